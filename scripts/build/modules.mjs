@@ -1,0 +1,38 @@
+// What the WebAssembly modules are made of, and how our own C is compiled.
+import { listFiles } from "../lib/files.mjs";
+import { root } from "../lib/paths.mjs";
+import { AWS_LC, libraryHeaderFlags, MCL } from "./libraries.mjs";
+
+/** The C files under `folder`, relative to the checkout, leaving out the folders in `except`. */
+export function cSources(folder, except = []) {
+  return listFiles(root, folder, /\.c$/).filter((path) => !except.some((skip) => path.startsWith(`${skip}/`)));
+}
+
+export const CORE = {
+  output: "build/itls.wasm",
+  embedded: "ts/engine/embedded.js",
+  sources: () => cSources("wasm", ["wasm/deps", "wasm/certificates"]),
+  libraries: [MCL, AWS_LC],
+};
+
+export const MODULES = [CORE];
+
+const WARNINGS = [
+  "-Wall",
+  "-Wextra",
+  "-Werror",
+  "-Wshadow",
+  "-Wvla",
+  "-Wstrict-prototypes",
+  "-Wmissing-prototypes",
+  "-Wimplicit-fallthrough",
+  "-Wpointer-arith",
+];
+
+export function ownFlags(sources) {
+  return ["-std=c11", ...WARNINGS, "-Iwasm", "-Iwasm/include", ...libraryHeaderFlags(sources)];
+}
+
+export function ownUnits(files, sources, extraFlags) {
+  return files.map((source) => ({ cwd: root, source, flags: [...ownFlags(sources), ...extraFlags] }));
+}

@@ -1,0 +1,24 @@
+import { join } from "node:path";
+import { withLock } from "../lib/lock.mjs";
+import { root } from "../lib/paths.mjs";
+import { ScriptError } from "../lib/report.mjs";
+import { buildNativeTests, buildWasmTests } from "./c-tests.mjs";
+import { buildWasm } from "./wasm.mjs";
+
+const TARGETS = {
+  wasm: [buildWasm],
+  "c-tests": [buildNativeTests, buildWasmTests],
+  "c-tests-native": [buildNativeTests],
+  "c-tests-wasm": [buildWasmTests],
+};
+
+/** Builds the named targets in order, installing what each needs. */
+export async function build(names) {
+  const unknown = names.find((name) => !Object.hasOwn(TARGETS, name));
+  if (unknown !== undefined) {
+    throw new ScriptError(`there is no target "${unknown}". Choose from: ${Object.keys(TARGETS).join(", ")}.`);
+  }
+  await withLock(join(root, "build", "outputs"), async () => {
+    for (const action of new Set(names.flatMap((name) => TARGETS[name]))) await action();
+  });
+}

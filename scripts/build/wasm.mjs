@@ -1,0 +1,63 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { writeIfChanged } from "../lib/files.mjs";
+import { cacheDirectory, root } from "../lib/paths.mjs";
+import { ScriptError, say } from "../lib/report.mjs";
+import { emscripten } from "../toolchain/compilers.mjs";
+import { librarySources } from "../toolchain/sources.mjs";
+import { link } from "./compile.mjs";
+import { compileWithLibraries } from "./libraries.mjs";
+import { MODULES, ownUnits } from "./modules.mjs";
+
+const MIB = 1024 * 1024;
+
+export const WASM_COMPILE_FLAGS = ["-O2", "-fvisibility=hidden"];
+
+export const WASM_LINK_FLAGS = [
+  // Memory starts with the stack, so an overflow runs off the bottom and traps instead of reaching data.
+  "-Wl,--stack-first",
+  `-sTOTAL_STACK=${MIB}`,
+  "-sALLOW_MEMORY_GROWTH=1",
+  "-sABORTING_MALLOC=0",
+  // Otherwise the first link spends minutes building libc++, OpenGL and more, all unused.
+  "-sDEFAULT_TO_CXX=0",
+  "-sAUTO_NATIVE_LIBRARIES=0",
+];
+
+// Emscripten exports each function marked `used`. --export-dynamic would add the whole of AWS-LC.
+const REACTOR_FLAGS = ["-O2", "--no-entry", "-sSTANDALONE_WASM=1", `-sINITIAL_MEMORY=${1.5 * MIB}`];
+
+/** A change of toolchain or library can add either fault without any sign at link time. */
+function checkModule(name, bytes) {
+  const foreign = WebAssembly.Module.imports(new WebAssembly.Module(bytes))
+    .filter((entry) => entry.module !== "itls")
+    .map((entry) => `${entry.module}.${entry.name}`);
+  if (foreign.length > 0) {
+    throw new ScriptError(`${name} imports ${foreign.join(", ")}. Define them in wasm/deps/standalone.c.`);
+  }
+  const leaked = [`${root}/wasm/`, `${cacheDirectory()}/`].find((path) => bytes.includes(path));
+  if (leaked) throw new ScriptError(`${name} holds the path ${leaked} of this machine.`);
+}
+
+async function embed(module) {
+  const bytes = readFileSync(join(root, module.output));
+  checkModule(module.output, bytes);
+  const gzipped = gzipSync(bytes, { level: 9 });
+  // The header's byte for the operating system: "unknown" makes the result the same everywhere.
+  gzipped[9] = 255;
+  const text = `export const gzippedModule = "${gzipped.toString("base64")}";\n`;
+  await writeIfChanged(join(root, module.embedded), text);
+  say(`${module.output} is ${bytes.length} bytes, ${gzipped.length} gzipped`);
+}
+
+export async function buildWasm() {
+  const compiler = await emscripten();
+  const sources = await librarySources();
+  for (const module of MODULES) {
+    const units = ownUnits([...module.sources(), "wasm/deps/standalone.c"], sources, WASM_COMPILE_FLAGS);
+    const inputs = await compileWithLibraries(compiler, sources, module.libraries, units);
+    await link(compiler, join(root, module.output), inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS]);
+    await embed(module);
+  }
+}

@@ -1,0 +1,76 @@
+// Decides where a tool comes from. This file only decides, so that tests can ask about any machine.
+
+/**
+ * What each source calls each tool. `conda` lists environments, each a list of packages.
+ * With `preferPinned`, conda comes before a copy that is already installed.
+ */
+export const TOOLS = {
+  emscripten: {
+    title: "Emscripten",
+    // This Emscripten depends on binaryen 117, which lacks options that it passes from -O2 up.
+    conda: [["emscripten=4.0.9"], ["binaryen=121"]],
+    apt: ["emscripten"],
+    pacman: ["emscripten"],
+    brew: "emscripten",
+  },
+  cargo: {
+    title: "cargo",
+    conda: [["rust=1.95.0"]],
+    apt: ["cargo"],
+    dnf: ["cargo"],
+    pacman: ["rust"],
+    brew: "rust",
+  },
+  nativeCompiler: {
+    title: "A C and C++ compiler",
+    apt: ["gcc", "g++"],
+    dnf: ["gcc", "gcc-c++", "libasan", "libubsan"],
+    pacman: ["gcc"],
+    macos: "xcode-select --install",
+  },
+  clangTools: {
+    title: "clang-format with clang-tidy",
+    // Versions disagree on layout and on findings.
+    preferPinned: true,
+    // clang-tools lacks the compiler's own headers, such as stddef.h.
+    conda: [["clang-tools=21.1.8", "clang-21=21.1.8"]],
+    apt: ["clang-format-19", "clang-tidy-19"],
+    dnf: ["clang-tools-extra"],
+    pacman: ["clang"],
+    brew: "micromamba",
+  },
+  chromium: {
+    title: "Chromium",
+    apt: ["chromium"],
+    dnf: ["chromium"],
+    pacman: ["chromium"],
+    brew: "--cask google-chrome",
+  },
+};
+
+/**
+ * The routes to try for a tool, best first: "installed", "conda" and "apt".
+ * `machine` is { installed, conda, packageManager, isRoot, lifecycle }.
+ */
+export function routesFor(tool, machine) {
+  const installed = machine.installed ? ["installed"] : [];
+  const conda = tool.conda && machine.conda ? ["conda"] : [];
+  // `prepare` runs inside someone's `npm install`, which has no business changing their system.
+  const mayUseApt = machine.packageManager === "apt-get" && machine.isRoot && machine.lifecycle !== "prepare";
+  const preferred = tool.preferPinned ? [...conda, ...installed] : [...installed, ...conda];
+  return mayUseApt ? [...preferred, "apt"] : preferred;
+}
+
+/** The one line that gets a person the tool. `machine` is { platform, packageManager, isRoot }. */
+export function installLine(tool, { platform, packageManager, isRoot }) {
+  const sudo = isRoot ? "" : "sudo ";
+  if (platform === "win32") return "wsl --install";
+  if (platform === "darwin") return tool.macos ?? `brew install ${tool.brew}`;
+  if (packageManager === "apt-get") {
+    return `${sudo}apt-get update && ${sudo}apt-get install ${tool.apt.join(" ")}`;
+  }
+  if (packageManager === "pacman") return `${sudo}pacman -S ${tool.pacman.join(" ")}`;
+  // Where Fedora lacks the tool, conda is enough: the next run takes it from there.
+  if (packageManager === "dnf") return `${sudo}dnf install ${(tool.dnf ?? ["conda"]).join(" ")}`;
+  return `# with this system's package manager, install: ${tool.conda ? "micromamba" : tool.apt.join(" ")}`;
+}
