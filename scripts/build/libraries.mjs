@@ -69,7 +69,13 @@ export function libraryHeaderFlags(sources) {
 /** Compiles `units` and `libraries`, and resolves to the inputs of their link, in order. */
 export async function compileWithLibraries(compiler, sources, libraries, units) {
   const libraryUnits = libraries.map((library) => {
-    const flags = ["-DNDEBUG", "-w", ...FOR_TARGET[compiler.name], ...library.flags, ...library[compiler.name]];
+    const flags = [
+      "-DNDEBUG",
+      "-w",
+      ...FOR_TARGET[compiler.name],
+      ...library.flags,
+      ...library[compiler.name],
+    ];
     return library.sources.map((source) => ({ cwd: join(sources, library.folder), source, flags }));
   });
   // The libraries go first because they hold the two slowest files.

@@ -5,7 +5,9 @@ import { AWS_LC, libraryHeaderFlags, MCL } from "./libraries.mjs";
 
 /** The C files under `folder`, relative to the checkout, leaving out the folders in `except`. */
 export function cSources(folder, except = []) {
-  return listFiles(root, folder, /\.c$/).filter((path) => !except.some((skip) => path.startsWith(`${skip}/`)));
+  return listFiles(root, folder, /\.c$/).filter(
+    (path) => !except.some((skip) => path.startsWith(`${skip}/`)),
+  );
 }
 
 export const CORE = {

@@ -3,20 +3,24 @@ import { withLock } from "../lib/lock.mjs";
 import { root } from "../lib/paths.mjs";
 import { ScriptError } from "../lib/report.mjs";
 import { buildNativeTests, buildWasmTests } from "./c-tests.mjs";
+import { buildDist } from "./dist.mjs";
 import { buildWasm } from "./wasm.mjs";
 
 const TARGETS = {
   wasm: [buildWasm],
+  dist: [buildWasm, buildDist],
   "c-tests": [buildNativeTests, buildWasmTests],
   "c-tests-native": [buildNativeTests],
   "c-tests-wasm": [buildWasmTests],
 };
 
-/** Builds the named targets in order, installing what each needs. */
-export async function build(names) {
+/** Builds the named targets in order, installing what each needs. It works in a fresh clone. */
+export async function installAndBuild(names = ["dist"]) {
   const unknown = names.find((name) => !Object.hasOwn(TARGETS, name));
   if (unknown !== undefined) {
-    throw new ScriptError(`there is no target "${unknown}". Choose from: ${Object.keys(TARGETS).join(", ")}.`);
+    throw new ScriptError(
+      `there is no target "${unknown}". Choose from: ${Object.keys(TARGETS).join(", ")}.`,
+    );
   }
   await withLock(join(root, "build", "outputs"), async () => {
     for (const action of new Set(names.flatMap((name) => TARGETS[name]))) await action();

@@ -14,10 +14,11 @@ export function isProgram(path) {
   }
 }
 
-/** The full path of the first of `names` that is on PATH, or undefined. */
+/** The full path of the first of `names` that is on PATH or is itself a path, or undefined. */
 export function which(...names) {
   const folders = (process.env.PATH ?? "").split(delimiter).filter(Boolean);
-  return names.flatMap((name) => folders.map((folder) => resolve(folder, name))).find(isProgram);
+  const candidates = (name) => (name.includes("/") ? ["."] : folders).map((folder) => resolve(folder, name));
+  return names.flatMap(candidates).find(isProgram);
 }
 
 /**

@@ -37,5 +37,7 @@ export async function obtain(tool, { find, fromConda }) {
     }
   }
   const retry = machine.platform === "win32" ? "build inside WSL" : "try again";
-  throw new ScriptError(`${tool.title} is missing. Run this, then ${retry}:\n\n  ${installLine(tool, machine)}\n`);
+  throw new ScriptError(
+    `${tool.title} is missing. Run this, then ${retry}:\n\n  ${installLine(tool, machine)}\n`,
+  );
 }

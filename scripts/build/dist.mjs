@@ -1,0 +1,72 @@
+import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { withScratch } from "../lib/files.mjs";
+import { root } from "../lib/paths.mjs";
+import { run } from "../lib/process.mjs";
+import { ScriptError, step } from "../lib/report.mjs";
+import { installPackages, packageProgram } from "../toolchain/packages.mjs";
+import { thirdPartyNotices } from "./notices.mjs";
+
+const BROWSER_ENTRY = "ts/index.ts";
+const ENTRIES = [BROWSER_ENTRY, "ts/node.ts"];
+
+/** One pass for all entries puts shared code in a chunk, so `instanceof` holds across them. */
+async function bundle(outdir) {
+  // Imported late, because in a fresh clone it is installed after this file loads.
+  const esbuild = await import("esbuild");
+  try {
+    const { metafile } = await esbuild.build({
+      absWorkingDir: root,
+      entryPoints: ENTRIES,
+      outdir,
+      chunkNames: "chunks/[name]-[hash]",
+      bundle: true,
+      splitting: true,
+      format: "esm",
+      platform: "neutral",
+      target: "es2022",
+      external: ["node:*", "ws"],
+      metafile: true,
+      logLevel: "warning",
+    });
+    return metafile;
+  } catch (error) {
+    throw error.errors ? new ScriptError("esbuild failed") : error;
+  }
+}
+
+/** A page without a bundler can resolve only relative imports. */
+function checkBrowserEntry({ outputs }) {
+  const reached = new Set(Object.keys(outputs).filter((path) => outputs[path].entryPoint === BROWSER_ENTRY));
+  for (const file of reached) {
+    for (const { path, external } of outputs[file].imports) {
+      if (external) {
+        throw new ScriptError(`${BROWSER_ENTRY} leads to an import of ${path}, in ${basename(file)}.`);
+      }
+      reached.add(path);
+    }
+  }
+}
+
+export async function buildDist() {
+  await installPackages();
+  await step("building dist", () =>
+    withScratch(join(root, "build"), async (scratch) => {
+      const draft = join(scratch, "dist");
+      const metafile = await bundle(draft);
+      checkBrowserEntry(metafile);
+      await run(packageProgram("tsc"), [
+        "--project",
+        "tsconfig.build.json",
+        "--outDir",
+        join(draft, "types"),
+      ]);
+      writeFileSync(
+        join(draft, "THIRD-PARTY-NOTICES.txt"),
+        await thirdPartyNotices(Object.keys(metafile.inputs)),
+      );
+      rmSync(join(root, "dist"), { recursive: true, force: true });
+      renameSync(draft, join(root, "dist"));
+    }),
+  );
+}
