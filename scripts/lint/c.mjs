@@ -1,0 +1,26 @@
+import { ownFlags } from "../build/modules.mjs";
+import { listFiles } from "../lib/files.mjs";
+import { root } from "../lib/paths.mjs";
+import { inParallel, run } from "../lib/process.mjs";
+import { clangTools } from "../toolchain/clang-tools.mjs";
+import { nativeCompiler } from "../toolchain/compilers.mjs";
+import { librarySources } from "../toolchain/sources.mjs";
+
+const cFiles = (pattern) => ["wasm", "test/native"].flatMap((folder) => listFiles(root, folder, pattern));
+
+export async function clangFormat({ write }) {
+  const { format } = await clangTools();
+  await run(format, [...(write ? ["-i"] : ["--dry-run", "--Werror"]), ...cFiles(/\.[ch]$/)]);
+}
+
+/** clang-tidy reads the C library's headers from the system, where the native compiler brings them. */
+async function systemHeaderFlags() {
+  await nativeCompiler();
+  return process.platform === "darwin" ? ["-isysroot", (await run("xcrun", ["--show-sdk-path"])).trim()] : [];
+}
+
+export async function clangTidy() {
+  const { tidy } = await clangTools();
+  const flags = [...ownFlags(await librarySources()), "-DITLS_TEST_SEAM", ...(await systemHeaderFlags())];
+  await inParallel(cFiles(/\.c$/), (file) => run(tidy, ["--quiet", file, "--", ...flags]));
+}

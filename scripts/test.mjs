@@ -1,0 +1,13 @@
+// Usage: node scripts/test.mjs [arguments for vitest run]
+import { installAndBuild } from "./build/targets.mjs";
+import { run } from "./lib/process.mjs";
+import { main } from "./lib/report.mjs";
+import { chromium } from "./toolchain/chromium.mjs";
+import { packageProgram } from "./toolchain/packages.mjs";
+
+await main(async () => {
+  // First, so that a missing browser is reported before the long part.
+  const env = { ITLS_CHROMIUM: await chromium() };
+  await installAndBuild(["dist", "c-tests"]);
+  await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
+});
