@@ -34,6 +34,8 @@ export async function buildWasmTests() {
     "--profiling-funcs",
     "-sASSERTIONS=0",
     "-sENVIRONMENT=node",
+    // Emscripten's emulated terminal takes stdin for text, and a pipe that is empty for a moment for its end.
+    "-sNODERAWFS=1",
     "-sEXIT_RUNTIME=1",
     "-sSINGLE_FILE=1",
   ]);

@@ -26,15 +26,25 @@ export const WASM_LINK_FLAGS = [
 ];
 
 // Emscripten exports each function marked `used`. --export-dynamic would add the whole of AWS-LC.
-const REACTOR_FLAGS = ["-O2", "--no-entry", "-sSTANDALONE_WASM=1", `-sINITIAL_MEMORY=${1.5 * MIB}`];
+const REACTOR_FLAGS = [
+  "-O2",
+  "--no-entry",
+  "-sSTANDALONE_WASM=1",
+  `-sINITIAL_MEMORY=${1.5 * MIB}`,
+  // Emscripten 3.1.6 takes the host's functions for undefined symbols. checkModule reports the real ones.
+  "-sERROR_ON_UNDEFINED_SYMBOLS=0",
+];
 
-/** A change of toolchain or library can add either fault without any sign at link time. */
+/** The linker reports neither a stray import nor a path that would make the build differ by machine. */
 function checkModule(name, bytes) {
   const foreign = WebAssembly.Module.imports(new WebAssembly.Module(bytes))
     .filter((entry) => entry.module !== "itls")
     .map((entry) => `${entry.module}.${entry.name}`);
   if (foreign.length > 0) {
-    throw new ScriptError(`${name} imports ${foreign.join(", ")}. Define them in wasm/deps/standalone.c.`);
+    throw new ScriptError(
+      `${name} needs what nothing defines: ${foreign.join(", ")}\n` +
+        "AWS-LC's sources are listed in scripts/build/libraries.mjs, and system calls go in wasm/deps/standalone.c.",
+    );
   }
   const leaked = [`${root}/wasm/`, `${cacheDirectory()}/`].find((path) => bytes.includes(path));
   if (leaked) throw new ScriptError(`${name} holds the path ${leaked} of this machine.`);

@@ -16,7 +16,8 @@ export const TOOLS = {
   cargo: {
     title: "cargo",
     conda: [["rust=1.95.0"]],
-    apt: ["cargo"],
+    // Debian 12's own cargo clones the whole crate index with git. cargo-web is its current one.
+    apt: ["cargo-web | cargo"],
     dnf: ["cargo"],
     pacman: ["rust"],
     brew: "rust",
@@ -34,7 +35,7 @@ export const TOOLS = {
     preferPinned: true,
     // clang-tools lacks the compiler's own headers, such as stddef.h.
     conda: [["clang-tools=21.1.8", "clang-21=21.1.8"]],
-    apt: ["clang-format-19", "clang-tidy-19"],
+    apt: ["clang-format-19 | clang-format", "clang-tidy-19 | clang-tidy"],
     dnf: ["clang-tools-extra"],
     pacman: ["clang"],
     brew: "micromamba",
@@ -67,7 +68,9 @@ export function installLine(tool, { platform, packageManager, isRoot }) {
   if (platform === "win32") return "wsl --install";
   if (platform === "darwin") return tool.macos ?? `brew install ${tool.brew}`;
   if (packageManager === "apt-get") {
-    return `${sudo}apt-get update && ${sudo}apt-get install ${tool.apt.join(" ")}`;
+    const hasAlternatives = tool.apt.some((entry) => entry.includes("|"));
+    const request = hasAlternatives ? `satisfy "${tool.apt.join(", ")}"` : `install ${tool.apt.join(" ")}`;
+    return `${sudo}apt-get update && ${sudo}apt-get ${request}`;
   }
   if (packageManager === "pacman") return `${sudo}pacman -S ${tool.pacman.join(" ")}`;
   // Where Fedora lacks the tool, conda is enough: the next run takes it from there.
