@@ -1,0 +1,46 @@
+// The five TLS 1.3 cipher suites behind one seal/open interface.
+#ifndef ITLS_CRYPTO_AEAD_H
+#define ITLS_CRYPTO_AEAD_H
+
+#include <openssl/aead.h>
+
+#include "crypto/hash.h"
+
+enum { AEAD_NONCE_SIZE = 12, AEAD_MAX_KEY_SIZE = 32, AEAD_MAX_TAG_SIZE = 16 };
+
+enum {
+  SUITE_AES_128_GCM = 0x1301,
+  SUITE_AES_256_GCM = 0x1302,
+  SUITE_CHACHA20_POLY1305 = 0x1303,
+  SUITE_AES_128_CCM = 0x1304,
+  SUITE_AES_128_CCM_8 = 0x1305,
+};
+
+typedef enum { CIPHER_GCM, CIPHER_CHACHA, CIPHER_CCM } cipher_kind;
+
+typedef struct {
+  uint16_t id;
+  cipher_kind cipher;
+  hash_kind hash;
+  size_t key_size;
+  size_t tag_size;
+  uint64_t record_limit; // how many records one key protects before it is replaced
+} cipher_suite;
+
+// NULL for any other id.
+const cipher_suite *suite_by_id(uint32_t id);
+
+// Holds no heap memory: wiping it is all the clean-up it needs.
+typedef struct {
+  const cipher_suite *suite;
+  size_t host_from; // AES-GCM inputs of this size or more go to the host; 0: none
+  uint8_t key[AEAD_MAX_KEY_SIZE];
+  EVP_AEAD_CTX context;
+} aead;
+
+itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key, size_t host_from);
+// Both work in place on `size` bytes, with the tag at data + size.
+itls_fault aead_seal(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size);
+itls_fault aead_open(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size);
+
+#endif

@@ -1,0 +1,129 @@
+#include "crypto/curve.h"
+
+#include <string.h>
+
+#include "common/fault.h"
+
+enum { FP_SIZE = 48 };
+
+// The standard generators, compressed. mcl's own base point is a different one.
+static const char P1_HEX[] =
+    "97f1d3a73197d7942695638c4fa9ac0fc3688c4f9774b905a14e3a3f171bac586c55e83ff97a1aeffb3af00adb22c6bb";
+static const char P2_HEX[] =
+    "93e02b6052719f607dacd3a088274f65596bd0d09920b61ab5da61bbdc7f5049334cf11213945d57e5ac7d055d042b7e"
+    "024aa2b2f08f0a91260805272dc51051c6e47ad4fa403b02b4510b647ae3d1770bac0326a805bbefd48056c8c121bdb8";
+
+static g1 p1_point;
+static g2 p2_point;
+
+itls_fault itls_init(void) {
+  REQUIRE(mclBn_init(MCL_BLS12_381, MCLBN_COMPILED_TIME_VAR) == 0, INTERNAL);
+  REQUIRE(mclBn_setMapToMode(MCL_MAP_TO_MODE_HASH_TO_CURVE) == 0, INTERNAL);
+  mclBn_setETHserialization(1);
+  mclBn_verifyOrderG1(1);
+  mclBn_verifyOrderG2(1);
+  REQUIRE(mclBnG1_setStr(&p1_point, P1_HEX, sizeof P1_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0, INTERNAL);
+  REQUIRE(mclBnG2_setStr(&p2_point, P2_HEX, sizeof P2_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0, INTERNAL);
+  return ITLS_OK;
+}
+
+const g1 *g1_generator(void) { return &p1_point; }
+
+const g2 *g2_generator(void) { return &p2_point; }
+
+// mcl refuses values at or above the modulus and points outside the subgroup, but accepts infinity, and in
+// more than one form.
+
+bool scalar_decode(scalar *out, span bytes) {
+  return bytes.size == SCALAR_SIZE && mclBnFr_deserialize(out, bytes.data, SCALAR_SIZE) == SCALAR_SIZE &&
+         !mclBnFr_isZero(out);
+}
+
+bool g1_decode(g1 *out, span bytes) {
+  return bytes.size == G1_SIZE && mclBnG1_deserialize(out, bytes.data, G1_SIZE) == G1_SIZE &&
+         !mclBnG1_isZero(out);
+}
+
+bool g2_decode(g2 *out, span bytes) {
+  return bytes.size == G2_SIZE && mclBnG2_deserialize(out, bytes.data, G2_SIZE) == G2_SIZE &&
+         !mclBnG2_isZero(out);
+}
+
+bool scalar_reduce(scalar *out, span bytes) {
+  return mclBnFr_setBigEndianMod(out, bytes.data, bytes.size) == 0 && !mclBnFr_isZero(out);
+}
+
+void scalar_encode(uint8_t out[SCALAR_SIZE], const scalar *value) {
+  mclBnFr_serialize(out, SCALAR_SIZE, value);
+}
+
+void g1_encode(uint8_t out[G1_SIZE], const g1 *point) { mclBnG1_serialize(out, G1_SIZE, point); }
+
+void g2_encode(uint8_t out[G2_SIZE], const g2 *point) { mclBnG2_serialize(out, G2_SIZE, point); }
+
+// One coordinate at a time, because mclBnGT_serialize swaps each Fp2 pair in ETH mode.
+itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
+  REQUIRE(!mclBnGT_isOne(value), DEGENERATE_SECRET);
+  for (size_t i = 0; i < GT_SIZE / FP_SIZE; i++) {
+    mclBnFp_serialize(out + (i * FP_SIZE), FP_SIZE, &value->d[i]);
+  }
+  return ITLS_OK;
+}
+
+g1 g1_hash(span message, const char *tag) {
+  g1 out;
+  mclBnG1_hashAndMapToWithDst(&out, message.data, message.size, tag, strlen(tag));
+  return out;
+}
+
+g2 g2_hash(span message, const char *tag) {
+  g2 out;
+  mclBnG2_hashAndMapToWithDst(&out, message.data, message.size, tag, strlen(tag));
+  return out;
+}
+
+g1 g1_add(const g1 *a, const g1 *b) {
+  g1 out;
+  mclBnG1_add(&out, a, b);
+  return out;
+}
+
+g2 g2_add(const g2 *a, const g2 *b) {
+  g2 out;
+  mclBnG2_add(&out, a, b);
+  return out;
+}
+
+g1 g1_multiply(const g1 *point, const scalar *by) {
+  g1 out;
+  mclBnG1_mulCT(&out, point, by);
+  return out;
+}
+
+g2 g2_multiply(const g2 *point, const scalar *by) {
+  g2 out;
+  mclBnG2_mulCT(&out, point, by);
+  return out;
+}
+
+gt pairing(const g1 *p, const g2 *q) {
+  gt out;
+  mclBn_pairing(&out, p, q);
+  return out;
+}
+
+gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
+  const g1 ps[] = {*p1, *p2};
+  const g2 qs[] = {*q1, *q2};
+  gt out;
+  mclBn_millerLoopVec(&out, ps, qs, 2);
+  mclBn_finalExp(&out, &out);
+  return out;
+}
+
+bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
+  g1 negated;
+  mclBnG1_neg(&negated, p2);
+  gt ratio = pairing_product(p1, q1, &negated, q2);
+  return mclBnGT_isOne(&ratio);
+}

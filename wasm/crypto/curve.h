@@ -1,0 +1,52 @@
+// BLS12-381 from mcl, with the encodings and checks of protocol section 1.
+//
+// G1 and G2 are groups of prime order q with generators P1 and P2. The pairing e: G1 x G2 -> GT is bilinear:
+// e(a*P, b*Q) = e(P, Q)^(a*b). That lets a secret factor move from one argument to the other, which is how
+// two sides holding different secrets reach one value.
+#ifndef ITLS_CRYPTO_CURVE_H
+#define ITLS_CRYPTO_CURVE_H
+
+#include <mcl/bn_c384_256.h>
+
+#include "common/bytes.h"
+
+enum { SCALAR_SIZE = 32, G1_SIZE = 48, G2_SIZE = 96, GT_SIZE = 576 };
+
+typedef mclBnFr scalar;
+typedef mclBnG1 g1;
+typedef mclBnG2 g2;
+typedef mclBnGT gt;
+
+const g1 *g1_generator(void);
+const g2 *g2_generator(void);
+
+// Decoding refuses a wrong length, a form that is not canonical, zero or infinity, and a point outside the
+// subgroup.
+bool scalar_decode(scalar *out, span bytes);
+bool g1_decode(g1 *out, span bytes);
+bool g2_decode(g2 *out, span bytes);
+// Reduces up to 64 uniform bytes mod q. False for zero.
+bool scalar_reduce(scalar *out, span bytes);
+
+void scalar_encode(uint8_t out[SCALAR_SIZE], const scalar *value);
+void g1_encode(uint8_t out[G1_SIZE], const g1 *point);
+void g2_encode(uint8_t out[G2_SIZE], const g2 *point);
+// Refuses 1, which anyone could predict.
+itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value);
+
+// RFC 9380.
+g1 g1_hash(span message, const char *tag);
+g2 g2_hash(span message, const char *tag);
+
+g1 g1_add(const g1 *a, const g1 *b);
+g2 g2_add(const g2 *a, const g2 *b);
+g1 g1_multiply(const g1 *point, const scalar *by);
+g2 g2_multiply(const g2 *point, const scalar *by);
+
+gt pairing(const g1 *p, const g2 *q);
+// e(p1, q1) * e(p2, q2)
+gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
+// e(p1, q1) == e(p2, q2)
+bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
+
+#endif

@@ -1,0 +1,23 @@
+// The identity mode's part of the client machine: which key to use, which servers to believe, and the secrets
+// that follow (protocol sections 3, 4 and 6).
+#ifndef ITLS_HANDSHAKE_CLIENT_IDENTITY_H
+#define ITLS_HANDSHAKE_CLIENT_IDENTITY_H
+
+#include "handshake/handshake.h"
+
+// Picks the first hello's authority and epoch, and draws x.
+itls_fault client_choose_identity(handshake *hs);
+// Moves to the authority and epoch of a retry, or stays if `asked` is NULL, and draws a new x.
+itls_fault client_follow_retry(handshake *hs, const identity_share *asked);
+// Names the server in the session, if it is one that this client may talk to.
+itls_fault client_expect_server(handshake *hs, span authority_id_or_hash, uint32_t epoch);
+// Whether the server is expected under the client's own authority.
+bool client_shares_authority(const handshake *hs);
+// For the server that the session names.
+const client_side *client_side_of(handshake *hs);
+// Checks the ServerHello's share, agrees on the secret and erases x.
+itls_fault client_agree_with(handshake *hs, const identity_share *share, agreed_secret *out);
+// Once the server is authenticated.
+itls_fault client_report_watermark(const handshake *hs);
+
+#endif

@@ -1,0 +1,108 @@
+// Handshake messages as plain structs. Decoding checks syntax alone; the state machines judge the meaning.
+// A decoded message borrows from the bytes it was read from.
+#ifndef ITLS_HANDSHAKE_MESSAGES_H
+#define ITLS_HANDSHAKE_MESSAGES_H
+
+#include "common/context.h"
+#include "common/reader.h"
+
+enum { RANDOM_SIZE = 32, MESSAGE_HEADER_SIZE = 4, MAX_HANDSHAKE_MESSAGE = 65536 };
+
+typedef enum {
+  CLIENT_HELLO = 1,
+  SERVER_HELLO = 2,
+  NEW_SESSION_TICKET = 4,
+  END_OF_EARLY_DATA = 5,
+  ENCRYPTED_EXTENSIONS = 8,
+  FINISHED = 20,
+  KEY_UPDATE = 24,
+} message_type;
+
+// The messages that have extensions, as bits.
+typedef enum {
+  IN_CLIENT_HELLO = 1 << 0,
+  IN_SERVER_HELLO = 1 << 1,
+  IN_RETRY = 1 << 2,
+  IN_ENCRYPTED_EXTENSIONS = 1 << 3,
+  IN_TICKET = 1 << 4,
+} extension_place;
+
+// Extensions, as bits.
+enum {
+  HAS_SUPPORTED_VERSIONS = 1 << 0,
+  HAS_IDENTITY_SHARE = 1 << 1,
+  HAS_ALPN = 1 << 2,
+  HAS_COOKIE = 1 << 3,
+  HAS_EARLY_DATA = 1 << 4,
+  HAS_EARLY_KEY = 1 << 5,
+  HAS_KEY_SHARE = 1 << 6,
+  HAS_PRE_SHARED_KEY = 1 << 7,
+  HAS_OTHER = 1 << 30,
+};
+
+typedef struct {
+  uint8_t scheme;
+  span authority_id;
+  uint32_t epoch;
+  span name;
+  span key_exchange;
+  uint8_t early_key; // ServerHello
+} identity_share;
+
+typedef struct {
+  uint32_t present;
+  span versions; // a list in a ClientHello, else one
+  identity_share identity;
+  span alpn; // a list of names
+  span cookie;
+  uint32_t max_early_data; // NewSessionTicket
+  uint32_t early_time;
+  span early_ticket;
+} extensions;
+
+typedef struct {
+  uint16_t legacy_version;
+  span random;
+  span session_id;
+  span suites;
+  extensions ext;
+} client_hello;
+
+typedef struct {
+  uint16_t legacy_version;
+  bool is_retry; // a HelloRetryRequest, whose random is fixed
+  span random;
+  span session_id;
+  uint16_t suite;
+  extensions ext;
+} server_hello;
+
+typedef struct {
+  uint32_t lifetime;
+  span ticket;
+  extensions ext;
+} new_session_ticket;
+
+// Each takes a whole message, header included. `state` starts zeroed, unless the fields are to be traced.
+itls_fault decode_client_hello(parse *state, span message, client_hello *out);
+itls_fault decode_server_hello(parse *state, span message, server_hello *out);
+itls_fault decode_encrypted_extensions(parse *state, span message, extensions *out);
+itls_fault decode_new_session_ticket(parse *state, span message, new_session_ticket *out);
+itls_fault decode_end_of_early_data(parse *state, span message);
+itls_fault decode_finished(parse *state, span message, span *verify_data);
+itls_fault decode_key_update(parse *state, span message, bool *requested);
+
+void encode_client_hello(buffer *out, const client_hello *hello);
+void encode_server_hello(buffer *out, const server_hello *hello);
+void encode_encrypted_extensions(buffer *out, const extensions *ext);
+void encode_new_session_ticket(buffer *out, const new_session_ticket *ticket);
+// For messages whose body is opaque.
+void encode_message(buffer *out, message_type type, span body);
+
+itls_fault read_extensions(reader *in, extension_place place, extensions *out);
+void put_extensions(buffer *out, extension_place place, const extensions *ext);
+
+// Reports a message and its fields to the host, if it asked for a trace.
+void trace_message(const context *from, bool sent, itls_level level, span message);
+
+#endif

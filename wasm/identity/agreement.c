@@ -1,0 +1,102 @@
+#include "identity/agreement.h"
+
+#include "common/fault.h"
+
+const key_scheme *scheme_by_id(uint32_t id) {
+  if (id == SCHEME_SCK) {
+    return &SCK;
+  }
+  return id == SCHEME_YUAN_LI ? &YUAN_LI : NULL;
+}
+
+itls_fault draw_ephemeral(scalar *out, const private_key *key) {
+#ifdef ITLS_TEST_SEAM
+  if (seam_ephemeral(out)) {
+    return ITLS_OK;
+  }
+#endif
+  uint8_t fresh[32];
+  REQUIRE(itls_host_random(fresh, sizeof fresh), NO_RANDOMNESS);
+  // 384 bits reduced mod a 255-bit q leave a bias below 2^-128.
+  digest wide = hmac(HASH_SHA384, SPAN_OF(fresh), private_key_bytes(key));
+  REQUIRE(scalar_reduce(out, digest_span(&wide)), NO_RANDOMNESS);
+  return ITLS_OK;
+}
+
+void client_share_encode(uint8_t out[G1_SIZE], const scalar *x) {
+  g1 point = g1_multiply(g1_generator(), x);
+  g1_encode(out, &point);
+}
+
+static size_t server_share_size(const key_scheme *scheme) {
+  return scheme->share_has_g2 ? G1_SIZE + G2_SIZE : G1_SIZE;
+}
+
+span server_share_encode(uint8_t out[SERVER_SHARE_MAX_SIZE], const key_scheme *scheme, const scalar *y) {
+  client_share_encode(out, y);
+  if (scheme->share_has_g2) {
+    g2 point = g2_multiply(g2_generator(), y);
+    g2_encode(out + G1_SIZE, &point);
+  }
+  return (span){out, server_share_size(scheme)};
+}
+
+itls_fault server_share_decode(server_share *out, const key_scheme *scheme, span bytes) {
+  REQUIRE(bytes.size == server_share_size(scheme), BAD_POINT);
+  REQUIRE(g1_decode(&out->in_g1, (span){bytes.data, G1_SIZE}), BAD_POINT);
+  if (scheme->share_has_g2) {
+    REQUIRE(g2_decode(&out->in_g2, (span){bytes.data + G1_SIZE, G2_SIZE}), BAD_POINT);
+    // Both must hold the same y. Otherwise a forger picks Y2 to cancel S from K, and Y to know Z.
+    REQUIRE(pairings_equal(&out->in_g1, g2_generator(), g1_generator(), &out->in_g2), INCONSISTENT_SHARE);
+  }
+  return ITLS_OK;
+}
+
+client_side client_side_for(const private_key *key, const scalar *x, const identity *server) {
+  return (client_side){key, x, g1_multiply(&server->authority->ppub1, x), server_public(server)};
+}
+
+static itls_fault append_gt(agreed_secret *out, gt value) {
+  TRY(gt_encode(out->data + out->size, &value));
+  out->size += GT_SIZE;
+  return ITLS_OK;
+}
+
+static void start_with_z(agreed_secret *out, const g1 *peer_share, const scalar *ephemeral) {
+  g1 z = g1_multiply(peer_share, ephemeral);
+  g1_encode(out->data, &z);
+  out->size = G1_SIZE;
+}
+
+itls_fault client_agree(agreed_secret *out, const key_scheme *scheme, const client_side *side,
+                        const server_share *share) {
+  start_with_z(out, &share->in_g1, side->x);
+  return append_gt(out, scheme->client_k(side, share));
+}
+
+itls_fault server_agree(agreed_secret *out, const key_scheme *scheme, const server_side *side,
+                        const scalar *y) {
+  start_with_z(out, &side->client_share, y);
+  return append_gt(out, scheme->server_k(side, y));
+}
+
+// sigma = e(c1, S) = e(C1, sk) is the two names' standing secret. A = e(x*ppub1, S) = e(X, sk) cannot be
+// recomputed from c1 later. They stay two values: from their product e(X + C1, sk), X = z*P1 - C1 would
+// cancel the client's name.
+
+itls_fault client_first_contact(agreed_secret *out, const key_scheme *scheme, const client_side *side) {
+  out->size = 0;
+  if (scheme->first_contact_has_a) {
+    TRY(append_gt(out, pairing(&side->x_ppub1, &side->server_public)));
+  }
+  return append_gt(out, pairing(&side->key->in_g1, &side->server_public));
+}
+
+itls_fault server_first_contact(agreed_secret *out, const key_scheme *scheme, const server_side *side) {
+  out->size = 0;
+  if (scheme->first_contact_has_a) {
+    TRY(append_gt(out, pairing(&side->client_share, &side->key->in_g2)));
+  }
+  g1 client_public = client_public_g1(&side->client);
+  return append_gt(out, pairing(&client_public, &side->key->in_g2));
+}

@@ -1,0 +1,139 @@
+#include "identity/credential.h"
+
+#include "common/fault.h"
+#include "common/memory.h"
+#include "identity/name.h"
+
+struct key_slot {
+  key_slot *next;
+  itls_role role;
+  uint32_t epoch;
+  bool checked; // and the key's points decoded
+  private_key key;
+};
+
+static key_slot *find(const itls_credential *credential, itls_role role, uint32_t epoch) {
+  key_slot *slot = credential->slots;
+  while (slot != NULL && (slot->role != role || slot->epoch != epoch)) {
+    slot = slot->next;
+  }
+  return slot;
+}
+
+itls_fault itls_credential_new(itls_credential **out, itls_authority *authority, const uint8_t *name,
+                               size_t size) {
+  REQUIRE(name_is_valid((span){name, size}), BAD_NAME);
+  itls_credential *credential = memory_alloc(sizeof *credential);
+  REQUIRE(credential != NULL, OUT_OF_MEMORY);
+  credential->references = 1;
+  credential->authority = authority_retain(authority);
+  short_bytes_set(&credential->name, (span){name, size});
+  *out = credential;
+  return ITLS_OK;
+}
+
+itls_fault itls_credential_add(itls_credential *credential, itls_role role, uint32_t epoch,
+                               const uint8_t *key, size_t size) {
+  REQUIRE(!credential->erased, KEY_ERASED);
+  REQUIRE(size == (role == ITLS_ROLE_CLIENT ? ITLS_CLIENT_KEY_SIZE : ITLS_SERVER_KEY_SIZE), BAD_KEY);
+  REQUIRE(epoch == 0 || credential->authority->epoch_seconds != 0, BAD_KEY);
+  REQUIRE(find(credential, role, epoch) == NULL, DUPLICATE_KEY);
+  key_slot *slot = memory_alloc(sizeof *slot);
+  REQUIRE(slot != NULL, OUT_OF_MEMORY);
+  slot->next = credential->slots;
+  slot->role = role;
+  slot->epoch = epoch;
+  slot->key.encoded_size = size;
+  span_copy(slot->key.encoded, (span){key, size});
+  credential->slots = slot;
+  return ITLS_OK;
+}
+
+// A private key is s times its public key exactly when e(P1, key) = e(s*P1, public), and likewise in G1.
+static bool key_is_genuine(private_key *key, itls_role role, const identity *who) {
+  const itls_authority *authority = who->authority;
+  if (role == ITLS_ROLE_CLIENT) {
+    g1 public_key = client_public_g1(who);
+    if (!g1_decode(&key->in_g1, (span){key->encoded, G1_SIZE}) ||
+        !pairings_equal(&key->in_g1, g2_generator(), &public_key, &authority->ppub2)) {
+      return false;
+    }
+  }
+  g2 public_key = role == ITLS_ROLE_CLIENT ? client_public_g2(who) : server_public(who);
+  return g2_decode(&key->in_g2, (span){key->encoded + key->encoded_size - G2_SIZE, G2_SIZE}) &&
+         pairings_equal(g1_generator(), &key->in_g2, &authority->ppub1, &public_key);
+}
+
+NOINLINE itls_fault credential_use(itls_credential *credential, itls_role role, uint32_t epoch,
+                                   private_key *out) {
+  REQUIRE(!credential->erased, KEY_ERASED);
+  key_slot *slot = find(credential, role, epoch);
+  REQUIRE(slot != NULL, NO_COMMON_EPOCH);
+  if (!slot->checked) {
+    identity who = {credential->authority, epoch, short_bytes_span(&credential->name)};
+    REQUIRE(key_is_genuine(&slot->key, role, &who), BAD_KEY);
+    slot->checked = true;
+  }
+  *out = slot->key;
+  return ITLS_OK;
+}
+
+itls_fault itls_credential_check(itls_credential *credential, itls_role role, uint32_t epoch) {
+  private_key key;
+  itls_fault fault = credential_use(credential, role, epoch, &key);
+  wipe(&key, sizeof key);
+  wipe_stack();
+  return fault;
+}
+
+bool credential_holds(const itls_credential *credential, itls_role role, uint32_t epoch) {
+  return find(credential, role, epoch) != NULL;
+}
+
+itls_fault credential_pick_epoch(const itls_credential *credential, itls_role role, epoch_range allowed,
+                                 uint32_t *epoch) {
+  REQUIRE(!credential->erased, KEY_ERASED);
+  itls_fault why = ITLS_FAULT_NO_KEY_FOR_ROLE;
+  const key_slot *best = NULL;
+  for (const key_slot *slot = credential->slots; slot != NULL; slot = slot->next) {
+    if (slot->role != role) {
+      continue;
+    }
+    if (slot->epoch > allowed.last) {
+      why = ITLS_FAULT_KEYS_NOT_YET_VALID;
+    } else if (slot->epoch < allowed.first) {
+      why = why == ITLS_FAULT_NO_KEY_FOR_ROLE ? ITLS_FAULT_KEYS_EXPIRED : why;
+    } else if (best == NULL || slot->epoch < best->epoch) {
+      best = slot;
+    }
+  }
+  if (best == NULL) {
+    return why;
+  }
+  *epoch = credential_holds(credential, role, allowed.current) ? allowed.current : best->epoch;
+  return ITLS_OK;
+}
+
+const uint8_t *itls_credential_key(const itls_credential *credential, itls_role role, uint32_t epoch,
+                                   size_t *size) {
+  const key_slot *slot = find(credential, role, epoch);
+  *size = slot == NULL ? 0 : slot->key.encoded_size;
+  return slot == NULL ? NULL : slot->key.encoded;
+}
+
+void itls_credential_erase(itls_credential *credential) {
+  credential->erased = true;
+  while (credential->slots != NULL) {
+    key_slot *slot = credential->slots;
+    credential->slots = slot->next;
+    memory_free(slot, sizeof *slot);
+  }
+}
+
+void itls_credential_release(itls_credential *credential) {
+  if (credential != NULL && --credential->references == 0) {
+    itls_credential_erase(credential);
+    itls_authority_release(credential->authority);
+    memory_free(credential, sizeof *credential);
+  }
+}

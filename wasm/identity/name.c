@@ -1,0 +1,59 @@
+#include "identity/name.h"
+
+#include "identity/authority.h"
+
+enum { INVALID = 0 }; // NUL is a control character, so it can stand for every malformed sequence
+
+static uint32_t next_code_point(span text, size_t *at) {
+  static const uint32_t SMALLEST[] = {0, 0x80, 0x800, 0x10000};
+  uint32_t value = text.data[(*at)++];
+  if (value < 0x80) {
+    return value;
+  }
+  size_t following = (size_t)(value >= 0xc0) + (value >= 0xe0) + (value >= 0xf0);
+  if (following == 0 || value >= 0xf8 || following > text.size - *at) {
+    return INVALID;
+  }
+  value &= 0x3fU >> following;
+  for (size_t i = 0; i < following; i++) {
+    uint8_t byte = text.data[(*at)++];
+    if ((byte & 0xc0) != 0x80) {
+      return INVALID;
+    }
+    value = value << 6 | (byte & 0x3fU);
+  }
+  bool surrogate = value >= 0xd800 && value <= 0xdfff;
+  return value < SMALLEST[following] || value > 0x10ffff || surrogate ? INVALID : value;
+}
+
+bool name_is_valid(span name) {
+  for (size_t at = 0; at < name.size;) {
+    uint32_t value = next_code_point(name, &at);
+    if (value < 0x20 || (value >= 0x7f && value <= 0x9f)) {
+      return false;
+    }
+  }
+  return name.size >= 1 && name.size <= 255;
+}
+
+span identity_encode(uint8_t out[IDENTITY_MAX_SIZE], const identity *who) {
+  span_copy(out, authority_hash(who->authority));
+  store_uint(out + ITLS_AUTHORITY_HASH_SIZE, who->epoch, 4);
+  span_copy(out + ITLS_AUTHORITY_HASH_SIZE + 4, who->name);
+  return (span){out, ITLS_AUTHORITY_HASH_SIZE + 4 + who->name.size};
+}
+
+g1 client_public_g1(const identity *who) {
+  uint8_t id[IDENTITY_MAX_SIZE];
+  return g1_hash(identity_encode(id, who), "ITLS-V01-CLIENT-BLS12381G1_XMD:SHA-256_SSWU_RO_");
+}
+
+g2 client_public_g2(const identity *who) {
+  uint8_t id[IDENTITY_MAX_SIZE];
+  return g2_hash(identity_encode(id, who), "ITLS-V01-CLIENT-BLS12381G2_XMD:SHA-256_SSWU_RO_");
+}
+
+g2 server_public(const identity *who) {
+  uint8_t id[IDENTITY_MAX_SIZE];
+  return g2_hash(identity_encode(id, who), "ITLS-V01-SERVER-BLS12381G2_XMD:SHA-256_SSWU_RO_");
+}

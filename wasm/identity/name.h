@@ -1,0 +1,24 @@
+// Names, identities and the public keys hashed from them (protocol section 2).
+#ifndef ITLS_IDENTITY_NAME_H
+#define ITLS_IDENTITY_NAME_H
+
+#include "crypto/curve.h"
+
+typedef struct {
+  const itls_authority *authority;
+  uint32_t epoch;
+  span name;
+} identity;
+
+enum { IDENTITY_MAX_SIZE = ITLS_AUTHORITY_HASH_SIZE + 4 + 255 };
+
+// 1 to 255 bytes of UTF-8 without control characters (C0, DEL and C1).
+bool name_is_valid(span name);
+// authority_hash || epoch || name
+span identity_encode(uint8_t out[IDENTITY_MAX_SIZE], const identity *who);
+
+g1 client_public_g1(const identity *who); // C1
+g2 client_public_g2(const identity *who); // C2
+g2 server_public(const identity *who);    // S
+
+#endif

@@ -1,0 +1,102 @@
+// Every way a call can fail, with the TLS alert that tells the peer. Hosts know a fault by its name;
+// the numbers may change.
+#ifndef ITLS_FAULTS_H
+#define ITLS_FAULTS_H
+
+enum {
+  ALERT_CLOSE_NOTIFY = 0,
+  ALERT_UNEXPECTED_MESSAGE = 10,
+  ALERT_BAD_RECORD_MAC = 20,
+  ALERT_RECORD_OVERFLOW = 22,
+  ALERT_HANDSHAKE_FAILURE = 40,
+  ALERT_BAD_CERTIFICATE = 42,
+  ALERT_CERTIFICATE_REVOKED = 44,
+  ALERT_CERTIFICATE_EXPIRED = 45,
+  ALERT_ILLEGAL_PARAMETER = 47,
+  ALERT_UNKNOWN_CA = 48,
+  ALERT_ACCESS_DENIED = 49,
+  ALERT_DECODE_ERROR = 50,
+  ALERT_DECRYPT_ERROR = 51,
+  ALERT_PROTOCOL_VERSION = 70,
+  ALERT_INTERNAL_ERROR = 80,
+  ALERT_USER_CANCELED = 90,
+  ALERT_MISSING_EXTENSION = 109,
+  ALERT_UNSUPPORTED_EXTENSION = 110,
+  ALERT_NO_APPLICATION_PROTOCOL = 120,
+  ALERT_NONE = 255,
+};
+
+#define ITLS_FAULTS(X)                                                                                       \
+  /* This side */                                                                                            \
+  X(MISUSE, NONE)                                                                                            \
+  X(INTERNAL, INTERNAL_ERROR)                                                                                \
+  X(OUT_OF_MEMORY, INTERNAL_ERROR)                                                                           \
+  X(NO_RANDOMNESS, INTERNAL_ERROR)                                                                           \
+  X(OVERLOADED, INTERNAL_ERROR)                                                                              \
+  /* Keys and configuration */                                                                               \
+  X(BAD_NAME, ILLEGAL_PARAMETER)                                                                             \
+  X(BAD_PARAMS, INTERNAL_ERROR)                                                                              \
+  X(BAD_MASTER_SECRET, INTERNAL_ERROR)                                                                       \
+  X(BAD_KEY, INTERNAL_ERROR)                                                                                 \
+  X(DUPLICATE_KEY, INTERNAL_ERROR)                                                                           \
+  X(KEY_ERASED, INTERNAL_ERROR)                                                                              \
+  X(NO_KEY_FOR_ROLE, INTERNAL_ERROR)                                                                         \
+  X(KEYS_EXPIRED, CERTIFICATE_EXPIRED)                                                                       \
+  X(KEYS_NOT_YET_VALID, CERTIFICATE_EXPIRED)                                                                 \
+  X(MIXED_CREDENTIALS, INTERNAL_ERROR)                                                                       \
+  X(AUTHORITY_ID_CLASH, INTERNAL_ERROR)                                                                      \
+  X(DOMAIN_CLASH, INTERNAL_ERROR)                                                                            \
+  X(BAD_SUCCESSION, INTERNAL_ERROR)                                                                          \
+  X(BAD_WATERMARK, INTERNAL_ERROR)                                                                           \
+  X(AUTHORITY_SUPERSEDED, UNKNOWN_CA)                                                                        \
+  /* Refusals (protocol section 4) */                                                                        \
+  X(UNKNOWN_AUTHORITY, UNKNOWN_CA)                                                                           \
+  X(NO_COMMON_EPOCH, CERTIFICATE_EXPIRED)                                                                    \
+  X(EPOCH_AGAINST_CLOCK, CERTIFICATE_EXPIRED)                                                                \
+  X(REVOKED, CERTIFICATE_REVOKED)                                                                            \
+  X(ACCESS_DENIED, ACCESS_DENIED)                                                                            \
+  X(WRONG_SERVER_NAME, BAD_CERTIFICATE)                                                                      \
+  X(UNSUPPORTED_SCHEME, HANDSHAKE_FAILURE)                                                                   \
+  X(SCHEME_NEEDS_ONE_AUTHORITY, HANDSHAKE_FAILURE)                                                           \
+  X(NO_COMMON_SUITE, HANDSHAKE_FAILURE)                                                                      \
+  X(NO_COMMON_PROTOCOL, NO_APPLICATION_PROTOCOL)                                                             \
+  X(NO_COMMON_VERSION, PROTOCOL_VERSION)                                                                     \
+  X(NO_IDENTITY_SHARE, MISSING_EXTENSION)                                                                    \
+  /* The peer's handshake */                                                                                 \
+  X(PEER_ALERT, NONE)                                                                                        \
+  X(MALFORMED_MESSAGE, DECODE_ERROR)                                                                         \
+  X(UNEXPECTED_MESSAGE, UNEXPECTED_MESSAGE)                                                                  \
+  X(HANDSHAKE_TOO_LARGE, ILLEGAL_PARAMETER)                                                                  \
+  X(DUPLICATE_EXTENSION, ILLEGAL_PARAMETER)                                                                  \
+  X(MISPLACED_EXTENSION, ILLEGAL_PARAMETER)                                                                  \
+  X(UNSOLICITED_EXTENSION, UNSUPPORTED_EXTENSION)                                                            \
+  X(MISSING_EXTENSION, MISSING_EXTENSION)                                                                    \
+  X(BAD_LEGACY_FIELD, ILLEGAL_PARAMETER)                                                                     \
+  X(NOT_AS_OFFERED, ILLEGAL_PARAMETER)                                                                       \
+  X(BAD_POINT, ILLEGAL_PARAMETER)                                                                            \
+  X(INCONSISTENT_SHARE, ILLEGAL_PARAMETER)                                                                   \
+  X(DEGENERATE_SECRET, ILLEGAL_PARAMETER)                                                                    \
+  X(EARLY_SIGNALS_DISAGREE, ILLEGAL_PARAMETER)                                                               \
+  X(POINTLESS_RETRY, ILLEGAL_PARAMETER)                                                                      \
+  X(HELLO_CHANGED, ILLEGAL_PARAMETER)                                                                        \
+  X(BAD_FINISHED, DECRYPT_ERROR)                                                                             \
+  X(BAD_TICKET, ILLEGAL_PARAMETER)                                                                           \
+  X(BAD_KEY_UPDATE, ILLEGAL_PARAMETER)                                                                       \
+  /* The peer's records and messages */                                                                      \
+  X(NOT_TLS, UNEXPECTED_MESSAGE)                                                                             \
+  X(UNEXPECTED_RECORD, UNEXPECTED_MESSAGE)                                                                   \
+  X(RECORD_TOO_LARGE, RECORD_OVERFLOW)                                                                       \
+  X(BAD_RECORD_MAC, BAD_RECORD_MAC)                                                                          \
+  X(MALFORMED_ALERT, DECODE_ERROR)                                                                           \
+  X(DATA_ACROSS_KEY_CHANGE, UNEXPECTED_MESSAGE)                                                              \
+  X(TOO_MUCH_EARLY_DATA, UNEXPECTED_MESSAGE)                                                                 \
+  X(TOO_MANY_IDLE_RECORDS, UNEXPECTED_MESSAGE)                                                               \
+  X(MESSAGE_TOO_LARGE, RECORD_OVERFLOW)                                                                      \
+  X(MESSAGE_CUT_SHORT, DECODE_ERROR)                                                                         \
+  X(BAD_TEXT, DECODE_ERROR)
+
+#define ITLS_FAULT_CONSTANT(name, alert) ITLS_FAULT_##name,
+typedef enum { ITLS_OK = 0, ITLS_FAULTS(ITLS_FAULT_CONSTANT) ITLS_FAULT_COUNT } itls_fault;
+#undef ITLS_FAULT_CONSTANT
+
+#endif

@@ -1,0 +1,42 @@
+// The keys of one direction, and the protection of one TLS record with them (RFC 8446, section 5.2).
+#ifndef ITLS_STREAM_TRAFFIC_H
+#define ITLS_STREAM_TRAFFIC_H
+
+#include "crypto/aead.h"
+#include "handshake/key_schedule.h"
+
+enum {
+  RECORD_HEADER_SIZE = 5,
+  MAX_PLAINTEXT = 16384,
+  MAX_CIPHERTEXT = MAX_PLAINTEXT + 256,
+  MAX_RECORD = RECORD_HEADER_SIZE + MAX_CIPHERTEXT,
+};
+
+typedef enum {
+  CHANGE_CIPHER_SPEC = 20,
+  ALERT = 21,
+  HANDSHAKE = 22,
+  APPLICATION_DATA = 23,
+} content_type;
+
+typedef struct {
+  itls_level level;
+  uint64_t sequence;
+  secret current;
+  uint8_t iv[AEAD_NONCE_SIZE];
+  aead cipher;
+} traffic;
+
+// `from` is NULL at the plaintext level.
+itls_fault traffic_start(traffic *keys, itls_level level, const cipher_suite *suite, const secret *from,
+                         size_t host_from);
+// Section 7.2.
+itls_fault traffic_update(traffic *keys);
+
+// `record` has room for MAX_RECORD bytes, and `size` bytes of content behind the room for its header. Makes it
+// a whole record, and sets `size` to that record's.
+itls_fault traffic_seal(traffic *keys, content_type type, uint8_t *record, size_t *size);
+// Opens a whole protected record in place.
+itls_fault traffic_open(traffic *keys, uint8_t *record, size_t size, uint8_t *type, span *content);
+
+#endif
