@@ -13,7 +13,7 @@ bool span_equal(span a, span b) {
 }
 
 void span_copy(uint8_t *out, span from) {
-  if (from.size > 0) {
+  if (from.data != NULL) {
     memcpy(out, from.data, from.size);
   }
 }

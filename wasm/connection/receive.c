@@ -27,8 +27,8 @@ static itls_fault deliver(itls_connection *connection, span data, bool early) {
   return ITLS_OK;
 }
 
-// A client learns that it was accepted from the first thing it reads after the handshake. That is a ticket, or
-// else an empty record.
+// A client learns that it was accepted from the first thing it reads after the handshake. That is a ticket,
+// or else an empty record.
 static itls_fault confirm_client(itls_connection *connection) {
   announce(connection, &connection->confirmed, ITLS_EVENT_CONFIRMED);
   if (connection->records.writing.sequence == 0) {

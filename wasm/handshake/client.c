@@ -10,7 +10,8 @@ static bool early_data_is(const handshake *hs, itls_early_data state) {
 // Early data is protected under the first suite offered, so a ticket's suite moves to the front.
 static itls_fault list_suites(handshake *hs) {
   span configured = option_bytes(hs, ITLS_BYTES_SUITES);
-  uint16_t first = early_data_is(hs, ITLS_EARLY_OFFERED) ? hs->settled->suite->id : list_first_u16(configured);
+  uint16_t first =
+      early_data_is(hs, ITLS_EARLY_OFFERED) ? hs->settled->suite->id : list_first_u16(configured);
   put_uint(&hs->client.suites, first, 2);
   for (size_t i = 0; i < configured.size; i += 2) {
     span suite = {configured.data + i, 2};
@@ -86,7 +87,8 @@ static itls_fault on_retry(handshake *hs, const server_hello *retry, span messag
   transcript_restart(&hs->messages, &first_hello);
   transcript_add(&hs->messages, message);
   TRY(hs->records->kind->write_with(hs->records, ITLS_LEVEL_PLAINTEXT, NULL, NULL));
-  return send_hello(hs, (extensions){.present = retry->ext.present & HAS_COOKIE, .cookie = retry->ext.cookie});
+  return send_hello(hs,
+                    (extensions){.present = retry->ext.present & HAS_COOKIE, .cookie = retry->ext.cookie});
 }
 
 static itls_fault settle_early_key(handshake *hs, const server_hello *hello) {

@@ -1,4 +1,5 @@
-// A client's 0-RTT (protocol section 5): keeping tickets, and making the early key from one or from the names.
+// A client's 0-RTT (protocol section 5): keeping tickets, and making the early key from one or from the
+// names.
 #ifndef ITLS_HANDSHAKE_CLIENT_EARLY_H
 #define ITLS_HANDSHAKE_CLIENT_EARLY_H
 

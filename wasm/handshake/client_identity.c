@@ -111,7 +111,8 @@ itls_fault client_choose_identity(handshake *hs) {
       TRY(become(hs, entry, epoch));
       const keyring_entry *server = server_authority(hs);
       REQUIRE(server != NULL, MISUSE);
-      REQUIRE(!hs->settled->scheme->one_authority || entry_follows(server, entry), SCHEME_NEEDS_ONE_AUTHORITY);
+      REQUIRE(!hs->settled->scheme->one_authority || entry_follows(server, entry),
+              SCHEME_NEEDS_ONE_AUTHORITY);
       return ITLS_OK;
     }
   }

@@ -62,8 +62,9 @@ itls_fault decode_server_hello(parse *state, span message, server_hello *out) {
   reader in = read_header(state, message);
   *out = (server_hello){0};
   out->legacy_version = (uint16_t)read_uint(&in, 2, "legacy_version");
-  out->random = read_bytes(&in, RANDOM_SIZE, "random");
-  out->is_retry = span_equal(out->random, SPAN_OF(RETRY_RANDOM));
+  out->is_retry =
+      span_equal((span){in.rest.data, min_size(in.rest.size, RANDOM_SIZE)}, SPAN_OF(RETRY_RANDOM));
+  out->random = read_bytes(&in, RANDOM_SIZE, out->is_retry ? "retry_random" : "random");
   out->session_id = read_vector(&in, 1, 0, "legacy_session_id_echo");
   out->suite = (uint16_t)read_uint(&in, 2, "cipher_suite");
   uint32_t compression = read_uint(&in, 1, "legacy_compression_method");

@@ -23,7 +23,8 @@ itls_fault server_start(handshake *hs) {
   return ITLS_OK;
 }
 
-// The client's order decides: it knows which cipher is fast on its hardware, and its first protects early data.
+// The client's order decides: it knows which cipher is fast on its hardware, and its first protects early
+// data.
 static itls_fault choose_suite(handshake *hs) {
   span offered = hs->server.hello.suites;
   for (size_t i = 0; i < offered.size; i += 2) {
@@ -150,7 +151,8 @@ static itls_fault reply(handshake *hs) {
   derive_application_keys(hs);
   TRY(write_at(hs, ITLS_LEVEL_APPLICATION));
 
-  hs->expects = early && hs->records->kind->has_end_of_early_data ? EXPECT_END_OF_EARLY_DATA : EXPECT_FINISHED;
+  hs->expects =
+      early && hs->records->kind->has_end_of_early_data ? EXPECT_END_OF_EARLY_DATA : EXPECT_FINISHED;
   if (hs->expects == EXPECT_FINISHED) {
     TRY(read_at(hs, ITLS_LEVEL_HANDSHAKE));
   }

@@ -105,7 +105,8 @@ static itls_early_reason screen(const handshake *hs) {
     return ITLS_REASON_MISMATCH;
   }
   if (!first_contact) {
-    return hello->ext.early_ticket.size == ITLS_TICKET_ID_SIZE ? ITLS_REASON_NONE : ITLS_REASON_UNKNOWN_TICKET;
+    return hello->ext.early_ticket.size == ITLS_TICKET_ID_SIZE ? ITLS_REASON_NONE
+                                                               : ITLS_REASON_UNKNOWN_TICKET;
   }
   int64_t skew = distance(seconds_since(hs->ctx, hello->ext.early_time), 0);
   return skew > option_number(hs, ITLS_NUMBER_CONTACT_WINDOW) ? ITLS_REASON_STALE : ITLS_REASON_NONE;

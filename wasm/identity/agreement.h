@@ -17,7 +17,7 @@ typedef struct {
   size_t size;
 } agreed_secret;
 
-static inline span agreed_span(const agreed_secret *secret) { return (span){secret->data, secret->size}; }
+static inline span agreed_span(const agreed_secret *agreed) { return (span){agreed->data, agreed->size}; }
 
 typedef struct {
   g1 in_g1; // Y

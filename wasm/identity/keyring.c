@@ -87,7 +87,8 @@ itls_fault itls_keyring_trust(itls_keyring *keyring, itls_authority *authority, 
   return ITLS_OK;
 }
 
-// Any authority can write any domain into its parameters, so only this check makes (domain, name) an identity.
+// Any authority can write any domain into its parameters, so only this check makes (domain, name) an
+// identity.
 itls_fault itls_keyring_seal(itls_keyring *keyring) {
   for (const keyring_entry *a = keyring->entries; a != NULL; a = a->next) {
     for (const keyring_entry *b = a->next; b != NULL; b = b->next) {

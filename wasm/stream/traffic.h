@@ -33,8 +33,8 @@ itls_fault traffic_start(traffic *keys, itls_level level, const cipher_suite *su
 // Section 7.2.
 itls_fault traffic_update(traffic *keys);
 
-// `record` has room for MAX_RECORD bytes, and `size` bytes of content behind the room for its header. Makes it
-// a whole record, and sets `size` to that record's.
+// `record` has room for MAX_RECORD bytes, and `size` bytes of content behind the room for its header. Makes
+// it a whole record, and sets `size` to that record's.
 itls_fault traffic_seal(traffic *keys, content_type type, uint8_t *record, size_t *size);
 // Opens a whole protected record in place.
 itls_fault traffic_open(traffic *keys, uint8_t *record, size_t size, uint8_t *type, span *content);

@@ -79,20 +79,23 @@ itls_fault stream_send_alert(stream *records, uint8_t description) {
   const uint8_t alert[] = {description == ALERT_CLOSE_NOTIFY ? WARNING : FATAL, description};
   // Until a client has read the ServerHello it cannot know that the server holds its early key.
   traffic plaintext = {0};
-  bool in_clear = records->writing.level == ITLS_LEVEL_EARLY && records->reading.level == ITLS_LEVEL_PLAINTEXT;
+  bool in_clear =
+      records->writing.level == ITLS_LEVEL_EARLY && records->reading.level == ITLS_LEVEL_PLAINTEXT;
   return send_record(records, in_clear ? &plaintext : &records->writing, ALERT, NO_BYTES, SPAN_OF(alert));
 }
 
 static itls_fault write_with(channel *self, itls_level level, const cipher_suite *suite, const secret *from) {
   stream *records = (stream *)self;
   TRY(stream_flush(records));
-  return traffic_start(&records->writing, level, suite, from, records->ctx->number[ITLS_NUMBER_HOST_AEAD_FROM]);
+  return traffic_start(&records->writing, level, suite, from,
+                       records->ctx->number[ITLS_NUMBER_HOST_AEAD_FROM]);
 }
 
 static itls_fault read_with(channel *self, itls_level level, const cipher_suite *suite, const secret *from) {
   stream *records = (stream *)self;
   records->skips_early_data = false;
-  return traffic_start(&records->reading, level, suite, from, records->ctx->number[ITLS_NUMBER_HOST_AEAD_FROM]);
+  return traffic_start(&records->reading, level, suite, from,
+                       records->ctx->number[ITLS_NUMBER_HOST_AEAD_FROM]);
 }
 
 static void expect_early_data(channel *self, uint32_t limit) {

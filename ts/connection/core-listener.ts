@@ -1,0 +1,109 @@
+import { type CoreEvent, MESSAGE_KINDS, type MessageKind, TICKET_ID_SIZE } from "../engine/abi.js";
+import type { Host, HostAead, Random } from "../engine/engine.js";
+import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
+import { ByteQueue, Queue } from "../util/queue.js";
+import type { Settings } from "./endpoint-options.js";
+import type { EndpointEvent } from "./events.js";
+import { Tracer } from "./trace.js";
+
+/** News from the core that the Endpoint must act on before an application sees it. */
+export type CoreNews =
+  | Exclude<EndpointEvent, { type: "message" | "close" | "error" }>
+  | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
+  | { readonly type: "peer-closed" };
+
+/** Copies the core's events out of its memory while it runs. It must not call the core. */
+export class CoreListener implements Host {
+  readonly random: Random | undefined;
+  readonly aead: HostAead | undefined;
+  readonly output = new ByteQueue();
+  readonly news = new Queue<CoreNews>();
+  peerAlert: { alert: number; authenticated: boolean } | undefined;
+  sentAlert: number | undefined;
+  readonly #isServer: boolean;
+  readonly #now: () => number;
+  #tracer: Tracer | undefined;
+  #partial: { kind: MessageKind; bytes: Bytes; filled: number } | undefined;
+
+  constructor(settings: Settings) {
+    this.random = settings.random;
+    this.aead = settings.aead;
+    this.#isServer = settings.role === "server";
+    this.#now = settings.now;
+  }
+
+  onEvent(event: CoreEvent, a: number, b: number, bytes: Bytes): void {
+    const news = this.#read(event, a, b, bytes);
+    if (news !== undefined) {
+      this.news.push(news);
+    }
+  }
+
+  #read(event: CoreEvent, a: number, b: number, bytes: Bytes): CoreNews | undefined {
+    switch (event) {
+      case "output":
+        return void this.output.push(bytes.slice());
+      case "message":
+        this.#partial = { kind: MESSAGE_KINDS[a] as MessageKind, bytes: new Uint8Array(b), filled: 0 };
+        return undefined;
+      case "data":
+        return this.#data(bytes, a === 1);
+      case "message-end":
+        return this.#endMessage(a === 1);
+      case "peer-alert":
+        this.peerAlert = { alert: a, authenticated: b === 1 };
+        return undefined;
+      case "alert-sent":
+        this.sentAlert = a;
+        return undefined;
+      case "ticket": {
+        const idSize = this.#isServer ? TICKET_ID_SIZE : 0;
+        return { type: event, id: bytes.slice(0, idSize), state: bytes.slice(idSize), lifetimeSeconds: a };
+      }
+      case "watermark":
+        return { type: event, state: bytes.slice() };
+      case "open":
+      case "confirmed":
+      case "peer-closed":
+        return { type: event };
+      case "admit":
+      case "work":
+      case "authorize":
+        return { type: "pause", question: event };
+      case "take-ticket":
+        return { type: "pause", question: event, id: bytes.slice() };
+      case "check-replay": {
+        const now = Math.floor(this.#now() / 1000);
+        return { type: "pause", question: event, share: bytes.slice(), time: now + ((a - now) | 0) };
+      }
+      case "key-log":
+        return { type: "keylog", line: fromUtf8(bytes) as string };
+      default:
+        return this.#trace(event, a, b, bytes);
+    }
+  }
+
+  #data(bytes: Bytes, early: boolean): CoreNews | undefined {
+    if (this.#partial === undefined) {
+      return { type: "payload", kind: "binary", bytes: bytes.slice(), early };
+    }
+    this.#partial.bytes.set(bytes, this.#partial.filled);
+    this.#partial.filled += bytes.length;
+    return undefined;
+  }
+
+  #endMessage(early: boolean): CoreNews {
+    const { kind = "binary", bytes = NO_BYTES } = this.#partial ?? {};
+    this.#partial = undefined;
+    return { type: "payload", kind, bytes, early };
+  }
+
+  #trace(event: CoreEvent & `trace-${string}`, a: number, b: number, bytes: Bytes): CoreNews | undefined {
+    this.#tracer ??= new Tracer();
+    if (event === "trace-field") {
+      return void this.#tracer.field(a, b, bytes);
+    }
+    const trace = event === "trace-message" ? this.#tracer.message(a, b, bytes) : this.#tracer.record(a, b);
+    return { type: "trace", trace };
+  }
+}

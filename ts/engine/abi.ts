@@ -1,0 +1,119 @@
+// wasm/include/itls.h, as TypeScript sees it. Each list is one of its enums, in order; a test compares them.
+
+export const ROLES = ["client", "server"] as const;
+export const AUTHORITY_PARTS = ["params", "domain", "hash"] as const;
+export const NUMBER_OPTIONS = [
+  "scheme",
+  "first-contact",
+  "clock-untrusted",
+  "clock-tolerance",
+  "ticket-lifetime",
+  "ticket-window",
+  "contact-window",
+  "max-early-data",
+  "max-message",
+  "key-update-after",
+  "host-aead-from",
+  "key-log",
+  "trace",
+] as const;
+export const BYTES_OPTIONS = [
+  "suites",
+  "alpn",
+  "peer-name",
+  "peer-authority",
+  "ticket",
+  "watermark",
+  "sealing-keys",
+] as const;
+export const FACTS = [
+  "mode",
+  "early-data",
+  "early-reason",
+  "scheme",
+  "suite",
+  "peer-name",
+  "peer-domain",
+  "alpn",
+] as const;
+export const MODES = ["full", "ticket", "first-contact"] as const;
+export const EARLY_DATA = ["none", "offered", "accepted", "declined"] as const;
+export const EARLY_REASONS = [
+  "none",
+  "no-ticket",
+  "too-large",
+  "peer-declined",
+  "retry",
+  "disabled",
+  "unknown-ticket",
+  "mismatch",
+  "stale",
+  "replay",
+] as const;
+export const LEVELS = ["plaintext", "early", "handshake", "application"] as const;
+export const MESSAGE_KINDS = ["binary", "text", "control"] as const;
+export const EVENTS = [
+  "output",
+  "open",
+  "confirmed",
+  "message",
+  "data",
+  "message-end",
+  "peer-closed",
+  "peer-alert",
+  "alert-sent",
+  "ticket",
+  "watermark",
+  "admit",
+  "take-ticket",
+  "check-replay",
+  "work",
+  "authorize",
+  "key-log",
+  "trace-message",
+  "trace-field",
+  "trace-record",
+] as const;
+
+export type Role = (typeof ROLES)[number];
+export type NumberOption = (typeof NUMBER_OPTIONS)[number];
+export type BytesOption = (typeof BYTES_OPTIONS)[number];
+export type Fact = (typeof FACTS)[number];
+export type MessageKind = (typeof MESSAGE_KINDS)[number];
+export type CoreEvent = (typeof EVENTS)[number];
+
+export const SECRET_SIZE = 32;
+export const KEY_SIZE = { client: 144, server: 96 } as const;
+export const TICKET_ID_SIZE = 16;
+export const SEALING_KEY_SIZE = 36;
+
+type Call = (...args: number[]) => number;
+
+type FunctionName =
+  | "init"
+  | "fault_name"
+  | "reserve"
+  | "live_blocks"
+  | `authority_${"load" | "bytes" | "epoch_seconds" | "release"}`
+  | `master_${"create" | "load" | "authority" | "export" | "extract" | "free"}`
+  | `credential_${"new" | "add" | "check" | "key" | "erase" | "release"}`
+  | `keyring_${"new" | "hold" | "trust" | "seal" | "release"}`
+  | `set_${"number" | "bytes" | "time"}`
+  | "new"
+  | "free"
+  | "number"
+  | "bytes"
+  | "start"
+  | "receive"
+  | "answer"
+  | "begin_message"
+  | "write"
+  | "update_keys"
+  | "export"
+  | "close"
+  | "abort";
+
+export type Exports = Record<`itls_${FunctionName}`, Call> & {
+  memory: WebAssembly.Memory;
+  _initialize(): void;
+};

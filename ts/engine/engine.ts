@@ -1,0 +1,218 @@
+import { describe, ItlsError, invalidArgument } from "../errors.js";
+import { type Bytes, fromUtf8 } from "../util/bytes.js";
+import { type CoreEvent, EVENTS, type Exports } from "./abi.js";
+import { faultError } from "./faults.js";
+
+/** Fills its argument with unpredictable bytes. */
+export type Random = (bytes: Bytes) => unknown;
+
+/** AES-GCM from the host, which is many times faster than the module's on large records. */
+export interface HostAead {
+  /** The smallest record worth the trip out of the module. */
+  readonly fromSize: number;
+  /** Encrypts `data` in place and fills `tag`. */
+  seal(key: Bytes, nonce: Bytes, aad: Bytes, data: Bytes, tag: Bytes): void;
+  /** Decrypts `data` in place. Returns false if the tag is wrong. */
+  open(key: Bytes, nonce: Bytes, aad: Bytes, data: Bytes, tag: Bytes): boolean;
+}
+
+/** What the module may call during one call into it. All bytes are views of its memory, gone on return. */
+export interface Host {
+  readonly random?: Random | undefined;
+  readonly aead?: HostAead | undefined;
+  onEvent?(event: CoreEvent, a: number, b: number, bytes: Bytes): void;
+}
+
+/** The most bytes that one call takes in. */
+export const SCRATCH_SIZE = 128 * 1024;
+
+const NONCE_SIZE = 12;
+const TAG_SIZE = 16;
+
+export function systemRandom(bytes: Bytes): void {
+  crypto.getRandomValues(bytes);
+}
+
+/** One instance of the module, and the passing of bytes in and out of it. */
+export class Engine {
+  #exports!: Exports;
+  #memory: Bytes = new Uint8Array(0);
+  #scratch = 0;
+  #scratchUsed = 0;
+  #host: Host | undefined;
+  #hostFailure: { error: unknown } | undefined;
+  readonly #faultNames: string[] = [];
+
+  static async instantiate(module: WebAssembly.Module): Promise<Engine> {
+    const engine = new Engine();
+    const instance = await WebAssembly.instantiate(module, engine.#imports(module));
+    engine.#start(instance.exports as unknown as Exports);
+    return engine;
+  }
+
+  #start(exports: Exports): void {
+    this.#exports = exports;
+    exports._initialize();
+    for (let name = exports.itls_fault_name(0); name !== 0; ) {
+      const bytes = this.view(name, 64);
+      this.#faultNames.push(fromUtf8(bytes.subarray(0, bytes.indexOf(0))) as string);
+      name = exports.itls_fault_name(this.#faultNames.length);
+    }
+    this.check(exports.itls_init());
+    this.#scratch = this.allocated(exports.itls_reserve(SCRATCH_SIZE));
+  }
+
+  #imports(module: WebAssembly.Module): WebAssembly.Imports {
+    const imports: Record<string, WebAssembly.ModuleImports> = {
+      itls: {
+        random: (out: number, size: number) =>
+          this.#guard(() => {
+            (this.#host?.random ?? systemRandom)(this.view(out, size));
+            return true;
+          }),
+        event: (_connection: number, event: number, a: number, b: number, bytes: number, size: number) =>
+          this.#guard(() => {
+            this.#host?.onEvent?.(EVENTS[event] as CoreEvent, a >>> 0, b >>> 0, this.view(bytes, size));
+            return true;
+          }),
+        aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
+      },
+    };
+    // The C library refers to system calls that the core never makes.
+    for (const { module: from, name } of WebAssembly.Module.imports(module)) {
+      imports[from] ??= {};
+      imports[from][name] ??= () => {
+        throw new Error(`The module called ${from}.${name}`);
+      };
+    }
+    return imports;
+  }
+
+  // An exception must not unwind through C, which would skip its clean-up. It is thrown when C has returned.
+  #guard(action: () => boolean): boolean {
+    try {
+      return action();
+    } catch (error) {
+      this.#hostFailure ??= { error };
+      return false;
+    }
+  }
+
+  private aesGcm(
+    seal: number,
+    key: number,
+    keySize: number,
+    nonce: number,
+    aad: number,
+    aadSize: number,
+    data: number,
+    size: number,
+  ): boolean {
+    const aead = this.#host?.aead as HostAead;
+    const views = [
+      this.view(key, keySize),
+      this.view(nonce, NONCE_SIZE),
+      this.view(aad, aadSize),
+      this.view(data, size),
+      this.view(data + size, TAG_SIZE),
+    ] as const;
+    if (seal) {
+      aead.seal(...views);
+      return true;
+    }
+    return aead.open(...views) === true;
+  }
+
+  /** Runs `action` with the scratch space to itself, and wipes what it put there. */
+  call<T>(action: (exports: Exports) => T, host: Host = {}): T {
+    if (this.#host !== undefined) {
+      throw new ItlsError("invalid-state", "itls was called from inside its own random or AEAD function.");
+    }
+    this.#host = host;
+    try {
+      const result = action(this.#exports);
+      if (this.#hostFailure !== undefined) {
+        throw this.#hostFailure.error;
+      }
+      return result;
+    } catch (thrown) {
+      const cause = this.#hostFailure === undefined ? thrown : this.#hostFailure.error;
+      throw cause instanceof ItlsError
+        ? cause
+        : new ItlsError("internal", `The iTLS module failed: ${describe(cause)}`, { cause });
+    } finally {
+      this.view(this.#scratch, this.#scratchUsed).fill(0);
+      this.#scratchUsed = 0;
+      this.#host = undefined;
+      this.#hostFailure = undefined;
+    }
+  }
+
+  /** Valid until the next call into the module, whose memory may then grow. */
+  view(pointer: number, size: number): Bytes {
+    if (this.#memory.length === 0) {
+      this.#memory = new Uint8Array(this.#exports.memory.buffer);
+    }
+    return this.#memory.subarray(pointer >>> 0, (pointer >>> 0) + size);
+  }
+
+  /** Zeroed scratch space, for the rest of this call. */
+  reserve(size: number): number {
+    const offset = Math.ceil(this.#scratchUsed / 8) * 8;
+    if (offset + size > SCRATCH_SIZE) {
+      throw invalidArgument(`An argument of ${size} bytes is too large.`);
+    }
+    this.#scratchUsed = offset + size;
+    return this.#scratch + offset;
+  }
+
+  /** Copies bytes in, as the pointer and size that C takes. */
+  pass(bytes: Uint8Array): [number, number] {
+    const pointer = this.reserve(bytes.length);
+    this.view(pointer, bytes.length).set(bytes);
+    return [pointer, bytes.length];
+  }
+
+  word(pointer: number): number {
+    return new DataView(this.#exports.memory.buffer).getUint32(pointer, true);
+  }
+
+  /** For a function that returns a fault and puts a new object at its first argument. */
+  create(make: (out: number) => number): number {
+    const out = this.reserve(4);
+    this.check(make(out));
+    return this.word(out);
+  }
+
+  /** For a function that returns bytes and puts their size at its last argument. */
+  fetch(get: (size: number) => number): Bytes {
+    const size = this.reserve(4);
+    return this.view(get(size), this.word(size)).slice();
+  }
+
+  allocated(pointer: number): number {
+    if (pointer === 0) {
+      throw faultError("OUT_OF_MEMORY");
+    }
+    return pointer;
+  }
+
+  faultName(fault: number): string {
+    return this.#faultNames[fault] as string;
+  }
+
+  faultNumber(name: string): number {
+    return this.#faultNames.indexOf(name);
+  }
+
+  check(fault: number): void {
+    if (fault !== 0) {
+      throw faultError(this.faultName(fault));
+    }
+  }
+
+  /** For finding leaks. */
+  get liveBlocks(): number {
+    return this.#exports.itls_live_blocks();
+  }
+}

@@ -1,0 +1,76 @@
+/** Stable names for what can go wrong. docs/errors.md gives the cause and remedy of each. */
+export type ErrorCode =
+  | "invalid-argument"
+  | "invalid-state"
+  | "invalid-credential"
+  | "invalid-authority"
+  | "credential-expired"
+  | "wrong-role"
+  | "destroyed"
+  | "clock"
+  | "unknown-authority"
+  | "epoch-mismatch"
+  | "wrong-name"
+  | "revoked"
+  | "access-denied"
+  | "negotiation-failed"
+  | "alpn-mismatch"
+  | "authentication-failed"
+  | "protocol-error"
+  | "not-itls"
+  | "connect-failed"
+  | "listen-failed"
+  | "connection-lost"
+  | "peer-error"
+  | "timeout"
+  | "aborted"
+  | "closed"
+  | "message-too-large"
+  | "queue-full"
+  | "overloaded"
+  | "store-failed"
+  | "unsupported"
+  | "internal";
+
+export interface ErrorDetails {
+  retryable?: boolean;
+  alert?: string | undefined;
+  cause?: unknown;
+}
+
+export class ItlsError extends Error {
+  override readonly name = "ItlsError";
+  readonly code: ErrorCode;
+  /** Whether the same attempt could succeed later. True of everything that an outsider can forge. */
+  readonly retryable: boolean;
+  /** The TLS alert that was sent or received, such as `unknown_ca`. */
+  readonly alert: string | undefined;
+
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.retryable = details.retryable ?? false;
+    this.alert = details.alert;
+  }
+}
+
+export function invalidArgument(message: string): ItlsError {
+  return new ItlsError("invalid-argument", message);
+}
+
+export function retryable(code: ErrorCode, message: string, cause?: unknown): ItlsError {
+  return new ItlsError(code, message, { retryable: true, cause });
+}
+
+export function describe(cause: unknown): string {
+  if (!(cause instanceof Error)) {
+    return String(cause);
+  }
+  // Node reports a refused dual-stack connection as an AggregateError with a code and no message.
+  return cause.message || String((cause as { code?: unknown }).code ?? cause.name);
+}
+
+/** Passes an ItlsError through, and wraps anything else. */
+export function asItlsError(cause: unknown, code: ErrorCode, what: string): ItlsError {
+  return cause instanceof ItlsError ? cause : retryable(code, `${what}: ${describe(cause)}`, cause);
+}

@@ -1,0 +1,160 @@
+import { KEY_SIZE, ROLES, type Role } from "../engine/abi.js";
+import { CoreCredential } from "../engine/keys.js";
+import { loadEngine } from "../engine/load.js";
+import { ItlsError, invalidArgument } from "../errors.js";
+import { fromBase64Url, toBase64Url, toUtf8 } from "../util/bytes.js";
+import { damaged, type FileKind, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
+import { nameProblem } from "./name.js";
+import { epochAt, loadAuthority, type PublicAuthority } from "./params.js";
+
+const FILE: FileKind = {
+  format: "itls-credential",
+  noun: "credential file",
+  code: "invalid-credential",
+  remedy: "Copy the credential again, or issue a new one.",
+};
+
+const LATEST_DATE_MS = 8.64e15;
+
+/** A credential's insides, which the public class does not show. */
+export class KeySet {
+  readonly core: CoreCredential;
+  readonly authority: PublicAuthority;
+  readonly name: string;
+  readonly epochs: Record<Role, number[]> = { client: [], server: [] };
+
+  constructor(authority: PublicAuthority, name: string) {
+    this.core = new CoreCredential(authority.core, toUtf8(name, "The name"));
+    this.authority = authority;
+    this.name = name;
+  }
+
+  /** Wipes `key`. */
+  add(role: Role, epoch: number, key: Uint8Array): void {
+    try {
+      this.core.add(role, epoch, key);
+      this.epochs[role].push(epoch);
+    } finally {
+      key.fill(0);
+    }
+  }
+
+  /** When the last key of these roles ends, in milliseconds; Infinity if keys never expire. */
+  endMs(roles: readonly Role[]): number {
+    const last = roles.flatMap((role) => this.epochs[role]).reduce((a, b) => Math.max(a, b), -1);
+    return this.authority.epochSeconds === 0 ? Infinity : (last + 1) * this.authority.epochSeconds * 1000;
+  }
+}
+
+function addEntry(keys: KeySet, entry: unknown, position: number): void {
+  const { epoch, ...members } = (entry ?? {}) as Record<string, unknown>;
+  if (typeof epoch !== "number" || !Number.isInteger(epoch) || epoch < 0 || epoch >= 2 ** 32) {
+    throw damaged(FILE, `has no valid epoch in key ${position}`);
+  }
+  const roles = ROLES.filter((role) => members[role] !== undefined);
+  if (roles.length === 0) {
+    throw damaged(FILE, `has neither a client nor a server key for epoch ${epoch}`);
+  }
+  for (const role of roles) {
+    const key = fromBase64Url(members[role]);
+    if (key?.length !== KEY_SIZE[role]) {
+      throw damaged(
+        FILE,
+        `has a ${role} key for epoch ${epoch} that is not ${KEY_SIZE[role]} bytes of base64url`,
+      );
+    }
+    keys.add(role, epoch, key);
+  }
+}
+
+// Each check costs pairings, so only the keys wanted first are checked now, and the rest at their first use.
+function checkNearestKeys(keys: KeySet): void {
+  const now = epochAt(keys.authority, Date.now());
+  for (const role of ROLES) {
+    const [nearest] = [...keys.epochs[role]].sort((a, b) => Math.abs(a - now) - Math.abs(b - now));
+    if (nearest !== undefined) {
+      keys.core.check(role, nearest);
+    }
+  }
+}
+
+const insides = /* @__PURE__ */ new WeakMap<object, KeySet>();
+
+export function keysOf(credential: unknown): KeySet {
+  const keys = insides.get(credential as object);
+  if (keys === undefined) {
+    throw invalidArgument("credential must come from authority.issue() or ItlsCredential.import(), awaited.");
+  }
+  return keys;
+}
+
+/** One name's private keys. Logging or serialising it shows no key; only `export()` does. */
+export class ItlsCredential {
+  readonly name: string;
+  readonly domain: string;
+  /** The public parameters of the authority that issued it. */
+  readonly authority: string;
+  readonly roles: readonly Role[];
+  /** When its last key ends; null if keys never expire. */
+  readonly expiresAt: Date | null;
+
+  /** @internal */
+  constructor(keys: KeySet) {
+    if (!(keys instanceof KeySet)) {
+      throw invalidArgument("Get a credential from authority.issue() or ItlsCredential.import().");
+    }
+    insides.set(this, keys);
+    this.name = keys.name;
+    this.domain = keys.authority.domain;
+    this.authority = keys.authority.params;
+    this.roles = ROLES.filter((role) => keys.epochs[role].length > 0);
+    const end = keys.endMs(ROLES);
+    this.expiresAt = end === Infinity ? null : new Date(Math.min(end, LATEST_DATE_MS));
+    Object.freeze(this);
+  }
+
+  static async import(file: KeyFile): Promise<ItlsCredential> {
+    const json = readKeyFile(FILE, file);
+    const problem = nameProblem(json.name);
+    if (problem !== undefined) {
+      throw damaged(FILE, `has a bad name: it ${problem}`);
+    }
+    if (!Array.isArray(json.keys) || json.keys.length === 0) {
+      throw damaged(FILE, "has no keys");
+    }
+    const engine = await loadEngine();
+    let keys: KeySet | undefined;
+    try {
+      keys = new KeySet(loadAuthority(engine, json.authority), json.name as string);
+      for (const [index, entry] of json.keys.entries()) {
+        addEntry(keys, entry, index + 1);
+      }
+      checkNearestKeys(keys);
+      return new ItlsCredential(keys);
+    } catch (error) {
+      keys?.core.erase();
+      const badParams = error instanceof ItlsError && error.code === "invalid-authority";
+      throw badParams ? damaged(FILE, "has damaged authority parameters", error) : error;
+    }
+  }
+
+  /** The credential file, private keys included. */
+  export(): string {
+    const { core, epochs } = keysOf(this);
+    const entries = new Map<number, Record<string, unknown>>();
+    for (const role of ROLES) {
+      for (const epoch of epochs[role]) {
+        const key = core.key(role, epoch);
+        entries.set(epoch, { epoch, ...entries.get(epoch), [role]: toBase64Url(key) });
+        key.fill(0);
+      }
+    }
+    const keys = [...entries].sort(([a], [b]) => a - b).map(([, entry]) => entry);
+    return writeKeyFile(FILE, { authority: this.authority, name: this.name, keys });
+  }
+
+  /** Erases the keys. Open connections go on; new ones fail with `destroyed`. */
+  destroy(): void {
+    keysOf(this).core.erase();
+  }
+}

@@ -1,0 +1,70 @@
+// What credential and authority files have in common: JSON with a format and a version.
+import { type ErrorCode, ItlsError } from "../errors.js";
+import { viewOf } from "../util/bytes.js";
+import { quote } from "../util/options.js";
+
+/** A file's text, its bytes, or its parsed JSON. */
+export type KeyFile = string | Uint8Array | ArrayBuffer | object;
+
+export interface FileKind {
+  readonly format: string;
+  readonly noun: string;
+  readonly code: ErrorCode;
+  readonly remedy: string;
+}
+
+const VERSION = 1;
+
+export function damaged(kind: FileKind, problem: string, cause?: unknown): ItlsError {
+  return new ItlsError(kind.code, `The ${kind.noun} ${problem}. ${kind.remedy}`, { cause });
+}
+
+// Windows editors and PowerShell save UTF-16. JSON starts with ASCII, so a zero byte shows it without a BOM.
+function encodingOf([first, second]: Uint8Array): string {
+  if (first === 0xff || second === 0) {
+    return "utf-16le";
+  }
+  return first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
+}
+
+function parse(kind: FileKind, file: unknown): unknown {
+  const bytes = viewOf(file);
+  let text = file;
+  try {
+    text = bytes === undefined ? file : new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+  } catch {
+    throw damaged(kind, "is not UTF-8 or UTF-16 text");
+  }
+  if (typeof text !== "string") {
+    return text;
+  }
+  try {
+    return JSON.parse(text.trim());
+  } catch {
+    // The parser's own message quotes the text, which holds keys.
+    const hint = text.includes("\0") ? " (for UTF-16, pass the file's bytes)" : "";
+    throw damaged(kind, text.trim() === "" ? "is empty" : `is not JSON, or is cut short${hint}`);
+  }
+}
+
+export function readKeyFile(kind: FileKind, file: unknown): Record<string, unknown> {
+  const json = (parse(kind, file) ?? {}) as Record<string, unknown>;
+  if (json.format !== kind.format) {
+    const isOurs = typeof json.format === "string" && /^itls-[a-z-]{1,32}$/.test(json.format);
+    throw damaged(
+      kind,
+      `must have the format "${kind.format}"${isOurs ? `, not ${quote(json.format)}` : ""}`,
+    );
+  }
+  if (json.version !== VERSION) {
+    const isNewer = typeof json.version === "number" && json.version > VERSION;
+    throw isNewer
+      ? new ItlsError(kind.code, `The ${kind.noun} has version ${json.version}. Upgrade itls to read it.`)
+      : damaged(kind, `must have version ${VERSION}`);
+  }
+  return json;
+}
+
+export function writeKeyFile(kind: FileKind, members: object): string {
+  return `${JSON.stringify({ format: kind.format, version: VERSION, ...members }, undefined, 2)}\n`;
+}

@@ -1,0 +1,54 @@
+import type { Role } from "../engine/abi.js";
+import { CoreKeyring, type TrustedAuthority } from "../engine/keys.js";
+import { ItlsError, invalidArgument } from "../errors.js";
+import { viewOf } from "../util/bytes.js";
+import { checkOptions, listOf, quote } from "../util/options.js";
+import { type ItlsCredential, type KeySet, keysOf } from "./credential.js";
+import { type AuthorityParams, loadAuthority, type PublicAuthority } from "./params.js";
+
+/** Another domain's authority, or an authority that replaces an earlier one of its domain. */
+export type Trust = AuthorityParams | { authority: AuthorityParams; successorOf?: AuthorityParams };
+
+/** One credential, or during a rotation one from each authority. */
+export type Credentials = ItlsCredential | readonly ItlsCredential[];
+
+export function keySetsOf(credentials: Credentials, role: Role): [KeySet, ...KeySet[]] {
+  const [first, ...rest] = listOf(credentials).map(keysOf);
+  if (first === undefined) {
+    throw invalidArgument("credential is required: issue or import one first.");
+  }
+  for (const { epochs, name } of [first, ...rest]) {
+    if (epochs[role].length === 0) {
+      throw new ItlsError(
+        "wrong-role",
+        `The credential of ${quote(name)} has no ${role} key. Issue one with { role: "${role}" }.`,
+      );
+    }
+  }
+  return [first, ...rest];
+}
+
+/** The caller releases it. */
+export function openKeyring(
+  keys: readonly [KeySet, ...KeySet[]],
+  trust: readonly Trust[] | undefined,
+  peerAuthority?: PublicAuthority,
+): CoreKeyring {
+  const { engine } = keys[0].core;
+  const trusted = listOf(trust).map((entry): TrustedAuthority => {
+    if (typeof entry !== "object" || viewOf(entry) !== undefined) {
+      return { authority: loadAuthority(engine, entry).core };
+    }
+    checkOptions(entry, ["authority", "successorOf"], "An entry of trust that is not authority.params");
+    const { authority, successorOf } = entry as Exclude<Trust, AuthorityParams>;
+    return {
+      authority: loadAuthority(engine, authority).core,
+      predecessor: successorOf === undefined ? undefined : loadAuthority(engine, successorOf).core,
+    };
+  });
+  if (peerAuthority !== undefined) {
+    trusted.push({ authority: peerAuthority.core });
+  }
+  const credentials = keys.map(({ core }) => core);
+  return new CoreKeyring(engine, credentials, trusted);
+}

@@ -1,0 +1,73 @@
+import { invalidArgument } from "../errors.js";
+
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+export const NO_BYTES: Bytes = /* @__PURE__ */ new Uint8Array(0);
+
+const encoder = /* @__PURE__ */ new TextEncoder();
+// A leading U+FEFF is part of what was sent.
+const decoder = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+const LONE_SURROGATE = /\p{Surrogate}/u;
+
+/** Refuses half a surrogate pair, which TextEncoder would silently replace. */
+export function toUtf8(text: string, what: string): Bytes {
+  if (LONE_SURROGATE.test(text)) {
+    throw invalidArgument(`${what} has half a surrogate pair, which UTF-8 cannot carry.`);
+  }
+  return encoder.encode(text);
+}
+
+/** Undefined if the bytes are not UTF-8. */
+export function fromUtf8(bytes: Uint8Array): string | undefined {
+  try {
+    return decoder.decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
+/** A view of any kind of binary data, from any realm; undefined for anything else. */
+export function viewOf(data: unknown): Uint8Array | undefined {
+  if (ArrayBuffer.isView(data)) {
+    return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  }
+  const isBuffer = Object.prototype.toString.call(data) === "[object ArrayBuffer]";
+  return isBuffer ? new Uint8Array(data as ArrayBuffer) : undefined;
+}
+
+export function concat(parts: readonly Uint8Array[]): Bytes {
+  const whole = new Uint8Array(parts.reduce((size, part) => size + part.length, 0));
+  let at = 0;
+  for (const part of parts) {
+    whole.set(part, at);
+    at += part.length;
+  }
+  return whole;
+}
+
+export function equalBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
+  return a?.length === b?.length && (a ?? NO_BYTES).every((byte, i) => byte === b?.[i]);
+}
+
+export function toBase64Url(bytes: Uint8Array): string {
+  const binary = Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+  return btoa(binary).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
+}
+
+export function fromBase64(text: string): Bytes {
+  const binary = atob(text);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) {
+    bytes[i] = binary.charCodeAt(i);
+  }
+  return bytes;
+}
+
+/** Undefined unless the value is a string of unpadded base64url. */
+export function fromBase64Url(text: unknown): Bytes | undefined {
+  if (typeof text !== "string" || !/^[\w-]*$/.test(text) || text.length % 4 === 1) {
+    return undefined;
+  }
+  return fromBase64(text.replaceAll("-", "+").replaceAll("_", "/"));
+}

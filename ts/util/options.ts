@@ -1,0 +1,55 @@
+import { invalidArgument } from "../errors.js";
+
+export function quote(value: unknown): string {
+  return typeof value === "string"
+    ? JSON.stringify(value)
+    : typeof value === "object"
+      ? "an object"
+      : String(value);
+}
+
+/** A misspelt option, such as `authorise`, must not silently turn a check off. */
+export function checkOptions(options: unknown, known: readonly string[], what: string): void {
+  if (typeof options !== "object" || options === null) {
+    throw invalidArgument(`${what} takes an object of options.`);
+  }
+  for (const [name, value] of Object.entries(options)) {
+    if (value !== undefined && !known.includes(name)) {
+      throw invalidArgument(`${what} has no option ${quote(name)}. It takes: ${known.join(", ")}.`);
+    }
+  }
+}
+
+export function integerOption(value: unknown, name: string, least: number, most: number): number | undefined {
+  if (value === undefined || (Number.isInteger(value) && Number(value) >= least && Number(value) <= most)) {
+    return value as number | undefined;
+  }
+  throw invalidArgument(`${name} must be a whole number from ${least} to ${most}, not ${quote(value)}.`);
+}
+
+export function choiceOption<const T>(value: unknown, name: string, choices: readonly T[]): T | undefined {
+  if (value === undefined || choices.includes(value as T)) {
+    return value as T | undefined;
+  }
+  throw invalidArgument(`${name} must be one of ${choices.map(quote).join(", ")}, not ${quote(value)}.`);
+}
+
+export function flagOption(value: unknown, name: string): boolean | undefined {
+  return choiceOption(value, name, [true, false]);
+}
+
+export function checkFunctions<T extends object>(options: T, names: readonly (keyof T & string)[]): void {
+  for (const name of names) {
+    if (options[name] !== undefined && typeof options[name] !== "function") {
+      throw invalidArgument(`${name} must be a function.`);
+    }
+  }
+}
+
+export function pick<T extends object, K extends keyof T>(options: T, names: readonly K[]): Pick<T, K> {
+  return Object.fromEntries(names.map((name) => [name, options[name]])) as Pick<T, K>;
+}
+
+export function listOf<T>(value: T | readonly T[] | undefined): readonly T[] {
+  return value === undefined ? [] : Array.isArray(value) ? value : [value as T];
+}

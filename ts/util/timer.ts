@@ -1,0 +1,52 @@
+import { onAbort } from "./async.js";
+
+// setTimeout fires at once for anything longer.
+export const LONGEST_DELAY_MS = 2 ** 31 - 1;
+
+/** One timeout that can be set again. A background timer does not keep Node running. */
+export class Timer {
+  readonly #background: boolean;
+  #handle: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(kind: "foreground" | "background") {
+    this.#background = kind === "background";
+  }
+
+  get isSet(): boolean {
+    return this.#handle !== undefined;
+  }
+
+  set(delayMs: number, fire: () => void): void {
+    this.clear();
+    this.#handle = setTimeout(
+      () => {
+        this.#handle = undefined;
+        fire();
+      },
+      Math.min(Math.ceil(delayMs), LONGEST_DELAY_MS),
+    );
+    if (this.#background) {
+      (this.#handle as { unref?: () => void }).unref?.();
+    }
+  }
+
+  clear(): void {
+    clearTimeout(this.#handle);
+    this.#handle = undefined;
+  }
+}
+
+/** Ends early, without an error, when the signal aborts. */
+export function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = new Timer("foreground");
+    timer.set(delayMs, () => {
+      unlisten();
+      resolve();
+    });
+    const unlisten = onAbort(signal, () => {
+      timer.clear();
+      resolve();
+    });
+  });
+}
