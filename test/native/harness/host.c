@@ -1,0 +1,56 @@
+#include "host.h"
+
+#include "check.h"
+#include "common/memory.h"
+#include "crypto/aead.h"
+#include "identity/agreement.h"
+
+host_state host;
+
+static bool trips(tripwire *wire) { return ++wire->uses == wire->fails_at; }
+
+bool seam_allocation_fails(void) { return trips(&host.allocations); }
+
+bool seam_ephemeral(scalar *out) {
+  if (host.dice.ephemerals.size == 0) {
+    return false;
+  }
+  CHECK(scalar_decode(out, span_take(&host.dice.ephemerals, SCALAR_SIZE)));
+  return true;
+}
+
+static uint8_t roll(chance *dice) {
+  if (dice->bytes.size > 0) {
+    return span_take(&dice->bytes, 1).data[0];
+  }
+  uint8_t counter[4];
+  store_uint(counter, dice->seed++, sizeof counter);
+  return hash_of(HASH_SHA256, SPAN_OF(counter)).data[0];
+}
+
+bool itls_host_random(uint8_t *out, size_t size) {
+  if (trips(&host.randomness)) {
+    return false;
+  }
+  for (size_t i = 0; i < size; i++) {
+    out[i] = roll(&host.dice);
+  }
+  return true;
+}
+
+void itls_host_event(const itls_connection *connection, itls_event event, uint32_t a, uint32_t b,
+                     const uint8_t *bytes, size_t size) {
+  (void)connection;
+  CHECK(host.listener != NULL);
+  host.listener(host.receiver, &(news){event, a, b, {bytes, size}});
+}
+
+bool itls_host_aes_gcm(bool seal, const uint8_t *key, size_t key_size, const uint8_t *nonce,
+                       const uint8_t *aad, size_t aad_size, uint8_t *data, size_t size) {
+  if (trips(&host.aes_gcm)) {
+    return false;
+  }
+  aead cipher;
+  CHECK_OK(aead_start(&cipher, suite_by_id(key_size == 16 ? SUITE_AES_128_GCM : SUITE_AES_256_GCM), key, 0));
+  return (seal ? aead_seal : aead_open)(&cipher, nonce, (span){aad, aad_size}, data, size) == ITLS_OK;
+}

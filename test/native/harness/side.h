@@ -1,0 +1,65 @@
+// One end of a connection, driven through itls.h alone. It answers every pause with yes and writes down what
+// it hears. Once it has a fault, its functions do nothing.
+#ifndef ITLS_TEST_SIDE_H
+#define ITLS_TEST_SIDE_H
+
+#include "host.h"
+#include "scratch.h"
+
+typedef struct side side;
+
+// All that decides what a side does. Two sides with one setup and one input write the same bytes.
+typedef struct {
+  itls_role role;
+  itls_keyring *keyring;
+  double time;
+  uint32_t number[ITLS_NUMBER_COUNT]; // 0 leaves the default
+  span bytes[ITLS_BYTES_COUNT];
+  span early_message; // client; empty for none
+  span stored_ticket; // server: from ITLS_EVENT_TICKET
+  chance dice;
+  void (*after_call)(side *self); // from itls_new on, unless the call failed. May be NULL
+} setup;
+
+struct side {
+  setup given;
+  itls_connection *connection;
+  size_t calls;
+  size_t events;
+  size_t messages_sent;
+  itls_fault fault;
+
+  bool started;
+  bool open;
+  bool confirmed;
+  bool closed;
+  bool peer_closed;
+  bool mid_message; // between itls_begin_message and its write
+  bool paused;
+  itls_event pause;
+  itls_message_kind incoming;
+  span question;
+
+  tape story; // a word for each event that a host acts on, such as "admit work authorize open confirmed text"
+  tape output;
+  tape early_data;
+  tape data;
+  tape key_log;
+  tape traced; // each handshake message sent or received, whole
+  span ticket;
+};
+
+void side_start(side *self, const setup *given);
+void side_receive(side *self, span bytes);
+// With ALPN, just the bytes.
+void side_send(side *self, itls_message_kind kind, span payload);
+void side_close(side *self);
+void side_free(side *self);
+
+// For other calls: side_leave(self, itls_something(side_enter(self), ...)).
+itls_connection *side_enter(side *self);
+void side_leave(side *self, itls_fault fault);
+
+span side_fact(const side *self, itls_fact fact);
+
+#endif
