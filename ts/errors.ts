@@ -64,7 +64,8 @@ export function retryable(code: ErrorCode, message: string, cause?: unknown): It
 
 export function describe(cause: unknown): string {
   if (!(cause instanceof Error)) {
-    return String(cause);
+    // String() throws for an object without a prototype.
+    return typeof cause === "object" && cause !== null ? "an object that is not an Error" : String(cause);
   }
   // Node reports a refused dual-stack connection as an AggregateError with a code and no message.
   return cause.message || String((cause as { code?: unknown }).code ?? cause.name);

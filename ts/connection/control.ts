@@ -15,6 +15,7 @@ const PING = 1;
 const PONG = 2;
 const CLOSE = 3;
 const NORMAL_CLOSE = 1000;
+export const GOING_AWAY = 1001;
 const MAX_REASON_SIZE = 1024;
 
 export function encodePing(): Uint8Array {

@@ -198,7 +198,7 @@ function commonSettings(role: Role, options: ProtocolOptions & SansIoOptions): S
   };
 }
 
-function withCore(settings: Settings, { numbers, bytes }: CoreOptions): Settings {
+export function withCore(settings: Settings, { numbers, bytes }: CoreOptions): Settings {
   const { core } = settings;
   return {
     ...settings,

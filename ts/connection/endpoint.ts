@@ -1,7 +1,7 @@
 import { EARLY_DATA, type Role } from "../engine/abi.js";
 import { CoreConnection, type Outcome } from "../engine/connection.js";
 import { alertError, faultError } from "../engine/faults.js";
-import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
+import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { openKeyring } from "../keys/keyring.js";
 import { type Bytes, fromUtf8, NO_BYTES, toUtf8, viewOf } from "../util/bytes.js";
 import { choiceOption, integerOption } from "../util/options.js";
@@ -153,16 +153,12 @@ export class Endpoint {
     }
   }
 
-  /** The carrier has no more bytes. Without the peer's close_notify, that is an error. */
-  receiveEnd(): void {
+  /** The carrier has no more bytes. Without the peer's close_notify, that is an error: `cause`, if given. */
+  receiveEnd(cause?: ItlsError): void {
     this.#checkState(!this.#paused, "receiveEnd must wait until the pause has been answered.");
     if (!this.#closedThere) {
       const when = this.#open ? "without a close, so messages may be missing" : "during the handshake";
-      this.#fail(
-        new ItlsError("connection-lost", `The connection was cut ${when}. Connect again.`, {
-          retryable: true,
-        }),
-      );
+      this.#fail(cause ?? retryable("connection-lost", `The connection was cut ${when}. Connect again.`));
     }
   }
 

@@ -50,3 +50,48 @@ export function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
     });
   });
 }
+
+/** Fires once its time has passed with no `touch`. Touching only notes the time, so it suits hot paths. */
+export class Watchdog {
+  readonly #timer: Timer;
+  readonly #limitMs: () => number;
+  readonly #fire: () => void;
+  #touchedAt = 0;
+
+  /** `limitMs` is asked anew at each check. */
+  constructor(kind: "foreground" | "background", limitMs: () => number, fire: () => void) {
+    this.#timer = new Timer(kind);
+    this.#limitMs = limitMs;
+    this.#fire = fire;
+  }
+
+  get isRunning(): boolean {
+    return this.#timer.isSet;
+  }
+
+  /** Starts it if need be, and fires now if the time is up. */
+  check(): void {
+    if (!this.isRunning) {
+      this.touch();
+    }
+    this.#wait();
+  }
+
+  touch(): void {
+    this.#touchedAt = performance.now();
+  }
+
+  stop(): void {
+    this.#timer.clear();
+  }
+
+  #wait(): void {
+    const leftMs = this.#limitMs() - (performance.now() - this.#touchedAt);
+    if (leftMs > 0) {
+      this.#timer.set(leftMs, () => this.#wait());
+    } else {
+      this.stop();
+      this.#fire();
+    }
+  }
+}

@@ -1,0 +1,33 @@
+// The functions that both entry points export, each on its own platform.
+import { Client, type ClientOptions, type ClientTarget } from "./client/client.js";
+import { type ConnectOptions, connectOn, type Target } from "./client/connect.js";
+import type { Platform } from "./connection/carrier.js";
+import type { Connection } from "./connection/connection.js";
+import { Gateway } from "./gateway/gateway.js";
+import type { GatewayOptions, Handler } from "./gateway/options.js";
+
+/** Resolves when the gateway has proved who it is. */
+export type Connect = (target: Target, options: ConnectOptions) => Promise<Connection>;
+
+/** A client that connects now, and again whenever its connection ends. */
+export type CreateClient = (target: ClientTarget, options: ClientOptions) => Client;
+
+/** A gateway with no port, which serves the streams passed to its `accept`. */
+export type CreateGateway = <Context = unknown>(
+  options: GatewayOptions<Context>,
+  handler: Handler<Context>,
+) => Gateway<Context>;
+
+// One factory each, so that a bundler can drop those that a page does not use.
+
+export function connectFor(platform: Platform): Connect {
+  return (target, options) => connectOn(platform, target, options);
+}
+
+export function createClientFor(platform: Platform): CreateClient {
+  return (target, options) => new Client(platform, target, options);
+}
+
+export function createGatewayFor(platform: Platform): CreateGateway {
+  return (options, handler) => new Gateway(platform, options, handler);
+}

@@ -1,0 +1,34 @@
+import { delayOption } from "../connection/link-options.js";
+import { checkOptions } from "../util/options.js";
+
+export interface BackoffOptions {
+  /** Default 500. */
+  minMs?: number | undefined;
+  /** Default 30,000. */
+  maxMs?: number | undefined;
+}
+
+/** Doubling delays, each drawn from the upper half of its step, so that a fleet does not return as one. */
+export class Backoff {
+  readonly #minMs: number;
+  readonly #maxMs: number;
+  #failures = 0;
+
+  constructor(options: BackoffOptions = {}) {
+    checkOptions(options, ["minMs", "maxMs"], "backoff");
+    this.#minMs = delayOption(options.minMs, "minMs") ?? 500;
+    this.#maxMs = delayOption(options.maxMs, "maxMs") ?? Math.max(30_000, this.#minMs);
+  }
+
+  next(): number {
+    const step = Math.min(this.#maxMs, this.#minMs * 2 ** this.#failures++);
+    return Math.round((step * (1 + Math.random())) / 2);
+  }
+
+  /** Only a connection that lasted counts as a success, or a gateway that accepts and drops would be hammered. */
+  noteUptime(uptimeMs: number): void {
+    if (uptimeMs >= Math.min(this.#maxMs, 10 * this.#minMs)) {
+      this.#failures = 0;
+    }
+  }
+}

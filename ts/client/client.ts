@@ -1,0 +1,269 @@
+import type { ByteStream, Platform } from "../connection/carrier.js";
+import type { Connection } from "../connection/connection.js";
+import { type CloseOptions, encodeClose } from "../connection/control.js";
+import type { EarlyData } from "../connection/endpoint-options.js";
+import { Inbox, type ReceiveOptions } from "../connection/inbox.js";
+import type { Data, Message } from "../connection/message.js";
+import { asItlsError, type ErrorCode, ItlsError, invalidArgument, retryable } from "../errors.js";
+import { isExpiring } from "../keys/expiry.js";
+import { type Credentials, keySetsOf } from "../keys/keyring.js";
+import { type Deferred, deferred, handled, ignore, notify, onAbort, unlessAborted } from "../util/async.js";
+import { checkFunctions, checkOptions, choiceOption, pick } from "../util/options.js";
+import { sleep } from "../util/timer.js";
+import { Backoff, type BackoffOptions } from "./backoff.js";
+import { CONNECT_OPTIONS, type ConnectOptions, connectOn, connectSettings, urlOf } from "./connect.js";
+import { HeldMessages } from "./held-messages.js";
+
+export type ClientState = "connecting" | "connected" | "waiting" | "closed" | "failed";
+
+export interface StateChange {
+  readonly state: ClientState;
+  /** When connected. */
+  readonly connection?: Connection;
+  /** Why it is waiting, or has failed. */
+  readonly error?: ItlsError;
+  /** When waiting: the time until the next attempt. */
+  readonly delayMs?: number;
+}
+
+export interface ClientOptions extends Omit<ConnectOptions, "earlyData"> {
+  /** Sent first on every connection, as a subscription would be. A function is asked before each attempt. */
+  earlyData?: EarlyData | (() => EarlyData | undefined) | undefined;
+  backoff?: BackoffOptions | undefined;
+  /** What `send` does while there is no connection. Default "queue". */
+  whileDown?: "queue" | "reject" | undefined;
+  /** Asked before an attempt when the credential is near its end or was refused. Undefined keeps the old one. */
+  refreshCredential?:
+    | ((why: { error: ItlsError | undefined }) => Credentials | undefined | Promise<Credentials | undefined>)
+    | undefined;
+  /** Closes the client. */
+  signal?: AbortSignal | undefined;
+}
+
+/** A URL, or a function that opens a new stream to the gateway for each attempt. */
+export type ClientTarget = string | URL | ((signal: AbortSignal) => ByteStream | Promise<ByteStream>);
+
+const CREDENTIAL_ERRORS: readonly ErrorCode[] = [
+  "credential-expired",
+  "invalid-credential",
+  "destroyed",
+  "epoch-mismatch",
+  "unknown-authority",
+  "revoked",
+  "access-denied",
+];
+
+/**
+ * A connection that comes back. A message goes to at most one connection: those sent while it is down wait for
+ * the next, and those already given to a connection that is then cut are not sent again.
+ */
+export class Client {
+  readonly #platform: Platform;
+  readonly #target: ClientTarget;
+  readonly #options: ClientOptions;
+  readonly #backoff: Backoff;
+  readonly #held: HeldMessages;
+  readonly #inbox = new Inbox(() => this.#room?.resolve());
+  readonly #listeners = new Set<(change: StateChange) => void>();
+  readonly #stop = new AbortController();
+  readonly #finished: Promise<void>;
+  #credential: Credentials;
+  #state: ClientState = "connecting";
+  #connection: Connection | undefined;
+  #room: Deferred<void> | undefined;
+  #end: ItlsError | undefined;
+
+  /** @internal */
+  constructor(platform: Platform, target: ClientTarget, options: ClientOptions) {
+    checkOptions(options, [...CONNECT_OPTIONS, "backoff", "whileDown", "refreshCredential"], "createClient");
+    checkFunctions(options, ["refreshCredential"]);
+    choiceOption(options.whileDown, "whileDown", ["queue", "reject"]);
+    if (typeof target !== "function" && urlOf(target) === undefined) {
+      throw invalidArgument("createClient takes a URL, or a function that opens a new stream each time.");
+    }
+    this.#platform = platform;
+    this.#target = target;
+    this.#options = { ...options };
+    this.#credential = options.credential;
+    this.#backoff = new Backoff(options.backoff);
+    const earlyData = typeof options.earlyData === "function" ? undefined : options.earlyData;
+    const [, { maxQueuedBytes }] = connectSettings(platform, this.#connectOptions(earlyData));
+    this.#held = new HeldMessages(maxQueuedBytes);
+    // After this turn, so that listeners added at once hear the first state.
+    this.#finished = Promise.resolve().then(() => this.#run());
+    const unlisten = onAbort(options.signal, () => this.close());
+    this.#finished.then(unlisten);
+  }
+
+  get state(): ClientState {
+    return this.#state;
+  }
+
+  /** The present connection, for its peer and handshake. Send and receive through the client. */
+  get connection(): Connection | undefined {
+    return this.#connection;
+  }
+
+  /** Returns a function that removes the listener. */
+  on(event: "state", listener: (change: StateChange) => void): () => void {
+    choiceOption(event, "The event", ["state"]);
+    this.#listeners.add(listener);
+    return () => void this.#listeners.delete(listener);
+  }
+
+  /** Resolves when a carrier has taken the message, which is no receipt. */
+  send(data: Data): Promise<void> {
+    try {
+      if (this.#end !== undefined) {
+        throw this.#end;
+      }
+      if (this.#connection?.canSend) {
+        return this.#connection.send(data);
+      }
+      if (this.#options.whileDown === "reject") {
+        throw retryable("connection-lost", "There is no connection now, and whileDown is set to reject.");
+      }
+      return this.#held.hold(data);
+    } catch (error) {
+      return handled(Promise.reject(error));
+    }
+  }
+
+  /** The next message from any connection. */
+  receive(options?: ReceiveOptions): Promise<Message> {
+    return this.#inbox.receive(options);
+  }
+
+  /** Goes on across connections. Ends at `close`, and throws at a fatal error. */
+  [Symbol.asyncIterator](): AsyncGenerator<Message, void> {
+    return this.#inbox.iterate();
+  }
+
+  /** Closes the connection, if there is one, and makes no more. Messages still waiting for one are rejected. */
+  async close(options: CloseOptions = {}): Promise<void> {
+    encodeClose(options);
+    this.#end ??= new ItlsError("closed", "The client is closed.");
+    this.#inbox.abandon();
+    this.#room?.resolve();
+    this.#connection?.close(options);
+    this.#stop.abort(this.#end);
+    await this.#finished;
+  }
+
+  #connectOptions(earlyData: EarlyData | undefined): ConnectOptions {
+    const shared = pick(this.#options, CONNECT_OPTIONS);
+    return { ...shared, credential: this.#credential, earlyData, signal: this.#stop.signal };
+  }
+
+  #announce(change: StateChange): void {
+    this.#state = change.state;
+    for (const listener of [...this.#listeners]) {
+      notify(listener, change);
+    }
+  }
+
+  async #run(): Promise<void> {
+    let error: ItlsError | undefined;
+    let fatalErrors = 0;
+    while (this.#end === undefined) {
+      this.#announce({ state: "connecting" });
+      let forwarded: Promise<void> | undefined;
+      try {
+        await this.#refresh(error);
+        const connection = await this.#connect();
+        connection.confirmed.then(() => {
+          fatalErrors = 0;
+        }, ignore);
+        forwarded = this.#forward(connection);
+        error = await this.#use(connection);
+      } catch (cause) {
+        error = asItlsError(cause, "connect-failed", "The attempt to connect failed");
+      }
+      // A new credential may cure a refusal, and gets one chance to.
+      if (!error.retryable && (++fatalErrors > 1 || !this.#couldRefreshFor(error))) {
+        this.#end ??= error;
+      } else if (this.#end === undefined) {
+        const delayMs = this.#backoff.next();
+        this.#announce({ state: "waiting", error, delayMs });
+        await Promise.all([sleep(delayMs, this.#stop.signal), forwarded]);
+      }
+      this.#room?.resolve();
+      await forwarded;
+    }
+    this.#held.fail(this.#end);
+    this.#inbox.end(this.#end);
+    this.#announce(this.#end.code === "closed" ? { state: "closed" } : { state: "failed", error: this.#end });
+  }
+
+  #couldRefreshFor(error: ItlsError | undefined): boolean {
+    const refused = error !== undefined && CREDENTIAL_ERRORS.includes(error.code);
+    return refused && this.#options.refreshCredential !== undefined;
+  }
+
+  async #refresh(error: ItlsError | undefined): Promise<void> {
+    const { refreshCredential, now = Date.now, clock } = this.#options;
+    const refused = this.#couldRefreshFor(error);
+    const expiring =
+      clock !== "untrusted" && isExpiring(keySetsOf(this.#credential, "client"), "client", now());
+    if (refreshCredential === undefined || !(refused || expiring)) {
+      return;
+    }
+    try {
+      const asked = (async () => refreshCredential({ error: refused ? error : undefined }))();
+      const fresh = (await unlessAborted(asked, this.#stop.signal)) ?? this.#credential;
+      keySetsOf(fresh, "client");
+      this.#credential = fresh;
+    } catch (cause) {
+      // An old credential that was not refused is still worth an attempt.
+      if (refused && error?.retryable === false) {
+        const { message } = asItlsError(cause, error.code, "It threw");
+        throw retryable(error.code, `${error.message} refreshCredential failed. ${message}`, cause);
+      }
+    }
+  }
+
+  async #connect(): Promise<Connection> {
+    const { earlyData } = this.#options;
+    const target = this.#target;
+    const { signal } = this.#stop;
+    const to =
+      typeof target === "function" ? await unlessAborted((async () => target(signal))(), signal) : target;
+    return connectOn(
+      this.#platform,
+      to,
+      this.#connectOptions(typeof earlyData === "function" ? earlyData() : earlyData),
+    );
+  }
+
+  /** Resolves, when the connection has ended, to the reason. */
+  async #use(connection: Connection): Promise<ItlsError> {
+    const since = performance.now();
+    if (this.#end === undefined) {
+      this.#connection = connection;
+      this.#held.sendOn(connection);
+      this.#announce({ state: "connected", connection });
+    } else {
+      connection.close();
+    }
+    const { error, reason } = await connection.closed;
+    this.#connection = undefined;
+    this.#backoff.noteUptime(performance.now() - since);
+    return (
+      error ?? retryable("closed", `The connection was closed${reason ? `: ${JSON.stringify(reason)}` : ""}.`)
+    );
+  }
+
+  async #forward(connection: Connection): Promise<void> {
+    try {
+      for await (const message of connection) {
+        this.#inbox.push(message);
+        while (this.#inbox.isFull && this.#end === undefined) {
+          this.#room = deferred();
+          await this.#room.promise;
+        }
+      }
+    } catch {
+      // connection.closed reports it.
+    }
+  }
+}

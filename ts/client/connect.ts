@@ -1,0 +1,123 @@
+import type { ByteStream, Carrier, Platform } from "../connection/carrier.js";
+import { Connection } from "../connection/connection.js";
+import { Endpoint } from "../connection/endpoint.js";
+import {
+  CLIENT_PROTOCOL_OPTIONS,
+  type ClientProtocolOptions,
+  clientSettings,
+  type Settings,
+  withCore,
+} from "../connection/endpoint-options.js";
+import { handshakeTimeout, Link } from "../connection/link.js";
+import {
+  LINK_OPTIONS,
+  type LinkOptions,
+  type LinkSettings,
+  linkSettings,
+} from "../connection/link-options.js";
+import type { Store } from "../connection/store.js";
+import { invalidArgument } from "../errors.js";
+import { expiryWarning } from "../keys/expiry.js";
+import { ignore, onAbort, unlessAborted } from "../util/async.js";
+import { checkOptions, pick, quote } from "../util/options.js";
+import { Timer } from "../util/timer.js";
+import { PeerMemory } from "./peer-memory.js";
+
+export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
+  /** Stops the attempt. It has no hold on a connection that has been returned. */
+  signal?: AbortSignal | undefined;
+  /** In Node, options for the `ws` client, such as `ca`, `headers` or `agent`. */
+  webSocket?: object | undefined;
+}
+
+/** A `ws:`, `wss:` or, in Node, `tcp:` URL; or a stream that already leads to the gateway. */
+export type Target = string | URL | ByteStream;
+
+export const CONNECT_OPTIONS = [...CLIENT_PROTOCOL_OPTIONS, ...LINK_OPTIONS, "signal", "webSocket"] as const;
+
+const defaultStores = /* @__PURE__ */ new WeakMap<Platform, Store>();
+
+function defaultStore(platform: Platform): Store {
+  const store = defaultStores.get(platform) ?? platform.newStore();
+  defaultStores.set(platform, store);
+  return store;
+}
+
+export function urlOf(target: unknown): URL | undefined {
+  if (typeof target !== "string" && !(target instanceof URL)) {
+    return undefined;
+  }
+  try {
+    return new URL(target);
+  } catch {
+    throw invalidArgument(`${quote(target)} is not a URL. A gateway's looks like ws://host:port.`);
+  }
+}
+
+export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, LinkSettings] {
+  checkOptions(options, CONNECT_OPTIONS, "connect");
+  const link = linkSettings("client", options);
+  const protocol = clientSettings({
+    ...pick(options, CLIENT_PROTOCOL_OPTIONS),
+    aead: platform.aead,
+    keyLog: link.keyLog !== undefined,
+    trace: link.trace !== undefined,
+  });
+  return [protocol, link];
+}
+
+async function openLink(
+  dial: () => Carrier,
+  [protocol, settings]: [Settings, LinkSettings],
+  store: Store,
+  signal: AbortSignal,
+): Promise<Link> {
+  const memory = new PeerMemory(store, protocol, settings.warn);
+  await unlessAborted(memory.load(), signal);
+  let endpoint: Endpoint | undefined;
+  let link: Link | undefined;
+  try {
+    const { ticket, watermark } = memory;
+    endpoint = new Endpoint(withCore(protocol, { numbers: {}, bytes: { ticket, watermark } }));
+    if (!protocol.core.numbers["clock-untrusted"]) {
+      settings.warn("credential-expiring", expiryWarning(protocol.keys, "client", protocol.now()));
+    }
+    link = new Link(endpoint, dial(), settings, memory);
+    const unlisten = onAbort(signal, (error) => link?.abort(error));
+    await link.opened.promise.finally(unlisten);
+    return link;
+  } catch (error) {
+    endpoint?.destroy();
+    if (!link?.hasWritten) {
+      await unlessAborted(memory.returnTicket(), signal).catch(ignore);
+    }
+    throw error;
+  }
+}
+
+export async function connectOn(
+  platform: Platform,
+  target: Target,
+  options: ConnectOptions,
+): Promise<Connection> {
+  const settings = connectSettings(platform, options);
+  const [{ maxMessageSize }, { handshakeTimeoutMs }] = settings;
+  const url = urlOf(target);
+  const dial = (): Carrier =>
+    url === undefined
+      ? platform.adopt(target as ByteStream)
+      : platform.dial(url, { maxMessageSize, webSocket: options.webSocket });
+
+  const attempt = new AbortController();
+  const deadline = new Timer("foreground");
+  const unlisten = onAbort(options.signal, (error) => attempt.abort(error));
+  deadline.set(handshakeTimeoutMs, () => attempt.abort(handshakeTimeout(handshakeTimeoutMs)));
+  try {
+    attempt.signal.throwIfAborted();
+    const link = await openLink(dial, settings, options.store ?? defaultStore(platform), attempt.signal);
+    return new Connection(link, undefined);
+  } finally {
+    deadline.clear();
+    unlisten();
+  }
+}

@@ -1,0 +1,76 @@
+import type { Settings } from "../connection/endpoint-options.js";
+import type { Policy } from "../connection/link.js";
+import type { LinkSettings } from "../connection/link-options.js";
+import type { Store } from "../connection/store.js";
+import { asItlsError, describe } from "../errors.js";
+import { equalBytes, NO_BYTES, toBase64Url } from "../util/bytes.js";
+
+// The core knows the ticket's true age. This only bounds one that is put back.
+const RETURNED_TICKET_TTL_MS = 86_400_000;
+
+/** What a client keeps about one gateway between connections: a ticket, and how far its epochs have moved. */
+export class PeerMemory implements Policy {
+  ticket: Uint8Array | undefined;
+  watermark: Uint8Array | undefined;
+  readonly #store: Store;
+  readonly #warn: LinkSettings["warn"];
+  readonly #ticketKey: string;
+  readonly #watermarkKey: string | undefined;
+  readonly #wantsTicket: boolean;
+
+  constructor(store: Store, { keys, peer, core, trust, early }: Settings, warn: LinkSettings["warn"]) {
+    const [{ authority, name }] = keys;
+    const pair = [authority.domain, name, (peer?.authority ?? authority).domain, peer?.name];
+    const use = [core.numbers.scheme, toBase64Url(core.bytes.alpn ?? NO_BYTES)];
+    // With a clock and no successor there is nothing to go back to, and a device is spared the write.
+    const canGoBack = core.numbers["clock-untrusted"] || trust !== undefined;
+    this.#store = store;
+    this.#warn = warn;
+    this.#ticketKey = `ticket/${JSON.stringify([...pair, ...use])}`;
+    this.#watermarkKey = canGoBack ? `watermark/${JSON.stringify(pair)}` : undefined;
+    this.#wantsTicket = early !== undefined;
+  }
+
+  /** Without its ticket a client loses a round trip. Without its watermark it could be rolled back. */
+  async load(): Promise<void> {
+    try {
+      this.watermark =
+        this.#watermarkKey === undefined ? undefined : await this.#store.peek(this.#watermarkKey);
+    } catch (cause) {
+      throw asItlsError(cause, "store-failed", "The newest epoch could not be read from the store");
+    }
+    if (this.#wantsTicket) {
+      await this.#try("read", async () => {
+        this.ticket = await this.#store.take(this.#ticketKey);
+      });
+    }
+  }
+
+  /** For a ticket that never left this device. */
+  async returnTicket(): Promise<void> {
+    const { ticket } = this;
+    if (ticket !== undefined) {
+      await this.#try("kept", () => this.#store.add(this.#ticketKey, ticket, RETURNED_TICKET_TTL_MS));
+    }
+  }
+
+  keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
+    return this.#try("kept", async () => {
+      const key = this.#watermarkKey;
+      if (event.type === "ticket") {
+        await this.#store.put(this.#ticketKey, event.state, event.lifetimeSeconds * 1000);
+      } else if (key !== undefined && equalBytes(await this.#store.peek(key), this.watermark)) {
+        // If another connection has moved it meanwhile, it may have moved it further.
+        await this.#store.put(key, event.state, Infinity);
+      }
+    });
+  }
+
+  async #try(verb: string, action: () => Promise<unknown>): Promise<void> {
+    try {
+      await action();
+    } catch (cause) {
+      this.#warn("store-failed", `A ticket or epoch could not be ${verb}: ${describe(cause)}`);
+    }
+  }
+}

@@ -1,0 +1,41 @@
+// What both entry points export as it is.
+export type { BackoffOptions } from "./client/backoff.js";
+export type { Client, ClientOptions, ClientState, ClientTarget, StateChange } from "./client/client.js";
+export type { ConnectOptions, Target } from "./client/connect.js";
+export type { ByteStream } from "./connection/carrier.js";
+export type { Connection } from "./connection/connection.js";
+export type { CloseOptions } from "./connection/control.js";
+export { Endpoint } from "./connection/endpoint.js";
+export type {
+  ClientEndpointOptions,
+  EarlyData,
+  FirstContactOptions,
+  ServerEndpointOptions,
+  TicketOptions,
+} from "./connection/endpoint-options.js";
+export type { EndpointEvent, Pause, Refusal } from "./connection/events.js";
+export type {
+  EarlyDataReason,
+  HandshakeInfo,
+  IdentityPeer,
+  Mode,
+  Peer,
+  Scheme,
+  Suite,
+} from "./connection/facts.js";
+export type { ReceiveOptions } from "./connection/inbox.js";
+export type { CloseInfo } from "./connection/link.js";
+export type { Warning } from "./connection/link-options.js";
+export type { Data, Message } from "./connection/message.js";
+export type { Store } from "./connection/store.js";
+export type { MessageTrace, RecordTrace, Trace, TraceField } from "./connection/trace.js";
+export type { HostAead } from "./engine/engine.js";
+export { type ErrorCode, ItlsError } from "./errors.js";
+export type { AcceptOptions, Gateway, GatewayCloseOptions } from "./gateway/gateway.js";
+export type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./gateway/options.js";
+export { Authority, type AuthorityOptions, type Duration, type IssueOptions } from "./keys/authority.js";
+export { ItlsCredential } from "./keys/credential.js";
+export type { Credentials, Trust } from "./keys/keyring.js";
+export type { AuthorityParams } from "./keys/params.js";
+export { IndexedDbStore } from "./stores/indexeddb.js";
+export { MemoryStore, type MemoryStoreOptions } from "./stores/memory.js";

@@ -1,0 +1,71 @@
+// What the entry points wire in: ways to move bytes, and a place to keep tickets.
+import type { HostAead } from "../engine/engine.js";
+import type { ItlsError } from "../errors.js";
+import type { Bytes } from "../util/bytes.js";
+import type { Store } from "./store.js";
+
+export interface CarrierSink {
+  data(bytes: Uint8Array): void;
+  /** The carrier has become writable. */
+  drain(): void;
+  /** No more input. Writing may still work. */
+  end(): void;
+  /** Both directions are finished. */
+  gone(error?: ItlsError): void;
+}
+
+/** A reliable byte stream. It calls its sink only after `start` has returned, and never from `write`. */
+export interface Carrier {
+  /** False while it is opening or its buffer is full. */
+  readonly writable: boolean;
+  start(sink: CarrierSink): void;
+  write(bytes: Bytes): void;
+  /** A wish: a browser's WebSocket cannot stop its input. */
+  pause(): void;
+  resume(): void;
+  /** Ends it once what was written has gone. */
+  close(): void;
+  abort(): void;
+}
+
+export interface WebStreamPair {
+  readonly readable: ReadableStream<Uint8Array>;
+  readonly writable: WritableStream<Uint8Array>;
+}
+
+/** The part of a Node Duplex that is used, so that these types need no Node. */
+export interface DuplexLike {
+  readonly destroyed: boolean;
+  readonly writableNeedDrain: boolean;
+  write(chunk: Uint8Array): boolean;
+  end(): unknown;
+  destroy(): unknown;
+  pause(): unknown;
+  resume(): unknown;
+  on(event: string, listener: (value: unknown) => void): unknown;
+}
+
+/** The platform's WebSocket, or one from `ws`. */
+export interface WebSocketLike {
+  readonly readyState: number;
+  readonly bufferedAmount: number;
+  binaryType: string;
+  send(data: Bytes): void;
+  close(code?: number): void;
+  addEventListener(type: "open" | "message" | "error" | "close", listener: (event: unknown) => void): void;
+}
+
+export type ByteStream = WebStreamPair | DuplexLike | WebSocketLike;
+
+export interface DialOptions {
+  readonly maxMessageSize: number;
+  readonly webSocket: object | undefined;
+}
+
+export interface Platform {
+  /** Returns at once; a failure to connect comes through the sink. */
+  dial(url: URL, options: DialOptions): Carrier;
+  adopt(stream: ByteStream): Carrier;
+  newStore(): Store & { clear(): void };
+  readonly aead?: HostAead;
+}

@@ -1,0 +1,97 @@
+// The options that only mean something with a carrier and timers.
+import { notify } from "../util/async.js";
+import { checkFunctions, checkOptions, integerOption } from "../util/options.js";
+import { LONGEST_DELAY_MS } from "../util/timer.js";
+import type { LivenessTimes } from "./liveness.js";
+import { checkStore, type Store } from "./store.js";
+import type { Trace } from "./trace.js";
+
+export interface LinkOptions {
+  store?: Store | undefined;
+  /** From the start of `connect` or `accept` to the end of the handshake. Default 15,000. */
+  handshakeTimeoutMs?: number | undefined;
+  /** Closes the connection after this long with no message either way. Default: never. */
+  idleTimeoutMs?: number | undefined;
+  /** How long a close may go without progress. Default 10,000. */
+  closeTimeoutMs?: number | undefined;
+  /** Pings after `intervalMs` of silence, and gives up `timeoutMs` later. */
+  liveness?: false | Partial<LivenessTimes> | undefined;
+  /** How much may wait to be sent, and how much received that cannot be held back. Default 64 MiB. */
+  maxQueuedBytes?: number | undefined;
+  /** Gets SSLKEYLOGFILE lines, with which anyone can read the connection. */
+  keyLog?: ((line: string) => void) | undefined;
+  trace?: ((trace: Trace) => void) | undefined;
+  /** Hears of a credential near its end, or a failing store. Default `console.warn`. */
+  onWarning?: ((warning: Warning) => void) | undefined;
+}
+
+export interface Warning {
+  readonly code: "credential-expiring" | "store-failed";
+  readonly message: string;
+}
+
+export const LINK_OPTIONS = [
+  "store",
+  "handshakeTimeoutMs",
+  "idleTimeoutMs",
+  "closeTimeoutMs",
+  "liveness",
+  "maxQueuedBytes",
+  "keyLog",
+  "trace",
+  "onWarning",
+] as const;
+
+export interface LinkSettings extends Pick<LinkOptions, "keyLog" | "trace" | "idleTimeoutMs"> {
+  readonly handshakeTimeoutMs: number;
+  readonly closeTimeoutMs: number;
+  readonly liveness: LivenessTimes | undefined;
+  readonly maxQueuedBytes: number;
+  warn(code: Warning["code"], message: string | undefined): void;
+}
+
+// The gateway pings first, because a client answers from a message event, which a background tab still gets
+// while its timers stall. Its timeout also outlasts a tab that is frozen whole for a minute. A client's own
+// ping only finds a gateway that has vanished.
+const LIVENESS = {
+  server: { intervalMs: 25_000, timeoutMs: 75_000 },
+  client: { intervalMs: 60_000, timeoutMs: 30_000 },
+};
+
+export function delayOption(value: unknown, name: string): number | undefined {
+  return integerOption(value, name, 1, LONGEST_DELAY_MS);
+}
+
+function livenessTimes(
+  role: keyof typeof LIVENESS,
+  option: LinkOptions["liveness"] = {},
+): LivenessTimes | undefined {
+  if (option === false) {
+    return undefined;
+  }
+  checkOptions(option, ["intervalMs", "timeoutMs"], "liveness");
+  return {
+    intervalMs: delayOption(option.intervalMs, "intervalMs") ?? LIVENESS[role].intervalMs,
+    timeoutMs: delayOption(option.timeoutMs, "timeoutMs") ?? LIVENESS[role].timeoutMs,
+  };
+}
+
+export function linkSettings(role: keyof typeof LIVENESS, options: LinkOptions): LinkSettings {
+  checkStore(options.store);
+  checkFunctions(options, ["keyLog", "trace", "onWarning"]);
+  const onWarning = options.onWarning ?? (({ message }: Warning) => console.warn(`itls: ${message}`));
+  return {
+    handshakeTimeoutMs: delayOption(options.handshakeTimeoutMs, "handshakeTimeoutMs") ?? 15_000,
+    idleTimeoutMs: delayOption(options.idleTimeoutMs, "idleTimeoutMs"),
+    closeTimeoutMs: delayOption(options.closeTimeoutMs, "closeTimeoutMs") ?? 10_000,
+    liveness: livenessTimes(role, options.liveness),
+    maxQueuedBytes: integerOption(options.maxQueuedBytes, "maxQueuedBytes", 2 ** 16, 2 ** 40) ?? 64 * 2 ** 20,
+    keyLog: options.keyLog,
+    trace: options.trace,
+    warn(code, message) {
+      if (message !== undefined) {
+        notify(onWarning, { code, message });
+      }
+    },
+  };
+}

@@ -1,0 +1,359 @@
+import { asItlsError, ItlsError, retryable } from "../errors.js";
+import { deferred, handled, notify } from "../util/async.js";
+import { Timer, Watchdog } from "../util/timer.js";
+import type { Carrier } from "./carrier.js";
+import { type CloseOptions, GOING_AWAY } from "./control.js";
+import type { Endpoint } from "./endpoint.js";
+import type { EndpointEvent, Pause } from "./events.js";
+import { Inbox } from "./inbox.js";
+import type { LinkSettings } from "./link-options.js";
+import { Liveness } from "./liveness.js";
+import type { Data } from "./message.js";
+import { Wire } from "./wire.js";
+
+/** How a connection ended: with the peer's code and reason, if it gave any, or with an error. */
+export interface CloseInfo {
+  readonly code?: number | undefined;
+  readonly reason?: string | undefined;
+  readonly error?: ItlsError | undefined;
+}
+
+/** What a role decides. */
+export interface Policy {
+  /** Must not reject. */
+  keep(event: EndpointEvent & { type: "ticket" | "watermark" }): Promise<void>;
+  /** Calls `proceed` or `refuse` on the endpoint before it resolves. */
+  answer?(pause: Pause, endpoint: Endpoint): Promise<void>;
+  /** Runs before the first message is queued. Must not reject. */
+  serve?(link: Link): Promise<void>;
+}
+
+// How long an answer to close_notify waits for a handler's reply to the last message.
+const LINGER_MS = 1000;
+const MAX_BACKLOG_BEFORE_OPEN = 2 ** 20;
+
+export function handshakeTimeout(ms: number): ItlsError {
+  return retryable(
+    "timeout",
+    `The handshake did not finish within ${ms} ms. Check that the peer speaks iTLS, or raise handshakeTimeoutMs.`,
+  );
+}
+
+/** Runs an Endpoint over a carrier, in real time, from the first byte to the close. */
+export class Link {
+  readonly endpoint: Endpoint;
+  readonly opened = deferred();
+  readonly confirmed = deferred();
+  readonly closed = deferred<CloseInfo>();
+  readonly inbox = new Inbox(() => this.#onActivity());
+  /** A stream's writer has not ended yet. */
+  hasWriter = false;
+
+  readonly #settings: LinkSettings;
+  readonly #policy: Policy;
+  readonly #wire: Wire;
+  readonly #handshakeTimer = new Timer("foreground");
+  readonly #idleness: Watchdog;
+  readonly #linger: Watchdog;
+  readonly #closeDeadline: Watchdog;
+  #liveness: Liveness | undefined;
+  #saved: Promise<unknown> | undefined;
+  #isServed = false;
+  #running = false;
+  #isOpen = false;
+  #wantedClose: CloseOptions | undefined;
+  #closedHere = false;
+  #closedThere: CloseInfo | undefined;
+  #ended = false;
+
+  constructor(endpoint: Endpoint, carrier: Carrier, settings: LinkSettings, policy: Policy) {
+    this.endpoint = endpoint;
+    this.#settings = settings;
+    this.#policy = policy;
+    this.#idleness = new Watchdog(
+      "background",
+      () => settings.idleTimeoutMs ?? Infinity,
+      () => this.close({ code: GOING_AWAY, reason: "idle timeout" }),
+    );
+    this.#linger = new Watchdog(
+      "foreground",
+      () => this.#lingerMs(),
+      () => this.close(this.#wantedClose),
+    );
+    this.#closeDeadline = new Watchdog(
+      "foreground",
+      () => settings.closeTimeoutMs,
+      () => this.#onCloseOverdue(),
+    );
+    const maxBacklog = (): number => (this.#isOpen ? settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN);
+    this.#wire = new Wire(endpoint, carrier, maxBacklog, {
+      changed: () => this.run(),
+      heard: () => this.#liveness?.heard(),
+      drained: () => this.#onDrained(),
+      failed: (error) => this.abort(error),
+    });
+    if (endpoint.role === "server") {
+      const ms = settings.handshakeTimeoutMs;
+      this.#handshakeTimer.set(ms, () => this.abort(handshakeTimeout(ms)));
+    }
+    this.run();
+  }
+
+  get hasWritten(): boolean {
+    return this.#wire.outbox.written > 0;
+  }
+
+  get peerHasEnded(): boolean {
+    return this.#closedThere !== undefined || this.#wire.isGone;
+  }
+
+  /** Does all that can be done now. Everything that touches the endpoint ends with this. */
+  run(): void {
+    if (this.#running || this.#ended) {
+      return;
+    }
+    this.#running = true;
+    try {
+      while (this.#dispatch() || (!this.#ended && this.#canTakeInput() && this.#wire.feed())) {}
+      this.#settle();
+    } catch (cause) {
+      this.#end(asItlsError(cause, "internal", "The connection failed"));
+    } finally {
+      this.#running = false;
+    }
+  }
+
+  send(data: Data): Promise<void> {
+    try {
+      if (this.endpoint.canSend && this.#wire.outbox.size > this.#settings.maxQueuedBytes) {
+        // Refusing just this message would leave a gap that a sender who does not wait would never see.
+        const advice = "Await each send, or raise maxQueuedBytes.";
+        this.abort(retryable("queue-full", `Too much is waiting to be sent. ${advice}`));
+      }
+      this.endpoint.send(data);
+    } catch (error) {
+      this.run();
+      return handled(Promise.reject(error));
+    }
+    const flushed = this.#wire.outbox.flushed();
+    this.inbox.inHand = false;
+    this.#idleness.touch();
+    this.#onActivity();
+    return flushed;
+  }
+
+  /** Sends close_notify, and reads on for as long as the peer writes. */
+  halfClose(options: CloseOptions = {}): Promise<void> {
+    this.endpoint.close(options);
+    this.#closedHere = true;
+    this.#linger.stop();
+    this.#liveness?.stop();
+    const flushed = this.#wire.outbox.flushed();
+    this.run();
+    return this.#ended ? handled(this.#whenClosed()) : flushed;
+  }
+
+  /** Resolves when the peer has closed too. */
+  close(options: CloseOptions = {}): Promise<void> {
+    this.halfClose(options);
+    if (!this.#ended) {
+      this.#closeDeadline.check();
+    }
+    return handled(this.#whenClosed());
+  }
+
+  /** Closes once the application has answered what it was sent, or has had a moment to. */
+  closeSoon(options: CloseOptions): void {
+    this.#wantedClose ??= options;
+    if (!this.#ended) {
+      this.#linger.check();
+    }
+  }
+
+  abort(error?: ItlsError): void {
+    this.endpoint.abort(error);
+    this.run();
+  }
+
+  async #whenClosed(): Promise<void> {
+    const { error } = await this.closed.promise;
+    if (error !== undefined) {
+      throw error;
+    }
+  }
+
+  #canTakeInput(): boolean {
+    return !this.endpoint.paused && !this.inbox.isFull;
+  }
+
+  #dispatch(): boolean {
+    const events = this.endpoint.takeEvents();
+    for (const event of events) {
+      this.#onEvent(event);
+    }
+    return events.length > 0;
+  }
+
+  #onEvent(event: EndpointEvent): void {
+    switch (event.type) {
+      case "open":
+        this.#onOpen();
+        break;
+      case "confirmed":
+        this.#handshakeTimer.clear();
+        this.confirmed.resolve();
+        break;
+      case "message":
+        this.#idleness.touch();
+        this.inbox.push(event.message);
+        break;
+      case "close":
+        this.#onPeerClose({ code: event.code, reason: event.reason });
+        break;
+      case "error":
+        this.#end(event.error);
+        break;
+      case "pause":
+        this.#policy.answer?.(event, this.endpoint).then(
+          () => this.run(),
+          (cause) => this.abort(asItlsError(cause, "internal", "The handshake failed")),
+        );
+        break;
+      case "keylog":
+        notify(this.#settings.keyLog, event.line);
+        break;
+      case "trace":
+        notify(this.#settings.trace, event.trace);
+        break;
+      default:
+        this.#saved = Promise.all([this.#saved, this.#policy.keep(event)]).then(() => undefined);
+    }
+  }
+
+  #onOpen(): void {
+    const { liveness } = this.#settings;
+    this.#isOpen = true;
+    if (this.#settings.idleTimeoutMs !== undefined) {
+      this.#idleness.check();
+    }
+    if (liveness !== undefined && this.endpoint.alpn === undefined) {
+      this.#liveness = new Liveness(liveness, {
+        isDeaf: () => this.#wire.isPaused,
+        ping: () => {
+          if (this.endpoint.canSend) {
+            this.endpoint.ping();
+            this.run();
+          }
+        },
+        giveUp: () =>
+          this.abort(retryable("timeout", `The peer did not answer a ping in ${liveness.timeoutMs} ms.`)),
+      });
+    }
+    this.opened.resolve();
+    this.#isServed = this.#policy.serve !== undefined;
+    this.#policy.serve?.(this).then(() => {
+      this.#isServed = false;
+      this.#onActivity();
+    });
+  }
+
+  // A long message on a slow link is progress, by every measure.
+  #onDrained(): void {
+    this.#liveness?.heard();
+    for (const watchdog of [this.#idleness, this.#linger, this.#closeDeadline]) {
+      watchdog.touch();
+    }
+  }
+
+  /** The application has sent, asked for a message, or stopped reading. */
+  #onActivity(): void {
+    if (this.#wire.isGone) {
+      this.#closeDeadline.touch();
+    }
+    if (this.#closedThere !== undefined) {
+      this.#linger.touch();
+    }
+    this.run();
+    if (this.#linger.isRunning) {
+      this.#linger.check();
+    }
+  }
+
+  #onPeerClose(info: CloseInfo): void {
+    this.#closedThere = info;
+    this.#liveness?.stop();
+    const why = info.reason ? `: ${JSON.stringify(info.reason)}` : "";
+    this.inbox.end(new ItlsError("closed", `The connection is closed${why}.`));
+    this.closeSoon({});
+  }
+
+  /** How long the application may go without progress before this side closes for it. */
+  #lingerMs(): number {
+    const { inbox } = this;
+    if (this.#closedHere) {
+      return 0;
+    }
+    if (this.hasWriter && this.#closedThere !== undefined) {
+      return this.#settings.closeTimeoutMs / 2;
+    }
+    const owesReply = (this.#isServed || inbox.isIterated) && (inbox.inHand || !inbox.isEmpty);
+    return owesReply || (this.#isServed && this.endpoint.outputSize > 0) ? LINGER_MS : 0;
+  }
+
+  #onCloseOverdue(): void {
+    const ms = this.#settings.closeTimeoutMs;
+    const late = `The close made no progress for ${ms} ms, so the peer may not have had everything.`;
+    this.#end(this.#wire.isGone ? this.#wire.lossError : retryable("timeout", late));
+  }
+
+  #settle(): void {
+    if (this.#ended) {
+      return;
+    }
+    this.#wire.flush();
+    this.#wire.setPaused(!this.#canTakeInput());
+    if (
+      this.#closedThere !== undefined &&
+      this.endpoint.outputSize === 0 &&
+      (this.#closedHere || this.#wire.isGone)
+    ) {
+      this.#end(undefined);
+    } else if (this.#wire.isGone && !this.#closeDeadline.isRunning) {
+      // What came before the cut is still delivered, if the application goes on reading.
+      this.#closeDeadline.check();
+    }
+  }
+
+  #end(error: ItlsError | undefined): void {
+    if (this.#ended) {
+      return;
+    }
+    this.#ended = true;
+    this.#handshakeTimer.clear();
+    for (const watch of [this.#idleness, this.#linger, this.#closeDeadline, this.#liveness]) {
+      watch?.stop();
+    }
+    if (error === undefined) {
+      this.endpoint.destroy();
+      this.#wire.finish(undefined);
+      this.#reportClosedWhenSaved();
+      return;
+    }
+    this.endpoint.abort(error);
+    this.#wire.finish(error);
+    this.opened.reject(error);
+    this.confirmed.reject(error);
+    this.inbox.end(error);
+    this.closed.resolve({ error });
+  }
+
+  #reportClosedWhenSaved(): void {
+    const patience = new Timer("foreground");
+    const report = (): void => {
+      patience.clear();
+      this.closed.resolve(this.#closedThere ?? {});
+    };
+    patience.set(this.#settings.closeTimeoutMs, report);
+    Promise.resolve(this.#saved).then(report);
+  }
+}

@@ -1,0 +1,68 @@
+import { Timer } from "../util/timer.js";
+
+export interface LivenessTimes {
+  readonly intervalMs: number;
+  readonly timeoutMs: number;
+}
+
+export interface LivenessSubject {
+  ping(): void;
+  /** Whether this side has stopped reading, and so could not hear an answer. */
+  isDeaf(): boolean;
+  giveUp(): void;
+}
+
+// After a stall, timers run before the input that waited beside them.
+const LATE_MS = 1000;
+
+/** Finds a peer that has vanished. Silence alone is never the verdict: only an unanswered ping is. */
+export class Liveness {
+  readonly #times: LivenessTimes;
+  readonly #subject: LivenessSubject;
+  readonly #timer = new Timer("background");
+  #heardAt = performance.now();
+  #deadline: number | undefined;
+
+  constructor(times: LivenessTimes, subject: LivenessSubject) {
+    this.#times = times;
+    this.#subject = subject;
+    this.#wait(times.intervalMs);
+  }
+
+  heard(): void {
+    this.#heardAt = performance.now();
+    this.#deadline = undefined;
+  }
+
+  stop(): void {
+    this.#timer.clear();
+  }
+
+  #wait(delayMs: number): void {
+    const due = performance.now() + delayMs;
+    this.#timer.set(delayMs, () => this.#check(due));
+  }
+
+  #check(due: number): void {
+    const { intervalMs, timeoutMs } = this.#times;
+    const now = performance.now();
+    if (this.#subject.isDeaf()) {
+      // The ping still tells the peer, whose own pings lie unread, that this side lives.
+      this.heard();
+      this.#wait(intervalMs);
+      this.#subject.ping();
+    } else if (this.#deadline === undefined && now < this.#heardAt + intervalMs) {
+      this.#wait(this.#heardAt + intervalMs - now);
+    } else if (this.#deadline === undefined) {
+      this.#deadline = now + timeoutMs;
+      this.#wait(Math.min(intervalMs, timeoutMs));
+      this.#subject.ping();
+    } else if (now < this.#deadline) {
+      this.#wait(Math.min(intervalMs, this.#deadline - now));
+    } else if (now - due > LATE_MS) {
+      this.#wait(LATE_MS);
+    } else {
+      this.#subject.giveUp();
+    }
+  }
+}

@@ -1,0 +1,56 @@
+import type { ItlsError } from "../errors.js";
+import { type Deferred, deferred } from "../util/async.js";
+import { Queue } from "../util/queue.js";
+import type { Carrier } from "./carrier.js";
+import type { Endpoint } from "./endpoint.js";
+import { MESSAGE_OVERHEAD } from "./inbox.js";
+
+const WRITE_SIZE = 128 * 1024;
+
+/** Moves an Endpoint's output to a carrier as fast as it takes it, and tells senders when theirs has gone. */
+export class Outbox {
+  readonly #endpoint: Endpoint;
+  readonly #carrier: Carrier;
+  readonly #waiters = new Queue<{ upTo: number; done: Deferred<void> }>();
+  #written = 0;
+
+  constructor(endpoint: Endpoint, carrier: Carrier) {
+    this.#endpoint = endpoint;
+    this.#carrier = carrier;
+  }
+
+  /** Bytes given to the carrier so far. */
+  get written(): number {
+    return this.#written;
+  }
+
+  get size(): number {
+    return this.#endpoint.outputSize + this.#waiters.length * MESSAGE_OVERHEAD;
+  }
+
+  flush(): void {
+    while (this.#endpoint.outputSize > 0 && this.#carrier.writable) {
+      const bytes = this.#endpoint.takeOutput(WRITE_SIZE) as Uint8Array<ArrayBuffer>;
+      this.#written += bytes.length;
+      this.#carrier.write(bytes);
+    }
+    while ((this.#waiters.first?.upTo ?? Infinity) <= this.#written) {
+      this.#waiters.shift()?.done.resolve();
+    }
+  }
+
+  /** Resolves when the carrier has all the present output. */
+  flushed(): Promise<void> {
+    const done = deferred();
+    this.#waiters.push({ upTo: this.#written + this.#endpoint.outputSize, done });
+    return done.promise;
+  }
+
+  /** Drops what has not gone. */
+  fail(error: ItlsError): void {
+    while (this.#endpoint.takeOutput(WRITE_SIZE) !== undefined) {}
+    for (const { done } of this.#waiters.drain()) {
+      done.reject(error);
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import type { Settings } from "../connection/endpoint-options.js";
+import type { LinkSettings } from "../connection/link-options.js";
+import type { Store } from "../connection/store.js";
+import { describe } from "../errors.js";
+import { toBase64Url } from "../util/bytes.js";
+import { Timer } from "../util/timer.js";
+import { ReplayRecord } from "./replay-record.js";
+
+// A store that hangs must cost a round trip, not the handshake.
+const STORE_PATIENCE_MS = 2000;
+const WARNING_INTERVAL_MS = 60_000;
+
+/** A gateway's tickets and replay record. When the store fails, early data is declined and nothing else. */
+export class EarlyDataState {
+  readonly #store: Store;
+  readonly #replays: ReplayRecord;
+  readonly #warn: LinkSettings["warn"];
+  #warnedAt = -Infinity;
+
+  constructor(store: Store, { core, now }: Settings, warn: LinkSettings["warn"]) {
+    this.#store = store;
+    this.#warn = warn;
+    this.#replays = new ReplayRecord(store, Number(core.numbers["contact-window"]), now);
+    if (core.numbers["first-contact"]) {
+      this.#try(() => this.#replays.start());
+    }
+  }
+
+  async keepTicket(id: Uint8Array, state: Uint8Array, lifetimeSeconds: number): Promise<void> {
+    await this.#try(() => this.#store.put(`issued/${toBase64Url(id)}`, state, lifetimeSeconds * 1000));
+  }
+
+  takeTicket(id: Uint8Array): Promise<Uint8Array | undefined> {
+    return this.#try(() => this.#store.take(`issued/${toBase64Url(id)}`));
+  }
+
+  async isNewFlight(share: Uint8Array, time: number): Promise<boolean> {
+    return (await this.#try(() => this.#replays.admit(share, time))) === true;
+  }
+
+  async #try<T>(action: () => Promise<T>): Promise<T | undefined> {
+    const patience = new Timer("background");
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        patience.set(STORE_PATIENCE_MS, () => reject(new Error(`no answer in ${STORE_PATIENCE_MS} ms`)));
+        Promise.resolve(action()).then(resolve, reject);
+      });
+    } catch (cause) {
+      if (performance.now() - this.#warnedAt >= WARNING_INTERVAL_MS) {
+        this.#warnedAt = performance.now();
+        this.#warn(
+          "store-failed",
+          `Early data is being declined, because the store failed: ${describe(cause)}`,
+        );
+      }
+      return undefined;
+    } finally {
+      patience.clear();
+    }
+  }
+}

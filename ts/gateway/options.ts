@@ -1,0 +1,40 @@
+import type { Connection } from "../connection/connection.js";
+import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../connection/endpoint-options.js";
+import type { Mode, Peer } from "../connection/facts.js";
+import { LINK_OPTIONS, type LinkOptions } from "../connection/link-options.js";
+
+export interface AuthorizeInfo {
+  readonly remoteAddress: string | undefined;
+  readonly alpn: string | undefined;
+  readonly mode: Mode;
+}
+
+export interface ErrorInfo {
+  readonly remoteAddress: string | undefined;
+  /** Only once it has proved who it is. */
+  readonly peer: Peer | undefined;
+  readonly source: "connection" | "authorize" | "handler";
+}
+
+export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions, LinkOptions {
+  /**
+   * Runs before anything of the peer's is delivered. Its result becomes `connection.context`; `false` or a
+   * throw refuses. Without it, every identity of a trusted authority is let in.
+   */
+  authorize?: ((peer: Peer, info: AuthorizeInfo) => Context | false | Promise<Context | false>) | undefined;
+  /** Hears of every failed connection. Without it, only errors from the application's own code are logged. */
+  onError?: ((error: unknown, info: ErrorInfo) => void) | undefined;
+  /** Further connections are refused until some finish. Default 10,000. */
+  maxPendingHandshakes?: number | undefined;
+}
+
+/** The connection stays open when it returns, and is aborted if it throws. */
+export type Handler<Context = unknown> = (connection: Connection<Context>) => unknown;
+
+export const GATEWAY_OPTIONS = [
+  ...SERVER_PROTOCOL_OPTIONS,
+  ...LINK_OPTIONS,
+  "authorize",
+  "onError",
+  "maxPendingHandshakes",
+] as const;

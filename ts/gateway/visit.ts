@@ -1,0 +1,104 @@
+import { Connection } from "../connection/connection.js";
+import type { Endpoint } from "../connection/endpoint.js";
+import type { Pause, Refusal } from "../connection/events.js";
+import type { HandshakeInfo, Peer } from "../connection/facts.js";
+import type { Link, Policy } from "../connection/link.js";
+import { describe, ItlsError } from "../errors.js";
+import type { EarlyDataState } from "./early-data.js";
+import type { ErrorInfo, GatewayOptions, Handler } from "./options.js";
+
+/** What all of a gateway's connections share. */
+export interface Premises<Context> {
+  readonly earlyData: EarlyDataState;
+  readonly authorize: GatewayOptions<Context>["authorize"];
+  readonly handler: Handler<Context>;
+  readonly connections: Set<Connection<Context>>;
+  report(error: unknown, info: ErrorInfo): void;
+}
+
+// A hook that cannot decide now, its database being down, must not make a fleet give up for good.
+function refusalFor(thrown: unknown): Refusal {
+  if (thrown instanceof ItlsError && thrown.retryable) {
+    return "overloaded";
+  }
+  return thrown instanceof ItlsError && thrown.code === "revoked" ? "revoked" : "access-denied";
+}
+
+/** The gateway's policy for one client: the answers to its handshake's pauses, and then the handler. */
+export class Visit<Context> implements Policy {
+  connection: Connection<Context> | undefined;
+  /** Whether the application's own error has been reported as the cause of the end. */
+  isReported = false;
+  readonly #premises: Premises<Context>;
+  readonly #remoteAddress: string | undefined;
+  #context: Context | undefined;
+
+  constructor(premises: Premises<Context>, remoteAddress: string | undefined) {
+    this.#premises = premises;
+    this.#remoteAddress = remoteAddress;
+  }
+
+  async keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
+    if (event.type === "ticket") {
+      await this.#premises.earlyData.keepTicket(event.id, event.state, event.lifetimeSeconds);
+    }
+  }
+
+  async answer(pause: Pause, endpoint: Endpoint): Promise<void> {
+    const { earlyData } = this.#premises;
+    if (pause.question === "take-ticket") {
+      endpoint.proceed(await earlyData.takeTicket(pause.id));
+    } else if (pause.question === "check-replay" && !(await earlyData.isNewFlight(pause.share, pause.time))) {
+      endpoint.refuse();
+    } else if (pause.question === "authorize") {
+      await this.#authorize(endpoint);
+    } else {
+      endpoint.proceed();
+    }
+  }
+
+  async #authorize(endpoint: Endpoint): Promise<void> {
+    const { authorize } = this.#premises;
+    const { mode } = endpoint.handshake as HandshakeInfo;
+    let verdict: Context | false | undefined;
+    try {
+      verdict = await authorize?.(endpoint.peer as Peer, {
+        remoteAddress: this.#remoteAddress,
+        alpn: endpoint.alpn,
+        mode,
+      });
+    } catch (thrown) {
+      this.report(thrown, endpoint, "authorize");
+      endpoint.refuse(refusalFor(thrown));
+      return;
+    }
+    if (verdict === false) {
+      endpoint.refuse();
+    } else {
+      this.#context = verdict;
+      endpoint.proceed();
+    }
+  }
+
+  async serve(link: Link): Promise<void> {
+    const connection = new Connection(link, this.#context as Context, this.#remoteAddress);
+    const { connections, handler } = this.#premises;
+    this.connection = connection;
+    connections.add(connection);
+    try {
+      await handler(connection);
+    } catch (thrown) {
+      // A handler that ends because its connection did has done nothing wrong.
+      const followsTheEnd = thrown instanceof ItlsError && (!connection.canSend || link.peerHasEnded);
+      if (!followsTheEnd) {
+        this.report(thrown, link.endpoint, "handler");
+        link.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
+      }
+    }
+  }
+
+  report(error: unknown, endpoint: Endpoint, source: ErrorInfo["source"]): void {
+    this.isReported = true;
+    this.#premises.report(error, { remoteAddress: this.#remoteAddress, peer: endpoint.peer, source });
+  }
+}

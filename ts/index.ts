@@ -1,0 +1,34 @@
+// The entry point for browsers and workers.
+import {
+  type Connect,
+  type CreateClient,
+  type CreateGateway,
+  connectFor,
+  createClientFor,
+  createGatewayFor,
+} from "./api.js";
+import type { Platform } from "./connection/carrier.js";
+import { ItlsError } from "./errors.js";
+import { MemoryStore } from "./stores/memory.js";
+import { adopt } from "./transports/adopt.js";
+import { dialPlatformWebSocket } from "./transports/websocket.js";
+
+export * from "./common.js";
+
+const web: Platform = {
+  adopt,
+  newStore: () => new MemoryStore(),
+  dial(url) {
+    if (url.protocol !== "ws:" && url.protocol !== "wss:") {
+      throw new ItlsError(
+        "unsupported",
+        `A browser reaches a gateway at a ws: or wss: URL, not ${url.protocol}`,
+      );
+    }
+    return dialPlatformWebSocket(url);
+  },
+};
+
+export const connect: Connect = /* @__PURE__ */ connectFor(web);
+export const createClient: CreateClient = /* @__PURE__ */ createClientFor(web);
+export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(web);

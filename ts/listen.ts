@@ -1,0 +1,99 @@
+// A gateway with ports, for Node.
+import type { Platform } from "./connection/carrier.js";
+import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/endpoint-options.js";
+import { linkSettings } from "./connection/link-options.js";
+import { ItlsError, invalidArgument } from "./errors.js";
+import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
+import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./gateway/options.js";
+import type { Accept, Port } from "./transports/port.js";
+import { listenTcp } from "./transports/tcp.js";
+import {
+  borrowHttpServer,
+  listenWebSocket,
+  type WebSocketPortOptions,
+} from "./transports/websocket-server.js";
+import { checkOptions, integerOption, pick } from "./util/options.js";
+
+export interface ListenOptions<Context = unknown> extends GatewayOptions<Context>, WebSocketPortOptions {
+  /** Default 127.0.0.1, which only this machine can reach. */
+  host?: string | undefined;
+  /** For WebSocket. 0 picks a free one. */
+  port?: number | undefined;
+  tcp?: { port: number } | undefined;
+}
+
+const PORT_OPTIONS = ["host", "port", "httpServer", "path", "origins", "trustProxy", "tcp"] as const;
+
+export class ListeningGateway<Context = unknown> extends Gateway<Context> {
+  readonly #ports: Port[] = [];
+  #portsClosed: Promise<unknown> | undefined;
+
+  /** @internal */
+  static async open<Context>(
+    platform: Platform,
+    options: ListenOptions<Context>,
+    handler: Handler<Context>,
+  ): Promise<ListeningGateway<Context>> {
+    checkOptions(options, [...GATEWAY_OPTIONS, ...PORT_OPTIONS], "listen");
+    const gateway = new ListeningGateway(platform, pick(options, GATEWAY_OPTIONS), handler);
+    try {
+      await gateway.#openPorts(options);
+    } catch (error) {
+      await gateway.close();
+      throw error;
+    }
+    return gateway;
+  }
+
+  /** WebSocket's first. */
+  get urls(): string[] {
+    return this.#ports.flatMap(({ url }) => url ?? []);
+  }
+
+  get url(): string {
+    const [first] = this.urls;
+    if (first === undefined) {
+      throw new ItlsError(
+        "invalid-state",
+        "The gateway has no URL until its httpServer listens on a TCP port.",
+      );
+    }
+    return first;
+  }
+
+  override async close(options?: GatewayCloseOptions): Promise<void> {
+    const closed = super.close(options);
+    this.#portsClosed ??= Promise.all(this.#ports.map((port) => port.close()));
+    await Promise.all([closed, this.#portsClosed]);
+  }
+
+  async #openPorts(options: ListenOptions<Context>): Promise<void> {
+    const { host = "127.0.0.1", httpServer, tcp } = options;
+    const port = integerOption(options.port, "port", 0, 65535);
+    if (typeof host !== "string" || host === "") {
+      throw invalidArgument('host must be an address or a name. Use "0.0.0.0" or "::" to listen on all.');
+    }
+    if (port !== undefined && httpServer !== undefined) {
+      throw invalidArgument("listen takes port or httpServer, not both.");
+    }
+    if (port === undefined && httpServer === undefined && tcp === undefined) {
+      throw invalidArgument("listen needs port, httpServer or tcp. For none, use createGateway.");
+    }
+    const accept: Accept = (stream, remoteAddress) => this.accept(stream, { remoteAddress });
+    const limits = {
+      maxMessageSize: options.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE,
+      handshakeTimeoutMs: linkSettings("server", options).handshakeTimeoutMs,
+    };
+    if (httpServer !== undefined) {
+      this.#ports.push(borrowHttpServer(httpServer, options, limits, accept));
+    } else if (port !== undefined) {
+      this.#ports.push(await listenWebSocket(host, port, options, limits, accept));
+    }
+    if (tcp !== undefined) {
+      checkOptions(tcp, ["port"], "tcp");
+      this.#ports.push(
+        await listenTcp(host, integerOption(tcp.port ?? null, "tcp.port", 0, 65535) as number, accept),
+      );
+    }
+  }
+}

@@ -1,0 +1,54 @@
+// The entry point for Node: what `itls` is there, and `itls/node`.
+import {
+  type Connect,
+  type CreateClient,
+  type CreateGateway,
+  connectFor,
+  createClientFor,
+  createGatewayFor,
+} from "./api.js";
+import type { Platform } from "./connection/carrier.js";
+import { ItlsError } from "./errors.js";
+import type { Handler } from "./gateway/options.js";
+import { ListeningGateway, type ListenOptions } from "./listen.js";
+import { nodeAead } from "./node-aead.js";
+import { MemoryStore } from "./stores/memory.js";
+import { adopt } from "./transports/adopt.js";
+import { dialNodeWebSocket } from "./transports/node-websocket.js";
+import { dialTcp } from "./transports/tcp.js";
+
+export * from "./common.js";
+export type { ListeningGateway, ListenOptions } from "./listen.js";
+export { nodeAead } from "./node-aead.js";
+export { FileStore } from "./stores/file.js";
+export { toDuplex } from "./transports/node-stream.js";
+
+const node: Platform = {
+  adopt,
+  aead: nodeAead,
+  newStore: () => new MemoryStore(),
+  dial(url, options) {
+    if (url.protocol === "ws:" || url.protocol === "wss:") {
+      return dialNodeWebSocket(url, options);
+    }
+    if (url.protocol === "tcp:") {
+      return dialTcp(url);
+    }
+    throw new ItlsError(
+      "unsupported",
+      `A gateway's URL starts with ws://, wss:// or tcp://, not ${url.protocol}`,
+    );
+  },
+};
+
+export const connect: Connect = /* @__PURE__ */ connectFor(node);
+export const createClient: CreateClient = /* @__PURE__ */ createClientFor(node);
+export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(node);
+
+/** A gateway on WebSocket, TCP or both. */
+export function listen<Context = unknown>(
+  options: ListenOptions<Context>,
+  handler: Handler<Context>,
+): Promise<ListeningGateway<Context>> {
+  return ListeningGateway.open(node, options, handler);
+}

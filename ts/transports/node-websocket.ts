@@ -1,0 +1,56 @@
+import { WebSocket } from "ws";
+import type { Carrier, DialOptions, WebSocketLike } from "../connection/carrier.js";
+import { describe, type ItlsError, invalidArgument, retryable } from "../errors.js";
+import { SUBPROTOCOL, shownUrl, WebSocketCarrier } from "./websocket.js";
+
+/** Another implementation may put a whole message's records into one WebSocket message. */
+export function socketOptions(maxMessageSize: number): { maxPayload: number; perMessageDeflate: false } {
+  return { maxPayload: Math.ceil(maxMessageSize * 1.05) + 2 ** 20, perMessageDeflate: false };
+}
+
+function explainFailure(url: URL, status: number | undefined, cause: unknown): ItlsError {
+  const where = shownUrl(url);
+  if (status === 401 || status === 403 || status === 407) {
+    return retryable(
+      "connect-failed",
+      `${where} answered HTTP ${status}. Check its origins, and any proxy's rules.`,
+    );
+  }
+  if (status !== undefined && (status >= 500 || status === 408 || status === 429)) {
+    return retryable("connect-failed", `${where} answered HTTP ${status}. The gateway may be down or busy.`);
+  }
+  if (status !== undefined) {
+    const how = status === 101 ? `did not take the subprotocol ${SUBPROTOCOL}` : `answered HTTP ${status}`;
+    return retryable(
+      "not-itls",
+      `${where} is no iTLS gateway: it ${how}. Check the URL and its path.`,
+      cause,
+    );
+  }
+  return String((cause as NodeJS.ErrnoException | undefined)?.code).startsWith("HPE_")
+    ? retryable("not-itls", `${where} does not speak WebSocket. Check the URL's scheme and port.`, cause)
+    : retryable(
+        "connect-failed",
+        `Cannot reach ${where}: ${describe(cause)}. Is the gateway running?`,
+        cause,
+      );
+}
+
+export function dialNodeWebSocket(url: URL, { maxMessageSize, webSocket }: DialOptions): Carrier {
+  let socket: WebSocket;
+  try {
+    socket = new WebSocket(url, SUBPROTOCOL, { ...webSocket, ...socketOptions(maxMessageSize) });
+  } catch (cause) {
+    throw invalidArgument(`No WebSocket can be made to ${shownUrl(url)}: ${describe(cause)}`);
+  }
+  let status: number | undefined;
+  socket.on("upgrade", (response) => {
+    status = response.statusCode;
+    response.socket.setKeepAlive(true, 60_000);
+  });
+  socket.on("unexpected-response", (_request, response) => {
+    status = response.statusCode;
+    socket.terminate();
+  });
+  return new WebSocketCarrier(socket as WebSocketLike, (cause) => explainFailure(url, status, cause));
+}

@@ -1,0 +1,44 @@
+// What every listening transport has in common.
+import type { AddressInfo, Server } from "node:net";
+import type { ByteStream } from "../connection/carrier.js";
+import { describe, ItlsError } from "../errors.js";
+
+/** Resolves once the client has proved who it is, or has failed to. */
+export type Accept = (stream: ByteStream, remoteAddress: string | undefined) => Promise<unknown>;
+
+export interface Port {
+  /** Undefined while a borrowed server is not listening. */
+  readonly url: string | undefined;
+  /** Takes no more clients, and resolves when the sockets of all have closed. */
+  close(): Promise<void>;
+}
+
+export function startListening(server: Server, host: string, port: number): Promise<void> {
+  return new Promise((resolve, reject) => {
+    // The listener stays: once listening, a server reports a failed accept here, and carries on.
+    server.on("error", (cause) => {
+      const message = `Cannot listen on ${host} port ${port}: ${describe(cause)}. Choose another host or port.`;
+      reject(new ItlsError("listen-failed", message, { cause }));
+    });
+    server.listen({ host, port, backlog: 4096 }, resolve);
+  });
+}
+
+export function stopListening(server: Server): Promise<void> {
+  return new Promise((resolve) => void server.close(() => resolve()));
+}
+
+/** One that a client on this machine can use, also when the server listens on every address. */
+export function urlOfServer(scheme: string, server: Pick<Server, "address">, path = ""): string | undefined {
+  const bound = server.address() as AddressInfo | string | null;
+  if (bound === null || typeof bound === "string") {
+    return undefined;
+  }
+  const address = bound.address === "0.0.0.0" || bound.address === "::" ? "127.0.0.1" : bound.address;
+  return `${scheme}://${address.includes(":") ? `[${address}]` : address}:${bound.port}${path}`;
+}
+
+/** An IPv4 client of a dual-stack server gets its ordinary address. */
+export function plainAddress(address: string | undefined): string | undefined {
+  return address?.replace(/^::ffff:(?=\d+\.)/i, "");
+}

@@ -1,0 +1,34 @@
+import { connect, createServer } from "node:net";
+import type { Carrier } from "../connection/carrier.js";
+import { describe, invalidArgument, retryable } from "../errors.js";
+import { DuplexCarrier } from "./duplex.js";
+import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "./port.js";
+import { shownUrl } from "./websocket.js";
+
+// Half-open, so that a peer's FIN behind its close_notify does not cut this side's last words. Keep-alive is
+// all the liveness that a connection with ALPN has.
+const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
+
+export function dialTcp(url: URL): Carrier {
+  if (url.port === "" || url.hostname === "") {
+    throw invalidArgument("A TCP URL needs a host and a port, as in tcp://host:4433.");
+  }
+  const socket = connect({
+    ...SOCKET_OPTIONS,
+    host: url.hostname.replace(/^\[|\]$/g, ""),
+    port: Number(url.port),
+  });
+  return new DuplexCarrier(socket, (cause) =>
+    retryable(
+      "connect-failed",
+      `Cannot reach ${shownUrl(url)}: ${describe(cause)}. Is the gateway running?`,
+      cause,
+    ),
+  );
+}
+
+export async function listenTcp(host: string, port: number, accept: Accept): Promise<Port> {
+  const server = createServer(SOCKET_OPTIONS, (socket) => accept(socket, plainAddress(socket.remoteAddress)));
+  await startListening(server, host, port);
+  return { url: urlOfServer("tcp", server), close: () => stopListening(server) };
+}

@@ -1,0 +1,160 @@
+import { createServer, type IncomingMessage, type Server, STATUS_CODES } from "node:http";
+import type { Server as HttpsServer } from "node:https";
+import type { Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import { Server as TlsServer } from "node:tls";
+import { WebSocketServer } from "ws";
+import type { WebSocketLike } from "../connection/carrier.js";
+import { invalidArgument } from "../errors.js";
+import { ignore } from "../util/async.js";
+import { listOf, quote } from "../util/options.js";
+import { addressResolver, type TrustProxy } from "./addresses.js";
+import { socketOptions } from "./node-websocket.js";
+import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
+import { SUBPROTOCOL } from "./websocket.js";
+
+export interface WebSocketPortOptions {
+  /** Serve WebSocket on this server in place of a port. Its other upgrades are left alone. */
+  httpServer?: Server | HttpsServer | undefined;
+  /** The only path to serve. Default: any. */
+  path?: string | undefined;
+  /** The only pages that may connect. Default: any. Clients that send no Origin are not affected. */
+  origins?: string | readonly string[] | undefined;
+  /** Whose X-Forwarded-For to believe. Default: nobody's. */
+  trustProxy?: TrustProxy | undefined;
+}
+
+export interface WebSocketLimits {
+  readonly maxMessageSize: number;
+  readonly handshakeTimeoutMs: number;
+}
+
+// `ws` holds a whole WebSocket message before passing it on, so a stranger's is cut off at the socket.
+const MAX_BYTES_BEFORE_PROOF = 2 ** 20;
+
+function refuse(socket: Duplex, status: number): void {
+  socket.on("error", ignore);
+  socket.end(
+    `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`,
+    () => socket.destroy(),
+  );
+}
+
+function originOf(text: string): string {
+  const origin = URL.canParse(text) ? new URL(text).origin : "null";
+  if (!/^[a-z][a-z\d+.-]*:\/\/[^*]+$/i.test(text)) {
+    throw invalidArgument(`Each of origins looks like "https://dashboard.example", unlike ${quote(text)}.`);
+  }
+  // A scheme such as an app's own has no standard form.
+  return origin === "null" ? text : origin;
+}
+
+function pathOf(text: string): string {
+  if (typeof text !== "string" || !/^\/(?!\/)[^?#]*$/.test(text)) {
+    throw invalidArgument(`path starts with one "/" and has no query, unlike ${quote(text)}.`);
+  }
+  return new URL(text, "ws://host").pathname;
+}
+
+function limitUntil(socket: Socket, proved: Promise<unknown>): void {
+  const watch = (): void => {
+    if (socket.bytesRead > MAX_BYTES_BEFORE_PROOF) {
+      socket.destroy();
+    }
+  };
+  socket.on("data", watch);
+  proved.then(() => socket.off("data", watch));
+}
+
+/** Takes the iTLS upgrades of one HTTP server. Returns the path, and a function that stops it. */
+function attach(
+  server: Server | HttpsServer,
+  options: WebSocketPortOptions,
+  limits: WebSocketLimits,
+  accept: Accept,
+): { path: string | undefined; detach(): Promise<void> } {
+  const path = options.path === undefined ? undefined : pathOf(options.path);
+  const origins = options.origins === undefined ? undefined : listOf(options.origins).map(originOf);
+  const addressOf = addressResolver(options.trustProxy);
+  const sockets = new WebSocketServer({
+    ...socketOptions(limits.maxMessageSize),
+    noServer: true,
+    handleProtocols: () => SUBPROTOCOL,
+  });
+
+  const onUpgrade = (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
+    const {
+      origin,
+      "sec-websocket-protocol": offered = "",
+      "x-forwarded-for": forwardedFor,
+    } = request.headers;
+    const onPath = path === undefined || request.url?.split("?")[0] === path;
+    if (!onPath || !offered.split(",").some((name) => name.trim() === SUBPROTOCOL)) {
+      // Node leaves an upgrade to its listeners, so with no other listener it would hang.
+      if (server.listenerCount("upgrade") === 1) {
+        refuse(socket, onPath ? 400 : 404);
+      }
+    } else if (origin !== undefined && origins?.includes(origin) === false) {
+      refuse(socket, 403);
+    } else {
+      sockets.handleUpgrade(request, socket, head, (webSocket) => {
+        const address = addressOf(request.socket.remoteAddress, forwardedFor);
+        request.socket.setKeepAlive(true, 60_000);
+        limitUntil(request.socket, accept(webSocket as WebSocketLike, address));
+      });
+    }
+  };
+  server.on("upgrade", onUpgrade);
+  return {
+    path,
+    detach() {
+      server.off("upgrade", onUpgrade);
+      return new Promise((resolve) => sockets.close(() => resolve()));
+    },
+  };
+}
+
+export function borrowHttpServer(
+  server: Server | HttpsServer,
+  options: WebSocketPortOptions,
+  limits: WebSocketLimits,
+  accept: Accept,
+): Port {
+  if (typeof server.address !== "function" || typeof server.listenerCount !== "function") {
+    throw invalidArgument(
+      "httpServer takes a server from node:http or node:https, such as app.listen() returns.",
+    );
+  }
+  const { path, detach } = attach(server, options, limits, accept);
+  return {
+    get url() {
+      return urlOfServer(server instanceof TlsServer ? "wss" : "ws", server, path);
+    },
+    close: detach,
+  };
+}
+
+export async function listenWebSocket(
+  host: string,
+  port: number,
+  options: WebSocketPortOptions,
+  limits: WebSocketLimits,
+  accept: Accept,
+): Promise<Port> {
+  const server = createServer((_request, response) => {
+    response.writeHead(426, { Upgrade: "websocket", Connection: "close", "Content-Type": "text/plain" });
+    response.end(`This is an iTLS gateway. Connect with a WebSocket and the subprotocol ${SUBPROTOCOL}.\n`);
+  });
+  // For a socket that never sends its request. `ws` clears it at the upgrade.
+  server.timeout = limits.handshakeTimeoutMs;
+  const { path, detach } = attach(server, options, limits, accept);
+  await startListening(server, host, port);
+  return {
+    url: urlOfServer("ws", server, path),
+    async close() {
+      const stopped = Promise.all([stopListening(server), detach()]);
+      server.closeAllConnections();
+      await stopped;
+    },
+  };
+}

@@ -1,0 +1,153 @@
+// iTLS records as binary messages on a WebSocket (protocol section 8): the platform's, or one from `ws`.
+import type { Carrier, CarrierSink, WebSocketLike } from "../connection/carrier.js";
+import { describe, ItlsError, retryable } from "../errors.js";
+import { type Bytes, viewOf } from "../util/bytes.js";
+import { Timer } from "../util/timer.js";
+
+export const SUBPROTOCOL = "itls.v1";
+
+/** What `ws` has beyond the standard. */
+interface NodeWebSocket extends WebSocketLike {
+  send(data: Bytes, written?: () => void): void;
+  pause(): void;
+  resume(): void;
+  terminate(): void;
+}
+
+const CONNECTING = 0;
+const OPEN = 1;
+const CLOSED = 3;
+const HIGH_WATER = 256 * 1024;
+// The platform's WebSocket has no event for a buffer that has drained.
+const POLL_MS = 4;
+const MAX_POLL_MS = 100;
+
+/** Without credentials or a query, which may be secret. */
+export function shownUrl(url: URL): string {
+  return `${url.protocol}//${url.host}${url.pathname === "/" ? "" : url.pathname}`;
+}
+
+export class WebSocketCarrier implements Carrier {
+  readonly #socket: WebSocketLike;
+  readonly #node: NodeWebSocket | undefined;
+  readonly #explainFailureToOpen: (cause: unknown) => ItlsError;
+  readonly #poll = new Timer("foreground");
+  #sink!: CarrierSink;
+  #blocked = false;
+
+  constructor(socket: WebSocketLike, explainFailureToOpen?: (cause: unknown) => ItlsError) {
+    this.#socket = socket;
+    this.#node = "terminate" in socket ? (socket as NodeWebSocket) : undefined;
+    this.#explainFailureToOpen =
+      explainFailureToOpen ?? ((cause) => retryable("connect-failed", "The WebSocket did not open.", cause));
+  }
+
+  get writable(): boolean {
+    return this.#socket.readyState === OPEN && !this.#blocked;
+  }
+
+  start(sink: CarrierSink): void {
+    const socket = this.#socket;
+    let hasOpened = socket.readyState !== CONNECTING;
+    let cause: unknown;
+    this.#sink = sink;
+    socket.binaryType = this.#node === undefined ? "arraybuffer" : "nodebuffer";
+    socket.addEventListener("open", () => {
+      hasOpened = true;
+      sink.drain();
+    });
+    socket.addEventListener("message", (event) => this.#onMessage((event as MessageEvent).data));
+    socket.addEventListener("error", (event) => {
+      cause ??= (event as ErrorEvent).error;
+    });
+    socket.addEventListener("close", () => {
+      this.#poll.clear();
+      const loss =
+        cause === undefined
+          ? undefined
+          : retryable("connection-lost", `The WebSocket failed: ${describe(cause)}`, cause);
+      sink.gone(hasOpened ? loss : this.#explainFailureToOpen(cause));
+    });
+    if (socket.readyState === CLOSED) {
+      queueMicrotask(() => sink.gone());
+    }
+  }
+
+  #onMessage(data: unknown): void {
+    const bytes = viewOf(data);
+    if (bytes !== undefined) {
+      this.#sink.data(bytes);
+      return;
+    }
+    this.#sink.gone(
+      retryable("not-itls", "The peer sent WebSocket text, which iTLS never does. Check the URL."),
+    );
+    this.abort();
+  }
+
+  write(bytes: Bytes): void {
+    if (this.#node === undefined) {
+      this.#socket.send(bytes);
+    } else {
+      this.#node.send(bytes, () => this.#checkDrained(0));
+    }
+    this.#blocked = this.#socket.bufferedAmount >= HIGH_WATER;
+    if (this.#blocked && this.#node === undefined) {
+      this.#poll.set(POLL_MS, () => this.#checkDrained(POLL_MS));
+    }
+  }
+
+  #checkDrained(waitedMs: number): void {
+    if (!this.#blocked || this.#socket.readyState !== OPEN) {
+      return;
+    }
+    if (this.#socket.bufferedAmount < HIGH_WATER) {
+      this.#blocked = false;
+      this.#sink.drain();
+    } else if (this.#node === undefined) {
+      const nextMs = Math.min(2 * waitedMs, MAX_POLL_MS);
+      this.#poll.set(nextMs, () => this.#checkDrained(nextMs));
+    }
+  }
+
+  pause(): void {
+    this.#node?.pause();
+  }
+
+  resume(): void {
+    this.#node?.resume();
+  }
+
+  close(): void {
+    this.#socket.close(1000);
+  }
+
+  abort(): void {
+    this.#poll.clear();
+    if (this.#node === undefined) {
+      this.#socket.close();
+    } else {
+      this.#node.terminate();
+    }
+  }
+}
+
+/** With the platform's WebSocket, which never says why it failed. */
+export function dialPlatformWebSocket(url: URL): Carrier {
+  let socket: WebSocket;
+  try {
+    socket = new WebSocket(url, SUBPROTOCOL);
+  } catch (cause) {
+    const hint = "A page served over HTTPS needs a wss: URL.";
+    throw new ItlsError("unsupported", `No WebSocket to ${shownUrl(url)}: ${describe(cause)} ${hint}`, {
+      cause,
+    });
+  }
+  return new WebSocketCarrier(socket, () =>
+    retryable(
+      "connect-failed",
+      `No WebSocket opened to ${shownUrl(url)}: it is unreachable, is no iTLS gateway, or does not allow this ` +
+        "page's origin. The browser's console says which.",
+    ),
+  );
+}
