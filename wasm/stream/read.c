@@ -77,6 +77,7 @@ static itls_fault on_handshake(stream *records, span content) {
 }
 
 static itls_fault on_alert(stream *records, span content, itls_level level) {
+  REQUIRE(content.size > 0, UNEXPECTED_RECORD); // RFC 8446, section 5.4
   REQUIRE(content.size == 2, MALFORMED_ALERT);
   uint8_t description = content.data[1];
   if (description == ALERT_USER_CANCELED) {
