@@ -10,6 +10,9 @@ static const uint8_t RETRY_RANDOM[RANDOM_SIZE] = {
 
 enum { MAX_SESSION_ID = 32 };
 
+// RFC 8446, appendix D.5: the one legacy_version that is not ignored.
+enum { SSL_3_0 = 0x0300 };
+
 // Whoever reassembled the message has checked its length, and whoever dispatched it, its type.
 static reader read_header(parse *state, span message) {
   reader in = reader_start(state, message);
@@ -43,6 +46,7 @@ itls_fault decode_client_hello(parse *state, span message, client_hello *out) {
   span compression = read_vector(&in, 1, 1, "legacy_compression_methods");
   TRY(read_last_extensions(&in, IN_CLIENT_HELLO, &out->ext));
   REQUIRE(out->session_id.size <= MAX_SESSION_ID && out->suites.size % 2 == 0, MALFORMED_MESSAGE);
+  REQUIRE(out->legacy_version != SSL_3_0, NO_COMMON_VERSION);
   REQUIRE(compression.size == 1 && compression.data[0] == 0, BAD_LEGACY_FIELD);
   return ITLS_OK;
 }
@@ -70,6 +74,7 @@ itls_fault decode_server_hello(parse *state, span message, server_hello *out) {
   uint32_t compression = read_uint(&in, 1, "legacy_compression_method");
   TRY(read_last_extensions(&in, out->is_retry ? IN_RETRY : IN_SERVER_HELLO, &out->ext));
   REQUIRE(out->session_id.size <= MAX_SESSION_ID, MALFORMED_MESSAGE);
+  REQUIRE(out->legacy_version != SSL_3_0, NO_COMMON_VERSION);
   REQUIRE(compression == 0, BAD_LEGACY_FIELD);
   return ITLS_OK;
 }
