@@ -1,0 +1,217 @@
+// What the two scripts share: keys, the transcript, and records in and out.
+//
+// All that is sent is first an item: { name, type, bytes, key }. Two hooks make the peer misbehave:
+//   edit[name](value, link)  changes a handshake message's fields before it is encoded;
+//   tamper(item, link)       returns the items to send in its place, or nothing to leave it alone.
+// The transcript follows what is sent, so a Finished is right even for a handshake that is wrong. An item may
+// have `hashed` (other bytes for the transcript), `padding`, and `alone` (not to join the record before it).
+import { chunks, EMPTY, join, nameOf } from "./bytes.js";
+import { frame, unframe } from "./framing.js";
+import { KeySchedule } from "./key-schedule.js";
+import { decodeMessage, encodeMessage, firstMessage } from "./messages.js";
+import { ALERTS, CONTENT, firstRecord, MAX_CONTENT, PLAINTEXT, TrafficKey } from "./records.js";
+
+/** Thrown into a script when a record does not decrypt: the two sides' keys differ. */
+export class Unreadable extends Error {}
+
+export class Link {
+  schedule = new KeySchedule();
+  writeKey = PLAINTEXT;
+  readKey = PLAINTEXT;
+  /** Whether records that do not decrypt are declined early data. */
+  skipping = false;
+  alpn;
+
+  /** Items sent, each with the numbers of its `flight` and `record`. */
+  sent = [];
+  /** Records sent: { bytes, flight, key, items }. */
+  records = [];
+  /** Records read: { type, content, level }. */
+  heard = [];
+  /** Handshake messages read. */
+  received = [];
+  /** The name of the alert read, if any. */
+  alert;
+
+  #config;
+  #script;
+  #flight = 0;
+  #waiting = [];
+  #input = EMPTY;
+  #handshake = EMPTY;
+
+  /** `script` is a generator function that yields when it needs input. */
+  constructor(role, script, config) {
+    this.role = role;
+    this.otherRole = role === "client" ? "server" : "client";
+    this.#config = config;
+    this.#script = script(this, config);
+  }
+
+  /** Runs the script on these bytes, and returns the flight that it sends. */
+  exchange(bytes = EMPTY) {
+    this.#input = join(this.#input, bytes);
+    try {
+      this.#script.next();
+    } catch (error) {
+      if (!(error instanceof Unreadable)) {
+        throw error;
+      }
+    }
+    return this.#sealFlight();
+  }
+
+  keyOf(sender, level) {
+    return new TrafficKey(this.schedule.suite, this.schedule.trafficSecret(sender, level), level);
+  }
+
+  writeAt(level) {
+    this.writeKey = this.keyOf(this.role, level);
+  }
+
+  readAt(level) {
+    this.readKey = this.keyOf(this.otherRole, level);
+  }
+
+  /** An item that is not yet sent. */
+  message(name, value) {
+    return { name, type: CONTENT.handshake, key: this.writeKey, ...encodeMessage(name, value) };
+  }
+
+  push(item) {
+    const whole = { key: this.writeKey, ...item };
+    for (const each of this.#config.tamper?.(whole, this) ?? [whole]) {
+      if (each.type === CONTENT.handshake) {
+        this.schedule.add(each.hashed ?? each.bytes);
+      }
+      this.#waiting.push({ ...each });
+    }
+  }
+
+  send(name, value) {
+    this.#config.edit?.[name]?.(value, this);
+    this.push(this.message(name, value));
+  }
+
+  sendBytes(bytes) {
+    for (const piece of chunks(Buffer.from(bytes), MAX_CONTENT)) {
+      this.push({ name: "data", type: CONTENT.data, bytes: piece });
+    }
+  }
+
+  sendText(text) {
+    const bytes = this.alpn === undefined ? frame("text", text) : Buffer.from(text);
+    this.push({ name: "data", type: CONTENT.data, bytes, text });
+  }
+
+  sendAlert(name) {
+    const level = name === "close_notify" || name === "user_canceled" ? 1 : 2;
+    this.push({ name, type: CONTENT.alert, bytes: join([level, ALERTS[name]]) });
+  }
+
+  updateKeys(request) {
+    this.send("KeyUpdate", { request });
+    this.writeKey = this.writeKey.updated();
+  }
+
+  /** The application bytes read, at one level or at all. */
+  data(level) {
+    const wanted = this.heard.filter(
+      (each) => each.type === CONTENT.data && (level ?? each.level) === each.level,
+    );
+    return Buffer.concat(wanted.map(({ content }) => content));
+  }
+
+  messages(level) {
+    return unframe(this.data(level));
+  }
+
+  /** Waits for the next handshake message, which must have one of these names. */
+  *receive(...names) {
+    while (firstMessage(this.#handshake) === undefined) {
+      yield* this.readRecord();
+    }
+    const bytes = firstMessage(this.#handshake);
+    this.#handshake = this.#handshake.subarray(bytes.length);
+    const message = decodeMessage(bytes);
+    if (!names.includes(message.name)) {
+      throw new Error(`Expected ${names.join(" or ")}, but got ${message.name}.`);
+    }
+    this.schedule.add(bytes);
+    this.received.push(message);
+    return message;
+  }
+
+  *receiveFinished() {
+    const expected = this.schedule.verifyData(this.otherRole);
+    const { verifyData } = yield* this.receive("Finished");
+    if (!verifyData.equals(expected)) {
+      throw new Error("The Finished is wrong.");
+    }
+  }
+
+  /** Reads for good after the handshake. `allowed` names the messages that may come, besides KeyUpdate. */
+  *listen(...allowed) {
+    for (;;) {
+      const { name } = yield* this.receive("KeyUpdate", ...allowed);
+      if (name === "KeyUpdate") {
+        this.readKey = this.readKey.updated();
+      }
+    }
+  }
+
+  *readRecord() {
+    while (firstRecord(this.#input) === undefined) {
+      yield;
+    }
+    const record = firstRecord(this.#input);
+    this.#input = this.#input.subarray(record.length);
+    if (this.alert !== undefined) {
+      throw new Error(`A record came after ${this.alert}.`);
+    }
+    const key = this.#mayBePlaintext(record[0]) ? PLAINTEXT : this.readKey;
+    const opened = key.open(record);
+    if (opened === undefined) {
+      if (this.skipping) {
+        return;
+      }
+      throw new Unreadable();
+    }
+    this.heard.push({ ...opened, level: key.level });
+    this.skipping &&= opened.type === CONTENT.changeCipherSpec;
+    if (opened.type === CONTENT.handshake) {
+      this.#handshake = join(this.#handshake, opened.content);
+    } else if (opened.type === CONTENT.alert) {
+      this.alert = nameOf(ALERTS, opened.content[1]);
+    }
+  }
+
+  // A client that refuses the ServerHello has no handshake key for its alert.
+  #mayBePlaintext(type) {
+    const isEarlyAlert =
+      type === CONTENT.alert && this.role === "server" && this.readKey.level !== "application";
+    return isEarlyAlert || type === CONTENT.changeCipherSpec;
+  }
+
+  #sealFlight() {
+    const records = [];
+    for (const item of this.#waiting.splice(0)) {
+      const last = records.at(-1)?.items[0];
+      const joins = item.type === CONTENT.handshake && last?.type === item.type && last.key === item.key;
+      if (!joins || item.alone) {
+        records.push({ flight: this.#flight, key: item.key, items: [] });
+      }
+      records.at(-1).items.push(item);
+      this.sent.push(
+        Object.assign(item, { flight: this.#flight, record: this.records.length + records.length - 1 }),
+      );
+    }
+    for (const record of records) {
+      const [{ type, padding }] = record.items;
+      record.bytes = record.key.seal(type, Buffer.concat(record.items.map(({ bytes }) => bytes)), padding);
+      this.records.push(record);
+    }
+    this.#flight += records.length > 0 ? 1 : 0;
+    return Buffer.concat(records.map(({ bytes }) => bytes));
+  }
+}
