@@ -1,0 +1,126 @@
+// Runs the real Endpoint against the scripted peer until neither has more to say.
+import { Endpoint } from "../../../ts/connection/endpoint.js";
+import { loadEngine } from "../../../ts/engine/load.js";
+import { EMPTY, fromHex, hex, nameOf } from "../scripted/bytes.js";
+import { scriptedClient } from "../scripted/client.js";
+import { SUITES } from "../scripted/key-schedule.js";
+import { ALERTS, CONTENT, firstRecord, TrafficKey } from "../scripted/records.js";
+import { scriptedServer } from "../scripted/server.js";
+import { DEFAULTS, seededRandom, TIME } from "./world.js";
+
+const engine = await loadEngine();
+
+/** The Endpoint's roles. The peer takes the other. */
+export const ROLES = ["client", "server"];
+
+/** The end of an honest conversation. */
+export function signOff(link) {
+  link.sendText("ping");
+  link.sendAlert("close_notify");
+}
+
+/** The application above the Endpoint: it says yes at each pause, echoes messages and answers a close. */
+function react(event, endpoint, { store = {}, answers = {}, onOpen }) {
+  if (event.type === "pause") {
+    const state = event.question === "take-ticket" ? store[hex(event.id)] : undefined;
+    (answers[event.question] ?? (() => endpoint.proceed(state)))(endpoint);
+  } else if (event.type === "message" && endpoint.canSend) {
+    endpoint.send(event.message.data);
+  } else if (event.type === "open" && endpoint.canSend) {
+    onOpen?.(endpoint);
+  } else if (event.type === "close") {
+    endpoint.close();
+  }
+}
+
+/** The alert that a peer with other keys cannot read, found with the Endpoint's key log. */
+function overhear(output, keyLog) {
+  const keys = keyLog.flatMap((line) => {
+    const secret = fromHex(line.split(" ")[2]);
+    return [...SUITES.values()].map((suite) => new TrafficKey(suite, secret));
+  });
+  let last;
+  for (let rest = output; rest.length > 0; rest = rest.subarray(firstRecord(rest).length)) {
+    last = keys.map((key) => key.open(firstRecord(rest))).find(Boolean);
+  }
+  return last?.type === CONTENT.alert ? nameOf(ALERTS, last.content[1]) : undefined;
+}
+
+/**
+ * `plan` has, all optional:
+ *   endpoint, peer    options and config, over the mode's
+ *   wire(bytes, n)    the pieces in which the peer's nth flight arrives
+ *   answers           { [question]: (endpoint) => ... } for a server's pauses
+ *   onOpen(endpoint)
+ *   seed              for another connection's randomness
+ *
+ * The result's `outcome` is the alert that the Endpoint sent, or "closed" for close_notify; "stall" if it was
+ * still waiting, and reported `connection-lost` when the carrier ended; or "silent" if it failed with no alert.
+ */
+export function duel(mode, role, plan = {}) {
+  const { seed = "this connection", wire = (bytes) => [bytes] } = plan;
+  const layers = [DEFAULTS[role](seed), mode[role](), plan];
+  const merged = (part) => Object.assign({}, ...layers.map((layer) => layer[part]));
+  const application = { ...plan, store: merged("store") };
+  const blocksBefore = engine.liveBlocks;
+  const endpoint = Endpoint[role]({
+    now: () => TIME * 1000,
+    random: seededRandom(seed),
+    keyLog: true,
+    ...merged("endpoint"),
+  });
+  const config = { greet: (link) => link.sendText("hello"), talk: signOff, ...merged("peer") };
+  const link = (role === "client" ? scriptedServer : scriptedClient)(config);
+  const events = [];
+  const outputs = [];
+
+  function settle() {
+    for (let batch = endpoint.takeEvents(); batch.length > 0; batch = endpoint.takeEvents()) {
+      events.push(...batch);
+      for (const event of batch) {
+        react(event, endpoint, application);
+      }
+    }
+  }
+
+  settle();
+  for (let flight = 0; ; flight++) {
+    outputs.push(endpoint.takeOutput() ?? EMPTY);
+    const bytes = link.exchange(outputs.at(-1));
+    if (bytes.length === 0) {
+      break;
+    }
+    for (const piece of wire(bytes, flight)) {
+      endpoint.receive(piece);
+      settle();
+    }
+  }
+
+  const ofType = (type) => events.filter((event) => event.type === type);
+  const wasWaiting = ofType("error").length === 0;
+  endpoint.receiveEnd();
+  settle();
+  const error = ofType("error")[0]?.error;
+  const output = Buffer.concat(outputs);
+  const keyLog = ofType("keylog").map(({ line }) => line);
+  const alert = link.alert ?? overhear(output, keyLog);
+  const stalled = wasWaiting && error?.code === "connection-lost" && alert === undefined;
+  return {
+    outcome: stalled
+      ? "stall"
+      : alert === "close_notify" && error === undefined
+        ? "closed"
+        : (alert ?? "silent"),
+    overheard: alert !== link.alert,
+    delivered: ofType("message").map(({ message }) => message.text()),
+    leakedBlocks: Math.max(0, engine.liveBlocks - blocksBefore),
+    ofType,
+    events,
+    error,
+    output,
+    keyLog,
+    endpoint,
+    link,
+    config,
+  };
+}
