@@ -1,0 +1,40 @@
+// Short ways to say what the peer does wrong. Each returns a plan for `duel`.
+import { signOff } from "./duel.js";
+
+/** Changes the fields of one message. */
+export const editing = (name, edit) => ({ peer: { edit: { [name]: edit } } });
+
+export const withFields = (name, fields) => editing(name, (message) => Object.assign(message, fields));
+
+/** An undefined value removes the extension. */
+export const withExtensions = (name, more) =>
+  editing(name, ({ extensions }) => Object.assign(extensions, more));
+
+export const withShare = (name, fields) =>
+  editing(name, ({ extensions }) => Object.assign(extensions.identity_share, fields));
+
+/** Sends `make(item, link)` in place of one message. */
+export const replacing = (name, make) => ({
+  peer: { tamper: (item, link) => (item.name === name ? make(item, link) : undefined) },
+});
+
+/** Sends this after the handshake and nothing before it, and then signs off with "ping". */
+export const saying = (say) => ({
+  peer: {
+    greet: undefined,
+    *talk(link) {
+      yield* say(link) ?? [];
+      signOff(link);
+    },
+  },
+});
+
+/** Merges plans, and options given as plans. */
+export const all = (...plans) => ({
+  ...Object.assign({}, ...plans),
+  endpoint: Object.assign({}, ...plans.map(({ endpoint }) => endpoint)),
+  peer: Object.assign({}, ...plans.map(({ peer }) => peer)),
+});
+
+/** What an honest peer gets delivered in a mode without early data, by the Endpoint's role. */
+export const SERVED = { client: { delivered: ["hello", "ping"] }, server: { delivered: ["ping"] } };
