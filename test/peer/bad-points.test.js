@@ -16,13 +16,15 @@ const Y2 = encode(times(GOOD_SCALAR, P2));
 const each = (points, slot, place) =>
   Object.entries(points).map(([name, bad]) => [`${slot} ${name}`, place(bad)]);
 
+const UNRELATED = "made from two scalars";
+
 const BAD_SHARES = {
   48: [...each(BAD_G1, "the point", (bad) => bad), ["a G2 point after it", join(Y, Y2)]],
   144: [
     ...each(BAD_G1, "the G1 point", (bad) => join(bad, Y2)),
     ...each(BAD_G2, "the G2 point", (bad) => join(Y, bad)),
     ["both at infinity", join(BAD_G1.infinity, BAD_G2.infinity)],
-    ["made from two scalars", join(Y, encode(P2))],
+    [UNRELATED, join(Y, encode(P2))],
     ["in the other order", join(Y2, Y)],
     ["the G1 point alone", Y],
   ],
@@ -43,8 +45,11 @@ describe.each(PLACES)("%s", (_, { mode, role }, scene) => {
   const run = (keyExchange) => duel(mode, role, withShare(scene.item.name, { keyExchange }));
   const earned = earnedBy(scene.before, mode);
 
-  test.each(BAD_SHARES[shareSize(scene)])("%s", (_, share) => {
-    expectEnd(run(share), "illegal_parameter", earned);
+  test.each(BAD_SHARES[shareSize(scene)])("%s", (name, share) => {
+    const result = run(share);
+    expectEnd(result, "illegal_parameter", earned);
+    // The pairing check sends the same alert, and would hide a missing check of the G2 point.
+    expect(result.error.message).toContain(name === UNRELATED ? "inconsistent share" : "bad point");
   });
 
   test("no point at all", () => {
