@@ -114,6 +114,7 @@ type FunctionName =
   | "abort";
 
 export type Exports = Record<`itls_${FunctionName}`, Call> & {
-  memory: WebAssembly.Memory;
+  // Not WebAssembly.Memory, which a Node project without the DOM's types cannot resolve.
+  memory: { readonly buffer: ArrayBuffer };
   _initialize(): void;
 };

@@ -43,6 +43,7 @@ export class Engine {
   #hostFailure: { error: unknown } | undefined;
   readonly #faultNames: string[] = [];
 
+  /** @internal */
   static async instantiate(module: WebAssembly.Module): Promise<Engine> {
     const engine = new Engine();
     const instance = await WebAssembly.instantiate(module, engine.#imports(module));
