@@ -1,0 +1,34 @@
+import { createServer } from "node:http";
+import type { Duplex } from "node:stream";
+import { Authority, type Connection, connect, type ErrorCode, ItlsError } from "itls";
+import { FileStore, listen, toDuplex } from "itls/node";
+
+const authority = await Authority.create({ domain: "plant.example" });
+const credential = await authority.issue("gateway", { role: "both", validFor: "90d" });
+
+const gateway = await listen(
+  {
+    credential,
+    httpServer: createServer(),
+    authorize: async (peer) => peer.name.startsWith("sensor-") && { room: 17 },
+  },
+  async (connection) => {
+    connection.context.room satisfies number;
+    // @ts-expect-error The context has the type that authorize returns.
+    connection.context.floor;
+    for await (const message of connection) await connection.send(message.data);
+  },
+);
+
+try {
+  const store = new FileStore("tickets");
+  const connection: Connection = await connect(gateway.url, { credential, peer: "gateway", store });
+  await connection.send(Buffer.from("21.5 C"));
+  toDuplex(connection) satisfies Duplex;
+  // @ts-expect-error A message is text or bytes.
+  await connection.send({ celsius: 21.5 });
+  // @ts-expect-error peer is required.
+  await connect(gateway.url, { credential });
+} catch (error) {
+  if (error instanceof ItlsError) error.code satisfies ErrorCode;
+}
