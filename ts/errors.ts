@@ -4,6 +4,7 @@ export type ErrorCode =
   | "invalid-state"
   | "invalid-credential"
   | "invalid-authority"
+  | "invalid-certificate"
   | "credential-expired"
   | "wrong-role"
   | "destroyed"

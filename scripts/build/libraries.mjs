@@ -53,6 +53,53 @@ export const AWS_LC = {
   native: [],
 };
 
+// By folder of crypto/. When a link reports an undefined symbol of AWS-LC, add the file that defines it.
+const X509_FILES = {
+  fipsmodule: "bcm",
+  asn1: `a_bitstr a_dup a_gentm a_int a_mbstr a_object a_octet a_strex a_strnid a_time a_type a_utctm
+    a_utf8 asn1_lib asn1_par f_string posix_time tasn_dec tasn_enc tasn_fre tasn_new tasn_typ
+    tasn_utl`,
+  bio: "bio bio_mem printf",
+  bn_extra: "bn_asn1 convert",
+  buf: "buf",
+  bytestring: "cbb cbs unicode",
+  conf: "conf",
+  "decrepit/ripemd": "ripemd",
+  dh_extra: "dh_asn1 params",
+  digest_extra: "digest_extra",
+  dsa: "dsa dsa_asn1",
+  ec_extra: "ec_asn1 ec_brainpool",
+  ecdh_extra: "ecdh_extra",
+  ecdsa_extra: "ecdsa_asn1",
+  engine: "engine",
+  err: "err",
+  evp_extra: `evp_asn1 p_dh p_dh_asn1 p_dsa p_dsa_asn1 p_ec_asn1 p_ed25519_asn1 p_hmac_asn1 p_kem_asn1
+    p_methods p_pqdsa_asn1 p_rsa_asn1 p_x25519 p_x25519_asn1`,
+  ".": "ex_data mem refcount_lock thread_none",
+  keccak: "keccak",
+  lhash: "lhash",
+  md4: "md4",
+  obj: "obj obj_xref",
+  pool: "pool",
+  rsa_extra: "rsa_asn1 rsa_crypt rsassa_pss_asn1",
+  stack: "stack",
+  ube: "fork_ube_detect",
+  x509: `a_digest a_verify algorithm asn1_gen name_print policy rsa_pss t_x509 v3_akey v3_akeya
+    v3_alt v3_bcons v3_bitst v3_conf v3_cpols v3_crld v3_enum v3_extku v3_genn v3_ia5 v3_info
+    v3_int v3_lib v3_ncons v3_ocsp v3_pcons v3_pmaps v3_purp v3_skey v3_utl x509_cmp x509_ext
+    x509_lu x509_obj x509_req x509_set x509_trs x509_txt x509_v3 x509_vfy x509_vpm x509cset
+    x509name x_algor x_all x_crl x_exten x_name x_pubkey x_sig x_val x_x509 x_x509a`,
+};
+
+/** AWS-LC for the certificate module, where size matters more than speed. */
+export const AWS_LC_X509 = {
+  ...AWS_LC,
+  sources: Object.entries(X509_FILES).flatMap(([folder, names]) =>
+    names.split(/\s+/).map((name) => join("crypto", folder, `${name}.c`)),
+  ),
+  wasm: ["-Oz"],
+};
+
 const FOR_TARGET = {
   wasm: ["-fvisibility=hidden"],
   // ASan in the libraries catches a buffer of ours that is too short for them. UBSan there would report

@@ -1,7 +1,7 @@
 // What the WebAssembly modules are made of, and how our own C is compiled.
 import { listFiles } from "../lib/files.mjs";
 import { root } from "../lib/paths.mjs";
-import { AWS_LC, libraryHeaderFlags, MCL } from "./libraries.mjs";
+import { AWS_LC, AWS_LC_X509, libraryHeaderFlags, MCL } from "./libraries.mjs";
 
 /** The C files under `folder`, relative to the checkout, leaving out the folders in `except`. */
 export function cSources(folder, except = []) {
@@ -15,9 +15,19 @@ export const CORE = {
   embedded: "ts/engine/embedded.js",
   sources: () => cSources("wasm", ["wasm/deps", "wasm/certificates"]),
   libraries: [MCL, AWS_LC],
+  replaced: [],
 };
 
-export const MODULES = [CORE];
+export const CERTIFICATES = {
+  output: "build/itls-certificates.wasm",
+  embedded: "ts/engine/certificates-embedded.js",
+  sources: () => [...cSources("wasm/certificates", ["wasm/certificates/test"]), "wasm/common/memory.c"],
+  libraries: [AWS_LC_X509],
+  // The link sends calls of each NAME to __wrap_NAME, which wasm/certificates defines.
+  replaced: ["RAND_bytes", "RAND_bytes_with_user_prediction_resistance", "time"],
+};
+
+export const MODULES = [CORE, CERTIFICATES];
 
 const WARNINGS = [
   "-Wall",

@@ -67,7 +67,8 @@ export async function buildWasm() {
   for (const module of MODULES) {
     const units = ownUnits([...module.sources(), "wasm/deps/standalone.c"], sources, WASM_COMPILE_FLAGS);
     const inputs = await compileWithLibraries(compiler, sources, module.libraries, units);
-    await link(compiler, join(root, module.output), inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS]);
+    const wraps = module.replaced.map((name) => `-Wl,--wrap=${name}`);
+    await link(compiler, join(root, module.output), inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS, ...wraps]);
     await embed(module);
   }
 }
