@@ -1,33 +1,50 @@
-// One test program, built twice: natively under sanitizers, and as WebAssembly with the very library objects
-// that ship, where words are 32 bits wide and other code paths run.
+// The core's test program is built twice: natively under sanitizers, and as WebAssembly with the very library
+// objects that ship, where words are 32 bits wide and other code paths run. The certificate module's is native.
 import { join } from "node:path";
 import { root } from "../lib/paths.mjs";
 import { emscripten, nativeCompiler } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 import { link } from "./compile.mjs";
-import { compileWithLibraries } from "./libraries.mjs";
-import { CORE, cSources, ownUnits } from "./modules.mjs";
+import { AWS_LC_X509_NATIVE, compileWithLibraries } from "./libraries.mjs";
+import { CERTIFICATES, CORE, cSources, ownUnits } from "./modules.mjs";
 import { WASM_COMPILE_FLAGS, WASM_LINK_FLAGS } from "./wasm.mjs";
 
 const SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
 
-async function buildProgram(compiler, name, compileFlags, linkFlags) {
+const CORE_TESTS = {
+  files: () => [...CORE.sources(), ...cSources("test/native")],
+  libraries: CORE.libraries,
+};
+
+const CERTIFICATE_TESTS = {
+  files: () => [...CERTIFICATES.sources(), ...cSources("wasm/certificates/test")],
+  libraries: [AWS_LC_X509_NATIVE],
+};
+
+async function buildProgram(compiler, { files, libraries }, name, compileFlags, linkFlags) {
   const sources = await librarySources();
-  const files = [...CORE.sources(), ...cSources("test/native")];
-  const units = ownUnits(files, sources, ["-DITLS_TEST_SEAM", ...compileFlags]);
-  const inputs = await compileWithLibraries(compiler, sources, CORE.libraries, units);
+  const units = ownUnits(files(), sources, ["-DITLS_TEST_SEAM", ...compileFlags]);
+  const inputs = await compileWithLibraries(compiler, sources, libraries, units);
   await link(compiler, join(root, "build", name), inputs, linkFlags);
 }
 
-export async function buildNativeTests() {
+async function buildSanitized(program, name) {
   // AWS-LC's main file refers to much that is not compiled, from functions that nothing here calls.
   const dropUnused = process.platform === "darwin" ? "-Wl,-dead_strip" : "-Wl,--gc-sections";
   const compileFlags = ["-O1", "-g", "-fno-omit-frame-pointer", ...SANITIZERS];
-  await buildProgram(await nativeCompiler(), "c-tests-native", compileFlags, [...SANITIZERS, dropUnused]);
+  await buildProgram(await nativeCompiler(), program, name, compileFlags, [...SANITIZERS, dropUnused]);
+}
+
+export function buildNativeTests() {
+  return buildSanitized(CORE_TESTS, "c-tests-native");
+}
+
+export function buildCertificateTests() {
+  return buildSanitized(CERTIFICATE_TESTS, "c-tests-certificates");
 }
 
 export async function buildWasmTests() {
-  await buildProgram(await emscripten(), "c-tests-wasm.cjs", WASM_COMPILE_FLAGS, [
+  await buildProgram(await emscripten(), CORE_TESTS, "c-tests-wasm.cjs", WASM_COMPILE_FLAGS, [
     ...WASM_LINK_FLAGS,
     // At -O1 the link skips wasm-opt, which is most of its time, and the objects are optimised already.
     "-O1",

@@ -91,13 +91,26 @@ const X509_FILES = {
     x509name x_algor x_all x_crl x_exten x_name x_pubkey x_sig x_val x_x509 x_x509a`,
 };
 
-/** AWS-LC for the certificate module, where size matters more than speed. */
-export const AWS_LC_X509 = {
-  ...AWS_LC,
-  sources: Object.entries(X509_FILES).flatMap(([folder, names]) =>
+function filesOf(byFolder) {
+  return Object.entries(byFolder).flatMap(([folder, names]) =>
     names.split(/\s+/).map((name) => join("crypto", folder, `${name}.c`)),
-  ),
-  wasm: ["-Oz"],
+  );
+}
+
+/** AWS-LC for the certificate module, where size matters more than speed. */
+export const AWS_LC_X509 = { ...AWS_LC, sources: filesOf(X509_FILES), wasm: ["-Oz"] };
+
+/** A native link drops less, and cannot replace AWS-LC's own random generator. */
+export const AWS_LC_X509_NATIVE = {
+  ...AWS_LC_X509,
+  sources: [
+    ...AWS_LC_X509.sources,
+    ...filesOf({
+      blake2: "blake2",
+      rand_extra: "getentropy urandom vm_ube_fallback",
+      ube: "ube vm_ube_detect",
+    }),
+  ],
 };
 
 const FOR_TARGET = {

@@ -2,16 +2,17 @@ import { join } from "node:path";
 import { withLock } from "../lib/lock.mjs";
 import { root } from "../lib/paths.mjs";
 import { ScriptError } from "../lib/report.mjs";
-import { buildNativeTests, buildWasmTests } from "./c-tests.mjs";
+import { buildCertificateTests, buildNativeTests, buildWasmTests } from "./c-tests.mjs";
 import { buildDist } from "./dist.mjs";
 import { buildWasm } from "./wasm.mjs";
 
 const TARGETS = {
   wasm: [buildWasm],
   dist: [buildWasm, buildDist],
-  "c-tests": [buildNativeTests, buildWasmTests],
+  "c-tests": [buildNativeTests, buildWasmTests, buildCertificateTests],
   "c-tests-native": [buildNativeTests],
   "c-tests-wasm": [buildWasmTests],
+  "c-tests-certificates": [buildCertificateTests],
 };
 
 /** Builds the named targets in order, installing what each needs. It works in a fresh clone. */

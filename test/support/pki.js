@@ -36,6 +36,11 @@ export function derOf(pem) {
   return blocks.map((block) => new Uint8Array(new X509Certificate(block).raw));
 }
 
+/** For the `extensions` option. `value` is DER. */
+export function extension(oid, critical, value) {
+  return new x509.Extension(oid, critical, new Uint8Array(value));
+}
+
 async function generateKeys(keyType) {
   const algorithm = { ...ALGORITHMS[keyType], hash: "SHA-256" };
   const { publicKey, privateKey } = await crypto.subtle.generateKey(algorithm, true, ["sign", "verify"]);
@@ -69,7 +74,7 @@ function extensionsOf({ isCa = false, pathLength, keyUsage, purposes = [], hosts
  *
  * Options: `name` (the common name) or `subject`; `keyType`; `isCa` and `pathLength`; the lists `hosts`,
  * `purposes`, `keyUsage` and `extensions`; `now` in ms, and `days`, the validity as [from, to] around it; and
- * `hash` and `pss` for the issuer's signature.
+ * `hash` and `pss` for the issuer's signature. `spki` certifies that public key, in DER, and not `key`'s.
  *
  * In the result, `pem` is this certificate alone, and `cert` adds its issuers below the root.
  */
@@ -88,7 +93,7 @@ export async function certify(options) {
     issuer: issuer?.subject ?? subject,
     notBefore: new Date(now + days[0] * DAY_MS),
     notAfter: new Date(now + days[1] * DAY_MS),
-    publicKey: keys.publicKey,
+    publicKey: options.spki ?? keys.publicKey,
     ...(await signingWith(issuer?.keys ?? keys, options)),
     extensions: [
       ...extensionsOf(options),

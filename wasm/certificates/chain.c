@@ -1,4 +1,5 @@
-// Sets up AWS-LC's verifier and names its answer. Revocation is not checked.
+// Sets up AWS-LC's verifier and names its answer. It checks neither revocation nor the path length of a
+// self-issued certificate, such as a root.
 #include <openssl/mem.h>
 #include <string.h>
 
