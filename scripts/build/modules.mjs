@@ -24,7 +24,7 @@ export const CERTIFICATES = {
   sources: () => [...cSources("wasm/certificates", ["wasm/certificates/test"]), "wasm/common/memory.c"],
   libraries: [AWS_LC_X509],
   // The link sends calls of each NAME to __wrap_NAME, which wasm/certificates defines.
-  replaced: ["RAND_bytes", "RAND_bytes_with_user_prediction_resistance", "time"],
+  replaced: ["RAND_bytes", "RAND_bytes_with_user_prediction_resistance", "time", "abort"],
 };
 
 export const MODULES = [CORE, CERTIFICATES];

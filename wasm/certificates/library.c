@@ -83,3 +83,8 @@ time_t wrapped_time(const time_t *out) {
   (void)out;
   __builtin_trap();
 }
+
+// Likewise, older versions of Emscripten import an exit for this.
+void wrapped_abort(void) __asm__("__wrap_abort");
+
+void wrapped_abort(void) { __builtin_trap(); }
