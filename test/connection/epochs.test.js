@@ -90,6 +90,13 @@ describe("without a clock", () => {
     );
   });
 
+  test("of two watermarks written at once, the later holds", () => {
+    const [early, late] = [0, 1].map((epochs) => outcome(clockless, at(epochs)).watermark);
+    for (const watermark of [Buffer.concat([early, late]), Buffer.concat([late, early])]) {
+      expect(outcome({ ...clockless, watermark }, at(0)).client).toBe("epoch-mismatch");
+    }
+  });
+
   test("a damaged watermark is not taken for none", () => {
     expect(outcome({ ...clockless, watermark: Uint8Array.of(1, 2, 3) }).thrown).toBe("store-failed");
   });
@@ -144,6 +151,16 @@ describe("a successor", () => {
   test("is not followed without its key", () => {
     expect(outcome({}, movedOn).client).toBe("unknown-authority");
     expect(outcome({ trust: rotation }, movedOn).client).toBe("unknown-authority");
+  });
+
+  test("is retired in its turn by its own successor", async () => {
+    const third = await Authority.create({ domain: "plant.example" });
+    const trust = [...rotation, { authority: third.params, successorOf: successor.params }];
+    const gateway = { credential: await third.issue("gateway", { role: "server" }), trust };
+    expect(outcome({ credential: newSensorKey, trust }, gateway)).toMatchObject({
+      open: false,
+      retried: true,
+    });
   });
 
   test("overlaps with its predecessor while the gateway holds both keys", () => {

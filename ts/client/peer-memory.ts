@@ -3,7 +3,7 @@ import type { Policy } from "../connection/link.js";
 import type { LinkSettings } from "../connection/link-options.js";
 import type { Store } from "../connection/store.js";
 import { asItlsError, describe } from "../errors.js";
-import { equalBytes, NO_BYTES, toBase64Url } from "../util/bytes.js";
+import { concat, equalBytes, NO_BYTES, toBase64Url } from "../util/bytes.js";
 
 // The core knows the ticket's true age. This only bounds one that is put back.
 const RETURNED_TICKET_TTL_MS = 86_400_000;
@@ -59,9 +59,11 @@ export class PeerMemory implements Policy {
       const key = this.#watermarkKey;
       if (event.type === "ticket") {
         await this.#store.put(this.#ticketKey, event.state, event.lifetimeSeconds * 1000);
-      } else if (key !== undefined && equalBytes(await this.#store.peek(key), this.watermark)) {
-        // If another connection has moved it meanwhile, it may have moved it further.
-        await this.#store.put(key, event.state, Infinity);
+      } else if (key !== undefined) {
+        // If another connection has moved it meanwhile, both are kept, and the core takes the later.
+        const stored = await this.#store.peek(key);
+        const other = equalBytes(stored, this.watermark) ? undefined : stored;
+        await this.#store.put(key, concat([other ?? NO_BYTES, event.state]), Infinity);
       }
     });
   }

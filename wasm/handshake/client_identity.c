@@ -7,23 +7,27 @@ enum { WATERMARK_VERSION = 1 };
 
 static bool has_clock(const handshake *hs) { return !option_number(hs, ITLS_NUMBER_CLOCK_UNTRUSTED); }
 
+static bool is_superseded(const keyring_entry *entry, watermark mark) {
+  return mark.entry != NULL && mark.entry != entry && entry_follows(mark.entry, entry);
+}
+
 // An authority that has left the configuration sets no bound.
-static watermark read_mark(const handshake *hs, reader *in) {
+static void raise_mark(const handshake *hs, reader *in, watermark *mark) {
   const keyring_entry *entry = keyring_find(hs->keyring, read_bytes(in, ITLS_AUTHORITY_HASH_SIZE, NULL));
-  return (watermark){entry, read_uint(in, 4, NULL)};
+  uint32_t epoch = read_uint(in, 4, NULL);
+  if (entry != NULL && !is_superseded(entry, *mark) && (entry != mark->entry || epoch > mark->epoch)) {
+    *mark = (watermark){entry, epoch};
+  }
 }
 
 static itls_fault load_watermark(handshake *hs) {
-  span stored = option_bytes(hs, ITLS_BYTES_WATERMARK);
-  if (stored.size == 0) {
-    return ITLS_OK;
-  }
   parse state = {0};
-  reader in = reader_start(&state, stored);
-  uint32_t version = read_uint(&in, 1, NULL);
-  hs->client.own_mark = read_mark(hs, &in);
-  hs->client.server_mark = read_mark(hs, &in);
-  REQUIRE(reader_end(&in) && version == WATERMARK_VERSION, BAD_WATERMARK);
+  for (reader in = reader_start(&state, option_bytes(hs, ITLS_BYTES_WATERMARK)); reader_has_more(&in);) {
+    REQUIRE(read_uint(&in, 1, NULL) == WATERMARK_VERSION, BAD_WATERMARK);
+    raise_mark(hs, &in, &hs->client.own_mark);
+    raise_mark(hs, &in, &hs->client.server_mark);
+  }
+  REQUIRE(!state.failed, BAD_WATERMARK);
   return ITLS_OK;
 }
 
@@ -43,10 +47,6 @@ itls_fault client_report_watermark(const handshake *hs) {
   }
   buffer_free(&mark);
   return fault;
-}
-
-static bool is_superseded(const keyring_entry *entry, watermark mark) {
-  return mark.entry != NULL && mark.entry != entry && entry_follows(mark.entry, entry);
 }
 
 // Without a clock, anything that does not end before the mark's epoch began.

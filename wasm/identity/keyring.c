@@ -72,8 +72,8 @@ itls_fault itls_keyring_hold(itls_keyring *keyring, itls_credential *credential)
 itls_fault itls_keyring_trust(itls_keyring *keyring, itls_authority *authority, itls_authority *predecessor) {
   keyring_entry *entry = NULL;
   TRY(enter(keyring, authority, &entry));
-  entry->trusted = true;
   if (predecessor == NULL) {
+    entry->trusted = true;
     return ITLS_OK;
   }
   keyring_entry *before = NULL;

@@ -13,7 +13,7 @@ struct keyring_entry {
   itls_credential *credential; // or NULL
   keyring_entry *predecessor;
   keyring_entry *successor;
-  bool trusted; // false for one known only as a predecessor
+  bool trusted; // even though it has a successor: it is held, or listed by itself
 };
 
 struct itls_keyring {

@@ -96,7 +96,7 @@ ITLS_API void itls_credential_release(itls_credential *credential);
 ITLS_API itls_keyring *itls_keyring_new(void);
 // One credential for each authority, all for one name and domain. Its authority becomes trusted.
 ITLS_API itls_fault itls_keyring_hold(itls_keyring *keyring, itls_credential *credential);
-// `predecessor` may be NULL. Being named as one makes an authority known, not trusted.
+// `predecessor` may be NULL. Of a line, only the last is trusted, and those held or listed without one.
 ITLS_API itls_fault itls_keyring_trust(itls_keyring *keyring, itls_authority *authority,
                                        itls_authority *predecessor);
 ITLS_API itls_fault itls_keyring_seal(itls_keyring *keyring);
@@ -132,7 +132,7 @@ typedef enum {
   ITLS_BYTES_PEER_NAME = 2,      // client
   ITLS_BYTES_PEER_AUTHORITY = 3, // client: hash of an authority in the keyring; default its own
   ITLS_BYTES_TICKET = 4,         // client: from ITLS_EVENT_TICKET. An unusable one is ignored
-  ITLS_BYTES_WATERMARK = 5,      // client: from ITLS_EVENT_WATERMARK
+  ITLS_BYTES_WATERMARK = 5,      // client: from ITLS_EVENT_WATERMARK; of several joined, the latest
   ITLS_BYTES_SEALING_KEYS = 6,   // server: the first seals and all open. Without any, no tickets
   ITLS_BYTES_COUNT = 7,
 } itls_bytes_option;
