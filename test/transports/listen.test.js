@@ -57,6 +57,20 @@ test("a borrowed server keeps its pages and its other upgrades, also after the g
   expect(await (await fetch(`http://${address}`)).text()).toBe("page");
 });
 
+test("two gateways share a server, and an upgrade for neither is refused", async () => {
+  const httpServer = createServer();
+  const gateways = [
+    await startGateway({ httpServer, path: "/a" }),
+    await startGateway({ httpServer, path: "/b" }),
+  ];
+  const port = await serve(httpServer);
+  for (const gateway of gateways) {
+    await (await dial(gateway.url)).confirmed;
+    expect(gateway.connections.size).toBe(1);
+  }
+  expect((await failure(dial(`ws://127.0.0.1:${port}/c`))).message).toMatch(/404/);
+});
+
 test("another path is no gateway", async () => {
   const { url } = await startGateway({ path: "/itls" });
   expect(await failure(dial(`${url}/other`))).toMatchObject({

@@ -32,8 +32,14 @@ export interface WebSocketLimits {
 // `ws` holds a whole WebSocket message before passing it on, so a stranger's is cut off at the socket.
 const MAX_BYTES_BEFORE_PROOF = 2 ** 20;
 
+/** Each gateway's upgrade listener, and which requests are on its path. */
+const gateways = /* @__PURE__ */ new WeakMap<object, (request: IncomingMessage) => boolean>();
+
+function offersItls({ headers }: IncomingMessage): boolean {
+  return (headers["sec-websocket-protocol"] ?? "").split(",").some((name) => name.trim() === SUBPROTOCOL);
+}
+
 function refuse(socket: Duplex, status: number): void {
-  socket.on("error", ignore);
   socket.end(
     `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`,
     () => socket.destroy(),
@@ -82,17 +88,24 @@ function attach(
     handleProtocols: () => SUBPROTOCOL,
   });
 
+  const isOnPath = (request: IncomingMessage): boolean =>
+    path === undefined || request.url?.split("?")[0] === path;
   const onUpgrade = (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
-    const {
-      origin,
-      "sec-websocket-protocol": offered = "",
-      "x-forwarded-for": forwardedFor,
-    } = request.headers;
-    const onPath = path === undefined || request.url?.split("?")[0] === path;
-    if (!onPath || !offered.split(",").some((name) => name.trim() === SUBPROTOCOL)) {
-      // Node leaves an upgrade to its listeners, so with no other listener it would hang.
-      if (server.listenerCount("upgrade") === 1) {
-        refuse(socket, onPath ? 400 : 404);
+    const { origin, "x-forwarded-for": forwardedFor } = request.headers;
+    // Node has taken its own error listener off, and a reset would end the process.
+    socket.on("error", ignore);
+    const listeners = server.listeners("upgrade");
+    const taker = offersItls(request)
+      ? listeners.find((listener) => gateways.get(listener)?.(request))
+      : undefined;
+    if (taker !== onUpgrade) {
+      // Node leaves an upgrade to its listeners, so if all are gateways and none takes it, it would hang.
+      if (
+        taker === undefined &&
+        listeners[0] === onUpgrade &&
+        listeners.every((listener) => gateways.has(listener))
+      ) {
+        refuse(socket, isOnPath(request) ? 400 : 404);
       }
     } else if (origin !== undefined && origins?.includes(origin) === false) {
       refuse(socket, 403);
@@ -104,6 +117,7 @@ function attach(
       });
     }
   };
+  gateways.set(onUpgrade, isOnPath);
   server.on("upgrade", onUpgrade);
   return {
     path,
