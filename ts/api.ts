@@ -1,6 +1,6 @@
 // The functions that both entry points export, each on its own platform.
-import { Client, type ClientOptions, type ClientTarget } from "./client/client.js";
-import { type ConnectOptions, connectOn, type Target } from "./client/connect.js";
+import { Client, type ClientOptions } from "./client/client.js";
+import { type ClientTarget, type ConnectOptions, connectOn, type Target } from "./client/connect.js";
 import type { Platform } from "./connection/carrier.js";
 import type { Connection } from "./connection/connection.js";
 import { Gateway } from "./gateway/gateway.js";

@@ -1,7 +1,7 @@
 // What both entry points export as it is.
 export type { BackoffOptions } from "./client/backoff.js";
-export type { Client, ClientOptions, ClientState, ClientTarget, StateChange } from "./client/client.js";
-export type { ConnectOptions, Target } from "./client/connect.js";
+export type { Client, ClientOptions, ClientState, StateChange } from "./client/client.js";
+export type { ClientTarget, ConnectOptions, Target } from "./client/connect.js";
 export type { ByteStream } from "./connection/carrier.js";
 export type { Connection } from "./connection/connection.js";
 export type { CloseOptions } from "./connection/control.js";

@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Backoff } from "../../ts/client/backoff.js";
-import { createClient, createGateway, MemoryStore } from "../../ts/node.js";
+import { createClient, createGateway, ItlsError, MemoryStore } from "../../ts/node.js";
 import {
   authority,
   closedPort,
@@ -90,6 +90,34 @@ describe("while it is down", () => {
     stop.abort();
     expect(await reaches("closed")).toEqual({ state: "closed" });
   });
+});
+
+test("what is queued waits for a connection that the gateway accepts, even when the queue is full", async () => {
+  const busy = new ItlsError("store-failed", "down", { retryable: true });
+  const authorize = vi.fn(async () => true).mockRejectedValueOnce(busy);
+  const gateway = await startGateway({ authorize, onError() {} });
+  const { client } = startClient(gateway.url, { maxQueuedBytes: 1000 * 756 });
+  const sent = Array.from({ length: 1000 }, (_, i) => String(i).padEnd(500));
+  for (const text of sent) {
+    client.send(text);
+  }
+  for (const text of sent) {
+    expect((await client.receive()).data).toBe(text);
+  }
+  expect(authorize).toHaveBeenCalledTimes(2);
+});
+
+test("aborting the present connection only makes it reconnect", async () => {
+  const { client, reaches } = startClient((await startGateway()).url);
+  (await reaches("connected")).connection.abort();
+  await reaches("connected");
+  await client.send("again");
+  expect((await client.receive()).data).toBe("again");
+});
+
+test("a target that never opens meets the deadline", async () => {
+  const { reaches } = startClient(() => new Promise(() => {}), { handshakeTimeoutMs: 50 });
+  expect((await reaches("waiting")).error.code).toBe("timeout");
 });
 
 test("a fatal error is not retried, and reaches readers and senders", async () => {

@@ -1,8 +1,10 @@
 import { createHash, randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { connect as connectTcp } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { SUITES } from "../../ts/connection/facts.js";
-import { connect } from "../../ts/node.js";
+import { connect, Endpoint } from "../../ts/node.js";
 import {
   collect,
   dial,
@@ -202,6 +204,61 @@ test("close drops what nobody is reading, and is not held up by it", async () =>
   await connection.receive();
   await connection.close();
   expect((await failure(connection.receive())).code).toBe("closed");
+});
+
+test("close can be awaited from inside the reading loop, with much unread", async () => {
+  const gateway = await startGateway({}, (connection) =>
+    Promise.all([1, 2, 3, 4].map(() => connection.send(new Uint8Array(MIB)))),
+  );
+  const connection = await dial(gateway.url);
+  for await (const _message of connection) {
+    await connection.close();
+    break;
+  }
+  expect((await connection.closed).error).toBeUndefined();
+});
+
+describe("a client closes while the handler is still at work", () => {
+  async function sendThreeAndClose(stepMs, options) {
+    const stored = [];
+    const gateway = await startGateway({ onError() {}, ...options }, async (connection) => {
+      for await (const { data } of connection) {
+        await sleep(data === "a" ? stepMs : 0);
+        await connection.send("stored");
+        stored.push(data);
+      }
+    });
+    const connection = await dial(gateway.url);
+    await Promise.all(["a", "b", "c"].map((data) => connection.send(data)));
+    return { stored, error: await connection.close().catch((error) => error) };
+  }
+
+  test("the close waits until all is taken", async () => {
+    expect(await sendThreeAndClose(1300)).toEqual({ stored: ["a", "b", "c"], error: undefined });
+  });
+
+  test("and fails if it never is", async () => {
+    expect((await sendThreeAndClose(3000, { closeTimeoutMs: 1000 })).error.code).toBe("peer-error");
+  });
+});
+
+test("a peer that pings and reads too little is cut off", async () => {
+  const gateway = await startManualGateway();
+  const socket = connectTcp(Number(new URL(gateway.urls[1]).port), "127.0.0.1").on("error", () => {});
+  const endpoint = Endpoint.client({ credential: sensorKey, peer: "gateway" });
+  socket.write(endpoint.takeOutput());
+  while (!endpoint.canSend) {
+    endpoint.receive((await once(socket, "data"))[0]);
+  }
+  socket.pause().write(endpoint.takeOutput());
+  const server = await gateway.next();
+  server.send(new Uint8Array(16 * MIB));
+  for (let i = 0; i < 60_000; i++) {
+    endpoint.ping();
+  }
+  socket.write(endpoint.takeOutput());
+  expect((await server.closed).error.code).toBe("queue-full");
+  socket.destroy();
 });
 
 test("an aborted receive loses no message", async () => {

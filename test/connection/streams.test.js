@@ -36,7 +36,7 @@ test.each([0, 1])(
 );
 
 test("a Duplex can end its request and still read a slow answer", async () => {
-  const gateway = await startGateway({ alpn: "raw" }, (connection) => {
+  const gateway = await startGateway({ alpn: "raw", closeTimeoutMs: 500 }, (connection) => {
     const stream = toDuplex(connection);
     const chunks = [];
     stream.on("data", (chunk) => chunks.push(chunk));
@@ -77,4 +77,15 @@ test("early data on a byte stream is its first bytes", async () => {
   await dial(gateway.url, { alpn: "raw", store, earlyData: { data: "CONNECT" } });
   const first = await (await gateway.next()).receive();
   expect([first.text(), first.early]).toEqual(["CONNECT", "ticket"]);
+});
+
+test("early data is not sent on under another protocol than the first offered", async () => {
+  const gateway = await startManualGateway({ alpn: "b" });
+  const connection = await dial(gateway.url, {
+    alpn: ["a", "b"],
+    earlyData: { data: "for a", idempotent: true },
+  });
+  expect(connection.handshake).toMatchObject({ earlyData: "declined", earlyDataReason: "mismatch" });
+  await connection.send("for b");
+  expect((await (await gateway.next()).receive()).text()).toBe("for b");
 });

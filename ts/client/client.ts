@@ -1,4 +1,4 @@
-import type { ByteStream, Platform } from "../connection/carrier.js";
+import type { Platform } from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
 import { type CloseOptions, encodeClose } from "../connection/control.js";
 import type { EarlyData } from "../connection/endpoint-options.js";
@@ -9,9 +9,16 @@ import { isExpiring } from "../keys/expiry.js";
 import { type Credentials, keySetsOf } from "../keys/keyring.js";
 import { type Deferred, deferred, handled, ignore, notify, onAbort, unlessAborted } from "../util/async.js";
 import { checkFunctions, checkOptions, choiceOption, pick } from "../util/options.js";
-import { sleep } from "../util/timer.js";
+import { sleep, within } from "../util/timer.js";
 import { Backoff, type BackoffOptions } from "./backoff.js";
-import { CONNECT_OPTIONS, type ConnectOptions, connectOn, connectSettings, urlOf } from "./connect.js";
+import {
+  type ClientTarget,
+  CONNECT_OPTIONS,
+  type ConnectOptions,
+  connectOn,
+  connectSettings,
+  urlOf,
+} from "./connect.js";
 import { HeldMessages } from "./held-messages.js";
 
 export type ClientState = "connecting" | "connected" | "waiting" | "closed" | "failed";
@@ -40,8 +47,8 @@ export interface ClientOptions extends Omit<ConnectOptions, "earlyData"> {
   signal?: AbortSignal | undefined;
 }
 
-/** A URL, or a function that opens a new stream to the gateway for each attempt. */
-export type ClientTarget = string | URL | ((signal: AbortSignal) => ByteStream | Promise<ByteStream>);
+// Another implementation may send nothing that confirms a client.
+const CONFIRMATION_PATIENCE_MS = 5000;
 
 const CREDENTIAL_ERRORS: readonly ErrorCode[] = [
   "credential-expired",
@@ -66,10 +73,13 @@ export class Client {
   readonly #inbox = new Inbox(() => this.#room?.resolve());
   readonly #listeners = new Set<(change: StateChange) => void>();
   readonly #stop = new AbortController();
+  readonly #hookTimeoutMs: number;
   readonly #finished: Promise<void>;
   #credential: Credentials;
   #state: ClientState = "connecting";
   #connection: Connection | undefined;
+  /** Set while held messages must go before new ones. */
+  #catchingUp: Promise<void> | undefined;
   #room: Deferred<void> | undefined;
   #end: ItlsError | undefined;
 
@@ -87,8 +97,12 @@ export class Client {
     this.#credential = options.credential;
     this.#backoff = new Backoff(options.backoff);
     const earlyData = typeof options.earlyData === "function" ? undefined : options.earlyData;
-    const [, { maxQueuedBytes }] = connectSettings(platform, this.#connectOptions(earlyData));
+    const [, { maxQueuedBytes, handshakeTimeoutMs }] = connectSettings(
+      platform,
+      this.#connectOptions(earlyData),
+    );
     this.#held = new HeldMessages(maxQueuedBytes);
+    this.#hookTimeoutMs = handshakeTimeoutMs;
     // After this turn, so that listeners added at once hear the first state.
     this.#finished = Promise.resolve().then(() => this.#run());
     const unlisten = onAbort(options.signal, () => this.close());
@@ -117,10 +131,11 @@ export class Client {
       if (this.#end !== undefined) {
         throw this.#end;
       }
-      if (this.#connection?.canSend) {
-        return this.#connection.send(data);
+      const connection = this.#connection?.canSend ? this.#connection : undefined;
+      if (connection !== undefined && this.#catchingUp === undefined) {
+        return connection.send(data);
       }
-      if (this.#options.whileDown === "reject") {
+      if (connection === undefined && this.#options.whileDown === "reject") {
         throw retryable("connection-lost", "There is no connection now, and whileDown is set to reject.");
       }
       return this.#held.hold(data);
@@ -145,6 +160,9 @@ export class Client {
     this.#end ??= new ItlsError("closed", "The client is closed.");
     this.#inbox.abandon();
     this.#room?.resolve();
+    if (!this.#held.isEmpty) {
+      await this.#catchingUp;
+    }
     this.#connection?.close(options);
     this.#stop.abort(this.#end);
     await this.#finished;
@@ -210,7 +228,8 @@ export class Client {
     }
     try {
       const asked = (async () => refreshCredential({ error: refused ? error : undefined }))();
-      const fresh = (await unlessAborted(asked, this.#stop.signal)) ?? this.#credential;
+      const fresh =
+        (await within(this.#hookTimeoutMs, unlessAborted(asked, this.#stop.signal))) ?? this.#credential;
       keySetsOf(fresh, "client");
       this.#credential = fresh;
     } catch (cause) {
@@ -222,17 +241,19 @@ export class Client {
     }
   }
 
-  async #connect(): Promise<Connection> {
+  #connect(): Promise<Connection> {
     const { earlyData } = this.#options;
-    const target = this.#target;
-    const { signal } = this.#stop;
-    const to =
-      typeof target === "function" ? await unlessAborted((async () => target(signal))(), signal) : target;
-    return connectOn(
-      this.#platform,
-      to,
-      this.#connectOptions(typeof earlyData === "function" ? earlyData() : earlyData),
-    );
+    const options = this.#connectOptions(typeof earlyData === "function" ? earlyData() : earlyData);
+    return connectOn(this.#platform, this.#target, options);
+  }
+
+  // Until the gateway has accepted this client, it may still refuse, and drop all that it was sent.
+  async #catchUp(connection: Connection): Promise<void> {
+    await within(CONFIRMATION_PATIENCE_MS, connection.confirmed).catch(ignore);
+    while (connection.canSend && !this.#held.isEmpty) {
+      await this.#held.sendNext(connection);
+    }
+    this.#catchingUp = undefined;
   }
 
   /** Resolves, when the connection has ended, to the reason. */
@@ -240,14 +261,18 @@ export class Client {
     const since = performance.now();
     if (this.#end === undefined) {
       this.#connection = connection;
-      this.#held.sendOn(connection);
+      this.#catchingUp = this.#catchUp(connection);
       this.#announce({ state: "connected", connection });
     } else {
       connection.close();
     }
     const { error, reason } = await connection.closed;
     this.#connection = undefined;
+    await this.#catchingUp;
     this.#backoff.noteUptime(performance.now() - since);
+    if (error?.code === "aborted") {
+      return retryable("aborted", error.message); // of this connection, not of the client
+    }
     return (
       error ?? retryable("closed", `The connection was closed${reason ? `: ${JSON.stringify(reason)}` : ""}.`)
     );

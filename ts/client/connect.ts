@@ -1,4 +1,4 @@
-import type { ByteStream, Carrier, Platform } from "../connection/carrier.js";
+import { type ByteStream, type Carrier, discard, type Platform } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
 import { Endpoint } from "../connection/endpoint.js";
 import {
@@ -16,7 +16,7 @@ import {
   linkSettings,
 } from "../connection/link-options.js";
 import type { Store } from "../connection/store.js";
-import { invalidArgument } from "../errors.js";
+import { asItlsError, invalidArgument } from "../errors.js";
 import { expiryWarning } from "../keys/expiry.js";
 import { ignore, onAbort, unlessAborted } from "../util/async.js";
 import { checkOptions, pick, quote } from "../util/options.js";
@@ -30,8 +30,11 @@ export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   webSocket?: object | undefined;
 }
 
-/** A `ws:`, `wss:` or, in Node, `tcp:` URL; or a stream that already leads to the gateway. */
-export type Target = string | URL | ByteStream;
+/** A `ws:`, `wss:` or, in Node, `tcp:` URL; or a function that opens a new stream to the gateway. */
+export type ClientTarget = string | URL | ((signal: AbortSignal) => ByteStream | Promise<ByteStream>);
+
+/** One of those, or a stream that already leads to the gateway. The stream is ended if `connect` fails. */
+export type Target = ClientTarget | ByteStream;
 
 export const CONNECT_OPTIONS = [...CLIENT_PROTOCOL_OPTIONS, ...LINK_OPTIONS, "signal", "webSocket"] as const;
 
@@ -66,8 +69,22 @@ export function connectSettings(platform: Platform, options: ConnectOptions): [S
   return [protocol, link];
 }
 
+async function openStream(
+  platform: Platform,
+  open: Exclude<ClientTarget, string | URL>,
+  signal: AbortSignal,
+): Promise<Carrier> {
+  const opening = (async () => platform.adopt(await open(signal)))();
+  try {
+    return await unlessAborted(opening, signal);
+  } catch (cause) {
+    opening.then(discard, ignore);
+    throw asItlsError(cause, "connect-failed", "No stream could be opened");
+  }
+}
+
 async function openLink(
-  dial: () => Carrier,
+  dial: () => Promise<Carrier>,
   [protocol, settings]: [Settings, LinkSettings],
   store: Store,
   signal: AbortSignal,
@@ -82,7 +99,7 @@ async function openLink(
     if (!protocol.core.numbers["clock-untrusted"]) {
       settings.warn("credential-expiring", expiryWarning(protocol.keys, "client", protocol.now()));
     }
-    link = new Link(endpoint, dial(), settings, memory);
+    link = new Link(endpoint, await dial(), settings, memory);
     const unlisten = onAbort(signal, (error) => link?.abort(error));
     await link.opened.promise.finally(unlisten);
     return link;
@@ -103,12 +120,17 @@ export async function connectOn(
   const settings = connectSettings(platform, options);
   const [{ maxMessageSize }, { handshakeTimeoutMs }] = settings;
   const url = urlOf(target);
-  const dial = (): Carrier =>
-    url === undefined
-      ? platform.adopt(target as ByteStream)
-      : platform.dial(url, { maxMessageSize, webSocket: options.webSocket });
-
   const attempt = new AbortController();
+  let given =
+    url === undefined && typeof target !== "function" ? platform.adopt(target as ByteStream) : undefined;
+  const dial = async (): Promise<Carrier> => {
+    const carrier = given;
+    given = undefined;
+    if (url !== undefined) {
+      return platform.dial(url, { maxMessageSize, webSocket: options.webSocket });
+    }
+    return carrier ?? openStream(platform, target as Exclude<ClientTarget, string | URL>, attempt.signal);
+  };
   const deadline = new Timer("foreground");
   const unlisten = onAbort(options.signal, (error) => attempt.abort(error));
   deadline.set(handshakeTimeoutMs, () => attempt.abort(handshakeTimeout(handshakeTimeoutMs)));
@@ -119,5 +141,8 @@ export async function connectOn(
   } finally {
     deadline.clear();
     unlisten();
+    if (given !== undefined) {
+      discard(given);
+    }
   }
 }

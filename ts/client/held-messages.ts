@@ -5,45 +5,52 @@ import { type ItlsError, retryable } from "../errors.js";
 import { type Deferred, deferred } from "../util/async.js";
 import { Queue } from "../util/queue.js";
 
-/** What was sent while there was no connection. */
+interface Held {
+  readonly data: Data;
+  readonly size: number;
+  readonly sent: Deferred<void>;
+}
+
+/** What was sent while no connection could take it. */
 export class HeldMessages {
   readonly #limit: number;
-  readonly #queue = new Queue<{ data: Data; sent: Deferred<void> }>();
+  readonly #queue = new Queue<Held>();
   #size = 0;
 
   constructor(limit: number) {
     this.#limit = limit;
   }
 
+  get isEmpty(): boolean {
+    return this.#queue.length === 0;
+  }
+
   hold(data: Data): Promise<void> {
     const { bytes } = payloadOf(data);
-    const size = this.#size + bytes.length + MESSAGE_OVERHEAD;
-    if (size > this.#limit) {
+    const size = bytes.length + MESSAGE_OVERHEAD;
+    if (this.#size + size > this.#limit) {
       throw retryable(
         "queue-full",
         "Too much is waiting for a connection. Await each send, or raise maxQueuedBytes.",
       );
     }
     const sent = deferred();
-    this.#size = size;
-    this.#queue.push({ data: typeof data === "string" ? data : bytes.slice(), sent });
+    this.#size += size;
+    this.#queue.push({ data: typeof data === "string" ? data : bytes.slice(), size, sent });
     return sent.promise;
   }
 
-  sendOn(connection: Connection): void {
-    for (const { data, sent } of this.#drain()) {
-      connection.send(data).then(sent.resolve, sent.reject);
-    }
+  /** Sends the oldest, and waits for the carrier to take it, so that a cut loses none of the rest. */
+  async sendNext(connection: Connection): Promise<void> {
+    const { data, size, sent } = this.#queue.shift() as Held;
+    this.#size -= size;
+    await connection.send(data).then(sent.resolve, sent.reject);
   }
 
   fail(error: ItlsError): void {
-    for (const { sent } of this.#drain()) {
+    this.#size = 0;
+    for (const { sent } of this.#queue.drain()) {
       sent.reject(error);
     }
-  }
-
-  #drain(): { data: Data; sent: Deferred<void> }[] {
-    this.#size = 0;
-    return this.#queue.drain();
   }
 }

@@ -1,6 +1,7 @@
 // What the entry points wire in: ways to move bytes, and a place to keep tickets.
 import type { HostAead } from "../engine/engine.js";
 import type { ItlsError } from "../errors.js";
+import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import type { Store } from "./store.js";
 
@@ -26,6 +27,12 @@ export interface Carrier {
   /** Ends it once what was written has gone. */
   close(): void;
   abort(): void;
+}
+
+/** Ends a carrier that will not be used. */
+export function discard(carrier: Carrier): void {
+  carrier.start({ data: ignore, drain: ignore, end: ignore, gone: ignore });
+  carrier.abort();
 }
 
 export interface WebStreamPair {

@@ -21,8 +21,7 @@ function readableOf(link: Link): ReadableStream<Bytes> {
       },
       cancel() {
         handled(messages.return());
-        link.inbox.abandon();
-        link.close();
+        link.closeAndStopReading();
       },
     },
     { highWaterMark: 0 },
@@ -113,10 +112,7 @@ export class Connection<Context = unknown> {
    */
   close(options?: CloseOptions): Promise<void> {
     try {
-      const closed = this.#link.close(options);
-      this.#link.inbox.abandon();
-      this.#link.run();
-      return closed;
+      return this.#link.closeAndStopReading(options);
     } catch (error) {
       return handled(Promise.reject(error));
     }

@@ -66,6 +66,8 @@ export interface TicketOptions {
 export interface FirstContactOptions {
   /** How far the client's clock may be from the gateway's. Default 30. */
   windowSeconds?: number | undefined;
+  /** How far the clocks of gateways that share a store may be from each other. Default 0. */
+  clockErrorSeconds?: number | undefined;
 }
 
 export interface ServerProtocolOptions extends ProtocolOptions {
@@ -124,7 +126,10 @@ export interface Settings extends SansIoOptions {
   readonly maxMessageSize: number;
   readonly now: () => number;
   readonly peer?: { readonly name: string; readonly authority: PublicAuthority | undefined };
-  readonly early?: (Payload & { readonly idempotent: boolean }) | undefined;
+  readonly clockErrorSeconds?: number | undefined;
+  readonly early?:
+    | (Payload & { readonly idempotent: boolean; readonly protocol: string | undefined })
+    | undefined;
 }
 
 // Without the host's AES, ChaCha20 is several times as fast.
@@ -206,14 +211,19 @@ export function withCore(settings: Settings, { numbers, bytes }: CoreOptions): S
   };
 }
 
-function earlySettings(earlyData: EarlyData | undefined): Settings["early"] {
+function earlySettings({ earlyData, alpn }: ClientProtocolOptions): Settings["early"] {
   if (earlyData === undefined) {
     return undefined;
   }
   checkOptions(earlyData, ["data", "idempotent"], "earlyData");
   const { kind, bytes } = payloadOf(earlyData.data);
   // A copy, since it may be sent again after the caller has reused its buffer.
-  return { kind, bytes: bytes.slice(), idempotent: flagOption(earlyData.idempotent, "idempotent") ?? false };
+  return {
+    kind,
+    bytes: bytes.slice(),
+    protocol: listOf(alpn)[0],
+    idempotent: flagOption(earlyData.idempotent, "idempotent") ?? false,
+  };
 }
 
 export function clientSettings(options: ClientEndpointOptions): Settings {
@@ -237,7 +247,7 @@ export function clientSettings(options: ClientEndpointOptions): Settings {
     throw invalidArgument('The scheme "yuan-li" works under one authority only. Use "sck" between two.');
   }
   return withCore(
-    { ...common, peer: { name: name.text, authority }, early: earlySettings(options.earlyData) },
+    { ...common, peer: { name: name.text, authority }, early: earlySettings(options) },
     {
       numbers: {
         scheme: SCHEMES.indexOf(scheme) + 1,
@@ -273,7 +283,10 @@ function windowOption(value: unknown): number {
 
 export function serverSettings(options: ServerEndpointOptions): Settings {
   checkOptions(options, [...SERVER_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "sealingKeys"], "Endpoint.server");
-  const contact = detailsOf(options.firstContact ?? false, "firstContact", ["windowSeconds"]);
+  const contact = detailsOf(options.firstContact ?? false, "firstContact", [
+    "windowSeconds",
+    "clockErrorSeconds",
+  ]);
   const tickets = detailsOf(options.tickets ?? true, "tickets", [
     "lifetimeSeconds",
     "windowSeconds",
@@ -283,15 +296,19 @@ export function serverSettings(options: ServerEndpointOptions): Settings {
   if (sealingKeys.some((key) => viewOf(key)?.length !== SEALING_KEY_SIZE)) {
     throw invalidArgument(`Each of sealingKeys must be ${SEALING_KEY_SIZE} random bytes.`);
   }
-  return withCore(commonSettings("server", options), {
-    numbers: {
-      "first-contact": contact !== undefined,
-      "contact-window": windowOption(contact?.windowSeconds),
-      "ticket-window": windowOption(tickets?.windowSeconds),
-      "ticket-lifetime":
-        integerOption(tickets?.lifetimeSeconds, "lifetimeSeconds", 1, 7 * DAY_SECONDS) ?? DAY_SECONDS,
-      "max-early-data": integerOption(tickets?.maxEarlyData, "maxEarlyData", 1, MAX_EARLY_DATA),
+  const clockErrorSeconds = integerOption(contact?.clockErrorSeconds, "clockErrorSeconds", 0, DAY_SECONDS);
+  return withCore(
+    { ...commonSettings("server", options), clockErrorSeconds },
+    {
+      numbers: {
+        "first-contact": contact !== undefined,
+        "contact-window": windowOption(contact?.windowSeconds),
+        "ticket-window": windowOption(tickets?.windowSeconds),
+        "ticket-lifetime":
+          integerOption(tickets?.lifetimeSeconds, "lifetimeSeconds", 1, 7 * DAY_SECONDS) ?? DAY_SECONDS,
+        "max-early-data": integerOption(tickets?.maxEarlyData, "maxEarlyData", 1, MAX_EARLY_DATA),
+      },
+      bytes: { "sealing-keys": tickets === undefined ? undefined : concat(sealingKeys) },
     },
-    bytes: { "sealing-keys": tickets === undefined ? undefined : concat(sealingKeys) },
-  });
+  );
 }

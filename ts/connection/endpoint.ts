@@ -370,7 +370,7 @@ export class Endpoint {
       return;
     }
     if (news.type === "open" || (news.type === "pause" && news.question === "authorize")) {
-      this.#facts ??= readFacts(this.#core);
+      this.#facts ??= this.#readFacts();
     }
     this.#events.push(news);
     this.#paused ||= news.type === "pause";
@@ -378,6 +378,19 @@ export class Endpoint {
       this.#open = true;
       this.#sendWhatWasNotEarly(alive);
     }
+  }
+
+  // Early data is written for the first protocol offered, and would mean something else in another.
+  #readFacts(): Facts {
+    const facts = readFacts(this.#core);
+    if (this.#early === undefined || facts.alpn === this.#early.protocol) {
+      return facts;
+    }
+    this.#early = undefined;
+    return {
+      ...facts,
+      handshake: Object.freeze({ ...facts.handshake, earlyData: "declined", earlyDataReason: "mismatch" }),
+    };
   }
 
   #sendWhatWasNotEarly(alive: boolean): void {

@@ -26,6 +26,8 @@ export class Inbox {
   #readers = 0;
   #end: ItlsError | undefined;
   #abandoned = false;
+  #fullSize = FULL_SIZE;
+  wasAsked = false;
   /** A message was handed out, and the next one has not been asked for. */
   inHand = false;
 
@@ -35,7 +37,7 @@ export class Inbox {
   }
 
   get isFull(): boolean {
-    return this.#size >= FULL_SIZE;
+    return this.#size >= this.#fullSize;
   }
 
   get isEmpty(): boolean {
@@ -65,8 +67,9 @@ export class Inbox {
     }
   }
 
-  /** From now on keeps only what someone is already reading for. */
-  abandon(): void {
+  /** From now on keeps only what someone is already reading for, with `room` for it if that reader is the closer. */
+  abandon(room = this.#fullSize): void {
+    this.#fullSize = Math.max(room, FULL_SIZE);
     this.#abandoned = true;
     if (!this.isIterated) {
       this.#messages.drain();
@@ -88,6 +91,7 @@ export class Inbox {
 
   #serve(waiter: Deferred<Message>, signal: AbortSignal | undefined): void {
     const message = signal?.aborted ? undefined : this.#messages.shift();
+    this.wasAsked = true;
     this.inHand = message !== undefined;
     if (message !== undefined) {
       this.#size -= message.bytes.length + MESSAGE_OVERHEAD;

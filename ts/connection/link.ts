@@ -1,6 +1,6 @@
 import { asItlsError, ItlsError, retryable } from "../errors.js";
-import { deferred, handled, notify } from "../util/async.js";
-import { Timer, Watchdog } from "../util/timer.js";
+import { deferred, handled, ignore, notify } from "../util/async.js";
+import { Timer, Watchdog, within } from "../util/timer.js";
 import type { Carrier } from "./carrier.js";
 import { type CloseOptions, GOING_AWAY } from "./control.js";
 import type { Endpoint } from "./endpoint.js";
@@ -28,8 +28,9 @@ export interface Policy {
   serve?(link: Link): Promise<void>;
 }
 
-// How long an answer to close_notify waits for a handler's reply to the last message.
+// How long an answer to close_notify waits for a handler that may or may not have more to say.
 const LINGER_MS = 1000;
+const ALERT_GRACE_MS = 2000;
 const MAX_BACKLOG_BEFORE_OPEN = 2 ** 20;
 
 export function handshakeTimeout(ms: number): ItlsError {
@@ -45,7 +46,7 @@ export class Link {
   readonly opened = deferred();
   readonly confirmed = deferred();
   readonly closed = deferred<CloseInfo>();
-  readonly inbox = new Inbox(() => this.#onActivity());
+  readonly inbox = new Inbox(() => this.#onAsk());
   /** A stream's writer has not ended yet. */
   hasWriter = false;
 
@@ -59,6 +60,7 @@ export class Link {
   #liveness: Liveness | undefined;
   #saved: Promise<unknown> | undefined;
   #isServed = false;
+  #hasReplied = false;
   #running = false;
   #isOpen = false;
   #wantedClose: CloseOptions | undefined;
@@ -78,7 +80,7 @@ export class Link {
     this.#linger = new Watchdog(
       "foreground",
       () => this.#lingerMs(),
-      () => this.close(this.#wantedClose),
+      () => this.#stopLingering(),
     );
     this.#closeDeadline = new Watchdog(
       "foreground",
@@ -136,9 +138,9 @@ export class Link {
       return handled(Promise.reject(error));
     }
     const flushed = this.#wire.outbox.flushed();
-    this.inbox.inHand = false;
+    this.#hasReplied = true;
     this.#idleness.touch();
-    this.#onActivity();
+    this.#reconsider();
     return flushed;
   }
 
@@ -160,6 +162,13 @@ export class Link {
       this.#closeDeadline.check();
     }
     return handled(this.#whenClosed());
+  }
+
+  closeAndStopReading(options?: CloseOptions): Promise<void> {
+    const closed = this.close(options);
+    this.inbox.abandon(this.#settings.maxQueuedBytes);
+    this.run();
+    return closed;
   }
 
   /** Closes once the application has answered what it was sent, or has had a moment to. */
@@ -253,7 +262,7 @@ export class Link {
     this.#isServed = this.#policy.serve !== undefined;
     this.#policy.serve?.(this).then(() => {
       this.#isServed = false;
-      this.#onActivity();
+      this.#reconsider();
     });
   }
 
@@ -265,14 +274,19 @@ export class Link {
     }
   }
 
-  /** The application has sent, asked for a message, or stopped reading. */
-  #onActivity(): void {
+  /** The application has asked for a message, or stopped reading. */
+  #onAsk(): void {
+    this.#hasReplied = false;
     if (this.#wire.isGone) {
       this.#closeDeadline.touch();
     }
     if (this.#closedThere !== undefined) {
       this.#linger.touch();
     }
+    this.#reconsider();
+  }
+
+  #reconsider(): void {
     this.run();
     if (this.#linger.isRunning) {
       this.#linger.check();
@@ -287,6 +301,12 @@ export class Link {
     this.closeSoon({});
   }
 
+  /** Whether the application is a reader, and has not come to the end of what the peer sent. */
+  #isBehind(): boolean {
+    const { inbox } = this;
+    return !inbox.isEmpty && (inbox.isIterated || (this.#isServed && inbox.wasAsked));
+  }
+
   /** How long the application may go without progress before this side closes for it. */
   #lingerMs(): number {
     const { inbox } = this;
@@ -294,10 +314,28 @@ export class Link {
       return 0;
     }
     if (this.hasWriter && this.#closedThere !== undefined) {
+      return Infinity; // only the writer knows where its stream ends
+    }
+    const owesReply = inbox.inHand && !this.#hasReplied;
+    if (this.#isBehind() || (inbox.isIterated && owesReply)) {
       return this.#settings.closeTimeoutMs / 2;
     }
-    const owesReply = (this.#isServed || inbox.isIterated) && (inbox.inHand || !inbox.isEmpty);
-    return owesReply || (this.#isServed && this.endpoint.outputSize > 0) ? LINGER_MS : 0;
+    const mayOwe = owesReply || !inbox.isEmpty || this.endpoint.outputSize > 0;
+    return (this.#isServed && mayOwe) || (inbox.isIterated && inbox.inHand) ? LINGER_MS : 0;
+  }
+
+  // A close_notify would tell the peer that all it sent was taken.
+  #stopLingering(): void {
+    if (this.#isBehind() && !this.#closedHere && this.#closedThere !== undefined) {
+      this.abort(
+        retryable(
+          "timeout",
+          "The peer closed, and its last messages were not read in time. See closeTimeoutMs.",
+        ),
+      );
+    } else {
+      this.close(this.#wantedClose);
+    }
   }
 
   #onCloseOverdue(): void {
@@ -335,25 +373,17 @@ export class Link {
     }
     if (error === undefined) {
       this.endpoint.destroy();
-      this.#wire.finish(undefined);
-      this.#reportClosedWhenSaved();
+      this.#wire.finish(undefined, this.#settings.closeTimeoutMs);
+      within(this.#settings.closeTimeoutMs, Promise.resolve(this.#saved))
+        .catch(ignore)
+        .then(() => this.closed.resolve(this.#closedThere ?? {}));
       return;
     }
     this.endpoint.abort(error);
-    this.#wire.finish(error);
+    this.#wire.finish(error, ALERT_GRACE_MS);
     this.opened.reject(error);
     this.confirmed.reject(error);
     this.inbox.end(error);
     this.closed.resolve({ error });
-  }
-
-  #reportClosedWhenSaved(): void {
-    const patience = new Timer("foreground");
-    const report = (): void => {
-      patience.clear();
-      this.closed.resolve(this.#closedThere ?? {});
-    };
-    patience.set(this.#settings.closeTimeoutMs, report);
-    Promise.resolve(this.#saved).then(report);
   }
 }

@@ -16,8 +16,6 @@ export interface WireListener {
 // Small enough that a full inbox is noticed soon, even when every byte is a message.
 const FEED_SIZE = 32 * 1024;
 const MAX_UNASKED_OUTPUT = 2 ** 20;
-// How long a finished carrier may take to deliver its last bytes.
-const HANG_UP_MS = 2000;
 
 /** The bytes between one Endpoint and one carrier, bounded in both directions. */
 export class Wire {
@@ -45,7 +43,6 @@ export class Wire {
     carrier.start({
       data: (bytes) => this.#onData(bytes, maxBacklog()),
       drain: () => {
-        this.#unasked = 0;
         listener.drained();
         listener.changed();
       },
@@ -105,8 +102,8 @@ export class Wire {
 
   // Pongs and key updates, for a peer that asks for them and does not read.
   #countUnasked(sizeBefore: number): void {
-    this.#unasked = this.#carrier.writable ? 0 : this.#unasked + this.#endpoint.outputSize - sizeBefore;
-    if (this.#unasked > MAX_UNASKED_OUTPUT) {
+    this.#unasked = Math.min(this.#unasked, sizeBefore) + this.#endpoint.outputSize - sizeBefore;
+    if (this.#unasked > MAX_UNASKED_OUTPUT && !this.#carrier.writable) {
       this.#listener.failed(retryable("queue-full", "The peer asks for answers and does not read them."));
     }
   }
@@ -126,8 +123,8 @@ export class Wire {
     }
   }
 
-  /** Sends what the carrier will take now, which after a fault is the alert, and ends the carrier. */
-  finish(error: ItlsError | undefined): void {
+  /** Sends what the carrier will take now, which after a fault is the alert, and gives it `graceMs` to end. */
+  finish(error: ItlsError | undefined, graceMs: number): void {
     this.#finished = true;
     this.#backlog.clear();
     this.flush();
@@ -136,7 +133,7 @@ export class Wire {
     if (isWhole && !this.isGone) {
       // Unread input would make TCP reset the connection, and the peer could lose the last bytes.
       this.setPaused(false);
-      this.#hangUp.set(HANG_UP_MS, () => this.#carrier.abort());
+      this.#hangUp.set(graceMs, () => this.#carrier.abort());
       this.#carrier.close();
     } else {
       this.#carrier.abort();

@@ -3,7 +3,7 @@ import type { LinkSettings } from "../connection/link-options.js";
 import type { Store } from "../connection/store.js";
 import { describe } from "../errors.js";
 import { toBase64Url } from "../util/bytes.js";
-import { Timer } from "../util/timer.js";
+import { within } from "../util/timer.js";
 import { ReplayRecord } from "./replay-record.js";
 
 // A store that hangs must cost a round trip, not the handshake.
@@ -17,10 +17,14 @@ export class EarlyDataState {
   readonly #warn: LinkSettings["warn"];
   #warnedAt = -Infinity;
 
-  constructor(store: Store, { core, now }: Settings, warn: LinkSettings["warn"]) {
+  constructor(store: Store, { core, now, clockErrorSeconds = 0 }: Settings, warn: LinkSettings["warn"]) {
     this.#store = store;
     this.#warn = warn;
-    this.#replays = new ReplayRecord(store, Number(core.numbers["contact-window"]), now);
+    this.#replays = new ReplayRecord(
+      store,
+      { windowSeconds: Number(core.numbers["contact-window"]), clockErrorSeconds },
+      now,
+    );
     if (core.numbers["first-contact"]) {
       this.#try(() => this.#replays.start());
     }
@@ -39,12 +43,8 @@ export class EarlyDataState {
   }
 
   async #try<T>(action: () => Promise<T>): Promise<T | undefined> {
-    const patience = new Timer("background");
     try {
-      return await new Promise<T>((resolve, reject) => {
-        patience.set(STORE_PATIENCE_MS, () => reject(new Error(`no answer in ${STORE_PATIENCE_MS} ms`)));
-        Promise.resolve(action()).then(resolve, reject);
-      });
+      return await within(STORE_PATIENCE_MS, Promise.resolve(action()));
     } catch (cause) {
       if (performance.now() - this.#warnedAt >= WARNING_INTERVAL_MS) {
         this.#warnedAt = performance.now();
@@ -54,8 +54,6 @@ export class EarlyDataState {
         );
       }
       return undefined;
-    } finally {
-      patience.clear();
     }
   }
 }

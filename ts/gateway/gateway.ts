@@ -1,4 +1,4 @@
-import type { ByteStream, Carrier, Platform } from "../connection/carrier.js";
+import { type ByteStream, discard, type Platform } from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
 import { GOING_AWAY } from "../connection/control.js";
 import { Endpoint } from "../connection/endpoint.js";
@@ -12,7 +12,7 @@ import { Link } from "../connection/link.js";
 import { delayOption, type LinkSettings, linkSettings } from "../connection/link-options.js";
 import { invalidArgument, retryable } from "../errors.js";
 import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
-import { ignore, notify } from "../util/async.js";
+import { notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
 import { checkFunctions, checkOptions, integerOption, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
@@ -37,11 +37,6 @@ function logApplicationErrors(error: unknown, { source }: ErrorInfo): void {
   if (source !== "connection") {
     console.error(`itls: the gateway's ${source} failed:`, error);
   }
-}
-
-function refuseStream(carrier: Carrier): void {
-  carrier.start({ data: ignore, drain: ignore, end: ignore, gone: ignore });
-  carrier.abort();
 }
 
 /** Serves iTLS on whatever streams it is given. `listen` adds ports to it. */
@@ -112,7 +107,7 @@ export class Gateway<Context = unknown> {
     try {
       endpoint = this.#newEndpoint();
     } catch (error) {
-      refuseStream(carrier);
+      discard(carrier);
       this.#premises.report(error, { remoteAddress, peer: undefined, source: "connection" });
       return Promise.resolve(undefined);
     }

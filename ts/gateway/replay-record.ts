@@ -4,47 +4,66 @@ import { fromUtf8, NO_BYTES, toBase64Url, toUtf8 } from "../util/bytes.js";
 // Written once. A store that has lost its entries has lost this too, which is how the loss is seen.
 const START_KEY = "replay/start";
 
+export interface ReplayTerms {
+  readonly windowSeconds: number;
+  readonly clockErrorSeconds: number;
+}
+
+/** All who share a record keep to the terms it began under, or one would forget what another still accepts. */
+interface Start extends ReplayTerms {
+  readonly time: number;
+}
+
 /** Which first-contact flights have been seen (protocol section 5). Every doubt is a no. */
 export class ReplayRecord {
   readonly #store: Store;
-  readonly #windowSeconds: number;
+  readonly #terms: ReplayTerms;
   readonly #now: () => number;
-  /** For each `time` in the record, the moment on the monotonic clock from which its entries may be gone. */
-  readonly #expiries = new Map<number, number>();
+  /** For each `time` in the record, from when its entries may be gone: on the wall and the monotonic clock. */
+  readonly #expiries = new Map<number, { wall: number; monotonic: number }>();
   #latestDropped = -Infinity;
 
-  constructor(store: Store, windowSeconds: number, now: () => number) {
+  constructor(store: Store, terms: ReplayTerms, now: () => number) {
     this.#store = store;
-    this.#windowSeconds = windowSeconds;
+    this.#terms = terms;
     this.#now = now;
   }
 
-  /** When the record began, in unix seconds. Begins it if need be. */
-  async start(): Promise<number> {
-    let start = await this.#store.peek(START_KEY);
-    if (start === undefined) {
-      await this.#store.add(START_KEY, toUtf8(String(Math.floor(this.#now() / 1000)), "A time"), Infinity);
-      start = await this.#store.peek(START_KEY);
+  /** Begins the record if need be. */
+  async start(): Promise<Start> {
+    let stored = await this.#store.peek(START_KEY);
+    if (stored === undefined) {
+      const start: Start = { ...this.#terms, time: Math.floor(this.#now() / 1000) };
+      await this.#store.add(START_KEY, toUtf8(JSON.stringify(start), "A record's start"), Infinity);
+      stored = await this.#store.peek(START_KEY);
     }
-    return Number((start && fromUtf8(start)) || Number.NaN);
+    return JSON.parse(fromUtf8(stored ?? NO_BYTES) ?? "");
   }
 
-  /** Records the flight, and says whether it is new. The core has checked `time` against the window. */
+  /** Records the flight, and says whether it is new. */
   async admit(share: Uint8Array, time: number): Promise<boolean> {
-    const ttlMs = (time + this.#windowSeconds + 2) * 1000 - this.#now();
-    const expiry = performance.now() + ttlMs;
-    this.#expiries.set(time, Math.min(expiry, this.#expiries.get(time) ?? Infinity));
-    const isNew = ttlMs > 0 && (await this.#store.add(`replay/${toBase64Url(share)}`, NO_BYTES, ttlMs));
-    // Both are asked after the write, so that a loss or expiry just before it is seen.
     const start = await this.start();
+    const margin = start.windowSeconds + start.clockErrorSeconds;
+    const isTimely = (): boolean => Math.abs(Math.floor(this.#now() / 1000) - time) <= start.windowSeconds;
+    if (!isTimely()) {
+      return false;
+    }
+    const wall = (time + margin + 2) * 1000;
+    const ttlMs = wall - this.#now();
+    if (!this.#expiries.has(time)) {
+      this.#expiries.set(time, { wall, monotonic: performance.now() + ttlMs });
+    }
+    const isNew = await this.#store.add(`replay/${toBase64Url(share)}`, NO_BYTES, ttlMs);
+    // These are asked after the write, so that a loss or expiry just before it is seen.
+    const isUnbroken = (await this.start()).time === start.time;
     this.#noteDrops();
-    return isNew && time > start + this.#windowSeconds && time > this.#latestDropped;
+    return isNew && isUnbroken && isTimely() && time > start.time + margin && time > this.#latestDropped;
   }
 
   // If the clock is set back, a time whose entries have expired comes into the window again.
   #noteDrops(): void {
-    for (const [time, expiry] of this.#expiries) {
-      if (expiry <= performance.now() || time + this.#windowSeconds + 2 <= this.#now() / 1000) {
+    for (const [time, { wall, monotonic }] of this.#expiries) {
+      if (monotonic <= performance.now() || wall <= this.#now()) {
         this.#latestDropped = Math.max(this.#latestDropped, time);
         this.#expiries.delete(time);
       }

@@ -88,9 +88,9 @@ export class Visit<Context> implements Policy {
     try {
       await handler(connection);
     } catch (thrown) {
-      // A handler that ends because its connection did has done nothing wrong.
+      // A handler that ends because its connection did has done nothing wrong, unless it leaves messages unread.
       const followsTheEnd = thrown instanceof ItlsError && (!connection.canSend || link.peerHasEnded);
-      if (!followsTheEnd) {
+      if (!followsTheEnd || (link.inbox.wasAsked && !link.inbox.isEmpty)) {
         this.report(thrown, link.endpoint, "handler");
         link.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
       }

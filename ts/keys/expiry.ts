@@ -11,10 +11,11 @@ function longestLived(sets: readonly KeySet[], role: Role): KeySet {
   return sets.reduce((a, b) => (b.endMs([role]) > a.endMs([role]) ? b : a));
 }
 
-/** In the last eighth of the credential's life, or its last half epoch if that is longer. */
+/** In the last eighth of the credential's life, and at least the last half epoch of one that spans several. */
 export function isExpiring(sets: readonly KeySet[], role: Role, nowMs: number): boolean {
   const keys = longestLived(sets, role);
-  const noticeEpochs = Math.max(0.5, keys.epochs[role].length / 8);
+  const { length } = keys.epochs[role];
+  const noticeEpochs = Math.max(length > 1 ? 0.5 : 0, length / 8);
   return keys.endMs([role]) - nowMs < noticeEpochs * keys.authority.epochSeconds * 1000;
 }
 

@@ -51,6 +51,15 @@ export function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
   });
 }
 
+/** Stops waiting after a time, with a plain Error. The work itself goes on. */
+export function within<T>(limitMs: number, work: Promise<T>): Promise<T> {
+  const timer = new Timer("foreground");
+  return new Promise<T>((resolve, reject) => {
+    timer.set(limitMs, () => reject(new Error(`no answer in ${limitMs} ms`)));
+    work.then(resolve, reject);
+  }).finally(() => timer.clear());
+}
+
 /** Fires once its time has passed with no `touch`. Touching only notes the time, so it suits hot paths. */
 export class Watchdog {
   readonly #timer: Timer;
