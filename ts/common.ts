@@ -10,16 +10,21 @@ export type {
   ClientEndpointOptions,
   EarlyData,
   FirstContactOptions,
+  ResumptionOptions,
   ServerEndpointOptions,
   TicketOptions,
 } from "./connection/endpoint-options.js";
-export type { EndpointEvent, Pause, Refusal } from "./connection/events.js";
+export type { EndpointEvent, Pause, Refusal, Standing } from "./connection/events.js";
 export type {
+  AnonymousPeer,
+  CertificatePeer,
   EarlyDataReason,
   HandshakeInfo,
   IdentityPeer,
   Mode,
   Peer,
+  PskPeer,
+  ResumptionKind,
   Scheme,
   Suite,
 } from "./connection/facts.js";
@@ -27,10 +32,13 @@ export type { ReceiveOptions } from "./connection/inbox.js";
 export type { CloseInfo } from "./connection/link.js";
 export type { Warning } from "./connection/link-options.js";
 export type { Data, Message } from "./connection/message.js";
+export type { CertificateOptions, FallbackOptions } from "./connection/plain-tls.js";
+export type { ClientPsk, Psk, PskMode } from "./connection/psk.js";
 export type { Store } from "./connection/store.js";
 export type { MessageTrace, RecordTrace, Trace, TraceField } from "./connection/trace.js";
 export type { HostAead } from "./engine/engine.js";
 export { type ErrorCode, ItlsError } from "./errors.js";
+export type { PuzzleOptions } from "./gateway/admission.js";
 export type { AcceptOptions, Gateway, GatewayCloseOptions } from "./gateway/gateway.js";
 export type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./gateway/options.js";
 export { Authority, type AuthorityOptions, type Duration, type IssueOptions } from "./keys/authority.js";

@@ -18,6 +18,12 @@ export * from "./common.js";
 const web: Platform = {
   adopt,
   newStore: () => new MemoryStore(),
+  nextTurn: () =>
+    new Promise((resolve) => {
+      const { port1, port2 } = new MessageChannel();
+      port1.onmessage = () => resolve(port1.close());
+      port2.postMessage(undefined);
+    }),
   dial(url) {
     if (url.protocol !== "ws:" && url.protocol !== "wss:") {
       throw new ItlsError(

@@ -1,7 +1,7 @@
 // A gateway with ports, for Node.
 import type { Platform } from "./connection/carrier.js";
-import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/endpoint-options.js";
 import { linkSettings } from "./connection/link-options.js";
+import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/settings.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
 import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./gateway/options.js";
@@ -37,6 +37,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     checkOptions(options, [...GATEWAY_OPTIONS, ...PORT_OPTIONS], "listen");
     const gateway = new ListeningGateway(platform, pick(options, GATEWAY_OPTIONS), handler);
     try {
+      await gateway.ready;
       await gateway.#openPorts(options);
     } catch (error) {
       await gateway.close();

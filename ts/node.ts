@@ -1,4 +1,6 @@
 // The entry point for Node: what `itls` is there, and `itls/node`.
+
+import tls from "node:tls";
 import {
   type Connect,
   type CreateClient,
@@ -13,6 +15,7 @@ import type { Handler } from "./gateway/options.js";
 import { ListeningGateway, type ListenOptions } from "./listen.js";
 import { nodeAead } from "./node-aead.js";
 import { MemoryStore } from "./stores/memory.js";
+import { addressMatcher } from "./transports/addresses.js";
 import { adopt } from "./transports/adopt.js";
 import { dialNodeWebSocket } from "./transports/node-websocket.js";
 import { dialTcp } from "./transports/tcp.js";
@@ -27,6 +30,11 @@ const node: Platform = {
   adopt,
   aead: nodeAead,
   newStore: () => new MemoryStore(),
+  nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
+  // Where Node has it, getCACertificates also knows of NODE_EXTRA_CA_CERTS.
+  defaultRoots: () =>
+    (tls as { getCACertificates?(): string[] }).getCACertificates?.() ?? tls.rootCertificates,
+  addressMatcher,
   dial(url, options) {
     if (url.protocol === "ws:" || url.protocol === "wss:") {
       return dialNodeWebSocket(url, options);

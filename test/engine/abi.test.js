@@ -21,6 +21,8 @@ test.each([
   ["itls_bytes_option", abi.BYTES_OPTIONS],
   ["itls_fact", abi.FACTS],
   ["itls_mode", abi.MODES],
+  ["itls_resumption", abi.RESUMPTIONS],
+  ["itls_standing", abi.STANDINGS],
   ["itls_early_data", abi.EARLY_DATA],
   ["itls_early_reason", abi.EARLY_REASONS],
   ["itls_level", abi.LEVELS],

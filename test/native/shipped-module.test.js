@@ -11,11 +11,15 @@ const hex = (bytes) => Buffer.from(bytes).toString("hex");
 const SHARE_SIZE = 48;
 const RANDOM_AT = 11;
 
-test("it imports only the host's three functions, and exports no seam", () => {
+test("it imports only the host's functions, and exports no seam", () => {
   const module = new WebAssembly.Module(read("../../build/itls.wasm"));
   const imports = WebAssembly.Module.imports(module).map(({ module, name }) => `${module}.${name}`);
   const exports = WebAssembly.Module.exports(module).map(({ name }) => name);
-  expect(imports.sort()).toEqual(["itls.aes_gcm", "itls.event", "itls.random"]);
+  expect(imports.sort()).toEqual(
+    ["aes_gcm", "event", "p256", "random", "sign", "verify_chain", "verify_signature"].map(
+      (name) => `itls.${name}`,
+    ),
+  );
   expect(exports).toContain("itls_start");
   expect(exports.filter((name) => /seam|ephemeral/i.test(name))).toEqual([]);
 });

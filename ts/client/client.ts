@@ -75,7 +75,7 @@ export class Client {
   readonly #stop = new AbortController();
   readonly #hookTimeoutMs: number;
   readonly #finished: Promise<void>;
-  #credential: Credentials;
+  #credential: Credentials | undefined;
   #state: ClientState = "connecting";
   #connection: Connection | undefined;
   /** Set while held messages must go before new ones. */
@@ -222,7 +222,9 @@ export class Client {
     const { refreshCredential, now = Date.now, clock } = this.#options;
     const refused = this.#couldRefreshFor(error);
     const expiring =
-      clock !== "untrusted" && isExpiring(keySetsOf(this.#credential, "client"), "client", now());
+      clock !== "untrusted" &&
+      this.#credential !== undefined &&
+      isExpiring(keySetsOf(this.#credential, "client"), "client", now());
     if (refreshCredential === undefined || !(refused || expiring)) {
       return;
     }

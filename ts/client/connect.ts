@@ -1,27 +1,20 @@
 import { type ByteStream, type Carrier, discard, type Platform } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import { Endpoint } from "../connection/endpoint.js";
-import {
-  CLIENT_PROTOCOL_OPTIONS,
-  type ClientProtocolOptions,
-  clientSettings,
-  type Settings,
-  withCore,
-} from "../connection/endpoint-options.js";
-import { handshakeTimeout, Link } from "../connection/link.js";
+import { CLIENT_PROTOCOL_OPTIONS, type ClientProtocolOptions } from "../connection/endpoint-options.js";
+import { handshakeTimeout } from "../connection/link.js";
 import {
   LINK_OPTIONS,
   type LinkOptions,
   type LinkSettings,
   linkSettings,
 } from "../connection/link-options.js";
+import { clientSettings, loadFor, type Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
 import { asItlsError, invalidArgument } from "../errors.js";
-import { expiryWarning } from "../keys/expiry.js";
 import { ignore, onAbort, unlessAborted } from "../util/async.js";
 import { checkOptions, pick, quote } from "../util/options.js";
 import { Timer } from "../util/timer.js";
-import { PeerMemory } from "./peer-memory.js";
+import { Attempt } from "./attempt.js";
 
 export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   /** Stops the attempt. It has no hold on a connection that has been returned. */
@@ -60,12 +53,15 @@ export function urlOf(target: unknown): URL | undefined {
 export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, LinkSettings] {
   checkOptions(options, CONNECT_OPTIONS, "connect");
   const link = linkSettings("client", options);
-  const protocol = clientSettings({
-    ...pick(options, CLIENT_PROTOCOL_OPTIONS),
-    aead: platform.aead,
-    keyLog: link.keyLog !== undefined,
-    trace: link.trace !== undefined,
-  });
+  const protocol = clientSettings(
+    {
+      ...pick(options, CLIENT_PROTOCOL_OPTIONS),
+      aead: platform.aead,
+      keyLog: link.keyLog !== undefined,
+      trace: link.trace !== undefined,
+    },
+    platform.defaultRoots,
+  );
   return [protocol, link];
 }
 
@@ -83,42 +79,13 @@ async function openStream(
   }
 }
 
-async function openLink(
-  dial: () => Promise<Carrier>,
-  [protocol, settings]: [Settings, LinkSettings],
-  store: Store,
-  signal: AbortSignal,
-): Promise<Link> {
-  const memory = new PeerMemory(store, protocol, settings.warn);
-  await unlessAborted(memory.load(), signal);
-  let endpoint: Endpoint | undefined;
-  let link: Link | undefined;
-  try {
-    const { ticket, watermark } = memory;
-    endpoint = new Endpoint(withCore(protocol, { numbers: {}, bytes: { ticket, watermark } }));
-    if (!protocol.core.numbers["clock-untrusted"]) {
-      settings.warn("credential-expiring", expiryWarning(protocol.keys, "client", protocol.now()));
-    }
-    link = new Link(endpoint, await dial(), settings, memory);
-    const unlisten = onAbort(signal, (error) => link?.abort(error));
-    await link.opened.promise.finally(unlisten);
-    return link;
-  } catch (error) {
-    endpoint?.destroy();
-    if (!link?.hasWritten) {
-      await unlessAborted(memory.returnTicket(), signal).catch(ignore);
-    }
-    throw error;
-  }
-}
-
 export async function connectOn(
   platform: Platform,
   target: Target,
   options: ConnectOptions,
 ): Promise<Connection> {
-  const settings = connectSettings(platform, options);
-  const [{ maxMessageSize }, { handshakeTimeoutMs }] = settings;
+  const [protocol, settings] = connectSettings(platform, options);
+  const [{ maxMessageSize }, { handshakeTimeoutMs }] = [protocol, settings];
   const url = urlOf(target);
   const attempt = new AbortController();
   let given =
@@ -136,9 +103,20 @@ export async function connectOn(
   deadline.set(handshakeTimeoutMs, () => attempt.abort(handshakeTimeout(handshakeTimeoutMs)));
   try {
     attempt.signal.throwIfAborted();
-    const link = await openLink(dial, settings, options.store ?? defaultStore(platform), attempt.signal);
+    await unlessAborted(loadFor(protocol), attempt.signal);
+    const store = options.store ?? defaultStore(platform);
+    const canRedial = given === undefined;
+    const link = await new Attempt({
+      platform,
+      settings,
+      store,
+      dial,
+      canRedial,
+      signal: attempt.signal,
+    }).open(protocol);
     return new Connection(link, undefined);
   } finally {
+    protocol.plainTls?.release();
     deadline.clear();
     unlisten();
     if (given !== undefined) {

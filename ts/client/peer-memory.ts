@@ -1,26 +1,33 @@
-import type { Settings } from "../connection/endpoint-options.js";
 import type { Policy } from "../connection/link.js";
 import type { LinkSettings } from "../connection/link-options.js";
+import type { Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
+import { RESUMPTIONS } from "../engine/abi.js";
+import type { CoreOptions } from "../engine/connection.js";
 import { asItlsError, describe } from "../errors.js";
 import { concat, equalBytes, NO_BYTES, toBase64Url } from "../util/bytes.js";
+import { offloadKeys } from "./offload-keys.js";
 
 // The core knows the ticket's true age. This only bounds one that is put back.
 const RETURNED_TICKET_TTL_MS = 86_400_000;
 
-/** What a client keeps about one gateway between connections: a ticket, and how far its epochs have moved. */
-export class PeerMemory implements Policy {
-  ticket: Uint8Array | undefined;
-  watermark: Uint8Array | undefined;
+/**
+ * What a client keeps about one gateway between connections: a ticket or resumption state, and how far its
+ * epochs have moved.
+ */
+export class PeerMemory {
+  #ticket: Uint8Array | undefined;
+  #watermark: Uint8Array | undefined;
+  readonly #loadOffloadKeys: (() => Promise<Uint8Array>) | undefined;
   readonly #store: Store;
   readonly #warn: LinkSettings["warn"];
   readonly #ticketKey: string;
   readonly #watermarkKey: string | undefined;
   readonly #wantsTicket: boolean;
 
-  constructor(store: Store, { keys, peer, core, trust, early }: Settings, warn: LinkSettings["warn"]) {
-    const [{ authority, name }] = keys;
-    const pair = [authority.domain, name, (peer?.authority ?? authority).domain, peer?.name];
+  constructor(store: Store, { keys, peer, core, trust, early, now }: Settings, warn: LinkSettings["warn"]) {
+    const { authority, name } = keys?.[0] ?? {};
+    const pair = [authority?.domain, name, (peer?.authority ?? authority)?.domain, peer?.name];
     const use = [core.numbers.scheme, toBase64Url(core.bytes.alpn ?? NO_BYTES)];
     // With a clock and no successor there is nothing to go back to, and a device is spared the write.
     const canGoBack = core.numbers["clock-untrusted"] || trust !== undefined;
@@ -28,27 +35,36 @@ export class PeerMemory implements Policy {
     this.#warn = warn;
     this.#ticketKey = `ticket/${JSON.stringify([...pair, ...use])}`;
     this.#watermarkKey = canGoBack ? `watermark/${JSON.stringify(pair)}` : undefined;
-    this.#wantsTicket = early !== undefined;
+    const kinds = core.bytes.resumption ?? NO_BYTES;
+    this.#wantsTicket = keys !== undefined && (early !== undefined || kinds.length > 0);
+    if (kinds.includes(RESUMPTIONS.indexOf("client-offload"))) {
+      this.#loadOffloadKeys = () => offloadKeys(store, `sealing/${JSON.stringify(pair.slice(0, 2))}`, now());
+    }
   }
 
   /** Without its ticket a client loses a round trip. Without its watermark it could be rolled back. */
-  async load(): Promise<void> {
+  async load(): Promise<CoreOptions["bytes"]> {
     try {
-      this.watermark =
+      this.#watermark =
         this.#watermarkKey === undefined ? undefined : await this.#store.peek(this.#watermarkKey);
     } catch (cause) {
       throw asItlsError(cause, "store-failed", "The newest epoch could not be read from the store");
     }
     if (this.#wantsTicket) {
       await this.#try("read", async () => {
-        this.ticket = await this.#store.take(this.#ticketKey);
+        this.#ticket = await this.#store.take(this.#ticketKey);
       });
     }
+    let sealingKeys: Uint8Array | undefined;
+    await this.#try("read", async () => {
+      sealingKeys = await this.#loadOffloadKeys?.();
+    });
+    return { ticket: this.#ticket, watermark: this.#watermark, "sealing-keys": sealingKeys };
   }
 
   /** For a ticket that never left this device. */
   async returnTicket(): Promise<void> {
-    const { ticket } = this;
+    const ticket = this.#ticket;
     if (ticket !== undefined) {
       await this.#try("kept", () => this.#store.add(this.#ticketKey, ticket, RETURNED_TICKET_TTL_MS));
     }
@@ -57,12 +73,14 @@ export class PeerMemory implements Policy {
   keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
     return this.#try("kept", async () => {
       const key = this.#watermarkKey;
-      if (event.type === "ticket") {
+      if (event.type === "ticket" && event.lifetimeSeconds === 0) {
+        await this.#store.take(this.#ticketKey);
+      } else if (event.type === "ticket") {
         await this.#store.put(this.#ticketKey, event.state, event.lifetimeSeconds * 1000);
       } else if (key !== undefined) {
         // If another connection has moved it meanwhile, both are kept, and the core takes the later.
         const stored = await this.#store.peek(key);
-        const other = equalBytes(stored, this.watermark) ? undefined : stored;
+        const other = equalBytes(stored, this.#watermark) ? undefined : stored;
         await this.#store.put(key, concat([other ?? NO_BYTES, event.state]), Infinity);
       }
     });

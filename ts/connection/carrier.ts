@@ -75,4 +75,8 @@ export interface Platform {
   adopt(stream: ByteStream): Carrier;
   newStore(): Store & { clear(): void };
   readonly aead?: HostAead;
+  /** Resolves after the event loop has had a turn. Unlike a timer, it is not slowed in a background tab. */
+  nextTurn(): Promise<void>;
+  defaultRoots?(): readonly string[];
+  addressMatcher?(ranges: string | readonly string[], name: string): (address: string) => boolean;
 }

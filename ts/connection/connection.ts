@@ -44,7 +44,7 @@ function writableOf(link: Link): WritableStream<Data> {
 export class Connection<Context = unknown> {
   readonly peer: Peer;
   readonly handshake: HandshakeInfo;
-  /** With a protocol, the connection is a byte stream, and messages' boundaries are not kept. */
+  /** With a protocol, or a peer that has no name, the connection is a byte stream and keeps no boundaries. */
   readonly alpn: string | undefined;
   /** On a gateway, what `authorize` returned. */
   readonly context: Context;

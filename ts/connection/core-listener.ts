@@ -1,9 +1,10 @@
-import { type CoreEvent, MESSAGE_KINDS, type MessageKind, TICKET_ID_SIZE } from "../engine/abi.js";
+import { type CoreEvent, MESSAGE_KINDS, type MessageKind, STANDINGS, TICKET_ID_SIZE } from "../engine/abi.js";
 import type { Host, HostAead, Random } from "../engine/engine.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { ByteQueue, Queue } from "../util/queue.js";
-import type { Settings } from "./endpoint-options.js";
-import type { EndpointEvent } from "./events.js";
+import type { EndpointEvent, Standing } from "./events.js";
+import type { CertificateSession } from "./plain-tls.js";
+import type { Settings } from "./settings.js";
 import { Tracer } from "./trace.js";
 
 /** News from the core that the Endpoint must act on before an application sees it. */
@@ -16,6 +17,9 @@ export type CoreNews =
 export class CoreListener implements Host {
   readonly random: Random | undefined;
   readonly aead: HostAead | undefined;
+  readonly certificates: CertificateSession | undefined;
+  /** The last one asked for, which is the one in use if any is. */
+  pskIdentity: string | undefined;
   readonly output = new ByteQueue();
   readonly news = new Queue<CoreNews>();
   peerAlert: { alert: number; authenticated: boolean } | undefined;
@@ -28,6 +32,8 @@ export class CoreListener implements Host {
   constructor(settings: Settings) {
     this.random = settings.random;
     this.aead = settings.aead;
+    this.certificates = settings.plainTls?.newSession(settings.now, settings.random);
+    this.pskIdentity = settings.pskIdentity;
     this.#isServer = settings.role === "server";
     this.#now = settings.now;
   }
@@ -67,9 +73,20 @@ export class CoreListener implements Host {
       case "peer-closed":
         return { type: event };
       case "admit":
+        return { type: "pause", question: event, canChallenge: a === 1 };
       case "work":
+        return { type: "pause", question: event, standing: STANDINGS[a] as Standing };
       case "authorize":
         return { type: "pause", question: event };
+      case "find-psk":
+        this.pskIdentity = fromUtf8(bytes);
+        return { type: "pause", question: event, identity: this.pskIdentity };
+      case "spend":
+        return { type: "pause", question: event, id: bytes.slice(), count: a, lifetimeSeconds: b };
+      case "solve":
+        return { type: "pause", question: event, difficulty: a };
+      case "peer-certificate":
+        return void this.certificates?.addToChain(bytes.slice());
       case "take-ticket":
         return { type: "pause", question: event, id: bytes.slice() };
       case "check-replay": {

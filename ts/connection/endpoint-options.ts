@@ -1,27 +1,16 @@
-// An Endpoint's options, checked and put in the core's terms.
-import { type Role, SEALING_KEY_SIZE } from "../engine/abi.js";
-import type { CoreOptions } from "../engine/connection.js";
+// An Endpoint's options. settings.ts checks them.
 import type { HostAead, Random } from "../engine/engine.js";
-import { invalidArgument } from "../errors.js";
-import type { KeySet } from "../keys/credential.js";
-import { type Credentials, keySetsOf, type Trust } from "../keys/keyring.js";
-import { givenName } from "../keys/name.js";
-import { type AuthorityParams, loadAuthority, type PublicAuthority } from "../keys/params.js";
-import { concat, toUtf8, viewOf } from "../util/bytes.js";
-import {
-  checkFunctions,
-  checkOptions,
-  choiceOption,
-  flagOption,
-  integerOption,
-  listOf,
-} from "../util/options.js";
-import { FIRST_SUITE_ID, SCHEMES, type Scheme, SUITES, type Suite } from "./facts.js";
-import { type Data, type Payload, payloadOf } from "./message.js";
+import type { Credentials, Trust } from "../keys/keyring.js";
+import type { AuthorityParams } from "../keys/params.js";
+import type { ResumptionKind, Scheme, Suite } from "./facts.js";
+import type { Data } from "./message.js";
+import type { CertificateOptions, FallbackOptions } from "./plain-tls.js";
+import type { ClientPsk } from "./psk.js";
 
 /** What both roles take, with or without a carrier. */
 export interface ProtocolOptions {
-  credential: Credentials;
+  /** Required, unless only certificates or external PSKs are used. */
+  credential?: Credentials | undefined;
   /** Other domains' authorities, and successors. */
   trust?: readonly Trust[] | undefined;
   /** With one agreed, the connection is a byte stream of that protocol. The gateway's order decides. */
@@ -44,14 +33,29 @@ export interface EarlyData {
   idempotent?: boolean | undefined;
 }
 
+export interface ResumptionOptions {
+  /** The gateway's order decides. */
+  kinds?: readonly ResumptionKind[] | undefined;
+  /** How long a chain of resumptions may last. Default and most: a day. */
+  lifetimeSeconds?: number | undefined;
+}
+
 export interface ClientProtocolOptions extends ProtocolOptions {
   /** The gateway's name, with its authority if that is not the credential's. */
-  peer: string | { name: string; authority?: AuthorityParams | undefined };
+  peer?: string | { name: string; authority?: AuthorityParams | undefined } | undefined;
   scheme?: Scheme | undefined;
   /** Allows early data without a ticket, which is not forward secret. */
   firstContact?: boolean | undefined;
   clock?: "trusted" | "untrusted" | undefined;
   earlyData?: EarlyData | undefined;
+  /** Reconnects with no pairing. `true` offers "compact" and "gateway-offload". */
+  resumption?: boolean | ResumptionOptions | undefined;
+  /** Allows a plain TLS 1.3 server with a certificate. Anyone on the path can then steer the client to one. */
+  fallback?: FallbackOptions | undefined;
+  /** An external PSK, in place of a credential. */
+  psk?: ClientPsk | undefined;
+  /** The hardest puzzle to take on, in bits: each doubles the work. Default 22. */
+  maxPuzzleDifficulty?: number | undefined;
 }
 
 export interface TicketOptions {
@@ -73,9 +77,13 @@ export interface FirstContactOptions {
 export interface ServerProtocolOptions extends ProtocolOptions {
   firstContact?: boolean | FirstContactOptions | undefined;
   tickets?: boolean | TicketOptions | undefined;
+  /** Default: allowed, in any kind that the client offers. */
+  resumption?: boolean | ResumptionOptions | undefined;
+  /** Also serves plain TLS 1.3 clients, whose `peer` has no name. */
+  certificate?: CertificateOptions | undefined;
 }
 
-interface SansIoOptions {
+export interface SansIoOptions {
   /** Default `crypto.getRandomValues`. */
   random?: Random | undefined;
   aead?: HostAead | undefined;
@@ -83,6 +91,11 @@ interface SansIoOptions {
   keyLog?: boolean | undefined;
   /** Turns `trace` events on. */
   trace?: boolean | undefined;
+  /**
+   * 36 random bytes each. The first seals and all open. Without one, a server has no tickets, resumption or
+   * puzzles, and a client does not offload.
+   */
+  sealingKeys?: readonly Uint8Array[] | undefined;
 }
 
 export interface ClientEndpointOptions extends ClientProtocolOptions, SansIoOptions {
@@ -93,8 +106,8 @@ export interface ClientEndpointOptions extends ClientProtocolOptions, SansIoOpti
 }
 
 export interface ServerEndpointOptions extends ServerProtocolOptions, SansIoOptions {
-  /** 36 random bytes each. The first seals tickets' state and all open it. Without one, no tickets. */
-  sealingKeys?: readonly Uint8Array[] | undefined;
+  /** Turns `find-psk` pauses on. */
+  psk?: boolean | undefined;
 }
 
 const PROTOCOL_OPTIONS = [
@@ -107,208 +120,17 @@ const PROTOCOL_OPTIONS = [
   "keyUpdateAfterRecords",
   "now",
   "firstContact",
+  "resumption",
 ] as const;
-const SANS_IO_OPTIONS = ["random", "aead", "keyLog", "trace"] as const;
-export const CLIENT_PROTOCOL_OPTIONS = [...PROTOCOL_OPTIONS, "peer", "scheme", "clock", "earlyData"] as const;
-export const SERVER_PROTOCOL_OPTIONS = [...PROTOCOL_OPTIONS, "tickets"] as const;
-
-export const DEFAULT_MAX_MESSAGE_SIZE = 16 * 2 ** 20;
-export const DEFAULT_CLOCK_TOLERANCE_SECONDS = 300;
-const DEFAULT_WINDOW_SECONDS = 30;
-const DAY_SECONDS = 86_400;
-const MAX_EARLY_DATA = 256 * 1024;
-
-export interface Settings extends SansIoOptions {
-  readonly role: Role;
-  readonly keys: [KeySet, ...KeySet[]];
-  readonly trust: readonly Trust[] | undefined;
-  readonly core: CoreOptions;
-  readonly maxMessageSize: number;
-  readonly now: () => number;
-  readonly peer?: { readonly name: string; readonly authority: PublicAuthority | undefined };
-  readonly clockErrorSeconds?: number | undefined;
-  readonly early?:
-    | (Payload & { readonly idempotent: boolean; readonly protocol: string | undefined })
-    | undefined;
-}
-
-// Without the host's AES, ChaCha20 is several times as fast.
-function encodeSuites(suites: unknown, hasHostAes: boolean): Uint8Array {
-  const [gcm128, gcm256, chacha, ...ccm] = SUITES;
-  const list = listOf(
-    suites ?? (hasHostAes ? [gcm128, chacha, gcm256, ...ccm] : [chacha, gcm128, gcm256, ...ccm]),
-  );
-  if (list.length === 0) {
-    throw invalidArgument("suites must name at least one cipher suite.");
-  }
-  const ids = [...new Set(list)].map(
-    (suite) =>
-      FIRST_SUITE_ID + SUITES.indexOf(choiceOption(suite ?? null, "Each of suites", SUITES) as Suite),
-  );
-  return Uint8Array.from(ids.flatMap((id) => [id >> 8, id & 0xff]));
-}
-
-function encodeAlpn(alpn: unknown): Uint8Array {
-  return concat(
-    listOf(alpn).flatMap((name) => {
-      const bytes = typeof name === "string" ? toUtf8(name, "alpn") : undefined;
-      if (bytes === undefined || bytes.length < 1 || bytes.length > 255) {
-        throw invalidArgument("Each protocol in alpn must be a string of 1 to 255 bytes.");
-      }
-      return [Uint8Array.of(bytes.length), bytes];
-    }),
-  );
-}
-
-function bytesOption(value: unknown, name: string): Uint8Array | undefined {
-  const bytes = viewOf(value);
-  if (value !== undefined && bytes === undefined) {
-    throw invalidArgument(`${name} must be bytes.`);
-  }
-  return bytes;
-}
-
-function commonSettings(role: Role, options: ProtocolOptions & SansIoOptions): Settings {
-  checkFunctions(options, ["now", "random"]);
-  const maxMessageSize =
-    integerOption(options.maxMessageSize, "maxMessageSize", 1, 2 ** 30) ?? DEFAULT_MAX_MESSAGE_SIZE;
-  const tolerance = integerOption(options.clockToleranceSeconds, "clockToleranceSeconds", 0, DAY_SECONDS);
-  return {
-    role,
-    keys: keySetsOf(options.credential, role),
-    trust: options.trust,
-    maxMessageSize,
-    now: options.now ?? (() => Date.now()),
-    random: options.random,
-    aead: options.aead,
-    core: {
-      numbers: {
-        "max-message": maxMessageSize,
-        "clock-tolerance": tolerance ?? DEFAULT_CLOCK_TOLERANCE_SECONDS,
-        "key-update-after": integerOption(
-          options.keyUpdateAfterRecords,
-          "keyUpdateAfterRecords",
-          1,
-          2 ** 32 - 1,
-        ),
-        "host-aead-from": options.aead?.fromSize,
-        "key-log": flagOption(options.keyLog, "keyLog"),
-        trace: flagOption(options.trace, "trace"),
-      },
-      bytes: {
-        suites: encodeSuites(options.suites, options.aead !== undefined),
-        alpn: encodeAlpn(options.alpn),
-      },
-    },
-  };
-}
-
-export function withCore(settings: Settings, { numbers, bytes }: CoreOptions): Settings {
-  const { core } = settings;
-  return {
-    ...settings,
-    core: { numbers: { ...core.numbers, ...numbers }, bytes: { ...core.bytes, ...bytes } },
-  };
-}
-
-function earlySettings({ earlyData, alpn }: ClientProtocolOptions): Settings["early"] {
-  if (earlyData === undefined) {
-    return undefined;
-  }
-  checkOptions(earlyData, ["data", "idempotent"], "earlyData");
-  const { kind, bytes } = payloadOf(earlyData.data);
-  // A copy, since it may be sent again after the caller has reused its buffer.
-  return {
-    kind,
-    bytes: bytes.slice(),
-    protocol: listOf(alpn)[0],
-    idempotent: flagOption(earlyData.idempotent, "idempotent") ?? false,
-  };
-}
-
-export function clientSettings(options: ClientEndpointOptions): Settings {
-  checkOptions(
-    options,
-    [...CLIENT_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "ticket", "watermark"],
-    "Endpoint.client",
-  );
-  const common = commonSettings("client", options);
-  const peer = typeof options.peer === "object" ? options.peer : { name: options.peer };
-  checkOptions(peer, ["name", "authority"], "peer");
-  const name = givenName(peer.name, "peer, the gateway's name,");
-  const authority =
-    peer.authority === undefined ? undefined : loadAuthority(common.keys[0].core.engine, peer.authority);
-  const scheme = choiceOption(options.scheme, "scheme", SCHEMES) ?? "sck";
-  if (
-    scheme === "yuan-li" &&
-    authority !== undefined &&
-    authority.domain !== common.keys[0].authority.domain
-  ) {
-    throw invalidArgument('The scheme "yuan-li" works under one authority only. Use "sck" between two.');
-  }
-  return withCore(
-    { ...common, peer: { name: name.text, authority }, early: earlySettings(options) },
-    {
-      numbers: {
-        scheme: SCHEMES.indexOf(scheme) + 1,
-        "first-contact": flagOption(options.firstContact, "firstContact"),
-        "clock-untrusted": choiceOption(options.clock, "clock", ["trusted", "untrusted"]) === "untrusted",
-      },
-      bytes: {
-        "peer-name": name.bytes,
-        "peer-authority": authority?.hash,
-        ticket: bytesOption(options.ticket, "ticket"),
-        watermark: bytesOption(options.watermark, "watermark"),
-      },
-    },
-  );
-}
-
-/** For an option that is true, false or an object of details. Undefined when it is off. */
-function detailsOf<T extends object>(
-  value: boolean | T,
-  name: string,
-  known: string[],
-): Partial<T> | undefined {
-  if (typeof value === "boolean") {
-    return value ? {} : undefined;
-  }
-  checkOptions(value, known, name);
-  return value;
-}
-
-function windowOption(value: unknown): number {
-  return integerOption(value, "windowSeconds", 1, DAY_SECONDS) ?? DEFAULT_WINDOW_SECONDS;
-}
-
-export function serverSettings(options: ServerEndpointOptions): Settings {
-  checkOptions(options, [...SERVER_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "sealingKeys"], "Endpoint.server");
-  const contact = detailsOf(options.firstContact ?? false, "firstContact", [
-    "windowSeconds",
-    "clockErrorSeconds",
-  ]);
-  const tickets = detailsOf(options.tickets ?? true, "tickets", [
-    "lifetimeSeconds",
-    "windowSeconds",
-    "maxEarlyData",
-  ]);
-  const sealingKeys = listOf(options.sealingKeys);
-  if (sealingKeys.some((key) => viewOf(key)?.length !== SEALING_KEY_SIZE)) {
-    throw invalidArgument(`Each of sealingKeys must be ${SEALING_KEY_SIZE} random bytes.`);
-  }
-  const clockErrorSeconds = integerOption(contact?.clockErrorSeconds, "clockErrorSeconds", 0, DAY_SECONDS);
-  return withCore(
-    { ...commonSettings("server", options), clockErrorSeconds },
-    {
-      numbers: {
-        "first-contact": contact !== undefined,
-        "contact-window": windowOption(contact?.windowSeconds),
-        "ticket-window": windowOption(tickets?.windowSeconds),
-        "ticket-lifetime":
-          integerOption(tickets?.lifetimeSeconds, "lifetimeSeconds", 1, 7 * DAY_SECONDS) ?? DAY_SECONDS,
-        "max-early-data": integerOption(tickets?.maxEarlyData, "maxEarlyData", 1, MAX_EARLY_DATA),
-      },
-      bytes: { "sealing-keys": tickets === undefined ? undefined : concat(sealingKeys) },
-    },
-  );
-}
+export const SANS_IO_OPTIONS = ["random", "aead", "keyLog", "trace", "sealingKeys"] as const;
+export const CLIENT_PROTOCOL_OPTIONS = [
+  ...PROTOCOL_OPTIONS,
+  "peer",
+  "scheme",
+  "clock",
+  "earlyData",
+  "fallback",
+  "psk",
+  "maxPuzzleDifficulty",
+] as const;
+export const SERVER_PROTOCOL_OPTIONS = [...PROTOCOL_OPTIONS, "tickets", "certificate"] as const;

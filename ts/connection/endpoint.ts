@@ -1,23 +1,20 @@
 import { EARLY_DATA, type Role } from "../engine/abi.js";
 import { CoreConnection, type Outcome } from "../engine/connection.js";
 import { alertError, faultError } from "../engine/faults.js";
+import { loadCertificates, loadEngine, loadedEngine } from "../engine/load.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { openKeyring } from "../keys/keyring.js";
 import { type Bytes, fromUtf8, NO_BYTES, toUtf8, viewOf } from "../util/bytes.js";
-import { choiceOption, integerOption } from "../util/options.js";
+import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { ByteQueue } from "../util/queue.js";
 import { type CloseOptions, decodeControl, encodeClose, encodePing } from "./control.js";
 import { CoreListener, type CoreNews } from "./core-listener.js";
-import {
-  type ClientEndpointOptions,
-  clientSettings,
-  type ServerEndpointOptions,
-  type Settings,
-  serverSettings,
-} from "./endpoint-options.js";
-import type { EndpointEvent, Refusal } from "./events.js";
-import { type Facts, type HandshakeInfo, type Peer, readFacts } from "./facts.js";
+import type { ClientEndpointOptions, ServerEndpointOptions } from "./endpoint-options.js";
+import type { EndpointEvent, Pause, Refusal } from "./events.js";
+import { type Facts, type HandshakeInfo, modeOf, type Peer, readFacts } from "./facts.js";
 import { type Data, Message, type Payload, payloadOf } from "./message.js";
+import { encodePsk, type Psk } from "./psk.js";
+import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "./settings.js";
 
 const MAX_INPUT_DURING_PAUSE = 2 ** 20;
 const MAX_EXPORTER_LABEL = 249;
@@ -30,6 +27,8 @@ const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloa
  */
 export class Endpoint {
   readonly role: Role;
+  /** @internal */
+  sentEarlyData = false;
   readonly #core: CoreConnection;
   readonly #listener: CoreListener;
   readonly #maxMessageSize: number;
@@ -40,10 +39,16 @@ export class Endpoint {
   #facts: Facts | undefined;
   #error: ItlsError | undefined;
   #peerClose: { code: number; reason: string } | undefined;
-  #paused = false;
+  #pause: Pause["question"] | undefined;
   #open = false;
   #closedHere = false;
   #closedThere = false;
+
+  /** Needed once before an Endpoint that has no credential, or that uses certificates. */
+  static async load(options: { certificates?: boolean } = {}): Promise<void> {
+    checkOptions(options, ["certificates"], "Endpoint.load");
+    await Promise.all([loadEngine(), options.certificates && loadCertificates()]);
+  }
 
   /** Its hello is in the output at once. */
   static client(options: ClientEndpointOptions): Endpoint {
@@ -61,11 +66,11 @@ export class Endpoint {
     this.#now = settings.now;
     this.#early = settings.early;
     this.#listener = new CoreListener(settings);
-    const keyring = openKeyring(settings.keys, settings.trust, settings.peer?.authority);
+    const keyring = settings.keys && openKeyring(settings.keys, settings.trust, settings.peer?.authority);
     try {
-      this.#core = new CoreConnection(settings.role, keyring, this.#listener, settings.now);
+      this.#core = new CoreConnection(loadedEngine(), settings.role, keyring, this.#listener, settings.now);
     } finally {
-      keyring.release();
+      keyring?.release();
     }
     try {
       this.#start(settings);
@@ -77,17 +82,15 @@ export class Endpoint {
 
   #start(settings: Settings): void {
     const early = this.#early;
-    const isStream = (settings.core.bytes.alpn?.length ?? 0) > 0;
+    const isStream = settings.keys === undefined || early?.protocol !== undefined;
     if (early !== undefined && !isStream) {
       this.#checkSize(early);
     }
     this.#core.configure(settings.core);
-    let fault = this.#core.start(early?.bytes.length);
-    if (
-      fault === undefined &&
-      early !== undefined &&
-      EARLY_DATA[this.#core.number("early-data")] === "offered"
-    ) {
+    this.#core.configure(settings.plainTls?.coreOptions() ?? {});
+    let fault = this.#core.start(early?.wasDeclined ? undefined : early?.bytes.length);
+    this.sentEarlyData = fault === undefined && EARLY_DATA[this.#core.number("early-data")] === "offered";
+    if (early !== undefined && this.sentEarlyData) {
       fault = this.#core.write(isStream ? undefined : early.kind, early.bytes);
     }
     this.#settle(fault);
@@ -109,8 +112,13 @@ export class Endpoint {
     return this.#facts?.alpn;
   }
 
+  /** With ALPN, certificates or an external PSK, a connection is a byte stream: it has no messages or pings. */
+  get isStream(): boolean {
+    return this.alpn !== undefined || this.peer?.kind !== "identity";
+  }
+
   get paused(): boolean {
-    return this.#paused;
+    return this.#pause !== undefined;
   }
 
   get canSend(): boolean {
@@ -140,7 +148,7 @@ export class Endpoint {
       throw invalidArgument("receive takes bytes.");
     }
     while (rest.length > 0 && !this.#core.released) {
-      if (this.#paused) {
+      if (this.paused) {
         this.#hold(rest);
         return;
       }
@@ -155,16 +163,32 @@ export class Endpoint {
 
   /** The carrier has no more bytes. Without the peer's close_notify, that is an error: `cause`, if given. */
   receiveEnd(cause?: ItlsError): void {
-    this.#checkState(!this.#paused, "receiveEnd must wait until the pause has been answered.");
+    this.#checkState(!this.paused, "receiveEnd must wait until the pause has been answered.");
     if (!this.#closedThere) {
       const when = this.#open ? "without a close, so messages may be missing" : "during the handshake";
       this.#fail(cause ?? retryable("connection-lost", `The connection was cut ${when}. Connect again.`));
     }
   }
 
-  /** Answers a pause with yes. `state` is for `take-ticket`. */
-  proceed(state?: Uint8Array): void {
-    this.#answer(undefined, state);
+  /** Answers a pause with yes. `found` is the state for `take-ticket`, or the key for `find-psk`. */
+  proceed(found?: Uint8Array | Psk): void {
+    if (this.#pause === "find-psk" && found !== undefined && this.#listener.pskIdentity !== undefined) {
+      const psk = encodePsk(found as Psk);
+      this.#answer(undefined, psk);
+      psk.fill(0);
+    } else {
+      this.#answer(undefined, this.#pause === "take-ticket" ? viewOf(found) : undefined);
+    }
+  }
+
+  /** Answers `admit` by demanding a puzzle of this many bits, unless the hello holds a valid ticket or PSK. */
+  challenge(difficulty: number): void {
+    const bits = integerOption(difficulty ?? null, "difficulty", 1, MAX_PUZZLE_DIFFICULTY) as number;
+    this.#checkState(
+      this.#pause === "admit" || this.#core.released,
+      "Only admit can be answered with a puzzle.",
+    );
+    this.#answer(undefined, Uint8Array.of(bits));
   }
 
   /** Answers a pause with no. That declines the early data at `take-ticket` and `check-replay`. */
@@ -176,7 +200,7 @@ export class Endpoint {
   send(data: Data): void {
     const payload = payloadOf(data);
     this.#checkCanSend();
-    if (this.alpn === undefined) {
+    if (!this.isStream) {
       this.#checkSize(payload);
     }
     this.#write(payload);
@@ -185,10 +209,10 @@ export class Endpoint {
     }
   }
 
-  /** The peer's Endpoint answers by itself. A connection with ALPN has no pings. */
+  /** The peer's Endpoint answers by itself. A byte stream has no pings. */
   ping(): void {
     this.#checkCanSend();
-    this.#checkState(this.alpn === undefined, "A connection with ALPN has no pings.");
+    this.#checkState(!this.isStream, "A byte stream has no pings.");
     this.#sendControl(encodePing());
   }
 
@@ -219,14 +243,14 @@ export class Endpoint {
     return this.#core.export(labelBytes, contextBytes, size);
   }
 
-  /** Sends close_notify. Receiving goes on until the peer's. With ALPN, code and reason are not sent. */
+  /** Sends close_notify. Receiving goes on until the peer's. On a byte stream, code and reason are not sent. */
   close(options: CloseOptions = {}): void {
     const control = encodeClose(options);
     if (this.#closedHere || this.#core.released) {
       return;
     }
     this.#checkCanSend();
-    if (control !== undefined && this.alpn === undefined) {
+    if (control !== undefined && !this.isStream) {
       this.#sendControl(control);
     }
     this.#closedHere = true;
@@ -243,7 +267,7 @@ export class Endpoint {
     this.#core.release();
     this.#unread = undefined;
     this.#early = undefined;
-    this.#paused = false;
+    this.#pause = undefined;
   }
 
   #checkState(condition: boolean, message: string): void {
@@ -276,7 +300,7 @@ export class Endpoint {
   }
 
   #write({ kind, bytes }: Payload): void {
-    this.#step(() => this.#core.write(this.alpn === undefined ? kind : undefined, bytes));
+    this.#step(() => this.#core.write(this.isStream ? undefined : kind, bytes));
   }
 
   #sendControl(bytes: Uint8Array): void {
@@ -296,10 +320,10 @@ export class Endpoint {
     if (this.#core.released) {
       return;
     }
-    this.#checkState(this.#paused, "There is no pause to answer.");
+    this.#checkState(this.paused, "There is no pause to answer.");
     const unread = this.#unread?.take(Infinity) ?? NO_BYTES;
     this.#unread = undefined;
-    this.#paused = false;
+    this.#pause = undefined;
     this.#step(() => this.#core.answer(refusal, state));
     this.receive(unread);
   }
@@ -341,13 +365,19 @@ export class Endpoint {
   }
 
   #errorFor(fault: string): ItlsError {
-    const { peerAlert, sentAlert } = this.#listener;
+    const { peerAlert, sentAlert, certificates } = this.#listener;
     if (peerAlert !== undefined) {
-      return alertError(peerAlert.alert, peerAlert.authenticated);
+      // With certificates, the handshake's keys are nobody's in particular until it has finished.
+      const isPlainTls = !this.#core.released && modeOf(this.#core) === "certificate";
+      return alertError(peerAlert.alert, peerAlert.authenticated && (this.#open || !isPlainTls), isPlainTls);
     }
     const now = new Date(this.#now());
     const aboutClock = /^(KEYS_|EPOCH_)/.test(fault) && !Number.isNaN(now.getTime());
-    return faultError(fault, sentAlert, aboutClock ? `The clock says ${now.toISOString()}.` : undefined);
+    return faultError(
+      fault,
+      sentAlert,
+      aboutClock ? `The clock says ${now.toISOString()}.` : certificates?.detail,
+    );
   }
 
   #fail(error: ItlsError): void {
@@ -373,7 +403,9 @@ export class Endpoint {
       this.#facts ??= this.#readFacts();
     }
     this.#events.push(news);
-    this.#paused ||= news.type === "pause";
+    if (news.type === "pause") {
+      this.#pause = news.question;
+    }
     if (news.type === "open") {
       this.#open = true;
       this.#sendWhatWasNotEarly(alive);
@@ -382,14 +414,17 @@ export class Endpoint {
 
   // Early data is written for the first protocol offered, and would mean something else in another.
   #readFacts(): Facts {
-    const facts = readFacts(this.#core);
-    if (this.#early === undefined || facts.alpn === this.#early.protocol) {
+    const { certificates, pskIdentity } = this.#listener;
+    const facts = readFacts(this.#core, { certificate: certificates?.peer, pskIdentity });
+    const isMisplaced = this.#early !== undefined && facts.alpn !== this.#early.protocol;
+    if (!isMisplaced && !this.#early?.wasDeclined) {
       return facts;
     }
-    this.#early = undefined;
+    this.#early = isMisplaced ? undefined : this.#early;
+    const earlyDataReason = isMisplaced ? "mismatch" : "peer-declined";
     return {
       ...facts,
-      handshake: Object.freeze({ ...facts.handshake, earlyData: "declined", earlyDataReason: "mismatch" }),
+      handshake: Object.freeze({ ...facts.handshake, earlyData: "declined", earlyDataReason }),
     };
   }
 

@@ -3,10 +3,15 @@ import type { Bytes } from "../util/bytes.js";
 import type { Message } from "./message.js";
 import type { Trace } from "./trace.js";
 
-/** A server reads nothing more until `proceed` or `refuse` is called. */
+/**
+ * "cheap": a PSK or resumption, with its binder verified. "earned": a valid ticket or a solved puzzle.
+ */
+export type Standing = "unproven" | "earned" | "cheap";
+
+/** Nothing more is read until `proceed` or `refuse` is called. */
 export type Pause =
-  /** A hello is parsed, and no costly work is done. */
-  | { readonly type: "pause"; readonly question: "admit" }
+  /** A hello is parsed, and no costly work is done. There is one retry at most, so only a first can be challenged. */
+  | { readonly type: "pause"; readonly question: "admit"; readonly canChallenge: boolean }
   /** Remove this ticket's state from the store, and proceed with it, or with nothing if there is none. */
   | { readonly type: "pause"; readonly question: "take-ticket"; readonly id: Bytes }
   /** Proceed only if `share` is new to the replay record. `time` is in unix seconds. Refusing declines. */
@@ -16,8 +21,20 @@ export type Pause =
       readonly share: Bytes;
       readonly time: number;
     }
-  /** The pairings come next. */
-  | { readonly type: "pause"; readonly question: "work" }
+  /** Proceed with the external PSK of this identity, or with nothing. Undefined if it is not UTF-8. */
+  | { readonly type: "pause"; readonly question: "find-psk"; readonly identity: string | undefined }
+  /** Proceed only if `count` is above every count spent under `id` in the last `lifetimeSeconds`. */
+  | {
+      readonly type: "pause";
+      readonly question: "spend";
+      readonly id: Bytes;
+      readonly count: number;
+      readonly lifetimeSeconds: number;
+    }
+  /** The public-key work comes next. */
+  | { readonly type: "pause"; readonly question: "work"; readonly standing: Standing }
+  /** On a client. Each `proceed` works on the puzzle for a few milliseconds, and pauses again until it is solved. */
+  | { readonly type: "pause"; readonly question: "solve"; readonly difficulty: number }
   /** `endpoint.peer` is proved, and nothing of its has been delivered. */
   | { readonly type: "pause"; readonly question: "authorize" };
 
@@ -33,7 +50,7 @@ export type EndpointEvent =
   | { readonly type: "close"; readonly code: number | undefined; readonly reason: string | undefined }
   /** The last event. The output may still hold an alert. */
   | { readonly type: "error"; readonly error: ItlsError }
-  /** A client passes `state` as `ticket` next time. A server stores it under `id`. */
+  /** A client passes `state` as `ticket` next time. A server stores it under `id`. A lifetime of 0 means: forget it. */
   | { readonly type: "ticket"; readonly id: Bytes; readonly state: Bytes; readonly lifetimeSeconds: number }
   /** A client passes `state` as `watermark` from now on. */
   | { readonly type: "watermark"; readonly state: Bytes }

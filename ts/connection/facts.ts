@@ -1,7 +1,8 @@
 // What a handshake settled, in the API's words.
-import { EARLY_DATA, EARLY_REASONS, MODES } from "../engine/abi.js";
+import { EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
 import type { CoreConnection } from "../engine/connection.js";
 import { fromUtf8 } from "../util/bytes.js";
+import { choiceOption } from "../util/options.js";
 
 /** In the order of their code points, from 0x1301. */
 export const SUITES = [
@@ -19,6 +20,7 @@ export const SCHEMES = ["sck", "yuan-li"] as const;
 export type Suite = (typeof SUITES)[number];
 export type Scheme = (typeof SCHEMES)[number];
 export type Mode = (typeof MODES)[number];
+export type ResumptionKind = Exclude<(typeof RESUMPTIONS)[number], "none">;
 export type EarlyDataReason = Exclude<(typeof EARLY_REASONS)[number], "none">;
 
 /** A name is an identity only together with its domain. */
@@ -28,15 +30,53 @@ export interface IdentityPeer {
   readonly domain: string;
 }
 
-export type Peer = IdentityPeer;
+/** So that no other kind can be taken for an identity. */
+interface Nameless {
+  readonly name?: undefined;
+  readonly domain?: undefined;
+}
+
+/** A plain TLS peer, whose chain led to a trusted root. */
+export interface CertificatePeer extends Nameless {
+  readonly kind: "certificate";
+  /** As in RFC 2253. */
+  readonly subject: string;
+  readonly issuer: string;
+  readonly dnsNames: readonly string[];
+  /** As Node's X509Certificate writes it. */
+  readonly fingerprint256: string;
+  readonly expiresAt: Date;
+  readonly der: Uint8Array;
+}
+
+/** Someone who holds this external PSK. */
+export interface PskPeer extends Nameless {
+  readonly kind: "psk";
+  readonly identity: string;
+}
+
+/** A plain TLS client that has proved nothing. */
+export interface AnonymousPeer extends Nameless {
+  readonly kind: "anonymous";
+}
+
+export type Peer = IdentityPeer | CertificatePeer | PskPeer | AnonymousPeer;
 
 export interface HandshakeInfo {
   readonly mode: Mode;
   readonly earlyData: "none" | "accepted" | "declined";
   /** Why early data did not go in the first flight, or was declined. */
   readonly earlyDataReason: EarlyDataReason | undefined;
-  readonly scheme: Scheme;
+  /** Undefined with certificates or an external PSK. */
+  readonly scheme: Scheme | undefined;
   readonly suite: Suite;
+  /** In a resumed handshake, the kind of state it came from. */
+  readonly resumption: ResumptionKind | undefined;
+}
+
+export function suiteId(suite: unknown, name: string): [number, number] {
+  const id = FIRST_SUITE_ID + SUITES.indexOf(choiceOption(suite ?? null, name, SUITES) as Suite);
+  return [id >> 8, id & 0xff];
 }
 
 export interface Facts {
@@ -45,21 +85,44 @@ export interface Facts {
   readonly alpn: string | undefined;
 }
 
-export function readFacts(core: CoreConnection): Facts {
+/** What the host knows of a peer without a name. */
+export interface Proofs {
+  readonly certificate: Omit<CertificatePeer, "kind"> | undefined;
+  readonly pskIdentity: string | undefined;
+}
+
+export function modeOf(core: CoreConnection): Mode {
+  return MODES[core.number("mode")] as Mode;
+}
+
+function readPeer(core: CoreConnection, { certificate, pskIdentity }: Proofs): Peer {
+  switch (modeOf(core)) {
+    case "psk":
+      return { kind: "psk", identity: pskIdentity as string };
+    case "certificate":
+      return certificate === undefined ? { kind: "anonymous" } : { kind: "certificate", ...certificate };
+    default:
+      return {
+        kind: "identity",
+        name: fromUtf8(core.bytes("peer-name")) as string,
+        domain: fromUtf8(core.bytes("peer-domain")) as string,
+      };
+  }
+}
+
+export function readFacts(core: CoreConnection, proofs: Proofs): Facts {
+  const resumption = RESUMPTIONS[core.number("resumption")];
   const earlyData = EARLY_DATA[core.number("early-data")];
   const reason = EARLY_REASONS[core.number("early-reason")];
   return {
-    peer: Object.freeze({
-      kind: "identity",
-      name: fromUtf8(core.bytes("peer-name")) as string,
-      domain: fromUtf8(core.bytes("peer-domain")) as string,
-    }),
+    peer: Object.freeze(readPeer(core, proofs)),
     handshake: Object.freeze({
-      mode: MODES[core.number("mode")] as Mode,
+      mode: modeOf(core),
       earlyData: earlyData === "accepted" || earlyData === "declined" ? earlyData : "none",
       earlyDataReason: reason === "none" ? undefined : reason,
-      scheme: SCHEMES[core.number("scheme") - 1] as Scheme,
+      scheme: SCHEMES[core.number("scheme") - 1],
       suite: SUITES[core.number("suite") - FIRST_SUITE_ID] as Suite,
+      resumption: resumption === "none" ? undefined : resumption,
     }),
     alpn: fromUtf8(core.bytes("alpn")) || undefined,
   };

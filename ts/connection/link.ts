@@ -23,7 +23,7 @@ export interface Policy {
   /** Must not reject. */
   keep(event: EndpointEvent & { type: "ticket" | "watermark" }): Promise<void>;
   /** Calls `proceed` or `refuse` on the endpoint before it resolves. */
-  answer?(pause: Pause, endpoint: Endpoint): Promise<void>;
+  answer(pause: Pause, endpoint: Endpoint): Promise<void>;
   /** Runs before the first message is queued. Must not reject. */
   serve?(link: Link): Promise<void>;
 }
@@ -223,7 +223,7 @@ export class Link {
         this.#end(event.error);
         break;
       case "pause":
-        this.#policy.answer?.(event, this.endpoint).then(
+        this.#policy.answer(event, this.endpoint).then(
           () => this.run(),
           (cause) => this.abort(asItlsError(cause, "internal", "The handshake failed")),
         );
@@ -235,7 +235,8 @@ export class Link {
         notify(this.#settings.trace, event.trace);
         break;
       default:
-        this.#saved = Promise.all([this.#saved, this.#policy.keep(event)]).then(() => undefined);
+        // In order, since a later one may undo an earlier.
+        this.#saved = this.#saved?.then(() => this.#policy.keep(event)) ?? this.#policy.keep(event);
     }
   }
 
@@ -245,7 +246,7 @@ export class Link {
     if (this.#settings.idleTimeoutMs !== undefined) {
       this.#idleness.check();
     }
-    if (liveness !== undefined && this.endpoint.alpn === undefined) {
+    if (liveness !== undefined && !this.endpoint.isStream) {
       this.#liveness = new Liveness(liveness, {
         isDeaf: () => this.#wire.isPaused,
         ping: () => {

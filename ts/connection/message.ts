@@ -29,7 +29,7 @@ export class Message {
   readonly data: string | Bytes;
   readonly bytes: Bytes;
   /** False, or the mode of the first flight that carried it. */
-  readonly early: false | Exclude<Mode, "full">;
+  readonly early: false | Exclude<Mode, "full" | "certificate">;
 
   /** @internal */
   constructor(bytes: Bytes, text: string | undefined, early: Message["early"]) {

@@ -44,6 +44,9 @@ const MESSAGE_NAMES: Readonly<Record<number, string>> = {
   4: "NewSessionTicket",
   5: "EndOfEarlyData",
   8: "EncryptedExtensions",
+  11: "Certificate",
+  13: "CertificateRequest",
+  15: "CertificateVerify",
   20: "Finished",
   24: "KeyUpdate",
 };

@@ -16,6 +16,13 @@ export const NUMBER_OPTIONS = [
   "host-aead-from",
   "key-log",
   "trace",
+  "certificates",
+  "client-certificate",
+  "fill-key-share",
+  "middlebox",
+  "find-psk",
+  "resumption-lifetime",
+  "max-puzzle",
 ] as const;
 export const BYTES_OPTIONS = [
   "suites",
@@ -25,6 +32,12 @@ export const BYTES_OPTIONS = [
   "ticket",
   "watermark",
   "sealing-keys",
+  "resumption",
+  "server-name",
+  "certificates",
+  "signature-schemes",
+  "psk-identity",
+  "psk",
 ] as const;
 export const FACTS = [
   "mode",
@@ -35,8 +48,11 @@ export const FACTS = [
   "peer-name",
   "peer-domain",
   "alpn",
+  "resumption",
 ] as const;
-export const MODES = ["full", "ticket", "first-contact"] as const;
+export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
+export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;
+export const STANDINGS = ["unproven", "earned", "cheap"] as const;
 export const EARLY_DATA = ["none", "offered", "accepted", "declined"] as const;
 export const EARLY_REASONS = [
   "none",
@@ -73,6 +89,10 @@ export const EVENTS = [
   "trace-message",
   "trace-field",
   "trace-record",
+  "find-psk",
+  "spend",
+  "solve",
+  "peer-certificate",
 ] as const;
 
 export type Role = (typeof ROLES)[number];
@@ -94,6 +114,7 @@ type FunctionName =
   | "fault_name"
   | "reserve"
   | "live_blocks"
+  | "curve_operations"
   | `authority_${"load" | "bytes" | "epoch_seconds" | "release"}`
   | `master_${"create" | "load" | "authority" | "export" | "extract" | "free"}`
   | `credential_${"new" | "add" | "check" | "key" | "erase" | "release"}`

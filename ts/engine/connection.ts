@@ -12,7 +12,7 @@ import {
   ROLES,
   type Role,
 } from "./abi.js";
-import type { Host } from "./engine.js";
+import type { Engine, Host } from "./engine.js";
 import { Handle } from "./handle.js";
 import type { CoreKeyring } from "./keys.js";
 
@@ -32,15 +32,16 @@ export class CoreConnection extends Handle {
   readonly #host: Host;
   readonly #now: () => number;
 
-  constructor(role: Role, keyring: CoreKeyring, host: Host, now: () => number) {
-    const { engine } = keyring;
-    const pointer = engine.call((c) => engine.allocated(c.itls_new(ROLES.indexOf(role), keyring.pointer)));
+  constructor(engine: Engine, role: Role, keyring: CoreKeyring | undefined, host: Host, now: () => number) {
+    const pointer = engine.call((c) =>
+      engine.allocated(c.itls_new(ROLES.indexOf(role), keyring?.pointer ?? 0)),
+    );
     super(engine, pointer, (c, connection) => c.itls_free(connection));
     this.#host = host;
     this.#now = now;
   }
 
-  configure({ numbers, bytes }: CoreOptions): void {
+  configure({ numbers = {}, bytes = {} }: Partial<CoreOptions>): void {
     const { engine, pointer } = this;
     engine.call((c) => {
       NUMBER_OPTIONS.forEach((name, option) => {

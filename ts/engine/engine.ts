@@ -1,5 +1,5 @@
 import { describe, ItlsError, invalidArgument } from "../errors.js";
-import { type Bytes, fromUtf8 } from "../util/bytes.js";
+import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { type CoreEvent, EVENTS, type Exports } from "./abi.js";
 import { faultError } from "./faults.js";
 
@@ -16,10 +16,21 @@ export interface HostAead {
   open(key: Bytes, nonce: Bytes, aad: Bytes, data: Bytes, tag: Bytes): boolean;
 }
 
+/** What plain TLS needs beside the core. */
+export interface CertificateHost {
+  /** The name of a fault, if the chain that events have brought is refused. */
+  verifyChain(): string | undefined;
+  verifySignature(scheme: number, content: Bytes, signature: Bytes): boolean;
+  sign(scheme: number, content: Bytes): Uint8Array;
+  /** The public point, or with `peer` the shared secret. */
+  p256(scalar: Bytes, peer: Bytes | undefined): Uint8Array | undefined;
+}
+
 /** What the module may call during one call into it. All bytes are views of its memory, gone on return. */
 export interface Host {
   readonly random?: Random | undefined;
   readonly aead?: HostAead | undefined;
+  readonly certificates?: CertificateHost | undefined;
   onEvent?(event: CoreEvent, a: number, b: number, bytes: Bytes): void;
 }
 
@@ -28,6 +39,8 @@ export const SCRATCH_SIZE = 128 * 1024;
 
 const NONCE_SIZE = 12;
 const TAG_SIZE = 16;
+const P256_SCALAR_SIZE = 32;
+const P256_POINT_SIZE = 65;
 
 export function systemRandom(bytes: Bytes): void {
   crypto.getRandomValues(bytes);
@@ -77,6 +90,7 @@ export class Engine {
             return true;
           }),
         aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
+        ...this.#certificateImports(),
       },
     };
     // The C library refers to system calls that the core never makes.
@@ -89,8 +103,31 @@ export class Engine {
     return imports;
   }
 
+  #certificateImports(): WebAssembly.ModuleImports {
+    const host = (): CertificateHost => this.#host?.certificates as CertificateHost;
+    const give = (out: number, capacity: number, bytes: Uint8Array = NO_BYTES): number => {
+      this.view(out, capacity).set(bytes);
+      bytes.fill(0);
+      return bytes.length;
+    };
+    return {
+      verify_chain: () => this.faultNumber(this.#guard(() => host().verifyChain() ?? "OK") || "INTERNAL"),
+      verify_signature: (scheme: number, content: number, size: number, signature: number, length: number) =>
+        this.#guard(() =>
+          host().verifySignature(scheme, this.view(content, size), this.view(signature, length)),
+        ),
+      sign: (scheme: number, content: number, size: number, out: number, capacity: number) =>
+        this.#guard(() => give(out, capacity, host().sign(scheme, this.view(content, size)))),
+      p256: (scalar: number, peer: number, out: number) =>
+        this.#guard(() => {
+          const point = peer === 0 ? undefined : this.view(peer, P256_POINT_SIZE);
+          return give(out, P256_POINT_SIZE, host().p256(this.view(scalar, P256_SCALAR_SIZE), point)) > 0;
+        }),
+    };
+  }
+
   // An exception must not unwind through C, which would skip its clean-up. It is thrown when C has returned.
-  #guard(action: () => boolean): boolean {
+  #guard<T>(action: () => T): T | false {
     try {
       return action();
     } catch (error) {
@@ -210,6 +247,11 @@ export class Engine {
     if (fault !== 0) {
       throw faultError(this.faultName(fault));
     }
+  }
+
+  /** How many BLS12-381 operations have been done, mod 2^32. */
+  get curveOperations(): number {
+    return this.#exports.itls_curve_operations() >>> 0;
   }
 
   /** For finding leaks. */

@@ -93,13 +93,66 @@ const PASSING: Readonly<Record<string, Meaning>> = {
   ],
   NO_COMMON_PROTOCOL: ["alpn-mismatch", "The two sides have no ALPN protocol in common. Check alpn on both."],
   NO_COMMON_VERSION: ["not-itls", "The peer speaks a TLS older than 1.3, not iTLS. Check the address."],
-  NO_IDENTITY_SHARE: ["not-itls", "The peer speaks plain TLS, not iTLS. Check the address."],
+  NO_IDENTITY_SHARE: [
+    "not-itls",
+    "The peer speaks plain TLS, not iTLS. Check the address, or allow it with fallback on a client or certificate on a gateway.",
+  ],
   NOT_TLS: ["not-itls", "The peer does not speak iTLS. Check the address and port."],
   BAD_RECORD_MAC: [
     "authentication-failed",
     "A record failed authentication: the peer does not hold the key it claims, or the data was changed on the way.",
   ],
   BAD_FINISHED: ["authentication-failed", "The peer's Finished is wrong: it has not proved its identity."],
+  NO_COMMON_GROUP: ["negotiation-failed", "The peer offers neither X25519 nor P-256."],
+  NO_COMMON_SIGNATURE: [
+    "negotiation-failed",
+    "The peer accepts no signature that the certificate's key can make.",
+  ],
+  FALLBACK_AFTER_RETRY: [
+    "protocol-error",
+    "The peer began as an iTLS gateway and then turned to certificates.",
+  ],
+  CERTIFICATE_REQUIRED: ["certificate-required", "The client sent no certificate, and one is required."],
+  CERTIFICATE_EXPIRED: [
+    "certificate-expired",
+    "A certificate of the peer's has expired. Renew it, or check the clock.",
+  ],
+  CERTIFICATE_NOT_YET_VALID: [
+    "certificate-expired",
+    "A certificate of the peer's is not valid yet. Check the clock.",
+  ],
+  CERTIFICATE_SELF_SIGNED: [
+    "certificate-self-signed",
+    "The peer's certificate is self-signed. To trust it, pass it as ca.",
+  ],
+  CERTIFICATE_UNTRUSTED: [
+    "certificate-untrusted",
+    "The peer's chain leads to no trusted root. Check ca, and its intermediates.",
+  ],
+  CERTIFICATE_WRONG_HOST: [
+    "certificate-wrong-host",
+    "The peer's certificate is not for fallback.servername.",
+  ],
+  CERTIFICATE_WRONG_PURPOSE: [
+    "certificate-wrong-purpose",
+    "The peer's certificate is not meant for its role in TLS.",
+  ],
+  CERTIFICATE_WEAK: ["certificate-refused", "The peer's chain has a key or a hash that is too weak."],
+  CERTIFICATE_INVALID: ["certificate-refused", "The peer's chain is not valid."],
+  BAD_SIGNATURE: [
+    "authentication-failed",
+    "The peer's signature is wrong: it does not hold its certificate's key.",
+  ],
+  UNKNOWN_PSK: ["unknown-psk", "The client offered no PSK that is known here and fits its suites and modes."],
+  PSK_REFUSED: ["unknown-psk", "The server did not take the PSK. Check its identity, suite and modes."],
+  BAD_BINDER: [
+    "authentication-failed",
+    "The client's PSK binder is wrong: the two sides hold different keys.",
+  ],
+  PUZZLE_TOO_HARD: [
+    "puzzle-too-hard",
+    "The gateway is busy, and asks for more work than maxPuzzleDifficulty. Try again later.",
+  ],
   MESSAGE_TOO_LARGE: [
     "message-too-large",
     "The peer began a message larger than maxMessageSize. Raise that limit, or send smaller messages.",
@@ -126,12 +179,14 @@ const ALERTS: Readonly<Record<number, readonly [name: string, code?: ErrorCode, 
       "scheme and the address.",
   ],
   42: ["bad_certificate", "wrong-name", "The peer expected another name. Check its peer option."],
+  43: ["unsupported_certificate"],
   44: ["certificate_revoked", "revoked", "The peer says that this identity is revoked. Ask the authority."],
   45: [
     "certificate_expired",
     "epoch-mismatch",
     "The peer has no epoch in common with this side: a credential has expired, or a clock is wrong.",
   ],
+  46: ["certificate_unknown"],
   47: ["illegal_parameter"],
   48: [
     "unknown_ca",
@@ -145,11 +200,25 @@ const ALERTS: Readonly<Record<number, readonly [name: string, code?: ErrorCode, 
     "The peer does not authorize this identity. Check its authorize hook.",
   ],
   50: ["decode_error"],
-  51: ["decrypt_error", "authentication-failed", "The peer could not verify this side's Finished."],
+  51: [
+    "decrypt_error",
+    "authentication-failed",
+    "The peer could not verify this side's Finished, signature or PSK.",
+  ],
   70: ["protocol_version", "not-itls", "The peer does not speak TLS 1.3 or iTLS. Check the address."],
   80: ["internal_error", "peer-error", "The peer ended the connection for an error or overload of its own."],
   109: ["missing_extension", "not-itls", "The peer wants plain TLS, not iTLS. Check the address."],
   110: ["unsupported_extension"],
+  115: [
+    "unknown_psk_identity",
+    "unknown-psk",
+    "The peer does not know the PSK. Check its identity, suite and modes.",
+  ],
+  116: [
+    "certificate_required",
+    "certificate-required",
+    "The peer requires a client certificate: give fallback a cert and key.",
+  ],
   120: [
     "no_application_protocol",
     "alpn-mismatch",
@@ -175,10 +244,17 @@ export function faultError(fault: string, alert?: number, detail?: string): Itls
   });
 }
 
-export function alertError(alert: number, authenticated: boolean): ItlsError {
+const ABOUT_A_CERTIFICATE = [42, 43, 44, 45, 46, 48];
+
+/** `isPlainTls` if the connection is one with certificates, where some alerts have their usual meaning. */
+export function alertError(alert: number, authenticated: boolean, isPlainTls: boolean): ItlsError {
   const name = alertName(alert);
+  if (isPlainTls && ABOUT_A_CERTIFICATE.includes(alert)) {
+    const message = `The peer refused this side's certificate (${name}).`;
+    return new ItlsError("certificate-refused", message, { retryable: !authenticated, alert: name });
+  }
   const [, code = "protocol-error", message = `The peer refused what this side sent (${name}).`] =
     ALERTS[alert] ?? [];
-  const isVerdict = authenticated && (code === "access-denied" || code === "revoked");
+  const isVerdict = authenticated && ["access-denied", "revoked", "certificate-required"].includes(code);
   return new ItlsError(code, message, { retryable: !isVerdict, alert: name });
 }

@@ -1,5 +1,5 @@
-import type { Settings } from "../connection/endpoint-options.js";
 import type { LinkSettings } from "../connection/link-options.js";
+import type { Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
 import { describe } from "../errors.js";
 import { toBase64Url } from "../util/bytes.js";

@@ -2,23 +2,22 @@ import { type ByteStream, discard, type Platform } from "../connection/carrier.j
 import type { Connection } from "../connection/connection.js";
 import { GOING_AWAY } from "../connection/control.js";
 import { Endpoint } from "../connection/endpoint.js";
-import {
-  SERVER_PROTOCOL_OPTIONS,
-  type Settings,
-  serverSettings,
-  withCore,
-} from "../connection/endpoint-options.js";
+import { SERVER_PROTOCOL_OPTIONS } from "../connection/endpoint-options.js";
 import { Link } from "../connection/link.js";
 import { delayOption, type LinkSettings, linkSettings } from "../connection/link-options.js";
+import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../connection/settings.js";
 import { invalidArgument, retryable } from "../errors.js";
 import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
-import { notify } from "../util/async.js";
+import { openKeyring } from "../keys/keyring.js";
+import { handled, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
 import { checkFunctions, checkOptions, integerOption, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
+import { Admission } from "./admission.js";
 import { EarlyDataState } from "./early-data.js";
 import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
+import { SpentRecord } from "./spent-record.js";
 import { type Premises, Visit } from "./visit.js";
 
 export interface AcceptOptions {
@@ -32,6 +31,7 @@ export interface GatewayCloseOptions {
 }
 
 const EXPIRY_CHECK_MS = 600_000;
+const COOKIE_LIFETIME_SECONDS = 60;
 
 function logApplicationErrors(error: unknown, { source }: ErrorInfo): void {
   if (source !== "connection") {
@@ -41,12 +41,14 @@ function logApplicationErrors(error: unknown, { source }: ErrorInfo): void {
 
 /** Serves iTLS on whatever streams it is given. `listen` adds ports to it. */
 export class Gateway<Context = unknown> {
+  /** With `certificate`, or without a credential, await this before `accept`. It rejects for a bad certificate. */
+  readonly ready: Promise<void>;
   readonly #platform: Platform;
   readonly #protocol: Settings;
   readonly #settings: LinkSettings;
   readonly #premises: Premises<Context>;
   readonly #maxPending: number;
-  readonly #sealing: SealingKeys | undefined;
+  readonly #sealing: SealingKeys;
   readonly #ownStore: { clear(): void };
   readonly #expiryTimer = new Timer("background");
   readonly #visits = new Map<Link, Visit<Context>>();
@@ -56,7 +58,7 @@ export class Gateway<Context = unknown> {
   /** @internal */
   constructor(platform: Platform, options: GatewayOptions<Context>, handler: Handler<Context>) {
     checkOptions(options, GATEWAY_OPTIONS, "A gateway");
-    checkFunctions(options, ["authorize", "onError"]);
+    checkFunctions(options, ["authorize", "onError", "psk"]);
     if (typeof handler !== "function") {
       throw invalidArgument("A gateway needs a handler: a function that takes each connection.");
     }
@@ -66,22 +68,35 @@ export class Gateway<Context = unknown> {
     this.#settings = linkSettings("server", options);
     this.#protocol = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
+      psk: options.psk !== undefined,
       aead: platform.aead,
       keyLog: options.keyLog !== undefined,
       trace: options.trace !== undefined,
     });
     const { keys, core, now } = this.#protocol;
-    checkNotExpired(keys, "server", now() - Number(core.numbers["clock-tolerance"]) * 1000);
-    // A bad trust list is found now, not by the first client.
-    new Endpoint(this.#protocol).destroy();
+    const admission = new Admission(platform, options);
+    if (keys !== undefined) {
+      checkNotExpired(keys, "server", now() - Number(core.numbers["clock-tolerance"]) * 1000);
+      // A bad trust list is found now, not by the first client.
+      openKeyring(keys, this.#protocol.trust).release();
+    }
+    this.ready = handled(loadFor(this.#protocol));
 
     const ownStore = platform.newStore();
     const onError = options.onError ?? logApplicationErrors;
     this.#ownStore = ownStore;
-    this.#sealing =
-      options.tickets === false ? undefined : new SealingKeys(Number(core.numbers["ticket-lifetime"]));
+    this.#sealing = new SealingKeys(
+      Math.max(
+        Number(core.numbers["ticket-lifetime"]),
+        Number(core.numbers["resumption-lifetime"]),
+        COOKIE_LIFETIME_SECONDS,
+      ),
+    );
     this.#premises = {
       earlyData: new EarlyDataState(options.store ?? ownStore, this.#protocol, this.#settings.warn),
+      admission,
+      spent: new SpentRecord(),
+      psk: options.psk,
       authorize: options.authorize,
       handler,
       connections: new Set(),
@@ -101,6 +116,7 @@ export class Gateway<Context = unknown> {
    */
   accept(stream: ByteStream, options: AcceptOptions = {}): Promise<Connection<Context> | undefined> {
     checkOptions(options, ["remoteAddress"], "accept");
+    checkLoadedFor(this.#protocol);
     const carrier = this.#platform.adopt(stream);
     const { remoteAddress } = options;
     let endpoint: Endpoint;
@@ -139,9 +155,9 @@ export class Gateway<Context = unknown> {
         `${this.#pending} handshakes are pending already: see maxPendingHandshakes.`,
       );
     }
-    const keys = concat(this.#sealing?.keys ?? []);
+    const keys = concat(this.#sealing.keys);
     try {
-      return new Endpoint(withCore(this.#protocol, { numbers: {}, bytes: { "sealing-keys": keys } }));
+      return new Endpoint(withCore(this.#protocol, { bytes: { "sealing-keys": keys } }));
     } finally {
       keys.fill(0);
     }
@@ -163,7 +179,7 @@ export class Gateway<Context = unknown> {
 
   #watchExpiry(): void {
     const { keys, now } = this.#protocol;
-    this.#settings.warn("credential-expiring", expiryWarning(keys, "server", now()));
+    this.#settings.warn("credential-expiring", keys && expiryWarning(keys, "server", now()));
     this.#expiryTimer.set(EXPIRY_CHECK_MS, () => this.#watchExpiry());
   }
 
@@ -188,7 +204,8 @@ export class Gateway<Context = unknown> {
     await Promise.all(links.map((link) => link.closed.promise));
     deadline.clear();
     this.#expiryTimer.clear();
-    this.#sealing?.erase();
+    this.#sealing.erase();
+    this.#protocol.plainTls?.release();
     this.#ownStore.clear();
   }
 }

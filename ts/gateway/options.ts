@@ -2,6 +2,8 @@ import type { Connection } from "../connection/connection.js";
 import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../connection/endpoint-options.js";
 import type { Mode, Peer } from "../connection/facts.js";
 import { LINK_OPTIONS, type LinkOptions } from "../connection/link-options.js";
+import type { Psk } from "../connection/psk.js";
+import type { PuzzleOptions } from "./admission.js";
 
 export interface AuthorizeInfo {
   readonly remoteAddress: string | undefined;
@@ -13,19 +15,25 @@ export interface ErrorInfo {
   readonly remoteAddress: string | undefined;
   /** Only once it has proved who it is. */
   readonly peer: Peer | undefined;
-  readonly source: "connection" | "authorize" | "handler";
+  readonly source: "connection" | "authorize" | "psk" | "handler";
 }
 
 export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions, LinkOptions {
   /**
    * Runs before anything of the peer's is delivered. Its result becomes `connection.context`; `false` or a
-   * throw refuses. Without it, every identity of a trusted authority is let in.
+   * throw refuses. Without it, every peer that completes a handshake is let in.
    */
   authorize?: ((peer: Peer, info: AuthorizeInfo) => Context | false | Promise<Context | false>) | undefined;
   /** Hears of every failed connection. Without it, only errors from the application's own code are logged. */
   onError?: ((error: unknown, info: ErrorInfo) => void) | undefined;
   /** Further connections are refused until some finish. Default 10,000. */
   maxPendingHandshakes?: number | undefined;
+  /** How many may wait for their turn at the costly work. Default 1,024. */
+  maxQueuedHandshakes?: number | undefined;
+  /** Default: on, past 50 costly handshakes a second. */
+  puzzles?: boolean | PuzzleOptions | undefined;
+  /** Also serves clients with an external PSK. The identity is a stranger's text until the handshake ends. */
+  psk?: ((identity: string) => Psk | undefined | Promise<Psk | undefined>) | undefined;
 }
 
 /** The connection stays open when it returns, and is aborted if it throws. */
@@ -37,4 +45,7 @@ export const GATEWAY_OPTIONS = [
   "authorize",
   "onError",
   "maxPendingHandshakes",
+  "maxQueuedHandshakes",
+  "puzzles",
+  "psk",
 ] as const;

@@ -5,7 +5,7 @@ import { Timer } from "../util/timer.js";
 // A key seals for a quarter of a ticket's life, and is erased once the last ticket it sealed has expired.
 const PERIODS_PER_LIFETIME = 4;
 
-/** The rotating keys that seal tickets' state. They never leave this process. */
+/** The rotating keys that seal tickets, resumption state and cookies. They never leave this process. */
 export class SealingKeys {
   readonly #periodMs: number;
   readonly #timer = new Timer("background");

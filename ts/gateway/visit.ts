@@ -4,12 +4,17 @@ import type { Pause, Refusal } from "../connection/events.js";
 import type { HandshakeInfo, Peer } from "../connection/facts.js";
 import type { Link, Policy } from "../connection/link.js";
 import { describe, ItlsError } from "../errors.js";
+import type { Admission } from "./admission.js";
 import type { EarlyDataState } from "./early-data.js";
 import type { ErrorInfo, GatewayOptions, Handler } from "./options.js";
+import type { SpentRecord } from "./spent-record.js";
 
 /** What all of a gateway's connections share. */
 export interface Premises<Context> {
   readonly earlyData: EarlyDataState;
+  readonly admission: Admission;
+  readonly spent: SpentRecord;
+  readonly psk: GatewayOptions<Context>["psk"];
   readonly authorize: GatewayOptions<Context>["authorize"];
   readonly handler: Handler<Context>;
   readonly connections: Set<Connection<Context>>;
@@ -32,6 +37,7 @@ export class Visit<Context> implements Policy {
   readonly #premises: Premises<Context>;
   readonly #remoteAddress: string | undefined;
   #context: Context | undefined;
+  #cameUnderLoad = false;
 
   constructor(premises: Premises<Context>, remoteAddress: string | undefined) {
     this.#premises = premises;
@@ -45,15 +51,44 @@ export class Visit<Context> implements Policy {
   }
 
   async answer(pause: Pause, endpoint: Endpoint): Promise<void> {
-    const { earlyData } = this.#premises;
-    if (pause.question === "take-ticket") {
-      endpoint.proceed(await earlyData.takeTicket(pause.id));
-    } else if (pause.question === "check-replay" && !(await earlyData.isNewFlight(pause.share, pause.time))) {
-      endpoint.refuse();
-    } else if (pause.question === "authorize") {
-      await this.#authorize(endpoint);
+    const { earlyData, admission, spent } = this.#premises;
+    const allowIf = (isAllowed: boolean): void => (isAllowed ? endpoint.proceed() : endpoint.refuse());
+    switch (pause.question) {
+      case "admit":
+        return this.#admit(pause.canChallenge, endpoint);
+      case "take-ticket":
+        return endpoint.proceed(await earlyData.takeTicket(pause.id));
+      case "find-psk":
+        return this.#findPsk(pause.identity, endpoint);
+      case "spend":
+        return allowIf(spent.spend(pause.id, pause.count, pause.lifetimeSeconds));
+      case "check-replay":
+        return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
+      case "work":
+        return admission.work(endpoint, pause.standing, this.#cameUnderLoad);
+      default:
+        return this.#authorize(endpoint);
+    }
+  }
+
+  #admit(canChallenge: boolean, endpoint: Endpoint): void {
+    const difficulty = this.#premises.admission.difficultyFor(this.#remoteAddress);
+    this.#cameUnderLoad = difficulty > 0;
+    if (this.#cameUnderLoad && canChallenge) {
+      endpoint.challenge(difficulty);
     } else {
       endpoint.proceed();
+    }
+  }
+
+  async #findPsk(identity: string | undefined, endpoint: Endpoint): Promise<void> {
+    try {
+      endpoint.proceed(
+        identity === undefined ? undefined : ((await this.#premises.psk?.(identity)) ?? undefined),
+      );
+    } catch (thrown) {
+      this.report(thrown, endpoint, "psk");
+      endpoint.refuse("overloaded");
     }
   }
 

@@ -12,7 +12,7 @@ export type Trust = AuthorityParams | { authority: AuthorityParams; successorOf?
 /** One credential, or during a rotation one from each authority. */
 export type Credentials = ItlsCredential | readonly ItlsCredential[];
 
-export function keySetsOf(credentials: Credentials, role: Role): [KeySet, ...KeySet[]] {
+export function keySetsOf(credentials: Credentials | undefined, role: Role): [KeySet, ...KeySet[]] {
   const [first, ...rest] = listOf(credentials).map(keysOf);
   if (first === undefined) {
     throw invalidArgument("credential is required: issue or import one first.");

@@ -38,6 +38,19 @@ export function flagOption(value: unknown, name: string): boolean | undefined {
   return choiceOption(value, name, [true, false]);
 }
 
+/** For an option that is true, false or an object of details. Undefined when it is off. */
+export function detailsOf<T extends object>(
+  value: boolean | T,
+  name: string,
+  known: string[],
+): Partial<T> | undefined {
+  if (typeof value === "boolean") {
+    return value ? {} : undefined;
+  }
+  checkOptions(value, known, name);
+  return value;
+}
+
 export function checkFunctions<T extends object>(options: T, names: readonly (keyof T & string)[]): void {
   for (const name of names) {
     if (options[name] !== undefined && typeof options[name] !== "function") {

@@ -1,5 +1,7 @@
 #include "common/reader.h"
 
+#include <string.h>
+
 static void trace(const reader *in, const uint8_t *start, const char *field) {
   const parse *shared = in->shared;
   if (shared->traced != NULL && field != NULL && !shared->failed) {
@@ -49,6 +51,10 @@ span read_vector(reader *in, size_t width, size_t least, const char *field) {
 
 reader read_nested(reader *in, size_t width, size_t least, const char *field) {
   return reader_start(in->shared, read_vector(in, width, least, field));
+}
+
+bool list_has_u8(span list, uint8_t value) {
+  return list.size > 0 && memchr(list.data, value, list.size) != NULL;
 }
 
 uint16_t list_first_u16(span list) { return (uint16_t)(list.data[0] << 8 | list.data[1]); }

@@ -31,6 +31,7 @@ span read_vector(reader *in, size_t width, size_t least, const char *field);
 // The same, for a vector with fields of its own.
 reader read_nested(reader *in, size_t width, size_t least, const char *field);
 
+bool list_has_u8(span list, uint8_t value);
 // Whether a list of uint16 values holds `value`.
 bool list_has_u16(span list, uint16_t value);
 // The list must not be empty.

@@ -15,10 +15,13 @@ struct itls_connection {
   bool started;
   bool open;
   bool confirmed;
-  bool closing;      // close_notify has been asked for; a server holds it back until its ticket is out
+  bool closing;      // close_notify has been asked for; it waits for the tickets to have passed
   bool stack_is_hot; // keys were worked on during this call
 
   deframer incoming;
+  bool awaits_state; // a client that will offload has not had its state yet
+  buffer offload;    // to be sent before close_notify
+  bool has_offloaded;
   buffer unauthorized; // the first early record, while its sender is being authorized
 
   uint8_t prefix[MAX_PREFIX_SIZE]; // of the announced message, until its first write
@@ -31,9 +34,11 @@ extern const stream_sink CONNECTION_SINK;
 
 // Every call that can fail returns through this.
 itls_fault connection_conclude(itls_connection *connection, itls_fault fault);
+// Sends close_notify, if it has been asked for and nothing holds it back.
+itls_fault connection_close_if_due(itls_connection *connection);
 
 static inline bool carries_messages(const itls_connection *connection) {
-  return connection->settled.alpn.size == 0;
+  return connection->settled.alpn.size == 0 && session_has_names(&connection->settled);
 }
 
 #endif

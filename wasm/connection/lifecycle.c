@@ -4,7 +4,7 @@
 #include "connection/connection.h"
 
 itls_connection *itls_new(itls_role role, itls_keyring *keyring) {
-  itls_connection *connection = keyring->sealed ? memory_alloc(sizeof *connection) : NULL;
+  itls_connection *connection = keyring == NULL || keyring->sealed ? memory_alloc(sizeof *connection) : NULL;
   if (connection == NULL) {
     return NULL;
   }
@@ -17,7 +17,9 @@ itls_connection *itls_new(itls_role role, itls_keyring *keyring) {
                  [ITLS_NUMBER_TICKET_WINDOW] = 30,
                  [ITLS_NUMBER_CONTACT_WINDOW] = 30,
                  [ITLS_NUMBER_MAX_EARLY_DATA] = BASE_EARLY_DATA_LIMIT,
-                 [ITLS_NUMBER_MAX_MESSAGE] = 1 << 24},
+                 [ITLS_NUMBER_MAX_MESSAGE] = 1 << 24,
+                 [ITLS_NUMBER_RESUMPTION_LIFETIME] = 86400,
+                 [ITLS_NUMBER_MAX_PUZZLE] = 22},
   };
   stream_start(&connection->records, &connection->ctx, &CONNECTION_SINK, connection);
   connection->hs =
@@ -35,6 +37,8 @@ static void drop_secrets(itls_connection *connection) {
   connection->hs = NULL;
   stream_end(&connection->records);
   buffer_free(&connection->unauthorized);
+  buffer_free(&connection->offload);
+  resumption_wipe(&connection->settled.resumption);
   wipe(&connection->settled.exporter, sizeof connection->settled.exporter);
 }
 
@@ -121,9 +125,11 @@ uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
   case ITLS_FACT_EARLY_REASON:
     return settled->early_reason;
   case ITLS_FACT_SCHEME:
-    return settled->scheme == NULL ? 0 : settled->scheme->id;
+    return settled->scheme == NULL || !session_has_names(settled) ? 0 : settled->scheme->id;
   case ITLS_FACT_SUITE:
     return settled->suite == NULL ? 0 : settled->suite->id;
+  case ITLS_FACT_RESUMPTION:
+    return settled->mode == ITLS_MODE_RESUMED ? settled->resumption.from : ITLS_RESUMPTION_NONE;
   default:
     return 0;
   }
@@ -133,9 +139,9 @@ const uint8_t *itls_bytes(const itls_connection *connection, itls_fact fact, siz
   const session *settled = &connection->settled;
   const party *peer = connection->ctx.role == ITLS_ROLE_CLIENT ? &settled->server : &settled->client;
   span bytes = NO_BYTES;
-  if (fact == ITLS_FACT_PEER_NAME) {
+  if (fact == ITLS_FACT_PEER_NAME && session_has_names(settled)) {
     bytes = short_bytes_span(&peer->name);
-  } else if (fact == ITLS_FACT_PEER_DOMAIN && peer->authority != NULL) {
+  } else if (fact == ITLS_FACT_PEER_DOMAIN && session_has_names(settled) && peer->authority != NULL) {
     bytes = peer->authority->domain;
   } else if (fact == ITLS_FACT_ALPN) {
     bytes = short_bytes_span(&settled->alpn);

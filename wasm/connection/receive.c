@@ -3,11 +3,15 @@
 #include "common/memory.h"
 #include "connection/connection.h"
 #include "handshake/client_early.h"
+#include "handshake/client_resumption.h"
+#include "handshake/server_resumption.h"
+
+enum { MAX_TICKET_LIFETIME = 604800 }; // RFC 8446, section 4.6.1
 
 static bool is_client(const itls_connection *connection) { return connection->ctx.role == ITLS_ROLE_CLIENT; }
 
 static bool is_paused(const itls_connection *connection) {
-  return connection->hs != NULL && connection->hs->paused;
+  return connection->hs != NULL && connection->hs->paused != NULL;
 }
 
 static void announce(itls_connection *connection, bool *state, itls_event event) {
@@ -34,7 +38,7 @@ static itls_fault confirm_client(itls_connection *connection) {
   if (connection->records.writing.sequence == 0) {
     TRY(stream_write(&connection->records, NO_BYTES, NO_BYTES));
   }
-  return connection->closing ? stream_send_alert(&connection->records, ALERT_CLOSE_NOTIFY) : ITLS_OK;
+  return connection_close_if_due(connection);
 }
 
 // Acts on whatever a step of the handshake has settled.
@@ -52,13 +56,38 @@ static itls_fault after_step(itls_connection *connection) {
   }
   handshake_free(hs);
   connection->hs = NULL;
+  connection->awaits_state = is_client(connection) && client_may_offload(&connection->settled);
   return is_client(connection) ? ITLS_OK : confirm_client(connection);
 }
 
-static void note_acceptance(itls_connection *connection) {
-  if (is_client(connection)) {
-    announce(connection, &connection->confirmed, ITLS_EVENT_CONFIRMED);
+// `is_last` says that no ticket is still to come.
+static itls_fault note_acceptance(itls_connection *connection, bool is_last) {
+  if (!is_client(connection)) {
+    return ITLS_OK;
   }
+  announce(connection, &connection->confirmed, ITLS_EVENT_CONFIRMED);
+  connection->awaits_state &= !is_last;
+  return connection_close_if_due(connection);
+}
+
+static itls_fault on_ticket(itls_connection *connection, span message) {
+  session *settled = &connection->settled;
+  // A client sends one only to offload its state.
+  bool expected = is_client(connection) || settled->resumption.next == ITLS_RESUMPTION_CLIENT_OFFLOAD;
+  REQUIRE(expected && message.data[0] == NEW_SESSION_TICKET, UNEXPECTED_MESSAGE);
+  new_session_ticket ticket;
+  TRY(decode_new_session_ticket(&(parse){0}, message, &ticket));
+  REQUIRE(ticket.lifetime <= MAX_TICKET_LIFETIME, BAD_TICKET);
+  if (!is_client(connection)) {
+    return server_keep_offloaded(&connection->ctx, settled, &ticket);
+  }
+  // A plain TLS server's tickets are not used.
+  if (session_has_names(settled) && (ticket.ext.present & HAS_IDENTITY_SHARE) != 0) {
+    TRY(client_keep_ticket(&connection->ctx, settled, &ticket));
+  } else if (session_has_names(settled) && (ticket.ext.present & HAS_RESUMPTION) != 0) {
+    TRY(client_keep_state(&connection->ctx, settled, &ticket, &connection->offload));
+  }
+  return note_acceptance(connection, true);
 }
 
 static itls_fault on_message(void *receiver, span message) {
@@ -66,10 +95,7 @@ static itls_fault on_message(void *receiver, span message) {
   handshake *hs = connection->hs;
   connection->stack_is_hot = true;
   if (hs == NULL) {
-    REQUIRE(is_client(connection) && message.data[0] == NEW_SESSION_TICKET, UNEXPECTED_MESSAGE);
-    TRY(client_keep_ticket(&connection->ctx, &connection->settled, message));
-    note_acceptance(connection);
-    return ITLS_OK;
+    return on_ticket(connection, message);
   }
   // Early data holds whole messages only.
   REQUIRE(deframer_is_between_messages(&connection->incoming), MESSAGE_CUT_SHORT);
@@ -81,20 +107,22 @@ static itls_fault on_message(void *receiver, span message) {
 static itls_fault on_data(void *receiver, span data, bool early) {
   itls_connection *connection = receiver;
   if (connection->open) {
-    note_acceptance(connection);
+    TRY(note_acceptance(connection, data.size == 0));
     return deliver(connection, data, early);
   }
   REQUIRE(early, UNEXPECTED_RECORD);
   put_bytes(&connection->unauthorized, data);
   TRY(connection->unauthorized.fault);
-  server_ask_authorization(connection->hs);
-  return ITLS_OK;
+  return server_ask_authorization(connection->hs);
 }
 
 static itls_fault on_close(void *receiver) {
   itls_connection *connection = receiver;
   REQUIRE(deframer_is_between_messages(&connection->incoming), MESSAGE_CUT_SHORT);
-  note_acceptance(connection);
+  if (connection->has_offloaded) {
+    emit(&connection->ctx, ITLS_EVENT_TICKET, 0, 0, NO_BYTES);
+  }
+  TRY(note_acceptance(connection, true));
   emit(&connection->ctx, ITLS_EVENT_PEER_CLOSED, 0, 0, NO_BYTES);
   return ITLS_OK;
 }
@@ -104,9 +132,10 @@ const stream_sink CONNECTION_SINK = {on_message, on_data, on_close};
 static NOINLINE itls_fault start(itls_connection *connection, bool early, uint32_t early_size) {
   handshake *hs = connection->hs;
   if (!is_client(connection)) {
-    return server_start(hs);
+    server_start(hs);
+    return ITLS_OK;
   }
-  if (option_bytes(hs, ITLS_BYTES_ALPN).size == 0) {
+  if (option_bytes(hs, ITLS_BYTES_ALPN).size == 0 && hs->keyring != NULL) {
     uint8_t prefix[MAX_PREFIX_SIZE];
     size_t prefix_size = prefix_encode(prefix, ITLS_KIND_BINARY, early_size).size;
     early_size = early_size > UINT32_MAX - prefix_size ? UINT32_MAX : early_size + (uint32_t)prefix_size;
@@ -138,7 +167,13 @@ itls_fault itls_receive(itls_connection *connection, const uint8_t *bytes, size_
 }
 
 static NOINLINE itls_fault answer(itls_connection *connection, itls_fault refusal, span bytes) {
-  TRY(server_answer(connection->hs, refusal, bytes));
+  handshake *hs = connection->hs;
+  continuation next = hs->paused;
+  hs->paused = NULL;
+  TRY(next(hs, refusal, bytes));
+  if (!is_client(connection)) {
+    TRY(server_work_on_hello(hs));
+  }
   return after_step(connection);
 }
 

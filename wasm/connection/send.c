@@ -47,12 +47,22 @@ itls_fault itls_update_keys(itls_connection *connection, bool ask_peer) {
   return connection_conclude(connection, stream_update_keys(&connection->records, ask_peer));
 }
 
+itls_fault connection_close_if_due(itls_connection *connection) {
+  stream *records = &connection->records;
+  if (!connection->closing || connection->hs != NULL || connection->awaits_state || records->write_closed) {
+    return ITLS_OK;
+  }
+  if (connection->offload.size > 0) {
+    TRY(records->as_channel.kind->send(&records->as_channel, buffer_span(&connection->offload)));
+    TRY(stream_flush(records));
+    connection->has_offloaded = true;
+  }
+  return stream_send_alert(records, ALERT_CLOSE_NOTIFY);
+}
+
 itls_fault itls_close(itls_connection *connection) {
   TRY(connection->failure);
   REQUIRE(connection->open && is_between_messages(connection), MISUSE);
   connection->closing = true;
-  if (connection->hs != NULL) {
-    return ITLS_OK;
-  }
-  return connection_conclude(connection, stream_send_alert(&connection->records, ALERT_CLOSE_NOTIFY));
+  return connection_conclude(connection, connection_close_if_due(connection));
 }

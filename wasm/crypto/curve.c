@@ -15,6 +15,9 @@ static const char P2_HEX[] =
 
 static g1 p1_point;
 static g2 p2_point;
+static uint32_t operations;
+
+uint32_t itls_curve_operations(void) { return operations; }
 
 itls_fault itls_init(void) {
   REQUIRE(mclBn_init(MCL_BLS12_381, MCLBN_COMPILED_TIME_VAR) == 0, INTERNAL);
@@ -40,11 +43,13 @@ bool scalar_decode(scalar *out, span bytes) {
 }
 
 bool g1_decode(g1 *out, span bytes) {
+  operations++;
   return bytes.size == G1_SIZE && mclBnG1_deserialize(out, bytes.data, G1_SIZE) == G1_SIZE &&
          !mclBnG1_isZero(out);
 }
 
 bool g2_decode(g2 *out, span bytes) {
+  operations++;
   return bytes.size == G2_SIZE && mclBnG2_deserialize(out, bytes.data, G2_SIZE) == G2_SIZE &&
          !mclBnG2_isZero(out);
 }
@@ -57,9 +62,15 @@ void scalar_encode(uint8_t out[SCALAR_SIZE], const scalar *value) {
   mclBnFr_serialize(out, SCALAR_SIZE, value);
 }
 
-void g1_encode(uint8_t out[G1_SIZE], const g1 *point) { mclBnG1_serialize(out, G1_SIZE, point); }
+void g1_encode(uint8_t out[G1_SIZE], const g1 *point) {
+  operations++;
+  mclBnG1_serialize(out, G1_SIZE, point);
+}
 
-void g2_encode(uint8_t out[G2_SIZE], const g2 *point) { mclBnG2_serialize(out, G2_SIZE, point); }
+void g2_encode(uint8_t out[G2_SIZE], const g2 *point) {
+  operations++;
+  mclBnG2_serialize(out, G2_SIZE, point);
+}
 
 // One coordinate at a time, because mclBnGT_serialize swaps each Fp2 pair in ETH mode.
 itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
@@ -71,48 +82,56 @@ itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
 }
 
 g1 g1_hash(span message, const char *tag) {
+  operations++;
   g1 out;
   mclBnG1_hashAndMapToWithDst(&out, message.data, message.size, tag, strlen(tag));
   return out;
 }
 
 g2 g2_hash(span message, const char *tag) {
+  operations++;
   g2 out;
   mclBnG2_hashAndMapToWithDst(&out, message.data, message.size, tag, strlen(tag));
   return out;
 }
 
 g1 g1_add(const g1 *a, const g1 *b) {
+  operations++;
   g1 out;
   mclBnG1_add(&out, a, b);
   return out;
 }
 
 g2 g2_add(const g2 *a, const g2 *b) {
+  operations++;
   g2 out;
   mclBnG2_add(&out, a, b);
   return out;
 }
 
 g1 g1_multiply(const g1 *point, const scalar *by) {
+  operations++;
   g1 out;
   mclBnG1_mulCT(&out, point, by);
   return out;
 }
 
 g2 g2_multiply(const g2 *point, const scalar *by) {
+  operations++;
   g2 out;
   mclBnG2_mulCT(&out, point, by);
   return out;
 }
 
 gt pairing(const g1 *p, const g2 *q) {
+  operations++;
   gt out;
   mclBn_pairing(&out, p, q);
   return out;
 }
 
 gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
+  operations++;
   const g1 ps[] = {*p1, *p2};
   const g2 qs[] = {*q1, *q2};
   gt out;

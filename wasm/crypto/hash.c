@@ -40,6 +40,18 @@ digest hash_of(hash_kind kind, span bytes) {
   return hasher_peek(&state);
 }
 
+digest hash_parts(const span *parts, size_t count) {
+  hasher state;
+  hasher_start(&state, HASH_SHA256);
+  for (size_t i = 0; i < count; i++) {
+    uint8_t size[4];
+    store_uint(size, parts[i].size, sizeof size);
+    hasher_add(&state, SPAN_OF(size));
+    hasher_add(&state, parts[i]);
+  }
+  return hasher_peek(&state);
+}
+
 digest hmac(hash_kind kind, span key, span message) {
   digest out = {.size = kind};
   unsigned size = 0;

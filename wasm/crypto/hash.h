@@ -29,6 +29,10 @@ void hasher_add(hasher *state, span bytes);
 // The hash so far; more may be added afterwards.
 digest hasher_peek(const hasher *state);
 digest hash_of(hash_kind kind, span bytes);
+// SHA-256 of the parts, each after its length.
+digest hash_parts(const span *parts, size_t count);
+#define HASH_PARTS(...)                                                                                      \
+  hash_parts((const span[]){__VA_ARGS__}, sizeof((const span[]){__VA_ARGS__}) / sizeof(span))
 
 // HKDF-Extract(salt, input) is hmac(salt, input).
 digest hmac(hash_kind kind, span key, span message);

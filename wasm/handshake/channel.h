@@ -21,7 +21,7 @@ typedef struct {
   // Up to `limit` bytes of early data follow under the present read key: delivered if that is the early key,
   // and skipped otherwise.
   void (*expect_early_data)(channel *self, uint32_t limit);
-  // The peer is in middlebox compatibility mode (RFC 8446, appendix D.4), and its hello has been answered.
+  // In middlebox compatibility mode (RFC 8446, appendix D.4), at each point where ChangeCipherSpec could go.
   itls_fault (*appease_middleboxes)(channel *self);
 } channel_kind;
 

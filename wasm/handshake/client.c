@@ -1,112 +1,82 @@
-// The client machine (RFC 8446, appendix A.1, without certificates).
+// The client machine (RFC 8446, appendix A.1), from the ServerHello on.
 #include "common/fault.h"
-#include "handshake/client_early.h"
+#include "common/memory.h"
+#include "handshake/certificate.h"
+#include "handshake/client_hello.h"
 #include "handshake/client_identity.h"
-
-static bool early_data_is(const handshake *hs, itls_early_data state) {
-  return hs->settled->early_data == state;
-}
-
-// Early data is protected under the first suite offered, so a ticket's suite moves to the front.
-static itls_fault list_suites(handshake *hs) {
-  span configured = option_bytes(hs, ITLS_BYTES_SUITES);
-  uint16_t first =
-      early_data_is(hs, ITLS_EARLY_OFFERED) ? hs->settled->suite->id : list_first_u16(configured);
-  put_uint(&hs->client.suites, first, 2);
-  for (size_t i = 0; i < configured.size; i += 2) {
-    span suite = {configured.data + i, 2};
-    if (list_first_u16(suite) != first) {
-      put_bytes(&hs->client.suites, suite);
-    }
-  }
-  return hs->client.suites.fault;
-}
-
-// `ext` has what differs between the first hello and the second.
-static itls_fault send_hello(handshake *hs, extensions ext) {
-  uint8_t share[G1_SIZE];
-  client_share_encode(share, &hs->client.x);
-  ext.versions = SPAN_OF(hs->records->kind->version);
-  ext.identity = party_share(&hs->settled->client, hs->settled->scheme, SPAN_OF(share));
-  ext.alpn = option_bytes(hs, ITLS_BYTES_ALPN);
-  ext.present |= HAS_SUPPORTED_VERSIONS | HAS_IDENTITY_SHARE | (ext.alpn.size > 0 ? HAS_ALPN : 0);
-  hs->client.offered = ext.present;
-
-  client_hello hello = {
-      .legacy_version = hs->records->kind->legacy_version,
-      .random = SPAN_OF(hs->client_random),
-      .suites = buffer_span(&hs->client.suites),
-      .ext = ext,
-  };
-  buffer message = {0};
-  encode_client_hello(&message, &hello);
-  return send_message(hs, &message);
-}
-
-itls_fault client_start(handshake *hs, const uint32_t *early_size) {
-  hs->expects = EXPECT_SERVER_HELLO;
-  hs->settled->scheme = scheme_by_id(option_number(hs, ITLS_NUMBER_SCHEME));
-  REQUIRE(name_is_valid(option_bytes(hs, ITLS_BYTES_PEER_NAME)), BAD_NAME);
-  REQUIRE(itls_host_random(hs->client_random, RANDOM_SIZE), NO_RANDOMNESS);
-  TRY(client_choose_identity(hs));
-  extensions ext = {0};
-  if (early_size != NULL) {
-    TRY(client_offer_early_data(hs, *early_size, &ext));
-  }
-  TRY(list_suites(hs));
-  TRY(send_hello(hs, ext));
-  return early_data_is(hs, ITLS_EARLY_OFFERED) ? use_early_keys(hs) : ITLS_OK;
-}
 
 // RFC 8446, sections 4.1.3 and 4.1.4: what a ServerHello and a retry have in common.
 static itls_fault check_negotiation(const handshake *hs, const server_hello *hello) {
   uint32_t present = hello->ext.present;
   REQUIRE((present & HAS_SUPPORTED_VERSIONS) != 0, NO_COMMON_VERSION);
   REQUIRE(span_equal(hello->ext.versions, SPAN_OF(hs->records->kind->version)), NOT_AS_OFFERED);
-  REQUIRE(hello->session_id.size == 0, BAD_LEGACY_FIELD);
+  REQUIRE(span_equal(hello->session_id, client_session_id(hs)), BAD_LEGACY_FIELD);
   REQUIRE(list_has_u16(buffer_span(&hs->client.suites), hello->suite), NOT_AS_OFFERED);
   REQUIRE(!hs->retried || hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
   bool mixes_modes = (present & HAS_IDENTITY_SHARE) != 0 && (present & (HAS_KEY_SHARE | HAS_PRE_SHARED_KEY));
-  REQUIRE(hello->is_retry || !mixes_modes, MISPLACED_EXTENSION);
-  REQUIRE((present & ~(hs->client.offered | HAS_COOKIE)) == 0, UNSOLICITED_EXTENSION);
+  uint32_t allowed = hs->client.offered;
+  if (hello->is_retry) {
+    allowed |= HAS_COOKIE | (hs->keyring != NULL ? HAS_IDENTITY_SHARE : 0);
+  }
+  REQUIRE(!mixes_modes || (hello->is_retry && (present & ~allowed) != 0), MISPLACED_EXTENSION);
+  REQUIRE((present & ~allowed) == 0, UNSOLICITED_EXTENSION);
   return ITLS_OK;
 }
 
-static itls_fault on_retry(handshake *hs, const server_hello *retry, span message) {
-  const party *own = &hs->settled->client;
-  const identity_share *asked = &retry->ext.identity;
-  bool moves = (retry->ext.present & HAS_IDENTITY_SHARE) != 0 &&
-               (asked->epoch != own->epoch || !span_equal(asked->authority_id, authority_id(own->authority)));
-  REQUIRE(moves || (retry->ext.present & HAS_COOKIE) != 0, POINTLESS_RETRY);
-  TRY(client_follow_retry(hs, moves ? asked : NULL));
-
-  hs->retried = true;
-  hs->settled->suite = suite_by_id(retry->suite);
-  session_decline_early_data(hs->settled, ITLS_REASON_RETRY);
-  digest first_hello = transcript_hash(&hs->messages, hs->settled->suite->hash);
-  transcript_restart(&hs->messages, &first_hello);
-  transcript_add(&hs->messages, message);
-  TRY(hs->records->kind->write_with(hs->records, ITLS_LEVEL_PLAINTEXT, NULL, NULL));
-  return send_hello(hs,
-                    (extensions){.present = retry->ext.present & HAS_COOKIE, .cookie = retry->ext.cookie});
+static void start_without_early_key(handshake *hs, const server_hello *hello, itls_mode mode) {
+  session_decline_early_data(hs->settled, ITLS_REASON_PEER_DECLINED);
+  hs->settled->suite = suite_by_id(hello->suite);
+  hs->settled->mode = mode;
+  start_key_schedule(hs, NO_BYTES);
 }
 
-static itls_fault settle_early_key(handshake *hs, const server_hello *hello) {
-  session *settled = hs->settled;
+static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreed_secret *shared) {
   if (hello->ext.identity.early_key == 0) {
-    settled->suite = suite_by_id(hello->suite);
-    session_decline_early_data(settled, ITLS_REASON_PEER_DECLINED);
-    start_key_schedule(hs, NO_BYTES);
+    start_without_early_key(hs, hello, ITLS_MODE_FULL);
+  } else {
+    REQUIRE(hello->ext.identity.early_key == 1 && early_data_is(hs, ITLS_EARLY_OFFERED), NOT_AS_OFFERED);
+    REQUIRE(hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
+    hs->settled->early_data = ITLS_EARLY_ACCEPTED;
+  }
+  return client_agree_with(hs, &hello->ext.identity, shared);
+}
+
+static itls_fault agree_by_key_share(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  REQUIRE((hello->ext.present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
+  REQUIRE(hs->ephemeral.group != 0 && hello->ext.share.group == hs->ephemeral.group, NOT_AS_OFFERED);
+  shared->size = ECDHE_SECRET_SIZE;
+  return ecdhe_agree(&hs->ephemeral, hello->ext.share.key, shared->data);
+}
+
+// Whether its early data was accepted is said only in EncryptedExtensions.
+static itls_fault agree_by_psk(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  bool has_share = (hello->ext.present & HAS_KEY_SHARE) != 0;
+  hs->settled->suite = suite_by_id(hello->suite);
+  REQUIRE(hello->ext.psk.selected == 0 && hs->settled->suite->hash == hs->psk.suite->hash, NOT_AS_OFFERED);
+  REQUIRE((hs->psk.modes & (has_share ? ITLS_PSK_DHE_KE : ITLS_PSK_KE)) != 0, NOT_AS_OFFERED);
+  start_key_schedule(hs, short_bytes_span(&hs->psk.key));
+  wipe(&hs->psk.key, sizeof hs->psk.key);
+  return has_share ? agree_by_key_share(hs, hello, shared) : ITLS_OK;
+}
+
+// Anyone on the path can steer a client here, so it must have been asked for (protocol section 7).
+static itls_fault fall_back(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  REQUIRE(!hs->psk.external, PSK_REFUSED);
+  REQUIRE(option_number(hs, ITLS_NUMBER_CERTIFICATES), NO_IDENTITY_SHARE);
+  REQUIRE(!hs->client.retried_as_itls, FALLBACK_AFTER_RETRY);
+  start_without_early_key(hs, hello, ITLS_MODE_CERTIFICATE);
+  resumption_wipe(&hs->settled->resumption);
+  return agree_by_key_share(hs, hello, shared);
+}
+
+// The early key stays in use for as long as EndOfEarlyData may have to be sent under it.
+static itls_fault leave_early_keys_if_done(handshake *hs) {
+  bool may_be_accepted = early_data_is(hs, ITLS_EARLY_OFFERED) || early_data_is(hs, ITLS_EARLY_ACCEPTED);
+  if (may_be_accepted && hs->records->kind->has_end_of_early_data) {
     return ITLS_OK;
   }
-  REQUIRE(hello->ext.identity.early_key == 1 && early_data_is(hs, ITLS_EARLY_OFFERED), NOT_AS_OFFERED);
-  REQUIRE(hello->suite == settled->suite->id, NOT_AS_OFFERED);
-  settled->early_data = ITLS_EARLY_ACCEPTED;
-  return ITLS_OK;
-}
-
-static bool must_end_early_data(const handshake *hs) {
-  return early_data_is(hs, ITLS_EARLY_ACCEPTED) && hs->records->kind->has_end_of_early_data;
+  TRY(client_appease_middleboxes(hs));
+  return write_at(hs, ITLS_LEVEL_HANDSHAKE);
 }
 
 static itls_fault on_server_hello(handshake *hs, span message) {
@@ -115,25 +85,42 @@ static itls_fault on_server_hello(handshake *hs, span message) {
   REQUIRE(!hello.is_retry || !hs->retried, UNEXPECTED_MESSAGE);
   TRY(check_negotiation(hs, &hello));
   if (hello.is_retry) {
-    return on_retry(hs, &hello, message);
+    return client_on_retry(hs, &hello, message);
   }
-  REQUIRE((hello.ext.present & HAS_IDENTITY_SHARE) != 0, NO_IDENTITY_SHARE);
-  TRY(settle_early_key(hs, &hello));
-  agreed_secret shared;
-  TRY(client_agree_with(hs, &hello.ext.identity, &shared));
+  agreed_secret shared = {.size = 0};
+  if ((hello.ext.present & HAS_IDENTITY_SHARE) != 0) {
+    TRY(agree_by_name(hs, &hello, &shared));
+  } else if ((hello.ext.present & HAS_PRE_SHARED_KEY) != 0) {
+    TRY(agree_by_psk(hs, &hello, &shared));
+  } else {
+    TRY(fall_back(hs, &hello, &shared));
+  }
   transcript_add(&hs->messages, message);
   derive_handshake_keys(hs, agreed_span(&shared));
   hs->expects = EXPECT_ENCRYPTED_EXTENSIONS;
   TRY(read_at(hs, ITLS_LEVEL_HANDSHAKE));
-  return must_end_early_data(hs) ? ITLS_OK : write_at(hs, ITLS_LEVEL_HANDSHAKE);
+  return leave_early_keys_if_done(hs);
+}
+
+static itls_fault settle_psk_early_data(handshake *hs, bool accepted) {
+  if (accepted) {
+    REQUIRE(hs->settled->suite == hs->psk.suite, NOT_AS_OFFERED);
+    hs->settled->early_data = ITLS_EARLY_ACCEPTED;
+    return ITLS_OK;
+  }
+  session_decline_early_data(hs->settled, ITLS_REASON_PEER_DECLINED);
+  return hs->records->kind->has_end_of_early_data ? write_at(hs, ITLS_LEVEL_HANDSHAKE) : ITLS_OK;
 }
 
 static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   extensions ext;
   TRY(decode_encrypted_extensions(&(parse){0}, message, &ext));
-  bool accepted = early_data_is(hs, ITLS_EARLY_ACCEPTED);
+  bool accepted = (ext.present & HAS_EARLY_DATA) != 0;
   REQUIRE((ext.present & ~hs->client.offered) == 0, UNSOLICITED_EXTENSION);
-  REQUIRE(((ext.present & HAS_EARLY_DATA) != 0) == accepted, EARLY_SIGNALS_DISAGREE);
+  if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    TRY(settle_psk_early_data(hs, accepted));
+  }
+  REQUIRE(accepted == early_data_is(hs, ITLS_EARLY_ACCEPTED), EARLY_SIGNALS_DISAGREE);
 
   span offered = option_bytes(hs, ITLS_BYTES_ALPN);
   span chosen = list_first_name(ext.alpn);
@@ -143,7 +130,18 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   short_bytes_set(&hs->settled->alpn, chosen);
 
   transcript_add(&hs->messages, message);
-  hs->expects = EXPECT_FINISHED;
+  hs->expects = hs->settled->mode == ITLS_MODE_CERTIFICATE ? EXPECT_CERTIFICATE_OR_REQUEST : EXPECT_FINISHED;
+  return ITLS_OK;
+}
+
+static itls_fault on_certificate_request(handshake *hs, span message) {
+  extensions ext;
+  TRY(decode_certificate_request(&(parse){0}, message, &ext));
+  REQUIRE((ext.present & HAS_SIGNATURE_SCHEMES) != 0, MISSING_EXTENSION);
+  choose_signature_scheme(hs, ext.signature_schemes);
+  hs->client.certificate_requested = true;
+  transcript_add(&hs->messages, message);
+  hs->expects = EXPECT_CERTIFICATE;
   return ITLS_OK;
 }
 
@@ -158,29 +156,33 @@ static itls_fault on_finished(handshake *hs, span message) {
   TRY(verify_finished(hs, message));
   derive_application_keys(hs);
   TRY(read_at(hs, ITLS_LEVEL_APPLICATION));
-  if (must_end_early_data(hs)) {
+  if (early_data_is(hs, ITLS_EARLY_ACCEPTED) && hs->records->kind->has_end_of_early_data) {
     TRY(end_early_data(hs));
+  }
+  if (hs->client.certificate_requested) {
+    TRY(send_certificate(hs));
   }
   TRY(send_finished(hs));
   TRY(write_at(hs, ITLS_LEVEL_APPLICATION));
-  TRY(client_report_watermark(hs));
+  if (hs->settled->resumption.for_store.exists) {
+    derive_resumption_secret(hs);
+  }
   hs->expects = EXPECT_NOTHING;
   hs->done = true;
-  return ITLS_OK;
+  return session_has_names(hs->settled) ? client_report_watermark(hs) : ITLS_OK;
 }
 
 itls_fault client_receive(handshake *hs, span message) {
-  uint8_t type = message.data[0];
-  if (hs->expects == EXPECT_SERVER_HELLO && type == SERVER_HELLO) {
-    return on_server_hello(hs, message);
-  }
-  if (hs->expects == EXPECT_ENCRYPTED_EXTENSIONS && type == ENCRYPTED_EXTENSIONS) {
-    return on_encrypted_extensions(hs, message);
-  }
-  if (hs->expects == EXPECT_FINISHED && type == FINISHED) {
-    return on_finished(hs, message);
-  }
+  static const transition TRANSITIONS[] = {
+      {EXPECT_SERVER_HELLO, SERVER_HELLO, on_server_hello},
+      {EXPECT_ENCRYPTED_EXTENSIONS, ENCRYPTED_EXTENSIONS, on_encrypted_extensions},
+      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE_REQUEST, on_certificate_request},
+      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE, on_certificate},
+      {EXPECT_CERTIFICATE, CERTIFICATE, on_certificate},
+      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, on_certificate_verify},
+      {EXPECT_FINISHED, FINISHED, on_finished},
+  };
   // Its own hello comes back from an echo service.
-  bool echoed = hs->expects == EXPECT_SERVER_HELLO && type == CLIENT_HELLO;
-  return echoed ? ITLS_FAULT_NOT_TLS : ITLS_FAULT_UNEXPECTED_MESSAGE;
+  REQUIRE(hs->expects != EXPECT_SERVER_HELLO || message.data[0] != CLIENT_HELLO, NOT_TLS);
+  return dispatch(hs, TRANSITIONS, sizeof TRANSITIONS / sizeof TRANSITIONS[0], message);
 }

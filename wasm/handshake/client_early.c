@@ -3,11 +3,7 @@
 #include "common/fault.h"
 #include "handshake/client_identity.h"
 
-enum {
-  KEPT_TICKET_VERSION = 1,
-  MAX_TICKET_SIZE = 8192,       // a larger one is dropped: the hello that carried it could be refused
-  MAX_TICKET_LIFETIME = 604800, // RFC 8446, section 4.6.1
-};
+enum { KEPT_TICKET_VERSION = 1 };
 
 // What the host keeps, in this order after a version byte. It holds no secret.
 typedef struct {
@@ -59,25 +55,23 @@ static itls_fault report_ticket(const context *ctx, const session *settled, cons
   return fault;
 }
 
-itls_fault client_keep_ticket(const context *ctx, const session *settled, span message) {
-  new_session_ticket fresh;
-  TRY(decode_new_session_ticket(&(parse){0}, message, &fresh));
-  REQUIRE(fresh.lifetime <= MAX_TICKET_LIFETIME, BAD_TICKET);
-  if ((fresh.ext.present & HAS_IDENTITY_SHARE) == 0) {
-    return ITLS_OK; // TLS's own kind, for resumption
-  }
-  const identity_share *share = &fresh.ext.identity;
+itls_fault client_keep_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh) {
+  const identity_share *share = &fresh->ext.identity;
   const party *server = &settled->server;
   REQUIRE(share->scheme == settled->scheme->id, NOT_AS_OFFERED);
   REQUIRE(span_equal(share->authority_id, authority_id(server->authority)), UNKNOWN_AUTHORITY);
   REQUIRE(share->epoch == server->epoch, NO_COMMON_EPOCH);
   REQUIRE(span_equal(share->name, short_bytes_span(&server->name)), WRONG_SERVER_NAME);
   TRY(server_share_decode(&(server_share){0}, settled->scheme, share->key_exchange));
-  REQUIRE((fresh.ext.present & HAS_EARLY_DATA) != 0, MISSING_EXTENSION);
-  if (fresh.lifetime == 0 || fresh.ticket.size > MAX_TICKET_SIZE) {
+  REQUIRE((fresh->ext.present & HAS_EARLY_DATA) != 0, MISSING_EXTENSION);
+  if (fresh->lifetime == 0 || fresh->ticket.size > MAX_TICKET_SIZE) {
     return ITLS_OK;
   }
-  return report_ticket(ctx, settled, &fresh);
+  return report_ticket(ctx, settled, fresh);
+}
+
+bool client_holds_ticket(const handshake *hs) {
+  return decode_kept(option_bytes(hs, ITLS_BYTES_TICKET), &(kept_ticket){0});
 }
 
 // Fills the session in as the ticket says, and sees whether that is the session the ticket was issued for.
@@ -95,13 +89,11 @@ static bool ticket_fits(handshake *hs, const kept_ticket *kept, server_share *sh
 
 static bool may_make_first_contact(const handshake *hs) {
   return option_number(hs, ITLS_NUMBER_FIRST_CONTACT) && !option_number(hs, ITLS_NUMBER_CLOCK_UNTRUSTED) &&
-         client_shares_authority(hs);
+         !option_number(hs, ITLS_NUMBER_CERTIFICATES) && client_shares_authority(hs);
 }
 
 itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
   session *settled = hs->settled;
-  short_bytes_set(&settled->alpn, list_first_name(option_bytes(hs, ITLS_BYTES_ALPN)));
-
   kept_ticket kept;
   server_share share;
   bool has_ticket = decode_kept(option_bytes(hs, ITLS_BYTES_TICKET), &kept) && ticket_fits(hs, &kept, &share);

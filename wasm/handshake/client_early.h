@@ -5,10 +5,14 @@
 
 #include "handshake/handshake.h"
 
+enum { MAX_TICKET_SIZE = 8192 }; // a larger one is dropped: the hello that carried it could be refused
+
 // If `size` bytes can go early, starts the key schedule and fills in the hello's early extensions. Otherwise
 // the session says why not.
 itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext);
-// Checks a NewSessionTicket and hands it to the host to keep.
-itls_fault client_keep_ticket(const context *ctx, const session *settled, span message);
+// Whether the host has passed a ticket of this kind.
+bool client_holds_ticket(const handshake *hs);
+// Checks a NewSessionTicket that has an identity_share, and hands it to the host to keep.
+itls_fault client_keep_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh);
 
 #endif

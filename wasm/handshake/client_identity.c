@@ -72,10 +72,17 @@ static itls_fault check_epoch(const handshake *hs, const keyring_entry *entry, w
 }
 
 static itls_fault become(handshake *hs, const keyring_entry *entry, uint32_t epoch) {
-  TRY(credential_use(entry->credential, ITLS_ROLE_CLIENT, epoch, &hs->key));
+  REQUIRE(!entry->credential->erased, KEY_ERASED);
+  REQUIRE(credential_holds(entry->credential, ITLS_ROLE_CLIENT, epoch), NO_COMMON_EPOCH);
   hs->client.own = entry;
-  hs->client.side_is_ready = false;
   party_set(&hs->settled->client, entry->authority, epoch, short_bytes_span(&entry->credential->name));
+  return ITLS_OK;
+}
+
+itls_fault client_share_identity(handshake *hs) {
+  TRY(credential_use(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch, &hs->key));
+  hs->client.shares_identity = true;
+  hs->client.side_is_ready = false;
   return draw_ephemeral(&hs->client.x, &hs->key);
 }
 
@@ -121,9 +128,6 @@ itls_fault client_choose_identity(handshake *hs) {
 
 itls_fault client_follow_retry(handshake *hs, const identity_share *asked) {
   watermark present = {hs->client.own, hs->settled->client.epoch};
-  if (asked == NULL) {
-    return become(hs, present.entry, present.epoch);
-  }
   const keyring_entry *entry = keyring_find(hs->keyring, asked->authority_id);
   REQUIRE(entry != NULL && entry_follows(entry, present.entry) && entry->credential != NULL,
           UNKNOWN_AUTHORITY);

@@ -5,10 +5,12 @@
 
 #include "handshake/handshake.h"
 
-// Picks the first hello's authority and epoch, and draws x.
+// Picks the first hello's authority and epoch. No curve is touched.
 itls_fault client_choose_identity(handshake *hs);
-// Moves to the authority and epoch of a retry, or stays if `asked` is NULL, and draws a new x.
+// Moves to the authority and epoch of a retry.
 itls_fault client_follow_retry(handshake *hs, const identity_share *asked);
+// Takes out the private key, and draws a new x.
+itls_fault client_share_identity(handshake *hs);
 // Names the server in the session, if it is one that this client may talk to.
 itls_fault client_expect_server(handshake *hs, span authority_id_or_hash, uint32_t epoch);
 // Whether the server is expected under the client's own authority.

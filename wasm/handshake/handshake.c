@@ -10,7 +10,9 @@ handshake *handshake_new(context *ctx, channel *records, session *settled, itls_
     hs->records = records;
     hs->settled = settled;
     hs->keyring = keyring;
-    keyring->references++;
+    if (keyring != NULL) {
+      keyring->references++;
+    }
     transcript_start(&hs->messages);
   }
   return hs;
@@ -24,9 +26,29 @@ void handshake_free(handshake *hs) {
     buffer_free(&hs->option[i]);
   }
   buffer_free(&hs->client.suites);
+  buffer_free(&hs->client.psk_identity);
+  buffer_free(&hs->client.cookie);
   buffer_free(&hs->server.hello_bytes);
+  buffer_free(&hs->server.offloaded);
+  buffer_free(&hs->server.fetched);
   itls_keyring_release(hs->keyring);
   memory_free(hs, sizeof *hs);
+}
+
+itls_fault dispatch(handshake *hs, const transition *transitions, size_t count, span message) {
+  for (size_t i = 0; i < count; i++) {
+    if (transitions[i].from == hs->expects && transitions[i].type == message.data[0]) {
+      return transitions[i].handle(hs, message);
+    }
+  }
+  return ITLS_FAULT_UNEXPECTED_MESSAGE;
+}
+
+itls_fault pause_for(handshake *hs, itls_event question, uint32_t a, uint32_t b, span bytes,
+                     continuation next) {
+  hs->paused = next;
+  emit(hs->ctx, question, a, b, bytes);
+  return ITLS_OK;
 }
 
 epoch_range epochs_by_clock(const handshake *hs, const itls_authority *authority) {
@@ -38,6 +60,9 @@ static itls_role peer_role(const handshake *hs) {
 }
 
 itls_fault send_message(handshake *hs, buffer *message) {
+#ifdef ITLS_TEST_SEAM
+  seam_rewrite_message(hs, message);
+#endif
   itls_fault fault = message->fault;
   if (fault == ITLS_OK) {
     transcript_add(&hs->messages, buffer_span(message));
@@ -105,13 +130,17 @@ void derive_handshake_keys(handshake *hs, span shared_secret) {
 }
 
 void derive_application_keys(handshake *hs) {
-  master_stage master = master_stage_from(&hs->stage);
+  hs->master = master_stage_from(&hs->stage);
   wipe(&hs->stage, sizeof hs->stage);
-  hs->application_traffic = application_traffic_secrets(&master, &hs->messages);
-  hs->settled->exporter = exporter_secret(&master, &hs->messages);
+  hs->application_traffic = application_traffic_secrets(&hs->master, &hs->messages);
+  hs->settled->exporter = exporter_secret(&hs->master, &hs->messages);
   log_key(hs, "CLIENT_TRAFFIC_SECRET_0", &hs->application_traffic.of[ITLS_ROLE_CLIENT]);
   log_key(hs, "SERVER_TRAFFIC_SECRET_0", &hs->application_traffic.of[ITLS_ROLE_SERVER]);
   log_key(hs, "EXPORTER_SECRET", &hs->settled->exporter);
+}
+
+void derive_resumption_secret(handshake *hs) {
+  hs->settled->resumption.master = resumption_secret(&hs->master, &hs->messages);
 }
 
 static const secret *traffic_at(const handshake *hs, itls_level level, itls_role writer) {

@@ -3,6 +3,8 @@
 #define ITLS_HANDSHAKE_HANDSHAKE_H
 
 #include "handshake/channel.h"
+#include "handshake/ecdhe.h"
+#include "handshake/psk.h"
 #include "handshake/session.h"
 #include "identity/keyring.h"
 
@@ -13,6 +15,9 @@ typedef enum {
   EXPECT_CLIENT_HELLO,
   EXPECT_SERVER_HELLO,
   EXPECT_ENCRYPTED_EXTENSIONS,
+  EXPECT_CERTIFICATE_OR_REQUEST,
+  EXPECT_CERTIFICATE,
+  EXPECT_CERTIFICATE_VERIFY,
   EXPECT_END_OF_EARLY_DATA,
   EXPECT_FINISHED,
   EXPECT_NOTHING,
@@ -30,46 +35,98 @@ typedef struct {
   watermark server_mark;
   scalar x;
   client_side side;
-  bool side_is_ready; // for the server that the session names
-  buffer suites;      // as offered
-  uint32_t offered;   // extension bits
+  bool side_is_ready;   // for the server that the session names
+  bool shares_identity; // x is drawn and sent; otherwise a client with a name only claims it
+  bool retried_as_itls;
+  bool solves_puzzle;
+  bool certificate_requested;
+
+  uint32_t offered; // extension bits
+  uint32_t psk_age; // obfuscated
+  uint8_t session_id[RANDOM_SIZE];
+  buffer suites; // as offered
+  buffer psk_identity;
+  buffer cookie;
+  uint64_t nonce;
 } client_state;
+
+enum { HELLO_PRINT_SIZE = 16 };
+
+// A HelloRetryRequest, and what the second hello is held to.
+typedef struct {
+  uint16_t suite;
+  uint16_t group; // or 0
+  bool asks_identity;
+  uint8_t authority_id[AUTHORITY_ID_SIZE];
+  uint32_t epoch;
+  bool had_identity_share;
+  uint8_t hello_print[HELLO_PRINT_SIZE]; // of the parts that must not change
+} retry_plan;
+
+// A chain of resumptions, and a place in it.
+typedef struct {
+  uint8_t id[8];
+  uint32_t count;
+} chain_link;
 
 typedef struct {
   buffer hello_bytes;
   client_hello hello;
-  itls_fault refusal; // held back until a presented ticket has been taken
+  transcript before_hello;
+  size_t step;
+  itls_fault refusal; // held back until presented state has been taken
+
+  retry_plan retry;
   bool needs_retry;
-  digest first_hello; // the parts that a second hello must repeat
-  bool authorized;
+  bool awaits_cookie; // all else about the first hello is forgotten
+  uint8_t difficulty; // to demand, or that was demanded
+  bool solved;
+
   scalar ticket_secret; // r
+  uint16_t psk_index;
+  buffer offloaded; // the client's own state, fetched for it
+  buffer fetched;   // this side's state that goes with it, still sealed
+  chain_link chain;
+  uint32_t issued;
+  uint32_t age_add;
+  bool same_protocol; // as when the state was issued
+
   uint32_t early_limit;
+  bool authorized;
 } server_state;
 
-typedef struct {
+typedef struct handshake handshake;
+
+// Goes on after a pause, with the host's answer.
+typedef itls_fault (*continuation)(handshake *hs, itls_fault refusal, span answer);
+
+struct handshake {
   context *ctx;
   channel *records;
   session *settled;
-  itls_keyring *keyring;
+  itls_keyring *keyring; // or NULL
   buffer option[ITLS_BYTES_COUNT];
 
   expectation expects;
-  bool paused;
-  itls_event pause;
+  continuation paused; // or NULL
   bool retried;
   bool done;
 
   uint8_t client_random[RANDOM_SIZE];
   transcript messages;
   private_key key;
+  pre_shared_key psk;
+  ecdhe ephemeral;
+  uint16_t signature_scheme; // to sign with, or 0
   early_stage early;
   handshake_stage stage;
+  master_stage master;
   traffic_secrets handshake_traffic;
   traffic_secrets application_traffic;
 
   client_state client;
   server_state server;
-} handshake;
+};
 
 // NULL when out of memory.
 handshake *handshake_new(context *ctx, channel *records, session *settled, itls_keyring *keyring);
@@ -83,7 +140,27 @@ static inline uint32_t option_number(const handshake *hs, itls_number_option opt
   return hs->ctx->number[option];
 }
 
+static inline bool early_data_is(const handshake *hs, itls_early_data state) {
+  return hs->settled->early_data == state;
+}
+
+typedef struct {
+  expectation from;
+  message_type type;
+  itls_fault (*handle)(handshake *hs, span message);
+} transition;
+
+// Any message that no transition names is unexpected.
+itls_fault dispatch(handshake *hs, const transition *transitions, size_t count, span message);
+itls_fault pause_for(handshake *hs, itls_event question, uint32_t a, uint32_t b, span bytes,
+                     continuation next);
+
 epoch_range epochs_by_clock(const handshake *hs, const itls_authority *authority);
+
+#ifdef ITLS_TEST_SEAM
+// Defined by the tests, which may replace a message before it is hashed and sent.
+void seam_rewrite_message(handshake *hs, buffer *message);
+#endif
 
 // Adds the message to the transcript, sends it and frees it.
 itls_fault send_message(handshake *hs, buffer *message);
@@ -96,6 +173,7 @@ void start_key_schedule(handshake *hs, span psk);
 itls_fault use_early_keys(handshake *hs);
 void derive_handshake_keys(handshake *hs, span shared_secret);
 void derive_application_keys(handshake *hs);
+void derive_resumption_secret(handshake *hs);
 // For the handshake and application levels.
 itls_fault write_at(handshake *hs, itls_level level);
 itls_fault read_at(handshake *hs, itls_level level);
@@ -105,10 +183,11 @@ itls_fault client_start(handshake *hs, const uint32_t *early_size);
 itls_fault client_receive(handshake *hs, span message);
 
 // The server machine.
-itls_fault server_start(handshake *hs);
+void server_start(handshake *hs);
 itls_fault server_receive(handshake *hs, span message);
-itls_fault server_answer(handshake *hs, itls_fault refusal, span bytes);
+// Goes on with the steps that answer a hello, if any are left, up to the next pause.
+itls_fault server_work_on_hello(handshake *hs);
 // An early record has proved the client's identity: pauses for authorization.
-void server_ask_authorization(handshake *hs);
+itls_fault server_ask_authorization(handshake *hs);
 
 #endif

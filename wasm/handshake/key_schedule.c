@@ -24,7 +24,7 @@ void transcript_restart(transcript *state, const digest *first_hello) {
 }
 
 void expand_label(const secret *from, span label, span label_context, uint8_t *out, size_t size) {
-  uint8_t info[2 + 1 + 255 + 1 + HASH_SHA384];
+  uint8_t info[2 + 1 + 255 + 1 + 255];
   span prefix = span_of_text(from->prefix);
   store_uint(info, size, 2);
   info[2] = (uint8_t)(prefix.size + label.size);
@@ -88,6 +88,15 @@ traffic_secrets application_traffic_secrets(const master_stage *stage, const tra
 
 secret exporter_secret(const master_stage *stage, const transcript *messages) {
   return derive(&stage->of_stage, "exp master", messages);
+}
+
+secret resumption_secret(const master_stage *stage, const transcript *messages) {
+  return derive(&stage->of_stage, "res master", messages);
+}
+
+secret binder_secret(const early_stage *stage, bool external) {
+  digest empty = hash_of(stage->of_stage.value.size, NO_BYTES);
+  return expand_secret(&stage->of_stage, external ? "ext binder" : "res binder", digest_span(&empty));
 }
 
 digest finished_mac(const secret *traffic, const transcript *messages) {

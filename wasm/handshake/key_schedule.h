@@ -27,7 +27,7 @@ typedef struct {
 
 enum { MAX_LABEL_SIZE = 249 };
 
-// The label is at most MAX_LABEL_SIZE bytes, and the context at most a hash.
+// The label is at most MAX_LABEL_SIZE bytes, and the context at most 255.
 void expand_label(const secret *from, span label, span label_context, uint8_t *out, size_t size);
 // Expands to the size of the hash.
 secret expand_secret(const secret *from, const char *label, span label_context);
@@ -57,6 +57,8 @@ secret early_traffic_secret(const early_stage *stage, const transcript *messages
 traffic_secrets handshake_traffic_secrets(const handshake_stage *stage, const transcript *messages);
 traffic_secrets application_traffic_secrets(const master_stage *stage, const transcript *messages);
 secret exporter_secret(const master_stage *stage, const transcript *messages);
+secret resumption_secret(const master_stage *stage, const transcript *messages);
+secret binder_secret(const early_stage *stage, bool external);
 
 digest finished_mac(const secret *traffic, const transcript *messages);
 // Section 7.5.

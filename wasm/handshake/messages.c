@@ -106,8 +106,8 @@ itls_fault decode_new_session_ticket(parse *state, span message, new_session_tic
   reader in = read_header(state, message);
   *out = (new_session_ticket){0};
   out->lifetime = read_uint(&in, 4, "ticket_lifetime");
-  read_uint(&in, 4, "ticket_age_add");
-  read_vector(&in, 1, 0, "ticket_nonce");
+  out->age_add = read_uint(&in, 4, "ticket_age_add");
+  out->nonce = read_vector(&in, 1, 0, "ticket_nonce");
   out->ticket = read_vector(&in, 2, 1, "ticket");
   return read_last_extensions(&in, IN_TICKET, &out->ext);
 }
@@ -115,10 +115,72 @@ itls_fault decode_new_session_ticket(parse *state, span message, new_session_tic
 void encode_new_session_ticket(buffer *out, const new_session_ticket *ticket) {
   length_mark body = open_message(out, NEW_SESSION_TICKET);
   put_uint(out, ticket->lifetime, 4);
-  put_uint(out, 0, 4);
-  put_vector(out, 1, NO_BYTES);
+  put_uint(out, ticket->age_add, 4);
+  put_vector(out, 1, ticket->nonce);
   put_vector(out, 2, ticket->ticket);
   put_extensions(out, IN_TICKET, &ticket->ext);
+  close_vector(out, body);
+}
+
+// There is no authentication after the handshake, so every certificate_request_context is empty.
+
+itls_fault decode_certificate_request(parse *state, span message, extensions *out) {
+  reader in = read_header(state, message);
+  *out = (extensions){0};
+  span request_context = read_vector(&in, 1, 0, "certificate_request_context");
+  TRY(read_last_extensions(&in, IN_CERTIFICATE_REQUEST, out));
+  REQUIRE(request_context.size == 0, NOT_AS_OFFERED);
+  return ITLS_OK;
+}
+
+void encode_certificate_request(buffer *out, const extensions *ext) {
+  length_mark body = open_message(out, CERTIFICATE_REQUEST);
+  put_vector(out, 1, NO_BYTES);
+  put_extensions(out, IN_CERTIFICATE_REQUEST, ext);
+  close_vector(out, body);
+}
+
+itls_fault decode_certificate(parse *state, span message, certificate_chain *out) {
+  reader in = read_header(state, message);
+  *out = (certificate_chain){0};
+  span request_context = read_vector(&in, 1, 0, "certificate_request_context");
+  reader list = read_nested(&in, 3, 0, "certificate_list");
+  while (reader_has_more(&list)) {
+    REQUIRE(out->length < MAX_CHAIN_LENGTH, CERTIFICATE_INVALID);
+    out->certificates[out->length++] = read_vector(&list, 3, 1, "cert_data");
+    // Neither OCSP nor timestamps are ever asked for.
+    REQUIRE(read_vector(&list, 2, 0, "extensions").size == 0, UNSOLICITED_EXTENSION);
+  }
+  REQUIRE(reader_end(&in), MALFORMED_MESSAGE);
+  REQUIRE(request_context.size == 0, NOT_AS_OFFERED);
+  return ITLS_OK;
+}
+
+void encode_certificate(buffer *out, span chain) {
+  length_mark body = open_message(out, CERTIFICATE);
+  put_vector(out, 1, NO_BYTES);
+  length_mark list = open_vector(out, 3);
+  parse state = {0};
+  for (reader in = reader_start(&state, chain); reader_has_more(&in);) {
+    put_vector(out, 3, read_vector(&in, 3, 1, NULL));
+    put_vector(out, 2, NO_BYTES);
+  }
+  close_vector(out, list);
+  close_vector(out, body);
+}
+
+itls_fault decode_certificate_verify(parse *state, span message, certificate_verify *out) {
+  reader in = read_header(state, message);
+  out->scheme = (uint16_t)read_uint(&in, 2, "algorithm");
+  out->signature = read_vector(&in, 2, 0, "signature");
+  REQUIRE(reader_end(&in), MALFORMED_MESSAGE);
+  return ITLS_OK;
+}
+
+void encode_certificate_verify(buffer *out, const certificate_verify *verify) {
+  length_mark body = open_message(out, CERTIFICATE_VERIFY);
+  put_uint(out, verify->scheme, 2);
+  put_vector(out, 2, verify->signature);
   close_vector(out, body);
 }
 
@@ -169,6 +231,15 @@ void trace_message(const context *from, bool sent, itls_level level, span messag
     break;
   case ENCRYPTED_EXTENSIONS:
     decode_encrypted_extensions(&state, message, &(extensions){0});
+    break;
+  case CERTIFICATE_REQUEST:
+    decode_certificate_request(&state, message, &(extensions){0});
+    break;
+  case CERTIFICATE:
+    decode_certificate(&state, message, &(certificate_chain){0});
+    break;
+  case CERTIFICATE_VERIFY:
+    decode_certificate_verify(&state, message, &(certificate_verify){0});
     break;
   case FINISHED:
     decode_finished(&state, message, &(span){0});

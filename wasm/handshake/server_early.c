@@ -3,86 +3,68 @@
 #include "common/fault.h"
 #include "common/memory.h"
 
-// A ticket's state, as the host stores it:
-//   version || key id || nonce || ChaCha20-Poly1305(r || issued || lifetime || limit || binding)
-// with the ticket's id as additional data.
-enum {
-  SEALED_VERSION = 1,
-  KEY_ID_SIZE = 4,
-  NONCE_AT = 1 + KEY_ID_SIZE,
-  STATE_AT = NONCE_AT + AEAD_NONCE_SIZE,
-  STATE_SIZE = SCALAR_SIZE + (3 * 4) + HASH_SHA256,
-  SEALED_SIZE = STATE_AT + STATE_SIZE + AEAD_MAX_TAG_SIZE,
-};
+// A ticket's state is r || issued || lifetime || limit || binding, sealed with its id as additional data.
 
 static int64_t distance(int64_t a, int64_t b) { return a > b ? a - b : b - a; }
 
-// The key needs both the rotating key and sk: reading the store and one of them reveals no r.
-static itls_fault start_sealing(aead *cipher, const handshake *hs, const uint8_t *sealing_key) {
-  span rotating = {sealing_key + KEY_ID_SIZE, ITLS_SEALING_KEY_SIZE - KEY_ID_SIZE};
-  digest key = hmac(HASH_SHA256, rotating, private_key_bytes(&hs->key));
-  return aead_start(cipher, suite_by_id(SUITE_CHACHA20_POLY1305), key.data, 0);
+bool early_data_is_timely(const handshake *hs, uint32_t issued, int64_t claimed_age) {
+  return distance(seconds_since(hs->ctx, issued), claimed_age) <=
+         option_number(hs, ITLS_NUMBER_TICKET_WINDOW);
 }
 
-static const uint8_t *find_sealing_key(const handshake *hs, span id) {
-  span keys = option_bytes(hs, ITLS_BYTES_SEALING_KEYS);
-  for (size_t at = 0; at < keys.size; at += ITLS_SEALING_KEY_SIZE) {
-    if (span_equal((span){keys.data + at, KEY_ID_SIZE}, id)) {
-      return keys.data + at;
-    }
+itls_fault server_seal(const handshake *hs, buffer *out, span aad, buffer *state) {
+  sealing_key key =
+      sealing_key_newest(option_bytes(hs, ITLS_BYTES_SEALING_KEYS), private_key_bytes(&hs->key));
+  return put_sealed(out, &key, aad, state);
+}
+
+span server_unseal(const handshake *hs, uint8_t out[MAX_SEALED_SIZE], span aad, span sealed) {
+  sealing_key key =
+      sealing_key_of(sealed, option_bytes(hs, ITLS_BYTES_SEALING_KEYS), private_key_bytes(&hs->key));
+  return open_sealed(out, &key, aad, sealed);
+}
+
+itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, uint32_t lifetime) {
+  buffer stored = {0};
+  put_bytes(&stored, id);
+  itls_fault fault = server_seal(hs, &stored, aad, state);
+  if (fault == ITLS_OK) {
+    emit(hs->ctx, ITLS_EVENT_TICKET, lifetime, 0, buffer_span(&stored));
   }
-  return NULL;
+  buffer_free(&stored);
+  return fault;
 }
 
-static itls_fault seal_state(const handshake *hs, const scalar *r, span id, uint8_t sealed[SEALED_SIZE]) {
-  const uint8_t *key = option_bytes(hs, ITLS_BYTES_SEALING_KEYS).data;
-  sealed[0] = SEALED_VERSION;
-  span_copy(sealed + 1, (span){key, KEY_ID_SIZE});
-  REQUIRE(itls_host_random(sealed + NONCE_AT, AEAD_NONCE_SIZE), NO_RANDOMNESS);
-
-  uint8_t *state = sealed + STATE_AT;
+static itls_fault store_state(const handshake *hs, const scalar *r, span id) {
+  uint8_t secret_bytes[SCALAR_SIZE];
+  scalar_encode(secret_bytes, r);
   digest binding = session_binding(hs->settled);
-  scalar_encode(state, r);
-  store_uint(state + SCALAR_SIZE, (uint32_t)hs->ctx->now, 4);
-  store_uint(state + SCALAR_SIZE + 4, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME), 4);
-  store_uint(state + SCALAR_SIZE + 8, option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA), 4);
-  span_copy(state + SCALAR_SIZE + 12, digest_span(&binding));
-
-  aead cipher;
-  TRY(start_sealing(&cipher, hs, key));
-  return aead_seal(&cipher, sealed + NONCE_AT, id, state, STATE_SIZE);
-}
-
-static bool open_state(const handshake *hs, span stored, span id, uint8_t sealed[SEALED_SIZE]) {
-  if (stored.size != SEALED_SIZE || stored.data[0] != SEALED_VERSION) {
-    return false;
-  }
-  span_copy(sealed, stored);
-  const uint8_t *key = find_sealing_key(hs, (span){sealed + 1, KEY_ID_SIZE});
-  aead cipher;
-  return key != NULL && start_sealing(&cipher, hs, key) == ITLS_OK &&
-         aead_open(&cipher, sealed + NONCE_AT, id, sealed + STATE_AT, STATE_SIZE) == ITLS_OK;
+  buffer state = {0};
+  put_bytes(&state, SPAN_OF(secret_bytes));
+  put_uint(&state, (uint32_t)hs->ctx->now, 4);
+  put_uint(&state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME), 4);
+  put_uint(&state, option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA), 4);
+  put_bytes(&state, digest_span(&binding));
+  return server_store(hs, id, id, &state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME));
 }
 
 itls_fault server_issue_ticket(handshake *hs) {
   const session *settled = hs->settled;
   scalar r;
-  uint8_t stored[ITLS_TICKET_ID_SIZE + SEALED_SIZE];
-  span id = {stored, ITLS_TICKET_ID_SIZE};
+  uint8_t id[ITLS_TICKET_ID_SIZE];
   TRY(draw_ephemeral(&r, &hs->key));
-  REQUIRE(itls_host_random(stored, ITLS_TICKET_ID_SIZE), NO_RANDOMNESS);
-  TRY(seal_state(hs, &r, id, stored + ITLS_TICKET_ID_SIZE));
+  REQUIRE(itls_host_random(id, sizeof id), NO_RANDOMNESS);
+  TRY(store_state(hs, &r, SPAN_OF(id)));
 
   uint8_t share[SERVER_SHARE_MAX_SIZE];
   new_session_ticket ticket = {
       .lifetime = option_number(hs, ITLS_NUMBER_TICKET_LIFETIME),
-      .ticket = id,
+      .ticket = SPAN_OF(id),
       .ext.present = HAS_EARLY_DATA | HAS_IDENTITY_SHARE,
       .ext.max_early_data = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA),
       .ext.identity =
           party_share(&settled->server, settled->scheme, server_share_encode(share, settled->scheme, &r)),
   };
-  emit(hs->ctx, ITLS_EVENT_TICKET, ticket.lifetime, 0, SPAN_OF(stored));
   buffer message = {0};
   encode_new_session_ticket(&message, &ticket);
   return send_message(hs, &message);
@@ -121,20 +103,21 @@ void server_screen_early_data(handshake *hs) {
 
 static itls_early_reason redeem(handshake *hs, span stored) {
   const extensions *ext = &hs->server.hello.ext;
-  uint8_t sealed[SEALED_SIZE];
-  if (!open_state(hs, stored, ext->early_ticket, sealed)) {
+  uint8_t opened[MAX_SEALED_SIZE];
+  span state = server_unseal(hs, opened, ext->early_ticket, stored);
+  if (state.size == 0) {
     return ITLS_REASON_UNKNOWN_TICKET;
   }
-  reader in = reader_start(&(parse){0}, (span){sealed + STATE_AT, STATE_SIZE});
+  reader in = reader_start(&(parse){0}, state);
   span r = read_bytes(&in, SCALAR_SIZE, NULL);
-  int64_t age = seconds_since(hs->ctx, read_uint(&in, 4, NULL));
+  uint32_t issued = read_uint(&in, 4, NULL);
   uint32_t lifetime = read_uint(&in, 4, NULL);
   hs->server.early_limit = read_uint(&in, 4, NULL);
   digest binding = session_binding(hs->settled);
   if (!span_equal(read_bytes(&in, HASH_SHA256, NULL), digest_span(&binding))) {
     return ITLS_REASON_MISMATCH;
   }
-  if (age > lifetime || distance(age, ext->early_time) > option_number(hs, ITLS_NUMBER_TICKET_WINDOW)) {
+  if (seconds_since(hs->ctx, issued) > lifetime || !early_data_is_timely(hs, issued, ext->early_time)) {
     return ITLS_REASON_STALE;
   }
   return scalar_decode(&hs->server.ticket_secret, r) ? ITLS_REASON_NONE : ITLS_REASON_UNKNOWN_TICKET;

@@ -12,4 +12,12 @@ void server_redeem_ticket(handshake *hs, span sealed);
 itls_fault server_settle_early_key(handshake *hs, const server_side *side);
 itls_fault server_issue_ticket(handshake *hs);
 
+// Shared with resumption. Sealing needs both a rotating key and sk, and frees `state`.
+itls_fault server_seal(const handshake *hs, buffer *out, span aad, buffer *state);
+// Empty if it does not open.
+span server_unseal(const handshake *hs, uint8_t out[MAX_SEALED_SIZE], span aad, span sealed);
+// Seals, and hands the result to the host to keep under `id`.
+itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, uint32_t lifetime);
+bool early_data_is_timely(const handshake *hs, uint32_t issued, int64_t claimed_age);
+
 #endif

@@ -22,13 +22,11 @@ static bool has_asked_for(const party *client, const identity_share *share) {
   return share->epoch == client->epoch && span_equal(share->authority_id, authority_id(client->authority));
 }
 
-itls_fault server_choose_identities(handshake *hs) {
-  const identity_share *share = &hs->server.hello.ext.identity;
+itls_fault server_choose_identities(handshake *hs, const identity_share *share) {
   session *settled = hs->settled;
-  REQUIRE(!hs->retried || has_asked_for(&settled->client, share), HELLO_CHANGED);
   settled->scheme = scheme_by_id(share->scheme);
   REQUIRE(settled->scheme != NULL, UNSUPPORTED_SCHEME);
-  REQUIRE(name_is_valid(share->name), BAD_NAME);
+  REQUIRE(share->name.size == 0 || name_is_valid(share->name), BAD_NAME);
   const keyring_entry *sent = keyring_find(hs->keyring, share->authority_id);
   REQUIRE(sent != NULL, UNKNOWN_AUTHORITY);
 

@@ -6,8 +6,8 @@
 #include "handshake/handshake.h"
 
 // Names both parties in the session, without decoding a point. If the client is named under another authority
-// or epoch than it sent, a retry is needed to ask for those.
-itls_fault server_choose_identities(handshake *hs);
+// or epoch than it sent, a retry is needed to ask for those. The name is empty in a claim to resume.
+itls_fault server_choose_identities(handshake *hs, const identity_share *share);
 // Decodes the client's share.
 itls_fault server_side_of(handshake *hs, server_side *out);
 

@@ -1,5 +1,7 @@
 #include "handshake/session.h"
 
+#include "common/memory.h"
+
 void party_set(party *out, itls_authority *authority, uint32_t epoch, span name) {
   authority_retain(authority);
   itls_authority_release(out->authority);
@@ -41,12 +43,29 @@ digest session_binding(const session *settled) {
   return hasher_peek(&hash);
 }
 
+digest session_context(const session *settled, const char *purpose, span extra) {
+  uint8_t client[IDENTITY_MAX_SIZE];
+  uint8_t server[IDENTITY_MAX_SIZE];
+  identity nameless = {settled->client.authority, settled->client.epoch, NO_BYTES};
+  identity named = party_identity(&settled->server);
+  return HASH_PARTS(span_of_text(purpose), identity_encode(client, &nameless),
+                    identity_encode(server, &named), {&settled->scheme->id, 1}, extra);
+}
+
 void session_decline_early_data(session *settled, itls_early_reason why) {
   if (settled->early_data == ITLS_EARLY_OFFERED) {
     settled->early_data = ITLS_EARLY_DECLINED;
     settled->early_reason = why;
-    settled->mode = ITLS_MODE_FULL;
+    if (settled->mode == ITLS_MODE_TICKET || settled->mode == ITLS_MODE_FIRST_CONTACT) {
+      settled->mode = ITLS_MODE_FULL;
+    }
   }
+}
+
+void resumption_wipe(resumption_link *link) {
+  wipe(&link->master, sizeof link->master);
+  wipe(&link->for_store, sizeof link->for_store);
+  wipe(&link->for_offload, sizeof link->for_offload);
 }
 
 void session_release(session *settled) {

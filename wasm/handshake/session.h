@@ -5,6 +5,7 @@
 #include "crypto/aead.h"
 #include "handshake/key_schedule.h"
 #include "handshake/messages.h"
+#include "handshake/sealing.h"
 #include "identity/agreement.h"
 
 typedef struct {
@@ -12,6 +13,18 @@ typedef struct {
   uint32_t epoch;
   short_bytes name;
 } party;
+
+// What is needed, after the handshake, to leave state for the next one.
+typedef struct {
+  itls_resumption from;
+  itls_resumption next; // a server's choice
+  uint8_t offered;      // a client's kinds, as bits
+  uint32_t chain_end;
+  secret master;
+  uint8_t id[ITLS_TICKET_ID_SIZE]; // a server: of the compact state that it keeps
+  sealing_key for_store;           // a client
+  sealing_key for_offload;
+} resumption_link;
 
 typedef struct {
   const cipher_suite *suite;
@@ -23,6 +36,7 @@ typedef struct {
   party server;
   short_bytes alpn;
   secret exporter;
+  resumption_link resumption;
 } session;
 
 void party_set(party *out, itls_authority *authority, uint32_t epoch, span name);
@@ -31,7 +45,15 @@ identity_share party_share(const party *who, const key_scheme *scheme, span key_
 
 // A hash of all that a ticket is good for: both identities and epochs, the scheme, the suite and the ALPN.
 digest session_binding(const session *settled);
+// The same for resumption state, which holds the client's name, the suite and the ALPN itself.
+digest session_context(const session *settled, const char *purpose, span extra);
+// Whether both ends are known by name.
+static inline bool session_has_names(const session *settled) {
+  return settled->mode != ITLS_MODE_PSK && settled->mode != ITLS_MODE_CERTIFICATE;
+}
+
 void session_decline_early_data(session *settled, itls_early_reason why);
+void resumption_wipe(resumption_link *link);
 void session_release(session *settled);
 
 #endif

@@ -44,6 +44,8 @@ ITLS_API const char *itls_fault_name(itls_fault fault);
 ITLS_API void *itls_reserve(size_t size);
 // How many blocks the core holds now, for finding leaks.
 ITLS_API size_t itls_live_blocks(void);
+// How many BLS12-381 operations have been done, mod 2^32.
+ITLS_API uint32_t itls_curve_operations(void);
 
 // ---- Authorities and keys (protocol section 2) ----
 
@@ -114,7 +116,7 @@ typedef enum {
   ITLS_NUMBER_FIRST_CONTACT = 1,   // 1 turns it on
   ITLS_NUMBER_CLOCK_UNTRUSTED = 2, // client
   ITLS_NUMBER_CLOCK_TOLERANCE = 3, // seconds
-  ITLS_NUMBER_TICKET_LIFETIME = 4, // server, seconds
+  ITLS_NUMBER_TICKET_LIFETIME = 4, // server, seconds; 0: no tickets
   ITLS_NUMBER_TICKET_WINDOW = 5,   // server, seconds
   ITLS_NUMBER_CONTACT_WINDOW = 6,  // server, seconds
   ITLS_NUMBER_MAX_EARLY_DATA = 7,  // server: the limit written into tickets
@@ -123,19 +125,43 @@ typedef enum {
   ITLS_NUMBER_HOST_AEAD_FROM = 10,  // AES-GCM records of this size go to the host; 0: none
   ITLS_NUMBER_KEY_LOG = 11,
   ITLS_NUMBER_TRACE = 12,
-  ITLS_NUMBER_COUNT = 13,
+  ITLS_NUMBER_CERTIFICATES = 13,        // 1: the host's certificate functions work, and plain TLS is allowed
+  ITLS_NUMBER_CLIENT_CERTIFICATE = 14,  // server: 1 asks for one, 2 requires one
+  ITLS_NUMBER_FILL_KEY_SHARE = 15,      // client: saves a plain server's retry
+  ITLS_NUMBER_MIDDLEBOX = 16,           // client: RFC 8446, appendix D.4
+  ITLS_NUMBER_FIND_PSK = 17,            // server: 1 if the host has external PSKs
+  ITLS_NUMBER_RESUMPTION_LIFETIME = 18, // seconds that a chain of resumptions may last
+  ITLS_NUMBER_MAX_PUZZLE = 19,          // client: the most bits of work it accepts
+  ITLS_NUMBER_COUNT = 20,
 } itls_number_option;
 
 typedef enum {
-  ITLS_BYTES_SUITES = 0,         // uint16 each, best first
-  ITLS_BYTES_ALPN = 1,           // each name after its uint8 length
-  ITLS_BYTES_PEER_NAME = 2,      // client
-  ITLS_BYTES_PEER_AUTHORITY = 3, // client: hash of an authority in the keyring; default its own
-  ITLS_BYTES_TICKET = 4,         // client: from ITLS_EVENT_TICKET. An unusable one is ignored
-  ITLS_BYTES_WATERMARK = 5,      // client: from ITLS_EVENT_WATERMARK; of several joined, the latest
-  ITLS_BYTES_SEALING_KEYS = 6,   // server: the first seals and all open. Without any, no tickets
-  ITLS_BYTES_COUNT = 7,
+  ITLS_BYTES_SUITES = 0,             // uint16 each, best first
+  ITLS_BYTES_ALPN = 1,               // each name after its uint8 length
+  ITLS_BYTES_PEER_NAME = 2,          // client
+  ITLS_BYTES_PEER_AUTHORITY = 3,     // client: hash of an authority in the keyring; default its own
+  ITLS_BYTES_TICKET = 4,             // client: from ITLS_EVENT_TICKET. An unusable one is ignored
+  ITLS_BYTES_WATERMARK = 5,          // client: from ITLS_EVENT_WATERMARK; of several joined, the latest
+  ITLS_BYTES_SEALING_KEYS = 6,       // the first seals and all open. Without any, no tickets or puzzles
+  ITLS_BYTES_RESUMPTION = 7,         // itls_resumption values, a byte each; a server's order decides
+  ITLS_BYTES_SERVER_NAME = 8,        // client: the host name for plain TLS
+  ITLS_BYTES_CERTIFICATES = 9,       // this side's chain, leaf first, each after its uint24 length
+  ITLS_BYTES_SIGNATURE_SCHEMES = 10, // uint16 each: those that its key can sign with
+  ITLS_BYTES_PSK_IDENTITY = 11,      // client
+  ITLS_BYTES_PSK = 12,               // client: an external PSK, as below
+  ITLS_BYTES_COUNT = 13,
 } itls_bytes_option;
+
+// An external PSK is: uint16 suite; uint8 modes, as these bits; uint32 max_early_data; opaque key<16..255>.
+enum { ITLS_PSK_KE = 1, ITLS_PSK_DHE_KE = 2 };
+
+// Who keeps what between two connections. The values are those on the wire.
+typedef enum {
+  ITLS_RESUMPTION_NONE = 0,
+  ITLS_RESUMPTION_COMPACT = 1,
+  ITLS_RESUMPTION_GATEWAY_OFFLOAD = 2,
+  ITLS_RESUMPTION_CLIENT_OFFLOAD = 3,
+} itls_resumption;
 
 typedef enum {
   ITLS_FACT_MODE = 0,
@@ -143,12 +169,27 @@ typedef enum {
   ITLS_FACT_EARLY_REASON = 2,
   ITLS_FACT_SCHEME = 3,
   ITLS_FACT_SUITE = 4,
-  ITLS_FACT_PEER_NAME = 5, // this and the following are bytes
+  ITLS_FACT_PEER_NAME = 5, // this and the next two are bytes
   ITLS_FACT_PEER_DOMAIN = 6,
   ITLS_FACT_ALPN = 7,
+  ITLS_FACT_RESUMPTION = 8, // a number: the kind of state that was resumed from
 } itls_fact;
 
-typedef enum { ITLS_MODE_FULL = 0, ITLS_MODE_TICKET = 1, ITLS_MODE_FIRST_CONTACT = 2 } itls_mode;
+typedef enum {
+  ITLS_MODE_FULL = 0,
+  ITLS_MODE_TICKET = 1,
+  ITLS_MODE_FIRST_CONTACT = 2,
+  ITLS_MODE_RESUMED = 3,
+  ITLS_MODE_PSK = 4,
+  ITLS_MODE_CERTIFICATE = 5,
+} itls_mode;
+
+// What a hello has done to deserve the work that it asks for.
+typedef enum {
+  ITLS_STANDING_UNPROVEN = 0,
+  ITLS_STANDING_EARNED = 1, // a valid ticket, or a puzzle's solution
+  ITLS_STANDING_CHEAP = 2,  // a valid binder, and no pairing or signature to come
+} itls_standing;
 
 typedef enum {
   ITLS_EARLY_NONE = 0,
@@ -195,24 +236,34 @@ typedef enum {
   ITLS_EVENT_PEER_ALERT = 7,  // alert a, authenticated if b is 1; the call then fails with PEER_ALERT
   ITLS_EVENT_ALERT_SENT = 8,  // alert a
   // Keep these bytes for a seconds. A client passes them to a later connection, once. On a server they are
-  // the ticket's id and then its sealed state.
+  // the ticket's id and then its sealed state. Resumption state is kept in the same way, and with a = 0 a
+  // client forgets what it has.
   ITLS_EVENT_TICKET = 9,
   ITLS_EVENT_WATERMARK = 10, // client: the newest authorities and epochs it has authenticated
 
   // Pauses, on a server and in this order. Nothing more is read until itls_answer is called.
-  ITLS_EVENT_ADMIT = 11,        // the hello is parsed and no point is decoded. The facts are mere claims
+  // The hello is parsed and no point is decoded; the facts are mere claims. If a is 1, answering with one
+  // byte demands a puzzle of that many bits, unless the hello turns out to hold valid state.
+  ITLS_EVENT_ADMIT = 11,
   ITLS_EVENT_TAKE_TICKET = 12,  // remove the ticket with this id; answer with its state, or with nothing
   ITLS_EVENT_CHECK_REPLAY = 13, // record these bytes, sent at unix time a (mod 2^32); refuse to decline
-  ITLS_EVENT_WORK = 14,         // the pairings come next
+  ITLS_EVENT_WORK = 14,         // the public-key work comes next; a is the hello's itls_standing
   ITLS_EVENT_AUTHORIZE = 15,    // the client has proved its identity and nothing has been delivered
 
   ITLS_EVENT_KEY_LOG = 16,       // one SSLKEYLOGFILE line
   ITLS_EVENT_TRACE_MESSAGE = 17, // a whole handshake message, sent if a is 1, at level b
   ITLS_EVENT_TRACE_FIELD = 18,   // the name of the last message's field at offset a, of size b
   ITLS_EVENT_TRACE_RECORD = 19,  // a is sent | level << 8 | content type << 16; b is the size on the wire
+
+  // More pauses: two on a server, between ADMIT and WORK, and one on a client.
+  ITLS_EVENT_FIND_PSK = 20, // answer with the external PSK of this identity, or with nothing
+  ITLS_EVENT_SPEND = 21, // refuse unless a is above every a spent under these bytes; remember for b seconds
+  ITLS_EVENT_SOLVE = 22, // a puzzle of a bits: each answer works on it for a few milliseconds
+
+  ITLS_EVENT_PEER_CERTIFICATE = 23, // the next of the peer's chain, for itls_host_verify_chain
 } itls_event;
 
-// NULL when out of memory.
+// NULL when out of memory. Without a keyring, only certificates and external PSKs can be used.
 ITLS_API itls_connection *itls_new(itls_role role, itls_keyring *keyring);
 // Safe in any state, a pause included.
 ITLS_API void itls_free(itls_connection *connection);
@@ -263,5 +314,24 @@ void itls_host_event(const itls_connection *connection, itls_event event, uint32
 ITLS_HOST(aes_gcm)
 bool itls_host_aes_gcm(bool seal, const uint8_t *key, size_t key_size, const uint8_t *nonce,
                        const uint8_t *aad, size_t aad_size, uint8_t *data, size_t size);
+
+// The rest is called only with ITLS_NUMBER_CERTIFICATES.
+
+// Judges the chain that PEER_CERTIFICATE events have brought.
+ITLS_HOST(verify_chain) itls_fault itls_host_verify_chain(void);
+
+// With the key of that chain's leaf.
+ITLS_HOST(verify_signature)
+bool itls_host_verify_signature(uint32_t scheme, const uint8_t *content, size_t content_size,
+                                const uint8_t *signature, size_t signature_size);
+
+// Returns the signature's size, or 0.
+ITLS_HOST(sign)
+size_t itls_host_sign(uint32_t scheme, const uint8_t *content, size_t content_size, uint8_t *out,
+                      size_t capacity);
+
+// With a 32-byte scalar: its 65-byte public point if `peer` is NULL, else the 32-byte secret shared with that
+// point. False if either is not valid.
+ITLS_HOST(p256) bool itls_host_p256(const uint8_t *scalar_bytes, const uint8_t *peer, uint8_t *out);
 
 #endif

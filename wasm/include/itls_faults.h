@@ -10,6 +10,7 @@ enum {
   ALERT_RECORD_OVERFLOW = 22,
   ALERT_HANDSHAKE_FAILURE = 40,
   ALERT_BAD_CERTIFICATE = 42,
+  ALERT_UNSUPPORTED_CERTIFICATE = 43,
   ALERT_CERTIFICATE_REVOKED = 44,
   ALERT_CERTIFICATE_EXPIRED = 45,
   ALERT_ILLEGAL_PARAMETER = 47,
@@ -22,6 +23,8 @@ enum {
   ALERT_USER_CANCELED = 90,
   ALERT_MISSING_EXTENSION = 109,
   ALERT_UNSUPPORTED_EXTENSION = 110,
+  ALERT_UNKNOWN_PSK_IDENTITY = 115,
+  ALERT_CERTIFICATE_REQUIRED = 116,
   ALERT_NO_APPLICATION_PROTOCOL = 120,
   ALERT_NONE = 255,
 };
@@ -62,6 +65,28 @@ enum {
   X(NO_COMMON_PROTOCOL, NO_APPLICATION_PROTOCOL)                                                             \
   X(NO_COMMON_VERSION, PROTOCOL_VERSION)                                                                     \
   X(NO_IDENTITY_SHARE, MISSING_EXTENSION)                                                                    \
+  /* Plain TLS, PSKs and puzzles */                                                                          \
+  X(NO_COMMON_GROUP, HANDSHAKE_FAILURE)                                                                      \
+  X(NO_COMMON_SIGNATURE, HANDSHAKE_FAILURE)                                                                  \
+  X(BAD_KEY_SHARE, ILLEGAL_PARAMETER)                                                                        \
+  X(FALLBACK_AFTER_RETRY, ILLEGAL_PARAMETER)                                                                 \
+  X(CERTIFICATE_REQUIRED, CERTIFICATE_REQUIRED)                                                              \
+  X(CERTIFICATE_EXPIRED, CERTIFICATE_EXPIRED)                                                                \
+  X(CERTIFICATE_NOT_YET_VALID, CERTIFICATE_EXPIRED)                                                          \
+  X(CERTIFICATE_SELF_SIGNED, UNKNOWN_CA)                                                                     \
+  X(CERTIFICATE_UNTRUSTED, UNKNOWN_CA)                                                                       \
+  X(CERTIFICATE_WRONG_HOST, BAD_CERTIFICATE)                                                                 \
+  X(CERTIFICATE_WRONG_PURPOSE, UNSUPPORTED_CERTIFICATE)                                                      \
+  X(CERTIFICATE_WEAK, BAD_CERTIFICATE)                                                                       \
+  X(CERTIFICATE_INVALID, BAD_CERTIFICATE)                                                                    \
+  X(BAD_SIGNATURE, DECRYPT_ERROR)                                                                            \
+  X(UNKNOWN_PSK, UNKNOWN_PSK_IDENTITY)                                                                       \
+  X(PSK_REFUSED, HANDSHAKE_FAILURE)                                                                          \
+  X(BAD_BINDER, DECRYPT_ERROR)                                                                               \
+  X(BAD_COOKIE, ILLEGAL_PARAMETER)                                                                           \
+  X(BAD_SOLUTION, ILLEGAL_PARAMETER)                                                                         \
+  X(SOLUTION_REUSED, ILLEGAL_PARAMETER)                                                                      \
+  X(PUZZLE_TOO_HARD, HANDSHAKE_FAILURE)                                                                      \
   /* The peer's handshake */                                                                                 \
   X(PEER_ALERT, NONE)                                                                                        \
   X(MALFORMED_MESSAGE, DECODE_ERROR)                                                                         \

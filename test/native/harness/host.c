@@ -3,6 +3,7 @@
 #include "check.h"
 #include "common/memory.h"
 #include "crypto/aead.h"
+#include "handshake/handshake.h"
 #include "identity/agreement.h"
 
 host_state host;
@@ -53,4 +54,34 @@ bool itls_host_aes_gcm(bool seal, const uint8_t *key, size_t key_size, const uin
   aead cipher;
   CHECK_OK(aead_start(&cipher, suite_by_id(key_size == 16 ? SUITE_AES_128_GCM : SUITE_AES_256_GCM), key, 0));
   return (seal ? aead_seal : aead_open)(&cipher, nonce, (span){aad, aad_size}, data, size) == ITLS_OK;
+}
+
+void seam_rewrite_message(handshake *hs, buffer *message) {
+  (void)hs;
+  (void)message;
+}
+
+itls_fault itls_host_verify_chain(void) { return ITLS_FAULT_INTERNAL; }
+bool itls_host_verify_signature(uint32_t scheme, const uint8_t *content, size_t content_size,
+                                const uint8_t *signature, size_t signature_size) {
+  (void)scheme;
+  (void)content;
+  (void)content_size;
+  (void)signature;
+  (void)signature_size;
+  return false;
+}
+size_t itls_host_sign(uint32_t scheme, const uint8_t *content, size_t content_size, uint8_t *out,
+                      size_t capacity) {
+  (void)scheme;
+  (void)content;
+  (void)content_size;
+  wipe(out, capacity);
+  return 0;
+}
+bool itls_host_p256(const uint8_t *scalar_bytes, const uint8_t *peer, uint8_t *out) {
+  (void)scalar_bytes;
+  (void)peer;
+  wipe(out, 1);
+  return false;
 }

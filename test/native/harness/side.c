@@ -2,7 +2,7 @@
 
 #include "check.h"
 
-static const char *const WORDS[ITLS_EVENT_TRACE_RECORD + 1] = {
+static const char *const WORDS[ITLS_EVENT_PEER_CERTIFICATE + 1] = {
     [ITLS_EVENT_OPEN] = "open",
     [ITLS_EVENT_CONFIRMED] = "confirmed",
     [ITLS_EVENT_PEER_CLOSED] = "peer-closed",

@@ -1,0 +1,132 @@
+// Flood protection, after Hummen et al., section IV-B.
+import type { Platform } from "../connection/carrier.js";
+import type { Endpoint } from "../connection/endpoint.js";
+import type { Standing } from "../connection/events.js";
+import { delayOption } from "../connection/link-options.js";
+import { MAX_PUZZLE_DIFFICULTY } from "../connection/settings.js";
+import { ItlsError } from "../errors.js";
+import { deferred, notify } from "../util/async.js";
+import { detailsOf, integerOption } from "../util/options.js";
+import { Queue } from "../util/queue.js";
+import { WorkQueue } from "./work-queue.js";
+
+export interface PuzzleOptions {
+  /** How many costly handshakes in a window need no puzzle. Default 50; 0 always asks for one. */
+  threshold?: number | undefined;
+  /** Default 1,000. */
+  windowMs?: number | undefined;
+  /** In bits, at the threshold. It rises by two each time the load doubles. Default 15. */
+  difficulty?: number | undefined;
+  /** The same for trusted networks. Default 10. */
+  trustedDifficulty?: number | undefined;
+  /** Default 20. */
+  maxDifficulty?: number | undefined;
+  /** The networks that get the easier puzzles: addresses and CIDR ranges (in Node), or a function. */
+  trusted?: string | readonly string[] | ((remoteAddress: string | undefined) => boolean) | undefined;
+}
+
+export interface AdmissionOptions {
+  readonly puzzles?: boolean | PuzzleOptions | undefined;
+  readonly maxQueuedHandshakes?: number | undefined;
+}
+
+interface PuzzleSettings {
+  readonly threshold: number;
+  readonly windowMs: number;
+  readonly maxDifficulty: number;
+  baseFor(remoteAddress: string | undefined): number;
+}
+
+const DEFAULT_THRESHOLD = 50;
+
+function trustCheck(
+  platform: Platform,
+  trusted: PuzzleOptions["trusted"],
+): (address: string | undefined) => boolean {
+  if (trusted === undefined || typeof trusted === "function") {
+    return (address) => {
+      let isTrusted = false;
+      notify(() => {
+        isTrusted = trusted?.(address) === true;
+      });
+      return isTrusted;
+    };
+  }
+  if (platform.addressMatcher === undefined) {
+    throw new ItlsError(
+      "unsupported",
+      "Address ranges work in Node only. Pass a function as puzzles.trusted.",
+    );
+  }
+  const matches = platform.addressMatcher(trusted, "puzzles.trusted");
+  return (address) => matches(address ?? "");
+}
+
+function puzzleSettings(platform: Platform, option: boolean | PuzzleOptions): PuzzleSettings | undefined {
+  const known = ["threshold", "windowMs", "difficulty", "trustedDifficulty", "maxDifficulty", "trusted"];
+  const options = detailsOf(option, "puzzles", known);
+  if (options === undefined) {
+    return undefined;
+  }
+  const bits = (name: "difficulty" | "trustedDifficulty" | "maxDifficulty"): number | undefined =>
+    integerOption(options[name], name, 1, MAX_PUZZLE_DIFFICULTY);
+  const usual = bits("difficulty") ?? 15;
+  const easier = bits("trustedDifficulty") ?? Math.min(10, usual);
+  const isTrusted = trustCheck(platform, options.trusted);
+  return {
+    threshold: integerOption(options.threshold, "threshold", 0, 2 ** 31) ?? DEFAULT_THRESHOLD,
+    windowMs: delayOption(options.windowMs, "windowMs") ?? 1000,
+    maxDifficulty: bits("maxDifficulty") ?? Math.max(20, usual, easier),
+    baseFor: (address) => (isTrusted(address) ? easier : usual),
+  };
+}
+
+/** Decides who must solve a puzzle, and whose costly work is done when. */
+export class Admission {
+  readonly #puzzles: PuzzleSettings | undefined;
+  readonly #queue: WorkQueue;
+  /** When each costly handshake in the sliding window was done. */
+  readonly #recent = new Queue<number>();
+
+  constructor(platform: Platform, { puzzles = true, maxQueuedHandshakes }: AdmissionOptions) {
+    this.#puzzles = puzzleSettings(platform, puzzles);
+    const limit = integerOption(maxQueuedHandshakes, "maxQueuedHandshakes", 1, 100_000) ?? 1024;
+    this.#queue = new WorkQueue(limit, platform.nextTurn);
+  }
+
+  /** 0 for no puzzle. */
+  difficultyFor(remoteAddress: string | undefined): number {
+    if (this.#puzzles === undefined) {
+      return 0;
+    }
+    const { threshold, windowMs, maxDifficulty, baseFor } = this.#puzzles;
+    while ((this.#recent.first ?? Infinity) <= performance.now() - windowMs) {
+      this.#recent.shift();
+    }
+    const load = this.#recent.length + this.#queue.backlog;
+    if (load < threshold) {
+      return 0;
+    }
+    const doublings = Math.log2(Math.max(1, load / (threshold || DEFAULT_THRESHOLD)));
+    return Math.min(maxDifficulty, baseFor(remoteAddress) + Math.floor(2 * doublings));
+  }
+
+  /** Answers the endpoint's `work` pause, when its turn has come. */
+  async work(endpoint: Endpoint, standing: Standing, cameUnderLoad: boolean): Promise<void> {
+    if (standing === "cheap") {
+      return endpoint.proceed();
+    }
+    const done = deferred();
+    const unproven = cameUnderLoad ? "unpaid" : "admitted";
+    this.#queue.add(standing === "earned" ? "earned" : unproven, {
+      run: () => {
+        if (endpoint.paused && this.#puzzles !== undefined) {
+          this.#recent.push(performance.now());
+        }
+        done.resolve(endpoint.proceed());
+      },
+      refuse: () => done.resolve(endpoint.refuse("overloaded")),
+    });
+    return done.promise;
+  }
+}
