@@ -6,11 +6,17 @@ import type { Connection } from "./connection/connection.js";
 import { Gateway } from "./gateway/gateway.js";
 import type { GatewayOptions, Handler } from "./gateway/options.js";
 
+/** A client needs one of these. */
+type Proof =
+  | { credential: NonNullable<ConnectOptions["credential"]>; peer: NonNullable<ConnectOptions["peer"]> }
+  | { credential?: undefined; psk: NonNullable<ConnectOptions["psk"]> }
+  | { credential?: undefined; fallback: NonNullable<ConnectOptions["fallback"]> };
+
 /** Resolves when the gateway has proved who it is. */
-export type Connect = (target: Target, options: ConnectOptions) => Promise<Connection>;
+export type Connect = (target: Target, options: ConnectOptions & Proof) => Promise<Connection>;
 
 /** A client that connects now, and again whenever its connection ends. */
-export type CreateClient = (target: ClientTarget, options: ClientOptions) => Client;
+export type CreateClient = (target: ClientTarget, options: ClientOptions & Proof) => Client;
 
 /** A gateway with no port, which serves the streams passed to its `accept`. */
 export type CreateGateway = <Context = unknown>(

@@ -29,7 +29,7 @@ export const SEED_SIZE = 32;
 export const MAX_CHAIN = 10;
 
 export interface Exports {
-  readonly memory: WebAssembly.Memory;
+  readonly memory: { readonly buffer: ArrayBuffer };
   _initialize(): void;
   itls_live_blocks(): number;
   itls_cert_init(seed: number): void;
@@ -186,6 +186,7 @@ export class Owned {
   }
 }
 
+/** @internal */
 export async function instantiate(module: WebAssembly.Module): Promise<Exports> {
   const exports = (await WebAssembly.instantiate(module)).exports as unknown as Exports;
   exports._initialize();

@@ -10,7 +10,7 @@ const gateway = await listen(
   {
     credential,
     httpServer: createServer(),
-    authorize: async (peer) => peer.name.startsWith("sensor-") && { room: 17 },
+    authorize: async (peer) => peer.kind === "identity" && peer.name.startsWith("sensor-") && { room: 17 },
   },
   async (connection) => {
     connection.context.room satisfies number;
