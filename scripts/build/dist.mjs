@@ -8,7 +8,7 @@ import { installPackages, packageProgram } from "../toolchain/packages.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 const BROWSER_ENTRY = "ts/index.ts";
-const ENTRIES = [BROWSER_ENTRY, "ts/node.ts"];
+const ENTRIES = [BROWSER_ENTRY, "ts/node.ts", { in: "ts/lab/index.ts", out: "lab" }];
 
 /** One pass for all entries puts shared code in a chunk, so `instanceof` holds across them. */
 async function bundle(outdir) {

@@ -20,6 +20,7 @@ const ALGORITHMS = {
   ed25519: { name: "Ed25519" },
   rsa: rsa(2048),
   rsa1024: rsa(1024),
+  rsa3072: rsa(3072),
 };
 
 export const KEY_TYPES = ["p256", "p384", "p521", "ed25519", "rsa"];

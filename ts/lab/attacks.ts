@@ -1,0 +1,105 @@
+// Attacks that are really carried out, on real Endpoints. Each outcome is what was seen.
+import type { EndpointEvent } from "../connection/events.js";
+import type { ErrorCode } from "../errors.js";
+import { concat, fromUtf8, toUtf8 } from "../util/bytes.js";
+import { checkOptions, choiceOption, integerOption } from "../util/options.js";
+import { type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
+import type { Side } from "./link.js";
+import { readyStage } from "./recording.js";
+import { type Exchange, Stage, type Turn } from "./stage.js";
+
+export const ATTACKS = {
+  replay: "Send the client's first flight to the gateway again",
+  "replay-elsewhere": "Send it to a second gateway that has the same key and shares no store",
+  flip: "Flip one bit of the client's first flight",
+  stranger: "Connect with a key from another authority, CA or PSK table",
+  "stolen-key": "Record the connection, and steal the gateway's long-term key afterwards",
+} as const;
+
+export type AttackId = keyof typeof ATTACKS;
+
+export interface AttackOptions extends ContenderOptions {
+  /** The client's request. */
+  secret?: string | undefined;
+  /** For "flip": which bit, counted from the flight's start and wrapping round. Default: the last. */
+  bit?: number | undefined;
+}
+
+export interface Outcome {
+  /** Whether the attacker got what it wanted. */
+  readonly broken: boolean;
+  /** What the attacked gateway, or the attacker's copy of it, delivered. */
+  readonly delivered: readonly string[];
+  readonly errors: readonly { side: Side; code: ErrorCode; message: string }[];
+}
+
+const ANOTHER_SEED = 1000;
+
+function observe(turns: readonly Pick<Turn, "side" | "events">[]): Omit<Outcome, "broken"> {
+  const eventsOf = (side: Side): EndpointEvent[] =>
+    turns.flatMap((turn) => (turn.side === side ? turn.events : []));
+  return {
+    delivered: eventsOf("server").flatMap((event) =>
+      event.type === "message" ? (fromUtf8(event.message.bytes) ?? "") : [],
+    ),
+    errors: (["server", "client"] as const).flatMap((side) =>
+      eventsOf(side).flatMap((event) =>
+        event.type === "error" ? { side, code: event.error.code, message: event.error.message } : [],
+      ),
+    ),
+  };
+}
+
+function feed(stage: Stage, bytes: Uint8Array): Outcome {
+  const server = stage.newServer();
+  server.receive(bytes);
+  const seen = observe([{ side: "server", events: stage.settle(server) }]);
+  server.destroy();
+  return { ...seen, broken: seen.delivered.length > 0 };
+}
+
+function flipper(bit: number): NonNullable<Exchange["tamper"]> {
+  let passed = 0;
+  return (from, record) => {
+    const at = (bit >> 3) - passed;
+    passed += from === "client" ? record.length : 0;
+    return from === "client"
+      ? record.map((byte, i) => (i === at ? byte ^ (0x80 >> (bit & 7)) : byte))
+      : record;
+  };
+}
+
+export async function attack(
+  id: AttackId,
+  contender: ContenderId,
+  options: AttackOptions = {},
+): Promise<Outcome> {
+  checkOptions(options, ["scheme", "suite", "clientName", "serverName", "secret", "bit"], "attack");
+  choiceOption(id ?? null, "The attack", Object.keys(ATTACKS));
+  const { secret = "open valve 3" } = options;
+  const exchange = { request: toUtf8(secret, "secret"), reply: toUtf8("done", "The reply") };
+  const cast = await castFor(contender, options, id === "stranger" ? "stranger" : "genuine");
+  const stage = readyStage(contender, cast, exchange);
+  const { turns } = stage.perform(exchange);
+  const sent = turns.filter(({ side }) => side === "client").map(({ output }) => output);
+  const firstFlight = sent[0] as Uint8Array;
+  switch (id) {
+    case "replay":
+      return feed(stage, firstFlight);
+    case "replay-elsewhere":
+      return feed(new Stage(cast, false, ANOTHER_SEED), firstFlight);
+    case "stolen-key":
+      // The thief runs a gateway of its own on the key, with fresh randomness and none of the victim's state.
+      return feed(new Stage(cast, false, ANOTHER_SEED), concat(sent));
+    case "stranger": {
+      const seen = observe(turns);
+      return { ...seen, broken: seen.delivered.length > 0 };
+    }
+    default: {
+      const bits = 8 * firstFlight.length;
+      const bit = (integerOption(options.bit, "bit", 0, 2 ** 31) ?? bits - 1) % bits;
+      const seen = observe(stage.perform({ ...exchange, tamper: flipper(bit) }).turns);
+      return { ...seen, broken: seen.delivered.some((text) => text !== secret) };
+    }
+  }
+}

@@ -1,0 +1,130 @@
+// Who can race, and each one's options for its two Endpoints.
+import { Endpoint } from "../connection/endpoint.js";
+import type { ClientEndpointOptions, ServerEndpointOptions } from "../connection/endpoint-options.js";
+import type { Scheme, Suite } from "../connection/facts.js";
+import type { Psk } from "../connection/psk.js";
+import { Authority } from "../keys/authority.js";
+import { fromBase64 } from "../util/bytes.js";
+import { choiceOption } from "../util/options.js";
+import { LAB_KEYS } from "./keys.js";
+
+export const CONTENDERS = {
+  "itls-full": { title: "iTLS, 1-RTT", hasScheme: true, needsHistory: false },
+  "itls-first-contact": { title: "iTLS, first contact", hasScheme: true, needsHistory: false },
+  "itls-ticket": { title: "iTLS, ticket", hasScheme: true, needsHistory: true },
+  "itls-resumed": { title: "iTLS, resumed", hasScheme: true, needsHistory: true },
+  "tls-rsa": { title: "TLS 1.3, mutual RSA-3072", hasScheme: false, needsHistory: false },
+  "tls-p256": { title: "TLS 1.3, mutual P-256", hasScheme: false, needsHistory: false },
+  "tls-psk": { title: "TLS 1.3, PSK, 1-RTT", hasScheme: false, needsHistory: false },
+  "tls-psk-0rtt": { title: "TLS 1.3, PSK, 0-RTT", hasScheme: false, needsHistory: false },
+} as const;
+
+export type ContenderId = keyof typeof CONTENDERS;
+
+export const CONTENDER_IDS = /* @__PURE__ */ Object.keys(CONTENDERS) as ContenderId[];
+
+export interface ContenderOptions {
+  /** For iTLS. Default "sck". */
+  scheme?: Scheme | undefined;
+  /** The only suite offered. Default TLS_AES_128_GCM_SHA256. */
+  suite?: Suite | undefined;
+  /** For iTLS. Default "sensor-17" and "gateway". */
+  clientName?: string | undefined;
+  serverName?: string | undefined;
+}
+
+export interface Cast {
+  readonly client: ClientEndpointOptions;
+  readonly server: ServerEndpointOptions;
+  /** What the server answers `find-psk` with. */
+  readonly psk?: Psk;
+}
+
+/** With "stranger", the client's key comes from an authority, CA or table that the server does not know. */
+export type ClientKind = "genuine" | "stranger";
+
+const now = (): number => LAB_KEYS.timeMs;
+
+async function namedCast(id: ContenderId, options: ContenderOptions, kind: ClientKind): Promise<Cast> {
+  const { clientName = "sensor-17", serverName = "gateway" } = options;
+  const issue = async (file: object, name: string, role: "client" | "server") =>
+    (await Authority.import(file)).issue(name, { role, validFor: 1, now });
+  const firstContact = id === "itls-first-contact";
+  return {
+    client: {
+      credential: await issue(
+        kind === "genuine" ? LAB_KEYS.authority : LAB_KEYS.otherAuthority,
+        clientName,
+        "client",
+      ),
+      peer: serverName,
+      scheme: options.scheme,
+      firstContact,
+      resumption: id === "itls-resumed",
+    },
+    server: { credential: await issue(LAB_KEYS.authority, serverName, "server"), firstContact },
+  };
+}
+
+/** Each chain is the leaf and its CA, as in the paper. */
+export async function certificateCast(
+  family: "rsa3072" | "p256",
+  kind: ClientKind | "anonymous",
+): Promise<Cast> {
+  await Endpoint.load({ certificates: true });
+  const holder = (of: typeof family, role: "client" | "server") => ({
+    cert: [LAB_KEYS[of][role].cert, LAB_KEYS[of].ca].map(fromBase64),
+    key: fromBase64(LAB_KEYS[of][role].key),
+  });
+  const ca = fromBase64(LAB_KEYS[family].ca);
+  const own =
+    kind === "anonymous"
+      ? {}
+      : holder(kind === "genuine" ? family : family === "p256" ? "rsa3072" : "p256", "client");
+  return {
+    client: {
+      fallback: {
+        servername: "gateway.plant.example",
+        ca,
+        keyShare: true,
+        middleboxCompatibility: false,
+        ...own,
+      },
+    },
+    server: { certificate: { ...holder(family, "server"), ca: kind === "anonymous" ? undefined : ca } },
+  };
+}
+
+/** With psk_ke, as in the paper: TLS at its smallest, and with no forward secrecy. */
+async function pskCast(id: ContenderId, suite: Suite, kind: ClientKind): Promise<Cast> {
+  await Endpoint.load();
+  const maxEarlyData = id === "tls-psk-0rtt" ? 16_384 : 0;
+  const psk: Psk = { key: new Uint8Array(32).fill(1), suite, modes: ["psk_ke"], maxEarlyData };
+  const key = kind === "genuine" ? psk.key : new Uint8Array(32).fill(2);
+  return { client: { psk: { ...psk, key, identity: "sensor-17" } }, server: { psk: true }, psk };
+}
+
+export function withLabSettings(cast: Cast, suite: Suite = "TLS_AES_128_GCM_SHA256"): Cast {
+  const sealingKeys = [new Uint8Array(36).fill(3)];
+  return {
+    ...cast,
+    client: { ...cast.client, now, suites: [suite] },
+    server: { ...cast.server, now, sealingKeys },
+  };
+}
+
+export async function castFor(
+  id: ContenderId,
+  options: ContenderOptions,
+  kind: ClientKind = "genuine",
+): Promise<Cast> {
+  choiceOption(id ?? null, "The contender", CONTENDER_IDS);
+  const { suite = "TLS_AES_128_GCM_SHA256" } = options;
+  if (id === "tls-rsa" || id === "tls-p256") {
+    return withLabSettings(await certificateCast(id === "tls-rsa" ? "rsa3072" : "p256", kind), suite);
+  }
+  return withLabSettings(
+    await (CONTENDERS[id].hasScheme ? namedCast(id, options, kind) : pskCast(id, suite, kind)),
+    suite,
+  );
+}

@@ -1,0 +1,38 @@
+// itls/lab: real handshakes over emulated links, in virtual time. docs/lab.md has the method.
+export { ATTACKS, type AttackId, type AttackOptions, attack, type Outcome } from "./attacks.js";
+export { CARRIERS, type CarrierId, type Script, type Stretch, scriptFor } from "./carriers.js";
+export { VirtualClock } from "./clock.js";
+export { CONTENDER_IDS, CONTENDERS, type ContenderId, type ContenderOptions } from "./contenders.js";
+export {
+  DatagramLink,
+  IDEAL_LINK,
+  LINK_PRESETS,
+  type LinkModel,
+  linkModel,
+  type Side,
+  type Transit,
+} from "./link.js";
+export { PAPER_METHOD, PAPER_RUNS, PAPER_SIZES, PAPER_VALUES, type PaperValue } from "./paper.js";
+export { energyOf, type Packet, type Power, type Race, type RaceOptions, race } from "./race.js";
+export {
+  bytesOf,
+  cpuTimesOf,
+  type Milestone,
+  type Recording,
+  type RecordOptions,
+  record,
+  type Step,
+  type WireRecord,
+  withCpuTimes,
+} from "./recording.js";
+export { type Summary, summarize } from "./statistics.js";
+export {
+  FIGURES,
+  type Figure,
+  type FigureNumber,
+  pointsIn,
+  SWEEP_MTUS,
+  type SweepOptions,
+  type SweepPoint,
+  sweep,
+} from "./sweeps.js";
