@@ -22,11 +22,16 @@ static bool allows(const handshake *hs, uint8_t kind) {
   return list_has_u8(option_bytes(hs, ITLS_BYTES_RESUMPTION), kind);
 }
 
+// A client whose close was lost resumes from compact state, though it agreed to offload.
+static bool may_resume_from(const handshake *hs, itls_resumption kind) {
+  return allows(hs, kind) || (kind == ITLS_RESUMPTION_COMPACT && allows(hs, ITLS_RESUMPTION_CLIENT_OFFLOAD));
+}
+
 // `id` is empty for state that is its own ticket.
 static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   session *settled = hs->settled;
   server_state *server = &hs->server;
-  if (server->refusal != ITLS_OK || server->needs_retry) {
+  if (server->refusal != ITLS_OK || server->needs_retry || !may_resume_from(hs, kind)) {
     return false;
   }
   uint8_t opened[MAX_SEALED_SIZE];
