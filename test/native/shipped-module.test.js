@@ -1,4 +1,4 @@
-// The C tests choose ephemerals and fail allocations through two seams. The module that ships has neither.
+// The C tests choose ephemerals, fail allocations and rewrite messages through seams. What ships has none.
 import { readFileSync } from "node:fs";
 import { bls12_381 } from "@noble/curves/bls12-381.js";
 import { expect, test } from "vitest";

@@ -3,7 +3,6 @@
 #include "check.h"
 #include "common/memory.h"
 #include "crypto/aead.h"
-#include "handshake/handshake.h"
 #include "identity/agreement.h"
 
 host_state host;
@@ -57,31 +56,36 @@ bool itls_host_aes_gcm(bool seal, const uint8_t *key, size_t key_size, const uin
 }
 
 void seam_rewrite_message(handshake *hs, buffer *message) {
-  (void)hs;
-  (void)message;
+  if (host.rewrite != NULL) {
+    host.rewrite(hs, message);
+  }
 }
 
-itls_fault itls_host_verify_chain(void) { return ITLS_FAULT_INTERNAL; }
+itls_fault itls_host_verify_chain(void) {
+  CHECK(host.certificates.verify_chain != NULL);
+  return host.certificates.verify_chain(host.receiver);
+}
+
 bool itls_host_verify_signature(uint32_t scheme, const uint8_t *content, size_t content_size,
                                 const uint8_t *signature, size_t signature_size) {
-  (void)scheme;
-  (void)content;
-  (void)content_size;
-  (void)signature;
-  (void)signature_size;
-  return false;
+  CHECK(host.certificates.verify_signature != NULL);
+  return host.certificates.verify_signature(host.receiver, scheme, (span){content, content_size},
+                                            (span){signature, signature_size});
 }
+
 size_t itls_host_sign(uint32_t scheme, const uint8_t *content, size_t content_size, uint8_t *out,
                       size_t capacity) {
-  (void)scheme;
-  (void)content;
-  (void)content_size;
-  wipe(out, capacity);
-  return 0;
+  CHECK(host.certificates.sign != NULL);
+  span signature = host.certificates.sign(host.receiver, scheme, (span){content, content_size});
+  CHECK(signature.size <= capacity);
+  span_copy(out, signature);
+  return signature.size;
 }
+
 bool itls_host_p256(const uint8_t *scalar_bytes, const uint8_t *peer, uint8_t *out) {
-  (void)scalar_bytes;
-  (void)peer;
-  wipe(out, 1);
-  return false;
+  CHECK(host.certificates.p256 != NULL);
+  span result = host.certificates.p256((span){scalar_bytes, ECDHE_SECRET_SIZE},
+                                       peer == NULL ? NO_BYTES : (span){peer, P256_POINT_SIZE});
+  span_copy(out, result);
+  return result.size > 0;
 }

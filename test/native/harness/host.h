@@ -1,8 +1,8 @@
-// The host that the core sees: the itls_host_* functions and the two seams. Reset before each test.
+// The host that the core sees: the itls_host_* functions and the three seams. Reset before each test.
 #ifndef ITLS_TEST_HOST_H
 #define ITLS_TEST_HOST_H
 
-#include "common/bytes.h"
+#include "handshake/handshake.h"
 
 // Counts the uses of something, and fails one of them.
 typedef struct {
@@ -24,11 +24,24 @@ typedef struct {
   span bytes;
 } news;
 
+// The certificate functions of itls.h. Each gets the host's `receiver`, and an empty result is a failure.
+// One that is NULL must not be called.
+typedef struct {
+  itls_fault (*verify_chain)(void *receiver);
+  bool (*verify_signature)(void *receiver, uint32_t scheme, span content, span signature);
+  span (*sign)(void *receiver, uint32_t scheme, span content);
+  span (*p256)(span scalar_bytes, span peer);
+} certificate_host;
+
+typedef void (*rewriter)(handshake *hs, buffer *message);
+
 typedef struct {
   tripwire allocations;
   tripwire randomness;
   tripwire aes_gcm;
   chance dice;
+  certificate_host certificates;
+  rewriter rewrite; // may be NULL
   void (*listener)(void *receiver, const news *event);
   void *receiver;
 } host_state;

@@ -67,6 +67,13 @@ void tape_add(tape *to, span bytes) {
   to->size += bytes.size;
 }
 
+void tape_add_vector(tape *to, size_t width, span bytes) {
+  uint8_t length[4];
+  store_uint(length, bytes.size, width);
+  tape_add(to, (span){length, width});
+  tape_add(to, bytes);
+}
+
 span tape_span(const tape *from) { return (span){from->data, from->size}; }
 
 span tape_take(tape *from) {

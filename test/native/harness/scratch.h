@@ -20,6 +20,8 @@ typedef struct {
 } tape;
 
 void tape_add(tape *to, span bytes);
+// After their length, which takes `width` bytes.
+void tape_add_vector(tape *to, size_t width, span bytes);
 span tape_span(const tape *from);
 // Returns the contents, which stay valid, and starts again.
 span tape_take(tape *from);

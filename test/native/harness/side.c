@@ -14,6 +14,10 @@ static const char *const WORDS[ITLS_EVENT_PEER_CERTIFICATE + 1] = {
     [ITLS_EVENT_CHECK_REPLAY] = "check-replay",
     [ITLS_EVENT_WORK] = "work",
     [ITLS_EVENT_AUTHORIZE] = "authorize",
+    [ITLS_EVENT_FIND_PSK] = "find-psk",
+    [ITLS_EVENT_SPEND] = "spend",
+    [ITLS_EVENT_SOLVE] = "solve",
+    [ITLS_EVENT_PEER_CERTIFICATE] = "certificate",
 };
 
 static const char *const MESSAGE_WORDS[2][3] = {
@@ -50,13 +54,19 @@ static void listen(void *receiver, const news *event) {
     tell(self, MESSAGE_WORDS[event->a][self->incoming]);
     break;
   case ITLS_EVENT_TICKET:
-    self->ticket = keep(event->bytes);
+    *(self->ticket.size == 0 ? &self->ticket : &self->offload) = keep(event->bytes);
+    break;
+  case ITLS_EVENT_PEER_CERTIFICATE:
+    tape_add_vector(&self->peer_chain, 3, event->bytes);
     break;
   case ITLS_EVENT_ADMIT:
   case ITLS_EVENT_TAKE_TICKET:
   case ITLS_EVENT_CHECK_REPLAY:
   case ITLS_EVENT_WORK:
   case ITLS_EVENT_AUTHORIZE:
+  case ITLS_EVENT_FIND_PSK:
+  case ITLS_EVENT_SPEND:
+  case ITLS_EVENT_SOLVE:
     self->paused = true;
     self->pause = event->type;
     self->question = keep(event->bytes);
@@ -79,6 +89,8 @@ itls_connection *side_enter(side *self) {
   host.listener = listen;
   host.receiver = self;
   host.dice = self->given.dice;
+  host.certificates = self->given.certificates;
+  host.rewrite = self->given.rewrite;
   return self->connection;
 }
 
@@ -107,8 +119,14 @@ static itls_fault configure(itls_connection *connection, const setup *given) {
   return fault;
 }
 
+bool side_is_stream(const side *self) {
+  uint32_t mode = itls_number(self->connection, ITLS_FACT_MODE);
+  return self->given.bytes[ITLS_BYTES_ALPN].size > 0 || mode == ITLS_MODE_PSK ||
+         mode == ITLS_MODE_CERTIFICATE;
+}
+
 static void write_message(side *self, itls_message_kind kind, span payload) {
-  if (is_alive(self) && self->given.bytes[ITLS_BYTES_ALPN].size == 0) {
+  if (is_alive(self) && !side_is_stream(self)) {
     self->mid_message = true;
     side_leave(self, itls_begin_message(side_enter(self), kind, (uint32_t)payload.size));
     self->mid_message = false;
@@ -131,14 +149,32 @@ void side_start(side *self, const setup *given) {
   }
 }
 
-static void answer(side *self) {
-  span state = self->given.stored_ticket;
-  bool found = span_equal(span_take(&state, ITLS_TICKET_ID_SIZE), self->question);
-  if (self->pause != ITLS_EVENT_TAKE_TICKET || !found) {
-    state = NO_BYTES;
+static span state_under(span id, span stored) {
+  return span_equal(span_take(&stored, ITLS_TICKET_ID_SIZE), id) ? stored : NO_BYTES;
+}
+
+static span look_up(const side *self) {
+  const setup *given = &self->given;
+  switch (self->pause) {
+  case ITLS_EVENT_ADMIT:
+    return given->puzzle_bits == 0 ? NO_BYTES : (span){&given->puzzle_bits, 1};
+  case ITLS_EVENT_TAKE_TICKET: {
+    span state = state_under(self->question, given->stored_ticket);
+    return state.size > 0 ? state : state_under(self->question, given->stored_offload);
   }
+  case ITLS_EVENT_FIND_PSK:
+    return span_equal(self->question, given->psk_identity) ? given->psk : NO_BYTES;
+  default:
+    return NO_BYTES;
+  }
+}
+
+static void answer(side *self) {
+  span found = look_up(self);
+  bool refuses = self->pause == ITLS_EVENT_SPEND && self->given.refuses_to_spend;
+  itls_fault refusal = refuses ? ITLS_FAULT_ACCESS_DENIED : ITLS_OK;
   self->paused = false;
-  side_leave(self, itls_answer(side_enter(self), ITLS_OK, state.data, state.size));
+  side_leave(self, itls_answer(side_enter(self), refusal, found.data, found.size));
 }
 
 void side_receive(side *self, span bytes) {

@@ -1,5 +1,5 @@
-// One end of a connection, driven through itls.h alone. It answers every pause with yes and writes down what
-// it hears. Once it has a fault, its functions do nothing.
+// One end of a connection, driven through itls.h alone. It answers every pause from its setup and writes down
+// what it hears. Once it has a fault, its functions do nothing.
 #ifndef ITLS_TEST_SIDE_H
 #define ITLS_TEST_SIDE_H
 
@@ -16,8 +16,18 @@ typedef struct {
   uint32_t number[ITLS_NUMBER_COUNT]; // 0 leaves the default
   span bytes[ITLS_BYTES_COUNT];
   span early_message; // client; empty for none
-  span stored_ticket; // server: from ITLS_EVENT_TICKET
+
+  // A server's answers.
+  span stored_ticket; // this and the next are from ITLS_EVENT_TICKET
+  span stored_offload;
+  span psk_identity;
+  span psk;
+  uint8_t puzzle_bits; // 0: no puzzle
+  bool refuses_to_spend;
+
   chance dice;
+  certificate_host certificates;
+  rewriter rewrite;
   void (*after_call)(side *self); // from itls_new on, unless the call failed. May be NULL
 } setup;
 
@@ -45,13 +55,17 @@ struct side {
   tape early_data;
   tape data;
   tape key_log;
-  tape traced; // each handshake message sent or received, whole
+  tape traced;     // each handshake message sent or received, whole
+  tape peer_chain; // as in ITLS_BYTES_CERTIFICATES
   span ticket;
+  span offload; // a server's second ITLS_EVENT_TICKET
 };
 
 void side_start(side *self, const setup *given);
 void side_receive(side *self, span bytes);
-// With ALPN, just the bytes.
+// Whether application data is a byte stream, and not messages.
+bool side_is_stream(const side *self);
+// On a byte stream, just the bytes.
 void side_send(side *self, itls_message_kind kind, span payload);
 void side_close(side *self);
 void side_free(side *self);
