@@ -17,6 +17,7 @@ const GROUPS = readdirSync(pathOf(".")).filter((name) => name.endsWith("_test.c"
 // The RFCs' vectors are not part of the repository.
 const RFC_FOLDER = "../shared/vectors";
 const RFC_FILES = {
+  "rfc8448_replay_test.c": ["rfc8448.json"],
   "rfc8448_test.c": ["rfc8448.json"],
   "rfc9380_test.c": ["rfc9380-g1.json", "rfc9380-g2.json"],
 };

@@ -1,12 +1,9 @@
 // The five traces of RFC 8448. Only the messages, the payloads and the inputs to HKDF-Extract are taken from
 // a trace; every secret and record is computed from those, and compared.
-#include <stdio.h>
-#include <string.h>
-
 #include "handshake/messages.h"
 #include "harness/check.h"
 #include "harness/scratch.h"
-#include "harness/vectors.h"
+#include "harness/trace.h"
 #include "stream/traffic.h"
 
 typedef struct {
@@ -34,16 +31,6 @@ typedef struct {
   traffic opening[2];
 } walk;
 
-static bool step_mentions(const walk *at, const char *text) {
-  return strstr(vector_text(&at->step, "step"), text) != NULL;
-}
-
-static span value_of(const walk *at, const char *name) {
-  char key[64];
-  (void)snprintf(key, sizeof key, "values.%s", name);
-  return vector_bytes(&at->step, key);
-}
-
 static secret derive_from_nothing(const secret *from, const char *label) {
   digest empty = hash_of(HASH_SHA256, NO_BYTES);
   return expand_secret(from, label, digest_span(&empty));
@@ -55,9 +42,7 @@ static secret derive_from_transcript(const walk *at, const secret *from, const c
 }
 
 static void construct_message(walk *at) {
-  char name[32];
-  CHECK(sscanf(vector_text(&at->step, "step"), "construct %*s %31s", name) == 1);
-  span message = value_of(at, name);
+  span message = step_message(&at->step);
   digest retry_random = hash_of(HASH_SHA256, span_of_text("HelloRetryRequest"));
   if (message.data[0] == SERVER_HELLO &&
       span_equal((span){message.data + MESSAGE_HEADER_SIZE + 2, RANDOM_SIZE}, digest_span(&retry_random))) {
@@ -71,28 +56,28 @@ static void construct_message(walk *at) {
 
 static void extract(walk *at) {
   static const uint8_t ZEROS[HASH_SHA256] = {0};
-  span input = value_of(at, "IKM");
+  span input = step_value(&at->step, "IKM");
   input = span_equal(input, SPAN_OF(ZEROS)) ? NO_BYTES : input;
   const secret *result = &at->master.of_stage;
-  if (step_mentions(at, "early")) {
+  if (step_mentions(&at->step, "early")) {
     at->early = early_stage_from(HASH_SHA256, "tls13 ", input);
     result = &at->early.of_stage;
-  } else if (step_mentions(at, "handshake")) {
+  } else if (step_mentions(&at->step, "handshake")) {
     at->handshake = handshake_stage_from(&at->early, input);
     result = &at->handshake.of_stage;
   } else {
     at->master = master_stage_from(&at->handshake);
   }
-  CHECK_BYTES(digest_span(&result->value), value_of(at, "secret"));
+  CHECK_BYTES(digest_span(&result->value), step_value(&at->step, "secret"));
   at->checked.extracts++;
 }
 
 static secret derive_traffic_secret(walk *at) {
-  itls_role writer = step_mentions(at, "tls13 c ") ? ITLS_ROLE_CLIENT : ITLS_ROLE_SERVER;
-  if (step_mentions(at, " e traffic")) {
+  itls_role writer = step_mentions(&at->step, "tls13 c ") ? ITLS_ROLE_CLIENT : ITLS_ROLE_SERVER;
+  if (step_mentions(&at->step, " e traffic")) {
     return at->traffic_secret[ITLS_LEVEL_EARLY][writer] = early_traffic_secret(&at->early, &at->messages);
   }
-  if (step_mentions(at, " hs traffic")) {
+  if (step_mentions(&at->step, " hs traffic")) {
     return at->traffic_secret[ITLS_LEVEL_HANDSHAKE][writer] =
                handshake_traffic_secrets(&at->handshake, &at->messages).of[writer];
   }
@@ -102,58 +87,60 @@ static secret derive_traffic_secret(walk *at) {
 
 // The labels spelled out here are those that the core has no function for, or uses only inside a stage.
 static secret derive(walk *at) {
-  if (step_mentions(at, "traffic")) {
+  if (step_mentions(&at->step, "traffic")) {
     return derive_traffic_secret(at);
   }
-  if (step_mentions(at, "tls13 exp master")) {
+  if (step_mentions(&at->step, "tls13 exp master")) {
     return exporter_secret(&at->master, &at->messages);
   }
-  if (step_mentions(at, "tls13 e exp master")) {
+  if (step_mentions(&at->step, "tls13 e exp master")) {
     return derive_from_transcript(at, &at->early.of_stage, "e exp master");
   }
-  if (step_mentions(at, "tls13 res master")) {
-    return at->resumption_master = derive_from_transcript(at, &at->master.of_stage, "res master");
+  if (step_mentions(&at->step, "tls13 res master")) {
+    return at->resumption_master = resumption_secret(&at->master, &at->messages);
   }
-  if (step_mentions(at, "tls13 resumption")) {
-    return expand_secret(&at->resumption_master, "resumption", value_of(at, "hash"));
+  if (step_mentions(&at->step, "tls13 resumption")) {
+    return expand_secret(&at->resumption_master, "resumption", step_value(&at->step, "hash"));
   }
-  CHECK(step_mentions(at, "tls13 derived"));
-  const secret *stage = step_mentions(at, "for master") ? &at->handshake.of_stage : &at->early.of_stage;
+  CHECK(step_mentions(&at->step, "tls13 derived"));
+  const secret *stage =
+      step_mentions(&at->step, "for master") ? &at->handshake.of_stage : &at->early.of_stage;
   return derive_from_nothing(stage, "derived");
 }
 
 static void derive_secret(walk *at) {
   secret result = derive(at);
-  CHECK_BYTES(digest_span(&result.value), value_of(at, "expanded"));
+  CHECK_BYTES(digest_span(&result.value), step_value(&at->step, "expanded"));
   at->checked.derivations++;
 }
 
 static void check_mac(walk *at, const secret *key) {
   digest mac = finished_mac(key, &at->messages);
-  CHECK_BYTES(digest_span(&key->value), value_of(at, "PRK"));
-  CHECK_BYTES(digest_span(&mac), value_of(at, "finished"));
+  CHECK_BYTES(digest_span(&key->value), step_value(&at->step, "PRK"));
+  CHECK_BYTES(digest_span(&mac), step_value(&at->step, "finished"));
   at->checked.macs++;
 }
 
 static void calculate_finished(walk *at) { check_mac(at, &at->traffic_secret[ITLS_LEVEL_HANDSHAKE][at->by]); }
 
 static void calculate_binder(walk *at) {
-  secret key = derive_from_nothing(&at->early.of_stage, "res binder");
+  secret key = binder_secret(&at->early, false);
   check_mac(at, &key);
-  at->hello_prefix_size = value_of(at, "ClientHello prefix").size;
+  at->hello_prefix_size = step_value(&at->step, "ClientHello prefix").size;
 }
 
 static void derive_traffic_keys(walk *at) {
-  bool writes = step_mentions(at, "derive write");
+  bool writes = step_mentions(&at->step, "derive write");
   size_t writer = writes ? at->by : 1 - at->by;
-  itls_level level = step_mentions(at, "for handshake") ? ITLS_LEVEL_HANDSHAKE : ITLS_LEVEL_APPLICATION;
-  level = step_mentions(at, "for early") ? ITLS_LEVEL_EARLY : level;
+  itls_level level =
+      step_mentions(&at->step, "for handshake") ? ITLS_LEVEL_HANDSHAKE : ITLS_LEVEL_APPLICATION;
+  level = step_mentions(&at->step, "for early") ? ITLS_LEVEL_EARLY : level;
   const cipher_suite *suite = suite_by_id(SUITE_AES_128_GCM);
   traffic keys;
   CHECK_OK(traffic_start(&keys, level, suite, &at->traffic_secret[level][writer], 0));
-  if (!step_mentions(at, "(same")) {
-    CHECK_BYTES(((span){keys.cipher.key, suite->key_size}), value_of(at, "key expanded"));
-    CHECK_BYTES(SPAN_OF(keys.iv), value_of(at, "iv expanded"));
+  if (!step_mentions(&at->step, "(same")) {
+    CHECK_BYTES(((span){keys.cipher.key, suite->key_size}), step_value(&at->step, "key expanded"));
+    CHECK_BYTES(SPAN_OF(keys.iv), step_value(&at->step, "iv expanded"));
     at->checked.traffic_keys++;
   }
   if (writes) {
@@ -163,18 +150,18 @@ static void derive_traffic_keys(walk *at) {
 }
 
 static content_type type_of_record(const walk *at) {
-  if (step_mentions(at, "change_cipher_spec")) {
+  if (step_mentions(&at->step, "change_cipher_spec")) {
     return CHANGE_CIPHER_SPEC;
   }
-  if (step_mentions(at, "alert")) {
+  if (step_mentions(&at->step, "alert")) {
     return ALERT;
   }
-  return step_mentions(at, "handshake") ? HANDSHAKE : APPLICATION_DATA;
+  return step_mentions(&at->step, "handshake") ? HANDSHAKE : APPLICATION_DATA;
 }
 
 static void send_record(walk *at) {
-  span payload = value_of(at, "payload");
-  span expected = value_of(at, "complete record");
+  span payload = step_value(&at->step, "payload");
+  span expected = step_value(&at->step, "complete record");
   uint8_t *record = scratch(MAX_RECORD);
   size_t size = payload.size;
   span_copy(record + RECORD_HEADER_SIZE, payload);
@@ -222,7 +209,7 @@ static const struct {
 
 static void take_step(walk *at) {
   size_t row = 0;
-  while (!step_mentions(at, STEPS[row].text)) {
+  while (!step_mentions(&at->step, STEPS[row].text)) {
     row++;
     CHECK(row < COUNT_OF(STEPS));
   }
@@ -232,13 +219,12 @@ static void take_step(walk *at) {
 }
 
 static void walk_trace(const char *title, tally expected) {
-  const vector traces = {"rfc8448.traces"};
   walk at = {0};
   transcript_start(&at.messages);
-  size_t count = vector_count(&traces, title);
+  size_t count = trace_length(title);
   for (size_t i = 0; i < count; i++) {
-    at.step = vector_item(&traces, title, i);
-    at.by = vector_is(&at.step, "by", "client") ? ITLS_ROLE_CLIENT : ITLS_ROLE_SERVER;
+    at.step = trace_step(title, i);
+    at.by = step_author(&at.step);
     note("%s: %s", at.step.path, vector_text(&at.step, "step"));
     take_step(&at);
   }
