@@ -92,3 +92,30 @@ TEST(nothing_is_delivered_or_confirmed_after_a_flip_in_any_byte) {
     }
   }
 }
+
+// Returns how many bytes there were to flip.
+static size_t flip_each_byte_of_hello(mode which) {
+  const conversation *talk = mode_conversation(which);
+  const flight *target = &talk->flights[target_flight];
+  size_t size = (size_t)target->bytes.data[3] << 8 | target->bytes.data[4];
+  size_t blocks = itls_live_blocks();
+  for (target_offset = RECORD_HEADER_SIZE; target_offset < RECORD_HEADER_SIZE + size; target_offset++) {
+    note("%s, flight %zu, byte %zu", mode_name(which), target_flight, target_offset);
+    side self;
+    CHECK(!conversation_replay(talk, ROLES[1 - target->from], deliver_flipped, &self));
+    CHECK(!self.open && amount_heard(&self) == 0);
+    CHECK(self.fault != ITLS_FAULT_INTERNAL && self.fault != ITLS_FAULT_MISUSE);
+    side_free(&self);
+    CHECK_NUMBER(itls_live_blocks(), blocks);
+  }
+  return size;
+}
+
+// This takes damaged tickets, binders and key shares past the decoders, in the modes that are cheap to run.
+TEST(nothing_opens_after_a_flip_in_either_first_hello_of_a_mode_without_pairings) {
+  for (mode which = MODE_PSK_DHE_KE; which < MODE_COUNT; which++) {
+    for (target_flight = 0; target_flight < 2; target_flight++) {
+      CHECK(flip_each_byte_of_hello(which) > RANDOM_SIZE);
+    }
+  }
+}

@@ -30,7 +30,8 @@ static void free_after_each_call(mode which, itls_role role) {
     note("%s, as the %s, after call %zu", mode_name(which), role_name(role), last_call);
     side self;
     finished = conversation_replay(&talk, role, deliver_in_halves, &self);
-    finished |= self.confirmed && which != MODE_FULL; // from here on the modes are alike
+    // From here on the other modes are alike.
+    finished |= self.confirmed && which != MODE_FULL && which != MODE_RESUMED_CLIENT_OFFLOAD;
     CHECK_OK(self.fault);
     CHECK(self.connection == NULL);
     CHECK_NUMBER(itls_live_blocks(), blocks);
@@ -42,8 +43,12 @@ TEST(a_connection_is_freed_in_every_state_of_every_mode) {
     free_after_each_call(which, ITLS_ROLE_CLIENT);
     free_after_each_call(which, ITLS_ROLE_SERVER);
   }
-  for (itls_event pause = ITLS_EVENT_ADMIT; pause <= ITLS_EVENT_AUTHORIZE; pause++) {
-    CHECK((pauses_freed_in >> pause & 1) == 1);
+  static const itls_event PAUSES[] = {ITLS_EVENT_ADMIT, ITLS_EVENT_TAKE_TICKET, ITLS_EVENT_CHECK_REPLAY,
+                                      ITLS_EVENT_WORK,  ITLS_EVENT_AUTHORIZE,   ITLS_EVENT_FIND_PSK,
+                                      ITLS_EVENT_SPEND, ITLS_EVENT_SOLVE};
+  for (size_t i = 0; i < COUNT_OF(PAUSES); i++) {
+    note("the pause %u", (unsigned)PAUSES[i]);
+    CHECK((pauses_freed_in >> PAUSES[i] & 1) == 1);
   }
 }
 
@@ -54,7 +59,8 @@ TEST(an_idle_connection_holds_one_block) {
     side sides[2];
     note("%s", mode_name(which));
     conversation_connect(talk, sides);
-    CHECK_NUMBER(itls_live_blocks(), blocks + 2);
+    // A client that will offload also holds the message that it will send at its close.
+    CHECK_NUMBER(itls_live_blocks(), blocks + 2 + (which == MODE_RESUMED_CLIENT_OFFLOAD));
     side_free(&sides[0]);
     side_free(&sides[1]);
   }

@@ -72,9 +72,9 @@ TEST(a_conversation_in_any_mode_ends_cleanly_without_memory) {
 
 TEST(a_conversation_in_any_mode_ends_cleanly_without_randomness) {
   for (mode which = 0; which < MODE_COUNT; which++) {
-    // The hello's random and each x; then y, the hello's random, r, the ticket's id and its nonce.
-    CHECK_NUMBER(fail_each_use(&RANDOMNESS, which, ITLS_ROLE_CLIENT), which == MODE_RETRY ? 3 : 2);
-    CHECK_NUMBER(fail_each_use(&RANDOMNESS, which, ITLS_ROLE_SERVER), 5);
+    for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+      CHECK_NUMBER(fail_each_use(&RANDOMNESS, which, ROLES[i]), mode_draws(which, ROLES[i]));
+    }
   }
 }
 

@@ -22,6 +22,12 @@ static itls_fault decode_as(parse *state, uint8_t type, span message) {
     return decode_end_of_early_data(state, message);
   case ENCRYPTED_EXTENSIONS:
     return decode_encrypted_extensions(state, message, &(extensions){0});
+  case CERTIFICATE_REQUEST:
+    return decode_certificate_request(state, message, &(extensions){0});
+  case CERTIFICATE:
+    return decode_certificate(state, message, &(certificate_chain){0});
+  case CERTIFICATE_VERIFY:
+    return decode_certificate_verify(state, message, &(certificate_verify){0});
   default:
     CHECK_NUMBER(type, FINISHED);
     return decode_finished(state, message, &(span){0});
@@ -81,14 +87,22 @@ static void resize(span message, const char *name) {
 
 TEST(a_message_cut_short_or_given_a_trailing_byte_is_malformed) { for_each_message(resize); }
 
+static bool is_decoding_fault(uint8_t type, itls_fault fault) {
+  // A flipped length can make a request context, or an extension of a certificate, out of what follows it.
+  if (fault == ITLS_FAULT_NOT_AS_OFFERED || fault == ITLS_FAULT_UNSOLICITED_EXTENSION) {
+    return type == CERTIFICATE || type == CERTIFICATE_REQUEST;
+  }
+  return fault == ITLS_FAULT_MALFORMED_MESSAGE || fault == ITLS_FAULT_BAD_LEGACY_FIELD ||
+         fault == ITLS_FAULT_MISPLACED_EXTENSION || fault == ITLS_FAULT_DUPLICATE_EXTENSION;
+}
+
 static void flip_each_bit(span message, const char *name) {
   uint8_t *copy = scratch_copy(message);
   for (size_t bit = (size_t)8 * MESSAGE_HEADER_SIZE; bit < 8 * message.size; bit++) {
     note("%s, message type %u, bit %zu", name, message.data[0], bit);
     copy[bit / 8] ^= (uint8_t)(1U << (bit % 8));
     itls_fault fault = decode((span){copy, message.size});
-    CHECK(fault == ITLS_OK || fault == ITLS_FAULT_MALFORMED_MESSAGE || fault == ITLS_FAULT_BAD_LEGACY_FIELD ||
-          fault == ITLS_FAULT_MISPLACED_EXTENSION || fault == ITLS_FAULT_DUPLICATE_EXTENSION);
+    CHECK(fault == ITLS_OK || is_decoding_fault(message.data[0], fault));
     copy[bit / 8] = message.data[bit / 8];
   }
 }

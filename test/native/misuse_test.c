@@ -36,12 +36,12 @@ static void misuse_input(itls_connection *connection, const side *self) {
 
 // No message of a conversation, early or not, is as long as BYTES.
 static void misuse_output(itls_connection *connection, const side *self) {
-  bool has_alpn = self->given.bytes[ITLS_BYTES_ALPN].size > 0;
+  bool is_stream = side_is_stream(self);
   bool may_send = self->open && !self->closed;
-  if (!may_send || !has_alpn) {
+  if (!may_send || !is_stream) {
     CHECK_FAULT(itls_write(connection, BYTES, sizeof BYTES), MISUSE);
   }
-  if (!may_send || has_alpn || self->mid_message) {
+  if (!may_send || is_stream || self->mid_message) {
     CHECK_FAULT(itls_begin_message(connection, ITLS_KIND_BINARY, sizeof BYTES), MISUSE);
   }
   // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): a host can pass the reserved kind

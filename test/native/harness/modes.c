@@ -3,6 +3,7 @@
 #include "check.h"
 #include "crypto/aead.h"
 #include "identity/agreement.h"
+#include "mock_certificates.h"
 
 typedef struct {
   conversation talk;
@@ -36,30 +37,140 @@ static void use_alpn(conversation *talk) {
   talk->of[ITLS_ROLE_SERVER].bytes[ITLS_BYTES_ALPN] = span_of_text("\4mqtt");
 }
 
+static void use_psk(conversation *talk, uint8_t modes) {
+  setup *client = &talk->of[ITLS_ROLE_CLIENT];
+  setup *server = &talk->of[ITLS_ROLE_SERVER];
+  tape psk = {0};
+  tape_add(&psk, client->bytes[ITLS_BYTES_SUITES]);
+  tape_add(&psk, (span){&modes, 1});
+  tape_add(&psk, from_hex("00000400")); // max_early_data
+  tape_add_vector(&psk, 1, span_of_text("a key that both sides were given"));
+  client->keyring = NULL;
+  client->early_message = span_of_text("21.5 C");
+  client->bytes[ITLS_BYTES_PSK_IDENTITY] = server->psk_identity = span_of_text("meter-4");
+  client->bytes[ITLS_BYTES_PSK] = server->psk = tape_span(&psk);
+  server->number[ITLS_NUMBER_FIND_PSK] = 1;
+}
+
+static void use_psk_dhe_ke(conversation *talk) { use_psk(talk, ITLS_PSK_DHE_KE); }
+
+static void use_psk_ke(conversation *talk) { use_psk(talk, ITLS_PSK_KE); }
+
+// Runs a full handshake first, and gives each side what that left it.
+static void resume(conversation *talk, uint8_t kind) {
+  static const uint8_t CLIENT_SEALING_KEY[ITLS_SEALING_KEY_SIZE] = {0, 0, 0, 7, 0xc1, 0x1e};
+  setup *client = &talk->of[ITLS_ROLE_CLIENT];
+  setup *server = &talk->of[ITLS_ROLE_SERVER];
+  client->bytes[ITLS_BYTES_RESUMPTION] = server->bytes[ITLS_BYTES_RESUMPTION] = keep((span){&kind, 1});
+  client->bytes[ITLS_BYTES_SEALING_KEYS] = SPAN_OF(CLIENT_SEALING_KEY);
+  side sides[2];
+  conversation_record(talk, sides);
+  if (kind != ITLS_RESUMPTION_CLIENT_OFFLOAD) {
+    client->early_message = span_of_text("21.5 C");
+    client->bytes[ITLS_BYTES_TICKET] = sides[ITLS_ROLE_CLIENT].ticket;
+  }
+  server->stored_ticket = sides[ITLS_ROLE_SERVER].ticket;
+  server->stored_offload = sides[ITLS_ROLE_SERVER].offload;
+  for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+    talk->of[i].dice = sides[i].given.dice;
+    talk->of[i].time += 10;
+    side_free(&sides[i]);
+  }
+}
+
+static void resume_compact(conversation *talk) { resume(talk, ITLS_RESUMPTION_COMPACT); }
+
+static void resume_gateway_offload(conversation *talk) { resume(talk, ITLS_RESUMPTION_GATEWAY_OFFLOAD); }
+
+static void resume_client_offload(conversation *talk) { resume(talk, ITLS_RESUMPTION_CLIENT_OFFLOAD); }
+
+static void lose_state(conversation *talk) {
+  resume_compact(talk);
+  talk->of[ITLS_ROLE_SERVER].stored_ticket = NO_BYTES;
+}
+
+static void demand_puzzle(conversation *talk) { talk->of[ITLS_ROLE_SERVER].puzzle_bits = 6; }
+
+// A client with a name meets a plain server, whose retry asks for the key share that the hello left out.
+static void fall_back(conversation *talk) {
+  setup *client = &talk->of[ITLS_ROLE_CLIENT];
+  setup *server = &talk->of[ITLS_ROLE_SERVER];
+  use_mock_certificates(client, "the sensor's certificate");
+  use_mock_certificates(server, "the server's certificate");
+  client->number[ITLS_NUMBER_MIDDLEBOX] = 1;
+  client->bytes[ITLS_BYTES_SERVER_NAME] = span_of_text("gateway.example");
+  server->keyring = NULL;
+  server->number[ITLS_NUMBER_CLIENT_CERTIFICATE] = 2;
+}
+
+// A plain client meets the gateway, which asks for a certificate and does without.
+static void stay_anonymous(conversation *talk) {
+  setup *client = &talk->of[ITLS_ROLE_CLIENT];
+  setup *server = &talk->of[ITLS_ROLE_SERVER];
+  use_mock_certificates(client, NULL);
+  use_mock_certificates(server, "the gateway's certificate");
+  client->keyring = NULL;
+  client->number[ITLS_NUMBER_FILL_KEY_SHARE] = 1;
+  server->number[ITLS_NUMBER_CLIENT_CERTIFICATE] = 1;
+}
+
+// Each side draws its hello's random, and once for each ephemeral, session id, sealing nonce and stored
+// ticket's id. A server that issues resumption state also draws ticket_age_add, and an id for a new chain.
 static const struct {
   const char *name;
   member client;
   uint32_t scheme;
   uint16_t suite;
   void (*adjust)(conversation *talk);
+  itls_mode outcome;
+  uint16_t client_draws;
+  uint16_t server_draws;
   const char *server_story;
 } MODES[MODE_COUNT] = {
-    [MODE_FULL] = {"full", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, NULL,
+    [MODE_FULL] = {"full", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, NULL, ITLS_MODE_FULL, 2, 5,
                    "admit work authorize ticket open confirmed text peer-closed"},
     [MODE_TICKET] = {"ticket", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, offer_and_store_ticket,
+                     ITLS_MODE_TICKET, 2, 5,
                      "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
     [MODE_TICKET_DECLINED] = {"ticket declined", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, offer_ticket,
+                              ITLS_MODE_FULL, 2, 5,
                               "admit take-ticket work authorize ticket open confirmed text peer-closed"},
     [MODE_FIRST_CONTACT] =
-        {"first contact", SENSOR, SCHEME_SCK, SUITE_AES_128_CCM, make_first_contact,
-         "admit check-replay work authorize open early-text ticket confirmed text peer-closed"},
-    [MODE_RETRY] = {"retry", STALE_SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, NULL,
+        {"first contact", SENSOR, SCHEME_SCK, SUITE_AES_128_CCM, make_first_contact, ITLS_MODE_FIRST_CONTACT,
+         2, 5, "admit check-replay work authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_RETRY] = {"retry", STALE_SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, NULL, ITLS_MODE_FULL, 3, 5,
                     "admit admit work authorize ticket open confirmed text peer-closed"},
     [MODE_TWO_AUTHORITIES_WITH_ALPN] = {"two authorities with ALPN", VENDOR_SENSOR, SCHEME_SCK,
-                                        SUITE_CHACHA20_POLY1305, use_alpn,
+                                        SUITE_CHACHA20_POLY1305, use_alpn, ITLS_MODE_FULL, 2, 5,
                                         "admit work authorize ticket open confirmed peer-closed"},
-    [MODE_YUAN_LI] = {"yuan-li", SENSOR, SCHEME_YUAN_LI, SUITE_AES_128_CCM_8, NULL,
+    [MODE_YUAN_LI] = {"yuan-li", SENSOR, SCHEME_YUAN_LI, SUITE_AES_128_CCM_8, NULL, ITLS_MODE_FULL, 2, 5,
                       "admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_STATE_LOST] = {"state lost", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, lose_state, ITLS_MODE_FULL, 4,
+                         6, "admit take-ticket admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_PUZZLE] = {"puzzle", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, demand_puzzle, ITLS_MODE_FULL, 3, 5,
+                     "admit admit spend work authorize ticket open confirmed text peer-closed"},
+    [MODE_PSK_DHE_KE] = {"psk_dhe_ke", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, use_psk_dhe_ke, ITLS_MODE_PSK,
+                         2, 2, "admit find-psk spend work authorize open confirmed peer-closed"},
+    [MODE_PSK_KE] = {"psk_ke", SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, use_psk_ke, ITLS_MODE_PSK, 1, 1,
+                     "admit find-psk spend work authorize open confirmed peer-closed"},
+    [MODE_RESUMED_COMPACT] =
+        {"resumed, compact", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, resume_compact, ITLS_MODE_RESUMED, 3, 5,
+         "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_RESUMED_GATEWAY_OFFLOAD] =
+        {"resumed, gateway offload", VENDOR_SENSOR, SCHEME_SCK, SUITE_CHACHA20_POLY1305,
+         resume_gateway_offload, ITLS_MODE_RESUMED, 3, 4,
+         "admit spend work authorize open early-text confirmed text peer-closed"},
+    [MODE_RESUMED_CLIENT_OFFLOAD] =
+        {"resumed, client offload", SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, resume_client_offload,
+         ITLS_MODE_RESUMED, 4, 5,
+         "admit take-ticket take-ticket admit work authorize ticket open confirmed text ticket peer-closed"},
+    [MODE_FALLBACK_WITH_CLIENT_CERTIFICATE] =
+        {"fallback with a client certificate", SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, fall_back,
+         ITLS_MODE_CERTIFICATE, 4, 2,
+         "admit admit work certificate certificate authorize open confirmed peer-closed"},
+    [MODE_ANONYMOUS_CLIENT] = {"anonymous client", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, stay_anonymous,
+                               ITLS_MODE_CERTIFICATE, 2, 2,
+                               "admit work authorize open confirmed peer-closed"},
 };
 
 static void record(recording *out, mode which) {
@@ -73,9 +184,13 @@ static void record(recording *out, mode which) {
   side sides[2];
   conversation_record(&out->talk, sides);
   CHECK_TEXT(tape_span(&sides[ITLS_ROLE_SERVER].story), MODES[which].server_story);
+  bool is_declined = which == MODE_TICKET_DECLINED || which == MODE_STATE_LOST;
+  CHECK_BYTES(tape_span(&sides[ITLS_ROLE_SERVER].early_data),
+              is_declined ? NO_BYTES : out->talk.of[ITLS_ROLE_CLIENT].early_message);
   out->messages = tape_span(&sides[ITLS_ROLE_CLIENT].traced);
   CHECK_BYTES(tape_span(&sides[ITLS_ROLE_SERVER].traced), out->messages);
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+    CHECK_NUMBER(itls_number(sides[i].connection, ITLS_FACT_MODE), MODES[which].outcome);
     out->tickets[i] = sides[i].ticket;
     side_free(&sides[i]);
   }
@@ -91,5 +206,9 @@ static const recording *recording_of(mode which) {
 const char *mode_name(mode which) { return MODES[which].name; }
 
 const conversation *mode_conversation(mode which) { return &recording_of(which)->talk; }
+
+size_t mode_draws(mode which, itls_role role) {
+  return role == ITLS_ROLE_CLIENT ? MODES[which].client_draws : MODES[which].server_draws;
+}
 
 span mode_messages(mode which) { return recording_of(which)->messages; }

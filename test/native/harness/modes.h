@@ -12,12 +12,24 @@ typedef enum {
   MODE_RETRY,
   MODE_TWO_AUTHORITIES_WITH_ALPN,
   MODE_YUAN_LI,
+  MODE_STATE_LOST,
+  MODE_PUZZLE,
+  // From here on, nothing is paired.
+  MODE_PSK_DHE_KE,
+  MODE_PSK_KE,
+  MODE_RESUMED_COMPACT,
+  MODE_RESUMED_GATEWAY_OFFLOAD,
+  MODE_RESUMED_CLIENT_OFFLOAD,
+  MODE_FALLBACK_WITH_CLIENT_CERTIFICATE,
+  MODE_ANONYMOUS_CLIENT,
   MODE_COUNT,
 } mode;
 
 const char *mode_name(mode which);
 // Recorded at its first use, and checked to have gone that way.
 const conversation *mode_conversation(mode which);
+// How often a role draws randomness in it.
+size_t mode_draws(mode which, itls_role role);
 // Its handshake messages, joined.
 span mode_messages(mode which);
 
