@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { connect as connectTcp } from "node:net";
 import { expect, test, vi } from "vitest";
 import { SUITES } from "../../ts/connection/facts.js";
+import { MemoryStore } from "../../ts/node.js";
 import { dial, failure, startGateway, startManualGateway, startProxy } from "../support/fixtures.js";
 
 const key = randomBytes(32);
@@ -64,18 +65,25 @@ test("a PSK cannot stand in for a name that was to be checked", async () => {
   );
 });
 
-test("early data needs the gateway's consent, and its replay is declined", async () => {
+test("a PSK's suite must be one that is allowed", async () => {
+  const options = withPsk({}, { suites: ["TLS_CHACHA20_POLY1305_SHA256"] });
+  expect((await failure(dial((await startGateway(knowing())).url, options))).message).toMatch(
+    /not in suites/,
+  );
+});
+
+test("early data needs the gateway's consent, and its replay is declined at any gateway on the store", async () => {
   const options = withPsk({ maxEarlyData: 100 }, { earlyData: { data: "early", idempotent: true } });
   const declining = await dial((await startGateway(knowing())).url, options);
   expect([declining.handshake.earlyData, (await declining.receive()).text()]).toEqual(["declined", "early"]);
 
   const got = [];
-  const gateway = await startGateway(knowing({ maxEarlyData: 100 }), async (connection) =>
-    got.push((await connection.receive()).early),
-  );
+  const shared = { ...knowing({ maxEarlyData: 100 }), store: new MemoryStore() };
+  const handler = async (connection) => got.push((await connection.receive()).early);
+  const [gateway, sibling] = [await startGateway(shared, handler), await startGateway(shared, handler)];
   const proxy = await startProxy(gateway.urls[1]);
   await (await dial(proxy.url, options)).close();
-  const socket = connectTcp(Number(new URL(gateway.urls[1]).port), "127.0.0.1");
+  const socket = connectTcp(Number(new URL(sibling.urls[1]).port), "127.0.0.1");
   socket.write(proxy.sessions[0].up[0]);
   await once(socket, "data");
   await once(socket.end().resume(), "close");

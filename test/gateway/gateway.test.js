@@ -117,6 +117,14 @@ test("pending handshakes are limited, and silent ones time out", async () => {
   await (await dial(gateway.url)).confirmed;
 });
 
+test("silent sockets do not shut an honest client out", async () => {
+  const onError = vi.fn();
+  const gateway = await startGateway({ maxPendingHandshakes: 2, onError });
+  await Promise.all([1, 2].map(() => once(silentSocket(gateway), "connect")));
+  await (await dial(gateway.urls[1])).confirmed;
+  expect(onError.mock.calls.map(([{ code }]) => code)).toEqual(["overloaded"]);
+});
+
 describe("close", () => {
   test("lets a reply in progress out, says why, and drops strangers", async () => {
     let started;

@@ -182,7 +182,8 @@ test("the window slides, and difficulty is capped", async () => {
     { nextTurn, addressMatcher },
     { puzzles: { threshold: 2, maxDifficulty: 18 } },
   );
-  const work = (standing) => admission.work({ paused: true, proceed() {} }, standing, false);
+  const work = (standing) =>
+    admission.work({ paused: true, proceed() {} }, { standing, solvedDifficulty: 0 }, 0);
   await Promise.all([work("unproven"), work("cheap"), work("cheap")]);
   expect(admission.difficultyFor()).toBe(0);
   vi.advanceTimersByTime(600);
@@ -194,6 +195,35 @@ test("the window slides, and difficulty is capped", async () => {
   expect(admission.difficultyFor()).toBe(18);
   vi.advanceTimersByTime(1000);
   expect(admission.difficultyFor()).toBe(0);
+});
+
+test("unpaid hellos do not raise the price, and hoarded solutions do not go first", async () => {
+  const admission = new Admission({ nextTurn }, { puzzles: { threshold: 4, windowMs: 60_000 } });
+  const order = [];
+  const work = (name, standing, solvedDifficulty) =>
+    admission.work(
+      { paused: true, proceed: () => void order.push(name) },
+      { standing, solvedDifficulty },
+      20,
+    );
+  await Promise.all(Array.from({ length: 50 }, () => work("unpaid", "unproven", 0)));
+  expect(admission.difficultyFor()).toBe(0);
+  await Promise.all([
+    work("unpaid", "unproven", 0),
+    work("hoarded", "earned", 15),
+    work("paid", "earned", 19),
+  ]);
+  expect(order.slice(-3)).toEqual(["paid", "hoarded", "unpaid"]);
+});
+
+test("a trusted hook that rejects is reported, and trusts nobody", async () => {
+  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+  const { url } = await startGateway({
+    puzzles: { ...ALWAYS, trustedDifficulty: 4, trusted: () => Promise.reject(new Error("no")) },
+  });
+  expect((await demanded(url)).bits).toBe(8);
+  expect(logged.mock.calls[0][1].message).toBe("no");
+  logged.mockRestore();
 });
 
 test("the queue runs one job a turn, best lane first, and sheds the worst when full", async () => {

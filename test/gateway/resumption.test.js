@@ -220,6 +220,21 @@ describe("a client that offloads", () => {
     },
   );
 
+  test("can close when its chain ends between the reply to its early data and its Finished", async () => {
+    const { gateway, options, clock } = await setUp("client-offload", {
+      resumption: { lifetimeSeconds: 20 },
+    });
+    const first = await dial(gateway.url, options);
+    await first.receive();
+    first.abort();
+    const trace = ({ name, direction }) => {
+      clock.ms += name === "Finished" && direction === "sent" ? 25_000 : 0;
+    };
+    const connection = await dial(gateway.url, { ...options, trace });
+    await connection.close();
+    expect(connection.handshake).toMatchObject({ mode: "resumed", earlyData: "accepted" });
+  });
+
   test("has a key for today and one for yesterday, with the day as its id", async () => {
     const store = new MemoryStore();
     const on = async (day) => Buffer.from(await offloadKeys(store, "k", day * DAY_MS));

@@ -75,7 +75,7 @@ export class CoreListener implements Host {
       case "admit":
         return { type: "pause", question: event, canChallenge: a === 1 };
       case "work":
-        return { type: "pause", question: event, standing: STANDINGS[a] as Standing };
+        return { type: "pause", question: event, standing: STANDINGS[a] as Standing, solvedDifficulty: b };
       case "authorize":
         return { type: "pause", question: event };
       case "find-psk":

@@ -31,8 +31,13 @@ export type Pause =
       readonly count: number;
       readonly lifetimeSeconds: number;
     }
-  /** The public-key work comes next. */
-  | { readonly type: "pause"; readonly question: "work"; readonly standing: Standing }
+  /** The public-key work comes next. `solvedDifficulty` is 0 without a solution. */
+  | {
+      readonly type: "pause";
+      readonly question: "work";
+      readonly standing: Standing;
+      readonly solvedDifficulty: number;
+    }
   /** On a client. Each `proceed` works on the puzzle for a few milliseconds, and pauses again until it is solved. */
   | { readonly type: "pause"; readonly question: "solve"; readonly difficulty: number }
   /** `endpoint.peer` is proved, and nothing of its has been delivered. */

@@ -17,7 +17,7 @@ export interface Psk {
   suite?: Suite | undefined;
   /** Default "psk_dhe_ke" alone. "psk_ke" saves X25519, and gives up forward secrecy. */
   modes?: readonly PskMode[] | undefined;
-  /** In bytes. Default 0. Such data is not forward secret, and has no time to show that it is fresh. */
+  /** In bytes. Default 0. Such data is not forward secret, and a recording of it can be delivered again. */
   maxEarlyData?: number | undefined;
 }
 
@@ -56,8 +56,11 @@ export function encodePsk(psk: Psk): Uint8Array {
   return concat([head, key]);
 }
 
-export function clientPskOptions(psk: ClientPsk): Partial<CoreOptions> {
+export function clientPskOptions(psk: ClientPsk, suites: readonly Suite[] = SUITES): Partial<CoreOptions> {
   const encoded = encodePsk(psk);
+  if (!listOf(suites).includes(psk.suite ?? SUITES[0])) {
+    throw invalidArgument(`The PSK's suite, ${psk.suite ?? SUITES[0]}, is not in suites. Set psk.suite.`);
+  }
   const identity = typeof psk.identity === "string" ? toUtf8(psk.identity, "identity") : undefined;
   if (identity === undefined || identity.length < 1 || identity.length > MAX_IDENTITY_SIZE) {
     throw invalidArgument(`A PSK's identity must be a string of 1 to ${MAX_IDENTITY_SIZE} bytes.`);

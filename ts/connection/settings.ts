@@ -243,7 +243,7 @@ export function clientSettings(
         ),
       },
     },
-    psk === undefined ? {} : clientPskOptions(psk),
+    psk === undefined ? {} : clientPskOptions(psk, options.suites),
   );
   return common.keys === undefined ? common : withName(common, common.keys[0], options);
 }

@@ -8,7 +8,7 @@ import { ItlsError } from "../errors.js";
 import { deferred, notify } from "../util/async.js";
 import { detailsOf, integerOption } from "../util/options.js";
 import { Queue } from "../util/queue.js";
-import { WorkQueue } from "./work-queue.js";
+import { type Lane, WorkQueue } from "./work-queue.js";
 
 export interface PuzzleOptions {
   /** How many costly handshakes in a window need no puzzle. Default 50; 0 always asks for one. */
@@ -21,7 +21,7 @@ export interface PuzzleOptions {
   trustedDifficulty?: number | undefined;
   /** Default 20. */
   maxDifficulty?: number | undefined;
-  /** The networks that get the easier puzzles: addresses and CIDR ranges (in Node), or a function. */
+  /** The networks that get the easier puzzles: addresses and CIDR ranges (in Node), or a synchronous function. */
   trusted?: string | readonly string[] | ((remoteAddress: string | undefined) => boolean) | undefined;
 }
 
@@ -47,7 +47,9 @@ function trustCheck(
     return (address) => {
       let isTrusted = false;
       notify(() => {
-        isTrusted = trusted?.(address) === true;
+        const answer = trusted?.(address);
+        isTrusted = answer === true;
+        return answer;
       });
       return isTrusted;
     };
@@ -81,6 +83,22 @@ function puzzleSettings(platform: Platform, option: boolean | PuzzleOptions): Pu
   };
 }
 
+interface WorkClaim {
+  readonly standing: Standing;
+  readonly solvedDifficulty: number;
+}
+
+// A solution that is far cheaper than today's price may have been hoarded, and does not go first.
+const STALE_PRICE_BITS = 2;
+
+/** `demanded` is the difficulty that was due when this hello came. */
+function laneFor({ standing, solvedDifficulty }: WorkClaim, demanded: number): Lane {
+  if (standing === "unproven") {
+    return demanded > 0 ? "unpaid" : "admitted";
+  }
+  return solvedDifficulty > 0 && solvedDifficulty < demanded - STALE_PRICE_BITS ? "admitted" : "earned";
+}
+
 /** Decides who must solve a puzzle, and whose costly work is done when. */
 export class Admission {
   readonly #puzzles: PuzzleSettings | undefined;
@@ -112,15 +130,16 @@ export class Admission {
   }
 
   /** Answers the endpoint's `work` pause, when its turn has come. */
-  async work(endpoint: Endpoint, standing: Standing, cameUnderLoad: boolean): Promise<void> {
-    if (standing === "cheap") {
+  async work(endpoint: Endpoint, claim: WorkClaim, demanded: number): Promise<void> {
+    if (claim.standing === "cheap") {
       return endpoint.proceed();
     }
     const done = deferred();
-    const unproven = cameUnderLoad ? "unpaid" : "admitted";
-    this.#queue.add(standing === "earned" ? "earned" : unproven, {
+    const lane = laneFor(claim, demanded);
+    this.#queue.add(lane, {
       run: () => {
-        if (endpoint.paused && this.#puzzles !== undefined) {
+        // Unpaid work is free to ask for, so it must not raise the price for everyone else.
+        if (endpoint.paused && this.#puzzles !== undefined && lane !== "unpaid") {
           this.#recent.push(performance.now());
         }
         done.resolve(endpoint.proceed());

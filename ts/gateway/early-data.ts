@@ -2,7 +2,7 @@ import type { LinkSettings } from "../connection/link-options.js";
 import type { Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
 import { describe } from "../errors.js";
-import { toBase64Url } from "../util/bytes.js";
+import { NO_BYTES, toBase64Url } from "../util/bytes.js";
 import { within } from "../util/timer.js";
 import { ReplayRecord } from "./replay-record.js";
 
@@ -40,6 +40,11 @@ export class EarlyDataState {
 
   async isNewFlight(share: Uint8Array, time: number): Promise<boolean> {
     return (await this.#try(() => this.#replays.admit(share, time))) === true;
+  }
+
+  async isNewBinder(binder: Uint8Array, lifetimeSeconds: number): Promise<boolean> {
+    const key = `binder/${toBase64Url(binder)}`;
+    return (await this.#try(() => this.#store.add(key, NO_BYTES, lifetimeSeconds * 1000))) === true;
   }
 
   async #try<T>(action: () => Promise<T>): Promise<T | undefined> {

@@ -52,7 +52,7 @@ export class Gateway<Context = unknown> {
   readonly #ownStore: { clear(): void };
   readonly #expiryTimer = new Timer("background");
   readonly #visits = new Map<Link, Visit<Context>>();
-  #pending = 0;
+  readonly #pending = new Set<Link>();
   #closed: Promise<void> | undefined;
 
   /** @internal */
@@ -100,6 +100,7 @@ export class Gateway<Context = unknown> {
       authorize: options.authorize,
       handler,
       connections: new Set(),
+      strangers: new Map(),
       report: (error, info) => notify(onError, error, info),
     };
     this.#watchExpiry();
@@ -149,11 +150,8 @@ export class Gateway<Context = unknown> {
     if (this.#closed !== undefined) {
       throw retryable("closed", "The gateway is closed.");
     }
-    if (this.#pending >= this.#maxPending) {
-      throw retryable(
-        "overloaded",
-        `${this.#pending} handshakes are pending already: see maxPendingHandshakes.`,
-      );
+    if (this.#pending.size >= this.#maxPending) {
+      this.#makeRoom();
     }
     const keys = concat(this.#sealing.keys);
     try {
@@ -163,9 +161,29 @@ export class Gateway<Context = unknown> {
     }
   }
 
+  // The oldest stranger gives way. Refusing the newest would let silent sockets shut everyone out.
+  #makeRoom(): void {
+    const error = retryable(
+      "overloaded",
+      `${this.#pending.size} handshakes are pending: see maxPendingHandshakes.`,
+    );
+    const [oldest] = this.#premises.strangers.values();
+    if (oldest === undefined) {
+      throw error;
+    }
+    this.#forgetPending(oldest);
+    oldest.abort(error);
+  }
+
+  #forgetPending(link: Link): void {
+    this.#pending.delete(link);
+    this.#premises.strangers.delete(link.endpoint);
+  }
+
   #track(link: Link, visit: Visit<Context>): void {
-    const settled = (): void => void this.#pending--;
-    this.#pending++;
+    const settled = (): void => this.#forgetPending(link);
+    this.#pending.add(link);
+    this.#premises.strangers.set(link.endpoint, link);
     this.#visits.set(link, visit);
     link.confirmed.promise.then(settled, settled);
     link.closed.promise.then(({ error }) => {

@@ -26,7 +26,7 @@ export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions
   authorize?: ((peer: Peer, info: AuthorizeInfo) => Context | false | Promise<Context | false>) | undefined;
   /** Hears of every failed connection. Without it, only errors from the application's own code are logged. */
   onError?: ((error: unknown, info: ErrorInfo) => void) | undefined;
-  /** Further connections are refused until some finish. Default 10,000. */
+  /** Past this, the oldest that no work has been spent on is dropped. Default 10,000. */
   maxPendingHandshakes?: number | undefined;
   /** How many may wait for their turn at the costly work. Default 1,024. */
   maxQueuedHandshakes?: number | undefined;

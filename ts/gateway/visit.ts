@@ -18,8 +18,12 @@ export interface Premises<Context> {
   readonly authorize: GatewayOptions<Context>["authorize"];
   readonly handler: Handler<Context>;
   readonly connections: Set<Connection<Context>>;
+  /** Handshakes that no work has been spent on yet, oldest first. */
+  readonly strangers: Map<Endpoint, Link>;
   report(error: unknown, info: ErrorInfo): void;
 }
+
+const MIN_BINDER_SIZE = 32;
 
 // A hook that cannot decide now, its database being down, must not make a fleet give up for good.
 function refusalFor(thrown: unknown): Refusal {
@@ -37,7 +41,7 @@ export class Visit<Context> implements Policy {
   readonly #premises: Premises<Context>;
   readonly #remoteAddress: string | undefined;
   #context: Context | undefined;
-  #cameUnderLoad = false;
+  #demanded = 0;
 
   constructor(premises: Premises<Context>, remoteAddress: string | undefined) {
     this.#premises = premises;
@@ -61,21 +65,26 @@ export class Visit<Context> implements Policy {
       case "find-psk":
         return this.#findPsk(pause.identity, endpoint);
       case "spend":
-        return allowIf(spent.spend(pause.id, pause.count, pause.lifetimeSeconds));
+        // An external PSK outlives this process, so its first flights are recorded in the store.
+        return allowIf(
+          pause.id.length >= MIN_BINDER_SIZE
+            ? await earlyData.isNewBinder(pause.id, pause.lifetimeSeconds)
+            : spent.spend(pause.id, pause.count, pause.lifetimeSeconds),
+        );
       case "check-replay":
         return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
       case "work":
-        return admission.work(endpoint, pause.standing, this.#cameUnderLoad);
+        this.#premises.strangers.delete(endpoint);
+        return admission.work(endpoint, pause, this.#demanded);
       default:
         return this.#authorize(endpoint);
     }
   }
 
   #admit(canChallenge: boolean, endpoint: Endpoint): void {
-    const difficulty = this.#premises.admission.difficultyFor(this.#remoteAddress);
-    this.#cameUnderLoad = difficulty > 0;
-    if (this.#cameUnderLoad && canChallenge) {
-      endpoint.challenge(difficulty);
+    this.#demanded = this.#premises.admission.difficultyFor(this.#remoteAddress);
+    if (this.#demanded > 0 && canChallenge) {
+      endpoint.challenge(this.#demanded);
     } else {
       endpoint.proceed();
     }

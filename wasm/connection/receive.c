@@ -33,9 +33,9 @@ static itls_fault deliver(itls_connection *connection, span data, bool early) {
 
 // A client learns that it was accepted from the first thing it reads after the handshake. That is a ticket,
 // or else an empty record.
-static itls_fault confirm_client(itls_connection *connection) {
+static itls_fault confirm_client(itls_connection *connection, bool state_is_missing) {
   announce(connection, &connection->confirmed, ITLS_EVENT_CONFIRMED);
-  if (connection->records.writing.sequence == 0) {
+  if (connection->records.writing.sequence == 0 || state_is_missing) {
     TRY(stream_write(&connection->records, NO_BYTES, NO_BYTES));
   }
   return connection_close_if_due(connection);
@@ -44,6 +44,9 @@ static itls_fault confirm_client(itls_connection *connection) {
 // Acts on whatever a step of the handshake has settled.
 static itls_fault after_step(itls_connection *connection) {
   handshake *hs = connection->hs;
+  // A client that asked for resumption may hold its close back until it hears that no state is coming.
+  bool state_is_missing =
+      hs->server.hello.ext.resumption.kinds.size > 0 && connection->records.flight.size == 0;
   TRY(stream_flush(&connection->records));
   if (hs->done || hs->server.authorized) {
     announce(connection, &connection->open, ITLS_EVENT_OPEN);
@@ -57,7 +60,7 @@ static itls_fault after_step(itls_connection *connection) {
   handshake_free(hs);
   connection->hs = NULL;
   connection->awaits_state = is_client(connection) && client_may_offload(&connection->settled);
-  return is_client(connection) ? ITLS_OK : confirm_client(connection);
+  return is_client(connection) ? ITLS_OK : confirm_client(connection, state_is_missing);
 }
 
 // `is_last` says that no ticket is still to come.

@@ -3,6 +3,7 @@
 #include "common/fault.h"
 #include "common/memory.h"
 #include "handshake/certificate.h"
+#include "handshake/puzzle.h"
 #include "handshake/retry.h"
 #include "handshake/server_choices.h"
 #include "handshake/server_early.h"
@@ -208,7 +209,8 @@ static itls_fault on_leave_to_work(handshake *hs, itls_fault refusal, span answe
 }
 
 static itls_fault ask_before_work(handshake *hs) {
-  return pause_for(hs, ITLS_EVENT_WORK, standing_of(hs), 0, NO_BYTES, on_leave_to_work);
+  uint8_t solved = hs->server.solved ? puzzle_difficulty(hs->server.hello.ext.cookie) : 0;
+  return pause_for(hs, ITLS_EVENT_WORK, standing_of(hs), solved, NO_BYTES, on_leave_to_work);
 }
 
 // Any of these may pause. No point is decoded before the last.

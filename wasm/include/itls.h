@@ -247,7 +247,7 @@ typedef enum {
   ITLS_EVENT_ADMIT = 11,
   ITLS_EVENT_TAKE_TICKET = 12,  // remove the ticket with this id; answer with its state, or with nothing
   ITLS_EVENT_CHECK_REPLAY = 13, // record these bytes, sent at unix time a (mod 2^32); refuse to decline
-  ITLS_EVENT_WORK = 14,         // the public-key work comes next; a is the hello's itls_standing
+  ITLS_EVENT_WORK = 14,         // the costly work is next; a is an itls_standing, and b the bits solved
   ITLS_EVENT_AUTHORIZE = 15,    // the client has proved its identity and nothing has been delivered
 
   ITLS_EVENT_KEY_LOG = 16,       // one SSLKEYLOGFILE line
