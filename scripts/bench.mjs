@@ -1,0 +1,24 @@
+// Usage: node scripts/bench.mjs [--no-build] [NAME...]. docs/performance.md has the results and the method.
+import { cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { installAndBuild } from "./build/targets.mjs";
+import { main, ScriptError } from "./lib/report.mjs";
+
+const BENCHMARKS = ["resumption", "flood"];
+
+await main(async () => {
+  const { values, positionals } = parseArgs({
+    allowPositionals: true,
+    options: { "no-build": { type: "boolean" } },
+  });
+  const unknown = positionals.find((name) => !BENCHMARKS.includes(name));
+  if (unknown !== undefined) {
+    throw new ScriptError(`there is no benchmark "${unknown}". Choose from: ${BENCHMARKS.join(", ")}.`);
+  }
+  if (!values["no-build"]) await installAndBuild();
+  console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);
+  for (const name of positionals.length > 0 ? positionals : BENCHMARKS) {
+    console.log(`\n## ${name}\n`);
+    await (await import(`./bench/${name}.mjs`)).run();
+  }
+});

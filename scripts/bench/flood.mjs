@@ -1,0 +1,79 @@
+// Honest clients and established connections under a flood of valid hellos, with and without puzzles. The gateway,
+// the flood, the honest clients and the established ones are four processes, all on 127.0.0.1.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { Authority } from "../../dist/node.js";
+import { percentile, printTable } from "./report.mjs";
+
+const SECONDS = 20;
+const HONEST_PER_SECOND = 4;
+const FLOOD_FACTOR = 5;
+
+/** Starts a role of flood-roles.mjs. `next` gives its next message, and fails if it exits first. */
+function start(role, settings) {
+  const child = fork(new URL("./flood-roles.mjs", import.meta.url), [role]);
+  const exited = once(child, "exit");
+  child.send(settings);
+  return {
+    next: () =>
+      Promise.race([
+        once(child, "message").then(([message]) => message),
+        exited.then(() => Promise.reject(new Error(`the ${role} process ended early`))),
+      ]),
+    go: () => child.send("go"),
+    stop: () => child.kill() && exited,
+  };
+}
+
+async function withGateway(keys, puzzles, use) {
+  const started = [];
+  const launch = (role, settings) => started[started.push(start(role, { ...keys, ...settings })) - 1];
+  try {
+    const port = await launch("gateway", { puzzles }).next();
+    return await use((role, settings) => launch(role, { port, ...settings }));
+  } finally {
+    await Promise.all(started.map((each) => each.stop()));
+  }
+}
+
+async function scenario(launch, floodPerSecond) {
+  const roles = [
+    launch("honest", { seconds: SECONDS, perSecond: HONEST_PER_SECOND }),
+    launch("established", { seconds: SECONDS }),
+    launch("flood", { seconds: SECONDS, perSecond: floodPerSecond }),
+  ];
+  await Promise.all(roles.map((role) => role.next()));
+  for (const role of roles) role.go();
+  const [{ times, attempts }, echoes, sent] = await Promise.all(roles.map((role) => role.next()));
+  const ms = (value) => (Number.isNaN(value) ? "none" : value.toFixed(0));
+  return {
+    "flood, hellos a second": Math.round(sent / SECONDS),
+    "honest clients in": `${times.length} of ${attempts}`,
+    "within 2 s": times.filter((time) => time <= 2000).length,
+    "median, ms": ms(percentile(times, 50)),
+    "slowest, ms": ms(percentile(times, 100)),
+    "echo p99, ms": ms(percentile(echoes, 99)),
+  };
+}
+
+export async function run() {
+  const authority = await Authority.create({ domain: "plant.example" });
+  const keys = {
+    gateway: (await authority.issue("gateway", { role: "server" })).export(),
+    sensor: (await authority.issue("sensor-000000", { validFor: "60d" })).export(),
+  };
+  const capacity = await withGateway(keys, false, (launch) => launch("capacity", { seconds: 5 }).next());
+  console.log(`Capacity: ${capacity.toFixed(0)} hellos answered a second.\n`);
+  const rows = [];
+  for (const [run, factor, puzzles] of [
+    ["no flood", 0, true],
+    ["flood, no puzzles", FLOOD_FACTOR, false],
+    ["flood, puzzles", FLOOD_FACTOR, true],
+  ]) {
+    rows.push({
+      run,
+      ...(await withGateway(keys, puzzles, (launch) => scenario(launch, factor * capacity))),
+    });
+  }
+  printTable(rows);
+}
