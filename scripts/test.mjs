@@ -3,11 +3,13 @@ import { installAndBuild } from "./build/targets.mjs";
 import { run } from "./lib/process.mjs";
 import { main } from "./lib/report.mjs";
 import { chromium } from "./toolchain/chromium.mjs";
+import { go, openssl, tshark } from "./toolchain/interop.mjs";
 import { packageProgram } from "./toolchain/packages.mjs";
 
 await main(async () => {
-  // First, so that a missing browser is reported before the long part.
+  // First, so that a missing program is reported before the long part.
   const env = { ITLS_CHROMIUM: await chromium() };
+  for (const obtainProgram of [openssl, go, tshark]) await obtainProgram();
   await installAndBuild(["dist", "c-tests"]);
   await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
 });

@@ -47,6 +47,29 @@ export const TOOLS = {
     pacman: ["chromium"],
     brew: "--cask google-chrome",
   },
+  openssl: {
+    title: "OpenSSL 3",
+    conda: [["openssl=3.5"]],
+    apt: ["openssl"],
+    dnf: ["openssl"],
+    pacman: ["openssl"],
+    brew: "openssl@3",
+  },
+  go: {
+    title: "Go 1.19 or later",
+    conda: [["go-nocgo=1.26"]],
+    apt: ["golang-go"],
+    dnf: ["golang"],
+    pacman: ["go"],
+    brew: "go",
+  },
+  tshark: {
+    title: "tshark",
+    apt: ["tshark"],
+    dnf: ["wireshark-cli"],
+    pacman: ["wireshark-cli"],
+    brew: "wireshark",
+  },
 };
 
 /**

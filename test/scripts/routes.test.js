@@ -20,6 +20,9 @@ describe("routesFor", () => {
     ["emscripten", { installed: false, lifecycle: "prepare" }, ["conda"]],
     ["clangTools", {}, ["conda", "installed", "apt"]],
     ["chromium", { installed: false }, ["apt"]],
+    ["openssl", {}, ["installed", "conda", "apt"]],
+    ["go", { installed: false }, ["conda", "apt"]],
+    ["tshark", { installed: false }, ["apt"]],
   ])("%s with %j", (tool, differences, routes) => {
     expect(routesFor(TOOLS[tool], { ...everything, ...differences })).toEqual(routes);
   });
