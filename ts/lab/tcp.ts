@@ -1,7 +1,8 @@
 // One end of the TCP model: set-up, headers, reassembly and acknowledgements. It does not model the tear-down.
 import type { VirtualClock } from "./clock.js";
 import type { Path, Side, Transit } from "./link.js";
-import { INITIAL_RTO_MS, TcpSender } from "./tcp-sender.js";
+import { type Acknowledgement, TcpSender } from "./tcp-sender.js";
+import { INITIAL_RTO_MS, MAX_RTO_MS } from "./tcp-timeout.js";
 
 export interface TcpPacket extends Transit {
   readonly from: Side;
@@ -21,21 +22,28 @@ export interface TcpApplication {
   sent(packet: TcpPacket): void;
 }
 
-interface Header {
+interface Header extends Acknowledgement {
   readonly kind: TcpPacket["kind"];
   readonly offset: number;
   readonly payloadSize: number;
-  readonly upTo: number;
-  readonly selective: readonly number[];
+  readonly stampMs: number;
 }
 
 /** IPv4, TCP and the timestamp option. */
 export const TCP_HEADERS = 52;
 const SYN_SIZE = 60;
 const SACK_OPTION_SIZE = 12;
-// As in Linux: the first segments are acknowledged at once, and later every second one, or after a delay.
+
+// The rest are Linux's.
+/** The SYN's timeout begins to double only after this many tries (tcp_syn_linear_timeouts, plus one). */
+const EVEN_SYN_TRIES = 5;
 const QUICK_ACKS = 16;
 const ACK_DELAY_MS = 40;
+/** Behind a gap, acknowledgements after the third wait a moment and are merged (tcp_comp_sack_delay_ns). */
+const PROMPT_DUPLICATE_ACKS = 3;
+const SACK_DELAY_MS = 1;
+/** The most that a receiver takes a full segment to be before it has seen a larger one. */
+const DEFAULT_MSS = 536;
 
 export class TcpSocket {
   peer!: TcpSocket;
@@ -47,34 +55,46 @@ export class TcpSocket {
   /** Sizes by offset, of what has come ahead of a gap. */
   readonly #ahead = new Map<number, number>();
   #upTo = 0;
+  #acknowledgedUpTo = 0;
+  #echoMs = 0;
   #isConnected = false;
-  #greeting: { sentMs: number; cancel(): void } | undefined;
-  #segmentsSeen = 0;
-  #cancelDelayedAck: (() => void) | undefined;
+  #greeting: { firstMs: number; tries: number; timeouts: number; cancel(): void } | undefined;
+  #fullSegment: number;
+  #lastDataMs = -Infinity;
+  #quickAcks = 0;
+  /** Whether this side answers what it gets so soon that acknowledgements can wait for the answer. */
+  #isInteractive = false;
+  #duplicateAcks = 0;
+  #delayedAck: { atMs: number; cancel(): void } | undefined;
 
   constructor(side: Side, clock: VirtualClock, path: Path, mtu: number, application: TcpApplication) {
     this.#side = side;
     this.#clock = clock;
     this.#path = path;
     this.#application = application;
-    this.#sender = new TcpSender(clock, mtu - TCP_HEADERS, ({ offset, size, tries }) =>
-      this.#send("data", tries > 1, offset, size),
-    );
+    this.#fullSegment = Math.min(DEFAULT_MSS, mtu - TCP_HEADERS);
+    this.#sender = new TcpSender(clock, mtu - TCP_HEADERS, ({ offset, size, tries }) => {
+      this.#isInteractive ||= clock.nowMs - this.#lastDataMs < ACK_DELAY_MS;
+      this.#send("data", tries > 1, offset, size);
+    });
   }
 
   connect(): void {
-    this.#greet("syn", INITIAL_RTO_MS);
+    this.#greet("syn", 0);
   }
 
   write(size: number): void {
     this.#sender.write(size);
   }
 
-  #greet(kind: "syn" | "syn-ack", timeoutMs: number): void {
-    this.#send(kind, this.#greeting !== undefined);
+  #greet(kind: "syn" | "syn-ack", timeouts: number): void {
+    const { firstMs = this.#clock.nowMs, tries = 0 } = this.#greeting ?? {};
+    this.#send(kind, tries > 0);
     this.#greeting?.cancel();
-    const cancel = this.#clock.at(this.#clock.nowMs + timeoutMs, () => this.#greet(kind, 2 * timeoutMs));
-    this.#greeting = { sentMs: this.#clock.nowMs, cancel };
+    const doublings = kind === "syn" ? Math.max(0, timeouts + 1 - EVEN_SYN_TRIES) : timeouts;
+    const timeoutMs = Math.min(MAX_RTO_MS, INITIAL_RTO_MS * 2 ** doublings);
+    const cancel = this.#clock.at(this.#clock.nowMs + timeoutMs, () => this.#greet(kind, timeouts + 1));
+    this.#greeting = { firstMs, tries: tries + 1, timeouts, cancel };
   }
 
   #send(kind: TcpPacket["kind"], retransmission = false, offset = 0, payloadSize = 0): void {
@@ -83,55 +103,114 @@ export class TcpSocket {
       offset,
       payloadSize,
       upTo: this.#upTo,
-      selective: [...this.#ahead.keys()],
+      selective: this.#ahead.size > 0 ? new Set(this.#ahead.keys()) : undefined,
+      stampMs: this.#clock.nowMs,
+      echoMs: this.#echoMs,
     };
     const options = kind === "ack" && this.#ahead.size > 0 ? SACK_OPTION_SIZE : 0;
     const size = kind === "syn" || kind === "syn-ack" ? SYN_SIZE : TCP_HEADERS + options + payloadSize;
-    this.#cancelDelayedAck?.();
-    this.#cancelDelayedAck = undefined;
-    const transit = this.#path.send(size, () => this.peer.#receive(header));
-    this.#application.sent({ ...transit, from: this.#side, kind, size, offset, payloadSize, retransmission });
+    this.#delayedAck?.cancel();
+    this.#delayedAck = undefined;
+    this.#acknowledgedUpTo = this.#upTo;
+    const { sentMs, arrivesMs, lost } = this.#path.send(size, () => this.peer.#receive(header));
+    const from = this.#side;
+    this.#application.sent({
+      sentMs,
+      arrivesMs,
+      lost,
+      from,
+      kind,
+      size,
+      offset,
+      payloadSize,
+      retransmission,
+    });
   }
 
   #receive(header: Header): void {
     if (header.kind === "syn") {
-      if (!this.#isConnected) {
-        this.#greet("syn-ack", INITIAL_RTO_MS);
-      }
+      this.#onSyn(header);
       return;
+    }
+    if (header.offset <= this.#acknowledgedUpTo && header.kind !== "ack") {
+      this.#echoMs = header.stampMs;
     }
     if (header.kind === "syn-ack") {
       this.#send("ack");
     }
     if (!this.#isConnected) {
-      this.#isConnected = true;
-      this.#greeting?.cancel();
-      this.#sender.noteRtt(this.#clock.nowMs - (this.#greeting?.sentMs ?? 0));
-      this.#application.connected();
+      this.#onConnected(header);
     }
     const before = this.#upTo;
-    if (header.kind === "data") {
-      this.#onData(header);
+    const ackDelayMs = header.kind === "data" ? this.#onData(header) : undefined;
+    // Whatever this lets the sender send carries the acknowledgement.
+    if (ackDelayMs !== undefined) {
+      this.#acknowledgeWithin(ackDelayMs);
     }
-    this.#sender.onAcknowledgement(header.upTo, header.selective);
+    this.#sender.onAcknowledgement(header);
+    if (ackDelayMs === 0 && this.#delayedAck !== undefined) {
+      this.#send("ack");
+    }
     if (this.#upTo > before) {
       this.#application.received(this.#upTo);
     }
   }
 
-  #onData({ offset, payloadSize }: Header): void {
-    const isInOrder = offset === this.#upTo && this.#ahead.size === 0;
-    if (offset >= this.#upTo) {
+  #onSyn({ stampMs }: Header): void {
+    if (this.#greeting === undefined) {
+      this.#echoMs = stampMs;
+    }
+    if (!this.#isConnected) {
+      this.#greet("syn-ack", this.#greeting?.timeouts ?? 0);
+    }
+  }
+
+  #onConnected({ echoMs }: Header): void {
+    const { firstMs = 0, tries = 0, timeouts = 0 } = this.#greeting ?? {};
+    this.#isConnected = true;
+    this.#greeting?.cancel();
+    this.#sender.open(this.#clock.nowMs - echoMs, tries > 2 && timeouts > 0 && echoMs > firstMs);
+    this.#application.connected();
+  }
+
+  /** Returns how long its acknowledgement may wait. */
+  #onData({ offset, payloadSize }: Header): number {
+    const isRepeat = offset < this.#upTo;
+    const fillsGap = offset === this.#upTo && this.#ahead.size > 0;
+    if (isRepeat || this.#lastDataMs === -Infinity) {
+      this.#quickAcks = QUICK_ACKS;
+      this.#isInteractive = false;
+    }
+    if (!isRepeat) {
       this.#ahead.set(offset, payloadSize);
+      this.#lastDataMs = this.#clock.nowMs;
+      this.#fullSegment = Math.max(this.#fullSegment, payloadSize);
     }
     for (let size = this.#ahead.get(this.#upTo); size !== undefined; size = this.#ahead.get(this.#upTo)) {
       this.#ahead.delete(this.#upTo);
       this.#upTo += size;
+      this.#duplicateAcks = 0;
     }
-    if (!isInOrder || ++this.#segmentsSeen <= QUICK_ACKS || this.#cancelDelayedAck !== undefined) {
-      this.#send("ack");
-    } else {
-      this.#cancelDelayedAck = this.#clock.at(this.#clock.nowMs + ACK_DELAY_MS, () => this.#send("ack"));
+    const isQuick = this.#quickAcks > 0 && !this.#isInteractive;
+    this.#quickAcks = Math.max(0, this.#quickAcks - 1);
+    if (isQuick || fillsGap || this.#upTo - this.#acknowledgedUpTo > this.#fullSegment) {
+      return 0;
+    }
+    if (this.#ahead.size > 0) {
+      return ++this.#duplicateAcks > PROMPT_DUPLICATE_ACKS ? SACK_DELAY_MS : 0;
+    }
+    return ACK_DELAY_MS;
+  }
+
+  #acknowledgeWithin(delayMs: number): void {
+    const atMs = this.#clock.nowMs + delayMs;
+    if (atMs < (this.#delayedAck?.atMs ?? Infinity)) {
+      this.#delayedAck?.cancel();
+      const cancel = this.#clock.at(atMs, () => {
+        this.#isInteractive &&= delayMs < ACK_DELAY_MS;
+        this.#send("ack");
+      });
+      this.#delayedAck = { atMs, cancel };
     }
   }
 }
