@@ -159,6 +159,14 @@ describe.each(ROLES)("as %s", (role) => {
       expectEnd(run(plan), "unexpected_message", OPENED);
     });
 
+    test("may not be cut short by close_notify", () => {
+      const plan = saying((link) => {
+        link.push(halves(link.message("KeyUpdate", { request: 0 }))[0]);
+        link.sendAlert("close_notify");
+      });
+      expectEnd(run(plan), "unexpected_message", OPENED);
+    });
+
     test("may not span the change to the handshake key", () => {
       const [name, delivered] = role === "client" ? ["EncryptedExtensions", []] : ["Finished", [EARLY_TEXT]];
       let earlier;

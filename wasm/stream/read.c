@@ -84,6 +84,7 @@ static itls_fault on_alert(stream *records, span content, itls_level level) {
     return count_idle(records); // close_notify follows
   }
   if (description == ALERT_CLOSE_NOTIFY && level == ITLS_LEVEL_APPLICATION) {
+    REQUIRE(records->partial_message.size == 0, UNEXPECTED_RECORD); // RFC 8446, section 5.1
     records->read_closed = true;
     return records->sink->on_close(records->receiver);
   }
