@@ -80,10 +80,10 @@ static itls_fault on_ticket(itls_connection *connection, span message) {
   REQUIRE(expected && message.data[0] == NEW_SESSION_TICKET, UNEXPECTED_MESSAGE);
   new_session_ticket ticket;
   TRY(decode_new_session_ticket(&(parse){0}, message, &ticket));
-  REQUIRE(ticket.lifetime <= MAX_TICKET_LIFETIME, BAD_TICKET);
   if (!is_client(connection)) {
     return server_keep_offloaded(&connection->ctx, settled, &ticket);
   }
+  REQUIRE(ticket.lifetime <= MAX_TICKET_LIFETIME, BAD_TICKET);
   // A plain TLS server's tickets are not used.
   if (session_has_names(settled) && (ticket.ext.present & HAS_IDENTITY_SHARE) != 0) {
     TRY(client_keep_ticket(&connection->ctx, settled, &ticket));
