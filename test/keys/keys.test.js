@@ -120,6 +120,11 @@ describe("a credential file", () => {
     expect((await ItlsCredential.import(file)).export()).toBe(text);
   });
 
+  test("loads with its name's accents decomposed", async () => {
+    const file = JSON.stringify(vectors.identities[2].credential);
+    expect((await ItlsCredential.import(file.normalize("NFD"))).name).toBe("gr\u00f6\u00dfe-7");
+  });
+
   const flip = (value, at) => value.slice(0, at) + (value[at] === "A" ? "B" : "A") + value.slice(at + 1);
   const changed = (change) => {
     const file = JSON.parse(text);

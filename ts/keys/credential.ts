@@ -1,4 +1,5 @@
 import { KEY_SIZE, ROLES, type Role } from "../engine/abi.js";
+import type { Engine } from "../engine/engine.js";
 import { CoreCredential } from "../engine/keys.js";
 import { loadEngine } from "../engine/load.js";
 import { ItlsError, invalidArgument } from "../errors.js";
@@ -78,6 +79,22 @@ function checkNearestKeys(keys: KeySet): void {
   }
 }
 
+function loadKeys(engine: Engine, file: Record<string, unknown>, name: string): KeySet {
+  let keys: KeySet | undefined;
+  try {
+    keys = new KeySet(loadAuthority(engine, file.authority), name);
+    for (const [index, entry] of (file.keys as unknown[]).entries()) {
+      addEntry(keys, entry, index + 1);
+    }
+    checkNearestKeys(keys);
+    return keys;
+  } catch (error) {
+    keys?.core.erase();
+    const badParams = error instanceof ItlsError && error.code === "invalid-authority";
+    throw badParams ? damaged(FILE, "has damaged authority parameters", error) : error;
+  }
+}
+
 const insides = /* @__PURE__ */ new WeakMap<object, KeySet>();
 
 export function keysOf(credential: unknown): KeySet {
@@ -123,18 +140,15 @@ export class ItlsCredential {
       throw damaged(FILE, "has no keys");
     }
     const engine = await loadEngine();
-    let keys: KeySet | undefined;
+    const name = json.name as string;
     try {
-      keys = new KeySet(loadAuthority(engine, json.authority), json.name as string);
-      for (const [index, entry] of json.keys.entries()) {
-        addEntry(keys, entry, index + 1);
-      }
-      checkNearestKeys(keys);
-      return new ItlsCredential(keys);
+      return new ItlsCredential(loadKeys(engine, json, name));
     } catch (error) {
-      keys?.core.erase();
-      const badParams = error instanceof ItlsError && error.code === "invalid-authority";
-      throw badParams ? damaged(FILE, "has damaged authority parameters", error) : error;
+      // An editor may have decomposed the name's accents. The pairing check says which form the keys are for.
+      if (name === name.normalize("NFC")) {
+        throw error;
+      }
+      return new ItlsCredential(loadKeys(engine, json, name.normalize("NFC")));
     }
   }
 
