@@ -76,6 +76,18 @@ describe.each(["sck", "yuan-li"])("a replayed first flight under %s delivers not
     expect(gateway.handshakes).toHaveLength(2);
   });
 
+  test("with a stateless ticket, of which the gateway stores nothing", async () => {
+    const tickets = new MemoryStore();
+    const gateway = await recordingGateway({ tickets: { stateless: true }, store: tickets });
+    const proxy = await startProxy(gateway.urls[1]);
+    const store = await storeWithTicket(gateway.url, { scheme });
+    await (await dial(proxy.url, { scheme, store, earlyData: { data: "open valve" } })).close();
+    await replay(gateway.urls[1], proxy.sessions[0].up);
+    const restarted = await recordingGateway({ tickets: { stateless: true } });
+    await replay(restarted.urls[1], proxy.sessions[0].up);
+    expect([gateway.got, restarted.got, tickets.size]).toEqual([["ticket: open valve"], [], 0]);
+  });
+
   test("on first contact, even many times at once", async () => {
     const time = clocks();
     const gateway = await recordingGateway({ firstContact: true, now: time.gateway });

@@ -65,6 +65,8 @@ export interface TicketOptions {
   windowSeconds?: number | undefined;
   /** In bytes. Default 16,384. */
   maxEarlyData?: number | undefined;
+  /** The client holds the sealed state. It is then forward secret only once the rotating key is erased. */
+  stateless?: boolean | undefined;
 }
 
 export interface FirstContactOptions {

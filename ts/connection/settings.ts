@@ -262,6 +262,7 @@ export function serverSettings(options: ServerEndpointOptions): Settings {
     "lifetimeSeconds",
     "windowSeconds",
     "maxEarlyData",
+    "stateless",
   ]);
   const lifetime =
     integerOption(tickets?.lifetimeSeconds, "lifetimeSeconds", 1, 7 * DAY_SECONDS) ?? DAY_SECONDS;
@@ -282,6 +283,7 @@ export function serverSettings(options: ServerEndpointOptions): Settings {
         "ticket-lifetime": tickets === undefined ? 0 : lifetime,
         "max-early-data":
           tickets === undefined ? 0 : integerOption(tickets.maxEarlyData, "maxEarlyData", 1, MAX_EARLY_DATA),
+        "stateless-tickets": flagOption(tickets?.stateless, "stateless"),
         "find-psk": hasPsks,
       },
     },

@@ -23,6 +23,7 @@ export const NUMBER_OPTIONS = [
   "find-psk",
   "resumption-lifetime",
   "max-puzzle",
+  "stateless-tickets",
 ] as const;
 export const BYTES_OPTIONS = [
   "suites",

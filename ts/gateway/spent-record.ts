@@ -14,11 +14,11 @@ const MAX_ENTRIES = 200_000;
 const SWEEP_INTERVAL_MS = 10_000;
 
 /**
- * What is good once and is held by the client: a place in a chain of offloaded resumptions, or a puzzle's
- * solution. It is in this process, like the sealing keys that make them valid, so the two are lost together.
+ * What is good once and is held by the client: a stateless ticket, a place in a chain of offloaded resumptions, or
+ * a puzzle's solution. It is in this process, like the sealing keys that make them valid, so both are lost together.
  */
 export class SpentRecord {
-  // The two have ids of different lengths, and are kept apart so that neither can crowd out the other.
+  // The three have ids of different lengths, and are kept apart so that none can crowd out another.
   readonly #ledgers = new Map<number, Ledger>();
 
   /** False if it was spent before, or if there is no room to remember it. */

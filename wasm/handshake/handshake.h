@@ -83,6 +83,7 @@ typedef struct {
   bool solved;
 
   scalar ticket_secret; // r
+  uint32_t ticket_seconds_left;
   uint16_t psk_index;
   buffer offloaded; // the client's own state, fetched for it
   buffer fetched;   // this side's state that goes with it, still sealed

@@ -4,6 +4,9 @@
 #include "common/memory.h"
 
 // A ticket's state is r || issued || lifetime || limit || binding, sealed with its id as additional data.
+// A stateless ticket is the sealed state itself, and has no id.
+
+enum { SPENT_TICKET_ID_SIZE = 20 };
 
 static int64_t distance(int64_t a, int64_t b) { return a > b ? a - b : b - a; }
 
@@ -35,7 +38,10 @@ itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, u
   return fault;
 }
 
-static itls_fault store_state(const handshake *hs, const scalar *r, span id) {
+// Leaves the ticket in `out`.
+static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) {
+  uint8_t id[ITLS_TICKET_ID_SIZE];
+  REQUIRE(itls_host_random(id, sizeof id), NO_RANDOMNESS);
   uint8_t secret_bytes[SCALAR_SIZE];
   scalar_encode(secret_bytes, r);
   digest binding = session_binding(hs->settled);
@@ -45,28 +51,32 @@ static itls_fault store_state(const handshake *hs, const scalar *r, span id) {
   put_uint(&state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME), 4);
   put_uint(&state, option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA), 4);
   put_bytes(&state, digest_span(&binding));
-  return server_store(hs, id, id, &state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME));
+  if (option_number(hs, ITLS_NUMBER_STATELESS_TICKETS)) {
+    return server_seal(hs, out, NO_BYTES, &state);
+  }
+  put_bytes(out, SPAN_OF(id));
+  TRY(server_store(hs, SPAN_OF(id), SPAN_OF(id), &state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME)));
+  return out->fault;
 }
 
 itls_fault server_issue_ticket(handshake *hs) {
   const session *settled = hs->settled;
   scalar r;
-  uint8_t id[ITLS_TICKET_ID_SIZE];
   TRY(draw_ephemeral(&r, &hs->key));
-  REQUIRE(itls_host_random(id, sizeof id), NO_RANDOMNESS);
-  TRY(store_state(hs, &r, SPAN_OF(id)));
+  buffer ticket_bytes = {0};
+  buffer message = {.fault = keep_state(hs, &r, &ticket_bytes)};
 
   uint8_t share[SERVER_SHARE_MAX_SIZE];
   new_session_ticket ticket = {
       .lifetime = option_number(hs, ITLS_NUMBER_TICKET_LIFETIME),
-      .ticket = SPAN_OF(id),
+      .ticket = buffer_span(&ticket_bytes),
       .ext.present = HAS_EARLY_DATA | HAS_IDENTITY_SHARE,
       .ext.max_early_data = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA),
       .ext.identity =
           party_share(&settled->server, settled->scheme, server_share_encode(share, settled->scheme, &r)),
   };
-  buffer message = {0};
   encode_new_session_ticket(&message, &ticket);
+  buffer_free(&ticket_bytes);
   return send_message(hs, &message);
 }
 
@@ -87,8 +97,7 @@ static itls_early_reason screen(const handshake *hs) {
     return ITLS_REASON_MISMATCH;
   }
   if (!first_contact) {
-    return hello->ext.early_ticket.size == ITLS_TICKET_ID_SIZE ? ITLS_REASON_NONE
-                                                               : ITLS_REASON_UNKNOWN_TICKET;
+    return ITLS_REASON_NONE;
   }
   int64_t skew = distance(seconds_since(hs->ctx, hello->ext.early_time), 0);
   return skew > option_number(hs, ITLS_NUMBER_CONTACT_WINDOW) ? ITLS_REASON_STALE : ITLS_REASON_NONE;
@@ -101,10 +110,10 @@ void server_screen_early_data(handshake *hs) {
   }
 }
 
-static itls_early_reason redeem(handshake *hs, span stored) {
+static itls_early_reason redeem(handshake *hs, span id, span stored) {
   const extensions *ext = &hs->server.hello.ext;
   uint8_t opened[MAX_SEALED_SIZE];
-  span state = server_unseal(hs, opened, ext->early_ticket, stored);
+  span state = server_unseal(hs, opened, id, stored);
   if (state.size == 0) {
     return ITLS_REASON_UNKNOWN_TICKET;
   }
@@ -120,14 +129,46 @@ static itls_early_reason redeem(handshake *hs, span stored) {
   if (seconds_since(hs->ctx, issued) > lifetime || !early_data_is_timely(hs, issued, ext->early_time)) {
     return ITLS_REASON_STALE;
   }
+  hs->server.ticket_seconds_left = (uint32_t)(lifetime - seconds_since(hs->ctx, issued));
   return scalar_decode(&hs->server.ticket_secret, r) ? ITLS_REASON_NONE : ITLS_REASON_UNKNOWN_TICKET;
 }
 
-void server_redeem_ticket(handshake *hs, span sealed) {
-  itls_early_reason why = redeem(hs, sealed);
+static bool redeem_or_decline(handshake *hs, span id, span sealed) {
+  if (hs->server.refusal != ITLS_OK || hs->settled->mode != ITLS_MODE_TICKET) {
+    return false;
+  }
+  itls_early_reason why = redeem(hs, id, sealed);
   if (why != ITLS_REASON_NONE) {
     session_decline_early_data(hs->settled, why);
   }
+  return why == ITLS_REASON_NONE;
+}
+
+static itls_fault on_stored_state(handshake *hs, itls_fault refusal, span sealed) {
+  redeem_or_decline(hs, hs->server.hello.ext.early_ticket, refusal == ITLS_OK ? sealed : NO_BYTES);
+  return ITLS_OK;
+}
+
+itls_fault server_decline_if_seen(handshake *hs, itls_fault refusal, span answer) {
+  (void)answer;
+  if (refusal != ITLS_OK) {
+    session_decline_early_data(hs->settled, ITLS_REASON_REPLAY);
+  }
+  return ITLS_OK;
+}
+
+// A stored ticket is taken whatever becomes of the hello, so that its r is gone.
+itls_fault server_take_ticket(handshake *hs) {
+  span ticket = hs->server.hello.ext.early_ticket;
+  if (ticket.size == ITLS_TICKET_ID_SIZE) {
+    return pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, ticket, on_stored_state);
+  }
+  if (!redeem_or_decline(hs, NO_BYTES, ticket)) {
+    return ITLS_OK;
+  }
+  digest print = hash_of(HASH_SHA256, ticket);
+  return pause_for(hs, ITLS_EVENT_SPEND, 1, hs->server.ticket_seconds_left,
+                   (span){print.data, SPENT_TICKET_ID_SIZE}, server_decline_if_seen);
 }
 
 itls_fault server_settle_early_key(handshake *hs, const server_side *side) {

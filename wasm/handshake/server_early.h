@@ -6,8 +6,10 @@
 
 // Declines what the hello and the clock alone rule out.
 void server_screen_early_data(handshake *hs);
-// Declines unless `sealed` is the state of the presented ticket, and that is good for this session now.
-void server_redeem_ticket(handshake *hs, span sealed);
+// May pause. Declines unless the presented ticket is unused, and good for this session now.
+itls_fault server_take_ticket(handshake *hs);
+// The continuation of every pause that asks whether a first flight is new.
+itls_fault server_decline_if_seen(handshake *hs, itls_fault refusal, span answer);
 // Accepts early data that is still on offer, and starts the key schedule either way.
 itls_fault server_settle_early_key(handshake *hs, const server_side *side);
 itls_fault server_issue_ticket(handshake *hs);

@@ -80,20 +80,6 @@ static itls_fault ask_for_admission(handshake *hs) {
              : ITLS_OK;
 }
 
-static itls_fault on_ticket(handshake *hs, itls_fault refusal, span sealed) {
-  if (hs->server.refusal == ITLS_OK && mode_is(hs, ITLS_MODE_TICKET)) {
-    server_redeem_ticket(hs, refusal == ITLS_OK ? sealed : NO_BYTES);
-  }
-  return ITLS_OK;
-}
-
-// What is presented is spent whatever becomes of the hello, so that its secret is gone.
-static itls_fault take_ticket(handshake *hs) {
-  span ticket = hs->server.hello.ext.early_ticket;
-  return ticket.size == ITLS_TICKET_ID_SIZE ? pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, ticket, on_ticket)
-                                            : ITLS_OK;
-}
-
 static itls_fault take_resumption_state(handshake *hs) {
   return mode_is(hs, ITLS_MODE_RESUMED) ? server_find_state(hs) : ITLS_OK;
 }
@@ -184,14 +170,6 @@ static itls_fault spend_solution(handshake *hs) {
                    on_solution_spent);
 }
 
-static itls_fault on_replay_checked(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
-  if (refusal != ITLS_OK) {
-    session_decline_early_data(hs->settled, ITLS_REASON_REPLAY);
-  }
-  return ITLS_OK;
-}
-
 static itls_fault check_replay(handshake *hs) {
   const extensions *ext = &hs->server.hello.ext;
   if (!mode_is(hs, ITLS_MODE_FIRST_CONTACT)) {
@@ -199,7 +177,7 @@ static itls_fault check_replay(handshake *hs) {
   }
   REQUIRE(ext->identity.key_exchange.size == G1_SIZE, BAD_POINT);
   return pause_for(hs, ITLS_EVENT_CHECK_REPLAY, ext->early_time, 0, ext->identity.key_exchange,
-                   on_replay_checked);
+                   server_decline_if_seen);
 }
 
 static itls_fault on_leave_to_work(handshake *hs, itls_fault refusal, span answer) {
@@ -215,8 +193,9 @@ static itls_fault ask_before_work(handshake *hs) {
 
 // Any of these may pause. No point is decoded before the last.
 static itls_fault (*const STEPS[])(handshake *hs) = {
-    ask_for_admission, take_ticket,  take_resumption_state, refuse_if_due, find_external_psk, verify_psk,
-    settle_mode,       retry_if_due, spend_solution,        check_replay,  ask_before_work,   server_reply,
+    ask_for_admission, server_take_ticket, take_resumption_state, refuse_if_due,
+    find_external_psk, verify_psk,         settle_mode,           retry_if_due,
+    spend_solution,    check_replay,       ask_before_work,       server_reply,
 };
 
 enum { STEP_COUNT = sizeof STEPS / sizeof STEPS[0] };

@@ -67,14 +67,6 @@ static itls_fault on_state_spent(handshake *hs, itls_fault refusal, span answer)
   return ITLS_OK;
 }
 
-static itls_fault on_binder_spent(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
-  if (refusal != ITLS_OK) {
-    session_decline_early_data(hs->settled, ITLS_REASON_REPLAY);
-  }
-  return ITLS_OK;
-}
-
 itls_fault server_verify_psk(handshake *hs) {
   server_state *server = &hs->server;
   const psk_extension *offers = &server->hello.ext.psk;
@@ -100,7 +92,7 @@ itls_fault server_verify_psk(handshake *hs) {
                      on_state_spent);
   }
   if (hs->psk.external && early_data_is(hs, ITLS_EARLY_OFFERED)) {
-    return pause_for(hs, ITLS_EVENT_SPEND, 1, EXTERNAL_BINDER_MEMORY, offer.binder, on_binder_spent);
+    return pause_for(hs, ITLS_EVENT_SPEND, 1, EXTERNAL_BINDER_MEMORY, offer.binder, server_decline_if_seen);
   }
   return ITLS_OK;
 }

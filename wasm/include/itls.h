@@ -132,7 +132,8 @@ typedef enum {
   ITLS_NUMBER_FIND_PSK = 17,            // server: 1 if the host has external PSKs
   ITLS_NUMBER_RESUMPTION_LIFETIME = 18, // seconds that a chain of resumptions may last
   ITLS_NUMBER_MAX_PUZZLE = 19,          // client: the most bits of work it accepts
-  ITLS_NUMBER_COUNT = 20,
+  ITLS_NUMBER_STATELESS_TICKETS = 20,   // server: 1 makes the sealed state the ticket itself
+  ITLS_NUMBER_COUNT = 21,
 } itls_number_option;
 
 typedef enum {
