@@ -3,31 +3,33 @@
 //   server                   { authority, name }: whom it calls
 //   time                     unix seconds
 //   scheme, suites, alpn, random, sessionId
-//   scalars                  x for each hello
-//   early                    { send(link), ticket?, time }: first contact unless it has a NewSessionTicket
+//   scalars, secret          x for each hello, and its X25519 or P-256 secret
+//   early                    { send(link), ticket?, time }: under `psk`, or a NewSessionTicket, or on first contact
 //   agreement                replaces the honest key agreement
+//   kinds                    the kinds of resumption that it offers
+//   psk                      an external PSK or one for resumption, with any `modes` and `age` in ms
+//   fetch                    { state, psk }: it asks for this offloaded state, and finds that PSK in it
+//   certificates             { groups, shares?, holder? }: it is a plain TLS client, with key shares for `shares`
+//   middlebox                it sends a ChangeCipherSpec before its second flight
 //   talk(link)               what it sends after its Finished; may be a generator
 import { EMPTY, join } from "./bytes.js";
-import { clientKey, epochAt, publicServer } from "./curve.js";
+import { receiveSignature, sendCertificate } from "./certificates.js";
 import { SUITES } from "./key-schedule.js";
 import { Link, Unreadable } from "./link.js";
 import { encodeMessage, TLS_1_2, TLS_1_3 } from "./messages.js";
+import { firstOffer, secondOffer } from "./offers.js";
+import { binderOf } from "./psk.js";
+import { difficultyOf, solve } from "./puzzle.js";
 import { PLAINTEXT } from "./records.js";
-import { clientAgreement, SCHEMES } from "./schemes.js";
 
-function agreementFor(config, epoch, x) {
-  const { authority, name, server } = config;
-  const serverEpoch = server.authority === authority ? epoch : epochAt(server.authority, config.time);
-  const publicKey = publicServer(server.authority, serverEpoch, server.name);
-  return (
-    config.agreement ??
-    clientAgreement(SCHEMES[config.scheme], clientKey(authority, epoch, name), publicKey, x)
-  );
+function pskExtension({ identity, suite, ageAdd = 0, age = 0 }) {
+  const identities = [{ identity, age: (age + ageAdd) % 2 ** 32 }];
+  return { identities, binders: [Buffer.alloc(SUITES.get(suite).hashSize)] };
 }
 
-function hello(config, epoch, { keyExchange }, extensions) {
-  const { authority, name, scheme, random, suites, alpn, sessionId = EMPTY } = config;
-  return {
+function sendHello(link, config, name, { share, extensions, psk }, more) {
+  const { random, suites, alpn, sessionId = EMPTY } = config;
+  const hello = {
     version: TLS_1_2,
     random,
     sessionId,
@@ -35,84 +37,114 @@ function hello(config, epoch, { keyExchange }, extensions) {
     compression: join([0]),
     extensions: {
       supported_versions: [TLS_1_3],
-      identity_share: { scheme: SCHEMES[scheme].id, authorityId: authority.id, epoch, name, keyExchange },
+      identity_share: share,
       alpn,
       ...extensions,
+      ...more,
+      ...(psk && { pre_shared_key: pskExtension(psk) }),
     },
   };
+  link.send(name, hello, () => {
+    const offered = psk && hello.extensions.pre_shared_key;
+    if (offered?.binders.length > 0) {
+      const transcript = join(link.schedule.transcript, encodeMessage(name, hello).bytes);
+      offered.binders[offered.binders.length - 1] = binderOf(psk, hello, transcript);
+    }
+  });
 }
 
 function sendFirstFlight(link, config) {
-  const { epoch, early } = config;
-  const agreement = agreementFor(config, epoch, config.scalars[0]);
-  const offer = early && {
-    early_data: EMPTY,
-    early_key: { time: early.time, ticket: early.ticket?.ticket ?? EMPTY },
-  };
-  link.send("ClientHello", hello(config, epoch, agreement, offer));
-  if (early !== undefined) {
-    const share = early.ticket?.extensions.identity_share.keyExchange;
-    link.schedule.suite = SUITES.get(config.suites[0]);
-    link.schedule.enterEarly(share === undefined ? agreement.contactKey() : agreement.sharedSecret(share));
+  const offer = firstOffer(config);
+  sendHello(link, config, "ClientHello", offer);
+  if (config.early !== undefined) {
+    link.schedule.suite = SUITES.get(offer.psk?.suite ?? config.suites[0]);
+    link.schedule.enterEarly(offer.earlyKey());
     link.alpn = config.alpn?.[0];
     link.writeAt("early");
-    early.send(link);
+    config.early.send(link);
   }
-  return agreement;
+  return offer;
 }
 
-function followRetry(link, config, retry) {
-  const { cookie, identity_share: share } = retry.extensions;
-  const agreement = agreementFor(config, share.epoch, config.scalars[1]);
+function followRetry(link, config, first, retry) {
+  const { cookie } = retry.extensions;
+  const offer = secondOffer(config, first, retry.extensions);
+  const solution = cookie &&
+    difficultyOf(cookie.value) && { puzzle_solution: { nonce: solve(cookie.value) } };
   link.schedule.suite = SUITES.get(retry.suite);
   link.schedule.foldForRetry(retry.size);
   link.writeKey = PLAINTEXT;
-  link.send("SecondClientHello", hello(config, share.epoch, agreement, { cookie }));
-  return agreement;
+  link.appeaseMiddleboxes();
+  sendHello(link, config, "SecondClientHello", offer, { cookie, ...solution });
+  return offer;
+}
+
+function* readCertificates(link) {
+  let message = yield* link.receive("CertificateRequest", "Certificate");
+  if (message.name === "CertificateRequest") {
+    message = yield* link.receive("Certificate");
+  }
+  yield* receiveSignature(link, message);
 }
 
 // With the wrong keys it cannot read the server's flight. Like a forger, it then guesses it and goes on.
-function* readServerFlight(link, accepted) {
+// Returns whether its early data is accepted.
+function* readServerFlight(link, config, isExpected) {
   try {
     const { extensions } = yield* link.receive("EncryptedExtensions");
-    if ((extensions.early_data !== undefined) !== accepted) {
-      throw new Error("The two early data signals disagree.");
-    }
     link.alpn = extensions.alpn?.[0];
+    if (config.certificates !== undefined) {
+      yield* readCertificates(link);
+    }
     yield* link.receiveFinished();
+    return extensions.early_data !== undefined;
   } catch (error) {
     if (!(error instanceof Unreadable)) {
       throw error;
     }
-    const extensions = { early_data: accepted ? EMPTY : undefined };
+    const extensions = { early_data: isExpected ? EMPTY : undefined };
     link.schedule.add(encodeMessage("EncryptedExtensions", { extensions }).bytes);
     link.schedule.add(encodeMessage("Finished", { verifyData: link.schedule.verifyData("server") }).bytes);
+    return isExpected;
   }
 }
 
 function* script(link, config) {
   const { schedule } = link;
-  let agreement = sendFirstFlight(link, config);
+  link.isPlainTls = config.certificates !== undefined || (config.psk !== undefined && !config.kinds);
+  let offer = sendFirstFlight(link, config);
   let reply = yield* link.receive("ServerHello", "HelloRetryRequest");
   if (reply.name === "HelloRetryRequest") {
-    agreement = followRetry(link, config, reply);
+    offer = followRetry(link, config, offer, reply);
     reply = yield* link.receive("ServerHello");
   }
 
-  const { keyExchange, earlyKey } = reply.extensions.identity_share;
-  const accepted = earlyKey === 1;
+  const { secret, usesEarlySecret } = offer.settle(reply.extensions);
   schedule.suite = SUITES.get(reply.suite);
-  schedule.enterHandshake(agreement.sharedSecret(keyExchange), accepted);
+  if (offer.psk !== undefined) {
+    schedule.usePsk(offer.psk.key);
+  }
+  schedule.enterHandshake(secret, usesEarlySecret);
   link.readAt("handshake");
-  yield* readServerFlight(link, accepted);
+  const isExpected = usesEarlySecret && offer.extensions.early_data !== undefined;
+  const accepted = yield* readServerFlight(link, config, isExpected);
+  // Under a PSK, a server may select it and still decline the data.
+  if (accepted !== isExpected && (accepted || offer.psk === undefined)) {
+    throw new Error("The two early data signals disagree.");
+  }
   schedule.enterApplication();
   link.readAt("application");
 
+  link.appeaseMiddleboxes();
   if (accepted) {
     link.send("EndOfEarlyData", {});
   }
   link.writeAt("handshake");
+  if (link.last("CertificateRequest") !== undefined) {
+    sendCertificate(link, config.certificates.holder);
+  }
   link.send("Finished", { verifyData: schedule.verifyData("client") });
+  schedule.enterResumption();
   link.writeAt("application");
   yield* config.talk(link) ?? [];
   yield* link.listen("NewSessionTicket");

@@ -2,24 +2,13 @@
 import { createHash } from "node:crypto";
 import { bls12_381 as bls } from "@noble/curves/bls12-381.js";
 import { bigEndian, hex, join } from "./bytes.js";
+import { memoised } from "./memoised.js";
 
 export const { Fp, Fp2, Fp12 } = bls.fields;
 export const G1 = bls.G1.Point;
 export const G2 = bls.G2.Point;
 export const P1 = G1.BASE;
 export const P2 = G2.BASE;
-
-/** Each operation here takes milliseconds, and the tests repeat a few of them thousands of times. */
-function memoised(keyOf, compute) {
-  const known = new Map();
-  return (...args) => {
-    const key = keyOf(...args);
-    if (!known.has(key)) {
-      known.set(key, compute(...args));
-    }
-    return known.get(key);
-  };
-}
 
 export const encode = memoised(
   (point) => point,

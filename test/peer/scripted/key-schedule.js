@@ -34,12 +34,31 @@ export function expandLabel(suite, secret, label, context, size) {
   return join(...blocks).subarray(0, size);
 }
 
+function finishedMac(suite, secret, messages) {
+  return hmac(suite, expandLabel(suite, secret, "finished", EMPTY, suite.hashSize), digest(suite, messages));
+}
+
+/** Section 4.2.11.2. `messages` end with the hello, up to its binders. */
+export function binder(suite, psk, label, messages) {
+  const early = hmac(suite, Buffer.alloc(suite.hashSize), psk);
+  return finishedMac(suite, expandLabel(suite, early, label, digest(suite, EMPTY), suite.hashSize), messages);
+}
+
 export class KeySchedule {
   suite;
   /** Under their labels in a key log. */
   secrets = {};
   #transcript = EMPTY;
   #current;
+  #resumption;
+
+  get transcript() {
+    return this.#transcript;
+  }
+
+  transcriptHash() {
+    return digest(this.suite, this.#transcript);
+  }
 
   add(message) {
     this.#transcript = join(this.#transcript, message);
@@ -52,16 +71,21 @@ export class KeySchedule {
     this.#transcript = join([MESSAGE_HASH, 0, 0, hash.length], hash, this.#transcript.subarray(helloSize));
   }
 
-  enterEarly(psk) {
+  usePsk(psk) {
     this.#current = hmac(this.suite, this.#zeros(), psk);
+  }
+
+  enterEarly(psk) {
+    this.usePsk(psk);
     this.secrets.CLIENT_EARLY_TRAFFIC_SECRET = this.#derive(this.#current, "c e traffic");
   }
 
+  /** There is no shared secret under psk_ke. */
   enterHandshake(sharedSecret, keepEarlySecret) {
     if (!keepEarlySecret) {
       this.#current = hmac(this.suite, this.#zeros(), this.#zeros());
     }
-    this.#advance(sharedSecret);
+    this.#advance(sharedSecret ?? this.#zeros());
     this.secrets.CLIENT_HANDSHAKE_TRAFFIC_SECRET = this.#derive(this.#current, "c hs traffic");
     this.secrets.SERVER_HANDSHAKE_TRAFFIC_SECRET = this.#derive(this.#current, "s hs traffic");
   }
@@ -73,21 +97,21 @@ export class KeySchedule {
     this.secrets.EXPORTER_SECRET = this.#derive(this.#current, "exp master");
   }
 
+  enterResumption() {
+    this.#resumption = this.#derive(this.#current, "res master");
+  }
+
+  resumptionKey(nonce) {
+    return expandLabel(this.suite, this.#resumption, "resumption", nonce, this.suite.hashSize);
+  }
+
   trafficSecret(sender, level) {
     const stage = level === "application" ? "TRAFFIC_SECRET_0" : `${level}_TRAFFIC_SECRET`;
     return this.secrets[`${sender}_${stage}`.toUpperCase()];
   }
 
   verifyData(sender) {
-    const { suite } = this;
-    const key = expandLabel(
-      suite,
-      this.trafficSecret(sender, "handshake"),
-      "finished",
-      EMPTY,
-      suite.hashSize,
-    );
-    return hmac(suite, key, digest(suite, this.#transcript));
+    return finishedMac(this.suite, this.trafficSecret(sender, "handshake"), this.#transcript);
   }
 
   exporter(size, label, context) {

@@ -21,6 +21,12 @@ export class Link {
   /** Whether records that do not decrypt are declined early data. */
   skipping = false;
   alpn;
+  /** With certificates or an external PSK, data is a byte stream even without ALPN. */
+  isPlainTls = false;
+  /** On a server, the PSK of the ticket that it issued for resumption. */
+  issued;
+  /** What the other side got wrong, though the script went on. */
+  doubts = [];
 
   /** Items sent, each with the numbers of its `flight` and `record`. */
   sent = [];
@@ -36,6 +42,7 @@ export class Link {
   #config;
   #script;
   #flight = 0;
+  #hasAppeased = false;
   #waiting = [];
   #input = EMPTY;
   #handshake = EMPTY;
@@ -59,6 +66,26 @@ export class Link {
       }
     }
     return this.#sealFlight();
+  }
+
+  get isStream() {
+    return this.alpn !== undefined || this.isPlainTls;
+  }
+
+  // It does not stop the script: after a flip on the wire, the Endpoint is right to disagree with the peer.
+  check(holds, doubt) {
+    if (!holds) {
+      this.doubts.push(doubt);
+    }
+  }
+
+  hasSent(name) {
+    return [...this.sent, ...this.#waiting].some((item) => item.name === name);
+  }
+
+  /** The last message read that has this name. */
+  last(name) {
+    return this.received.findLast((message) => message.name === name);
   }
 
   keyOf(sender, level) {
@@ -88,8 +115,10 @@ export class Link {
     }
   }
 
-  send(name, value) {
+  /** `complete` fills in what depends on the edited fields. */
+  send(name, value, complete) {
     this.#config.edit?.[name]?.(value, this);
+    complete?.();
     this.push(this.message(name, value));
   }
 
@@ -100,13 +129,23 @@ export class Link {
   }
 
   sendText(text) {
-    const bytes = this.alpn === undefined ? frame("text", text) : Buffer.from(text);
+    const bytes = this.isStream ? Buffer.from(text) : frame("text", text);
     this.push({ name: "data", type: CONTENT.data, bytes, text });
   }
 
   sendAlert(name) {
     const level = name === "close_notify" || name === "user_canceled" ? 1 : 2;
     this.push({ name, type: CONTENT.alert, bytes: join([level, ALERTS[name]]) });
+  }
+
+  /** RFC 8446, appendix D.4: one ChangeCipherSpec, at the first chance. */
+  appeaseMiddleboxes() {
+    if (this.#config.middlebox && !this.#hasAppeased) {
+      const bytes = join([1]);
+      const fields = [{ path: "change_cipher_spec", bytes }];
+      this.push({ name: "ChangeCipherSpec", type: CONTENT.changeCipherSpec, key: PLAINTEXT, bytes, fields });
+      this.#hasAppeased = true;
+    }
   }
 
   updateKeys(request) {

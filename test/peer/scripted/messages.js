@@ -1,7 +1,7 @@
-// The handshake messages of RFC 8446, section 4, with the extensions of the protocol's sections 4 to 6.
+// The handshake messages of RFC 8446, section 4, with the extensions of the protocol's sections 4 to 10.
 import { createHash } from "node:crypto";
 import { nameOf } from "./bytes.js";
-import { bytesOf, list, opaque, readAll, struct, text, uint, vector, write } from "./syntax.js";
+import { bytesOf, list, opaque, optional, readAll, struct, text, uint, vector, write } from "./syntax.js";
 
 export const TLS_1_2 = 0x0303;
 export const TLS_1_3 = 0x0304;
@@ -21,6 +21,8 @@ const EXTENSIONS = {
   unknown: 0x7a7a,
   identity_share: 0xff10,
   early_key: 0xff11,
+  resumption: 0xff12,
+  puzzle_solution: 0xff13,
 };
 
 /**
@@ -51,7 +53,10 @@ function extensions(bodies) {
 }
 
 const retryShare = { authorityId: opaque(8), epoch: uint(4) };
-const identityShare = { scheme: uint(1), ...retryShare, name: vector(1, text), keyExchange: vector(1) };
+const claim = { scheme: uint(1), ...retryShare, name: vector(1, text) };
+const identityShare = { ...claim, keyExchange: vector(1) };
+const keyShareEntry = struct({ group: uint(2), share: vector(2) });
+const codes = vector(2, list(uint(2)));
 const alpn = vector(2, list(vector(1, text)));
 const cookie = struct({ value: vector(2) });
 const helloStart = { version: uint(2), random: opaque(32), sessionId: vector(1) };
@@ -66,12 +71,23 @@ const serverHello = (bodies) =>
 
 const clientHello = struct({
   ...helloStart,
-  suites: vector(2, list(uint(2))),
+  suites: codes,
   compression: vector(1),
   extensions: extensions({
     supported_versions: vector(1, list(uint(2))),
     identity_share: struct(identityShare),
     early_key: struct({ time: uint(4), ticket: vector(2) }),
+    resumption: struct({ kinds: vector(1, list(uint(1))), claim: optional(struct(claim)) }),
+    puzzle_solution: struct({ nonce: opaque(8) }),
+    server_name: vector(2, list(struct({ type: uint(1), host: vector(2) }))),
+    supported_groups: codes,
+    signature_algorithms: codes,
+    key_share: vector(2, list(keyShareEntry)),
+    psk_key_exchange_modes: vector(1, list(uint(1))),
+    pre_shared_key: struct({
+      identities: vector(2, list(struct({ identity: vector(2), age: uint(4) }))),
+      binders: vector(2, list(vector(1))),
+    }),
     cookie,
     alpn,
   }),
@@ -82,19 +98,43 @@ const newSessionTicket = struct({
   ageAdd: uint(4),
   nonce: vector(1),
   ticket: vector(2),
-  extensions: extensions({ early_data: uint(4), identity_share: struct(identityShare) }),
+  extensions: extensions({ early_data: uint(4), identity_share: struct(identityShare), resumption: uint(1) }),
+});
+
+const certificate = struct({
+  context: vector(1),
+  entries: vector(3, list(struct({ der: vector(3), extensions: vector(2) }))),
 });
 
 const MESSAGES = {
   ClientHello: [1, clientHello],
   SecondClientHello: [1, clientHello],
-  ServerHello: [2, serverHello({ identity_share: struct({ ...identityShare, earlyKey: uint(1) }) })],
-  HelloRetryRequest: [2, serverHello({ identity_share: struct(retryShare), cookie })],
+  ServerHello: [
+    2,
+    serverHello({
+      identity_share: struct({ ...identityShare, earlyKey: uint(1) }),
+      key_share: keyShareEntry,
+      pre_shared_key: uint(2),
+    }),
+  ],
+  HelloRetryRequest: [
+    2,
+    serverHello({
+      identity_share: struct(retryShare),
+      resumption: struct({ state: vector(2) }),
+      key_share: uint(2),
+      cookie,
+    }),
+  ],
   NewSessionTicket: [4, newSessionTicket],
+  ClientTicket: [4, newSessionTicket],
   EndOfEarlyData: [5, struct({})],
   EncryptedExtensions: [8, struct({ extensions: extensions({ alpn }) })],
-  Certificate: [11, struct({ context: vector(1), entries: vector(3) })],
-  CertificateRequest: [13, struct({ context: vector(1), extensions: extensions({}) })],
+  Certificate: [11, certificate],
+  CertificateRequest: [
+    13,
+    struct({ context: vector(1), extensions: extensions({ signature_algorithms: codes }) }),
+  ],
   CertificateVerify: [15, struct({ algorithm: uint(2), signature: vector(2) })],
   Finished: [20, struct({ verifyData: opaque() })],
   KeyUpdate: [24, struct({ request: uint(1) })],

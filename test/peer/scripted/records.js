@@ -14,8 +14,10 @@ export const ALERTS = {
   record_overflow: 22,
   handshake_failure: 40,
   bad_certificate: 42,
+  unsupported_certificate: 43,
   certificate_revoked: 44,
   certificate_expired: 45,
+  certificate_unknown: 46,
   illegal_parameter: 47,
   unknown_ca: 48,
   access_denied: 49,
@@ -26,6 +28,8 @@ export const ALERTS = {
   user_canceled: 90,
   missing_extension: 109,
   unsupported_extension: 110,
+  unknown_psk_identity: 115,
+  certificate_required: 116,
   no_application_protocol: 120,
 };
 

@@ -2,97 +2,116 @@
 //   authority, name          who it is
 //   trusted                  the clients' authorities
 //   time                     unix seconds
-//   random, alpn             `alpn` is the protocol that it selects
+//   random, alpn, suite      `alpn` and `suite` are what it selects
 //   y, r, ticketId           for this connection and for the ticket that it issues
-//   early                    { r? }: accept early data, from a ticket made with r or on first contact
+//   secret                   for X25519 or P-256
+//   early                    { r? }: accept early data, under `psk`, from a ticket made with r, or on first contact
 //   retry                    send a HelloRetryRequest even if the client's epoch is right
+//   puzzle                   demand one of this difficulty
 //   agreement                replaces the honest key agreement
+//   kind                     the kind of resumption that its ticket is for
+//   psk                      the external PSK, or the one for resumption, that it knows
+//   offloaded                the state that it gives to a client that fetches
+//   certificates             { group, holder, request? }: it is a plain TLS server
+//   middlebox                it sends a ChangeCipherSpec after its first message
 //   greet(link)              what it sends right after its Finished
 //   talk(link)               what it sends after its ticket; may be a generator
-import { EMPTY } from "./bytes.js";
-import { epochAt, publicClient, serverKey } from "./curve.js";
+import { answerTo, retryFor } from "./answers.js";
+import { EMPTY, join } from "./bytes.js";
+import { ACCEPTED_SIGNATURES, receiveSignature, sendCertificate } from "./certificates.js";
 import { SUITES } from "./key-schedule.js";
 import { Link } from "./link.js";
 import { RETRY_RANDOM, TLS_1_2, TLS_1_3 } from "./messages.js";
-import { SCHEMES, serverAgreement } from "./schemes.js";
+import { binderOf, KINDS, pskOfTicket } from "./psk.js";
+import { puzzleCookie, solves } from "./puzzle.js";
 
-function reply(hello, random, share) {
-  return {
+const suiteFor = (config, hello) => config.suite ?? config.psk?.suite ?? hello.suites[0];
+
+function reply(link, config, name, hello, extensions) {
+  link.send(name, {
     version: TLS_1_2,
-    random,
+    random: name === "ServerHello" ? config.random : RETRY_RANDOM,
     sessionId: hello.sessionId,
-    suite: hello.suites[0],
+    suite: suiteFor(config, hello),
     compression: 0,
-    extensions: { supported_versions: TLS_1_3, identity_share: share },
-  };
-}
-
-const authorityOf = (config, hello) =>
-  config.trusted.find(({ id }) => id.equals(hello.extensions.identity_share.authorityId));
-
-/** The server's identity for this client, and its key agreement for any scalar. */
-function meet(config, hello) {
-  const { authority, name } = config;
-  const claim = hello.extensions.identity_share;
-  const theirs = authorityOf(config, hello);
-  const epoch = theirs === authority ? claim.epoch : epochAt(authority, config.time);
-  const scheme = Object.values(SCHEMES).find(({ id }) => id === claim.scheme);
-  const client = publicClient(theirs, claim.epoch, claim.name);
-  return {
-    identity: { scheme: scheme.id, authorityId: authority.id, epoch, name },
-    agree: (y) => config.agreement ?? serverAgreement(scheme, serverKey(authority, epoch, name), client, y),
-  };
+    extensions: { supported_versions: TLS_1_3, ...extensions },
+  });
+  link.appeaseMiddleboxes();
 }
 
 function* readHello(link, config) {
   const hello = yield* link.receive("ClientHello");
-  const theirs = authorityOf(config, hello);
-  const epoch = epochAt(theirs, config.time);
-  link.schedule.suite = SUITES.get(hello.suites[0]);
+  link.schedule.suite = SUITES.get(suiteFor(config, hello));
   link.skipping = hello.extensions.early_data !== undefined;
-  if (hello.extensions.identity_share.epoch === epoch && !config.retry) {
+  const asked = retryFor(config, hello);
+  const cookie = config.puzzle === undefined ? undefined : { value: puzzleCookie(config.puzzle) };
+  if (asked === undefined && cookie === undefined) {
     return hello;
   }
   link.schedule.foldForRetry();
-  link.send("HelloRetryRequest", reply(hello, RETRY_RANDOM, { authorityId: theirs.id, epoch }));
-  return yield* link.receive("ClientHello");
+  reply(link, config, "HelloRetryRequest", hello, { ...asked, cookie });
+  const second = yield* link.receive("ClientHello");
+  if (cookie !== undefined) {
+    const { cookie: echo, puzzle_solution: solution } = second.extensions;
+    link.check(echo?.value.equals(cookie.value), "The cookie is not echoed.");
+    link.check(solution && solves(cookie.value, solution.nonce), "The puzzle is not solved.");
+  }
+  return second;
 }
 
-function sendTicket(link, config, { identity, agree }) {
-  link.send("NewSessionTicket", {
-    lifetime: 86_400,
-    ageAdd: 0,
-    nonce: EMPTY,
-    ticket: config.ticketId,
-    extensions: {
-      early_data: 16_384,
-      identity_share: { ...identity, keyExchange: agree(config.r).keyExchange },
-    },
-  });
+function enterEarly(link, hello, { psk, earlyKey }) {
+  const { schedule } = link;
+  if (psk !== undefined) {
+    const binder = binderOf(psk, hello, schedule.transcript);
+    link.check(binder.equals(hello.extensions.pre_shared_key.binders[0]), "The binder is wrong.");
+    schedule.usePsk(psk.key);
+  }
+  if (earlyKey !== undefined) {
+    schedule.enterEarly(earlyKey);
+    link.skipping = false;
+  }
+}
+
+function sendCertificates(link, { holder, request }) {
+  if (request) {
+    const extensions = { signature_algorithms: ACCEPTED_SIGNATURES };
+    link.send("CertificateRequest", { context: EMPTY, extensions });
+  }
+  sendCertificate(link, holder);
+}
+
+// Without `kind` or names it is a plain TLS ticket, which the Endpoint has no use for.
+function sendTicket(link, { kind, ticketId, r }, { ticketShare }) {
+  const ticket = { lifetime: 86_400, ageAdd: 0, nonce: EMPTY, ticket: ticketId, extensions: {} };
+  if (kind !== undefined) {
+    const extensions = { early_data: 16_384, resumption: kind };
+    Object.assign(ticket, { ageAdd: 0xfffffff0, nonce: join([7]), extensions });
+  } else if (ticketShare !== undefined) {
+    ticket.extensions = { early_data: 16_384, identity_share: ticketShare(r) };
+  }
+  link.send("NewSessionTicket", ticket);
+  link.issued = pskOfTicket(link, ticket);
 }
 
 function* script(link, config) {
   const { schedule } = link;
+  const { certificates } = config;
   const hello = yield* readHello(link, config);
-  const meeting = meet(config, hello);
-  const X = hello.extensions.identity_share.keyExchange;
-  const agreement = meeting.agree(config.y);
-
-  const accepted = hello.extensions.early_key !== undefined && config.early !== undefined;
-  if (accepted) {
-    const { r } = config.early;
-    schedule.enterEarly(r === undefined ? agreement.contactKey(X) : meeting.agree(r).sharedSecret(X));
-    link.skipping = false;
-  }
-  const share = { ...meeting.identity, keyExchange: agreement.keyExchange, earlyKey: Number(accepted) };
-  link.send("ServerHello", reply(hello, config.random, share));
-  schedule.enterHandshake(agreement.sharedSecret(X), accepted);
+  const answer = answerTo(config, hello);
+  const accepted = answer.earlyKey !== undefined;
+  link.isPlainTls = certificates !== undefined || (answer.psk !== undefined && !answer.psk.kind);
+  enterEarly(link, hello, answer);
+  reply(link, config, "ServerHello", hello, answer.extensions);
+  schedule.enterHandshake(answer.secret, accepted || answer.psk !== undefined);
 
   link.writeAt("handshake");
   link.alpn = config.alpn;
   link.send("EncryptedExtensions", {
     extensions: { alpn: config.alpn && [config.alpn], early_data: accepted ? EMPTY : undefined },
   });
+  if (certificates !== undefined) {
+    sendCertificates(link, certificates);
+  }
   link.send("Finished", { verifyData: schedule.verifyData("server") });
   schedule.enterApplication();
   link.writeAt("application");
@@ -103,11 +122,15 @@ function* script(link, config) {
     yield* link.receive("EndOfEarlyData");
   }
   link.readAt("handshake");
+  if (link.hasSent("CertificateRequest")) {
+    yield* receiveSignature(link, yield* link.receive("Certificate"));
+  }
   yield* link.receiveFinished();
+  schedule.enterResumption();
   link.readAt("application");
-  sendTicket(link, config, meeting);
+  sendTicket(link, config, answer);
   yield* config.talk(link) ?? [];
-  yield* link.listen();
+  yield* link.listen(...(config.kind === KINDS["client-offload"] ? ["NewSessionTicket"] : []));
 }
 
 export const scriptedServer = (config) => new Link("server", script, config);

@@ -65,6 +65,12 @@ export const list = (item) => ({
   },
 });
 
+/** Absent when nothing is left. */
+export const optional = (inner) => ({
+  write: (value, path) => (value === undefined ? [] : write(inner, value, path)),
+  read: (reader) => (reader.rest.length === 0 ? undefined : inner.read(reader)),
+});
+
 // Bytes given for a vector are its contents, and still get their length.
 const member = (syntax, value, path) =>
   syntax.isVector ? syntax.write(value, path) : write(syntax, value, path);
