@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { BAD_G1, BAD_G2, GOOD_SCALAR } from "./harness/bad-points.js";
 import { duel } from "./harness/duel.js";
-import { messageScenesOf } from "./harness/faults.js";
+import { isRetried, messageScenesOf } from "./harness/faults.js";
 import { CELLS, SCK, YUAN_LI } from "./harness/modes.js";
 import { withShare } from "./harness/plans.js";
 import { PLANT } from "./harness/vectors.js";
@@ -33,7 +33,7 @@ const BAD_SHARES = {
 const shareSize = ({ item }) => item.fields.find(({ path }) => path.endsWith(".keyExchange"))?.bytes.length;
 
 // A hello that is answered with a retry is never used for a key.
-const isUsed = (scene) => shareSize(scene) !== undefined && scene.after[0].name !== "SecondClientHello";
+const isUsed = (scene) => shareSize(scene) !== undefined && !isRetried(scene);
 
 const PLACES = CELLS.flatMap((cell) =>
   messageScenesOf(cell)

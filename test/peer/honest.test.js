@@ -6,7 +6,10 @@ import { chunks, hex, join } from "./scripted/bytes.js";
 import { SUITES } from "./scripted/key-schedule.js";
 import { CONTENT } from "./scripted/records.js";
 
-const textsHeard = (link, level) => link.messages(level).map(({ payload }) => String(payload));
+function textsHeard(link, level) {
+  const payloads = link.isStream ? [link.data(level)] : link.messages(level).map(({ payload }) => payload);
+  return payloads.map(String).filter((text) => text !== "" || !link.isStream);
+}
 
 describe.each(CELLS)("$title", ({ mode, role, honest }) => {
   const accepted = mode.handshake.earlyData === "accepted";
@@ -16,18 +19,20 @@ describe.each(CELLS)("$title", ({ mode, role, honest }) => {
     const { endpoint, link, config } = run;
     expectEnd(run, "closed", earnedBy(link.sent, mode));
     expect(endpoint.handshake).toMatchObject(mode.handshake);
-    expect(endpoint.peer).toEqual({ kind: "identity", name: config.name, domain: config.authority.domain });
+    expect(endpoint.peer).toEqual(mode.peer(config, role));
     expect(endpoint.alpn).toBe(link.alpn);
     expect(run.ofType("confirmed")).toHaveLength(1);
-    expect(run.ofType("ticket")).toHaveLength(1);
+    expect(run.ofType("ticket")).toHaveLength(mode.tickets[role]);
 
-    const echoed = link.alpn === undefined ? textsHeard(link, "application").join("") : String(link.data());
-    expect(echoed).toBe(run.delivered.join(""));
+    expect(textsHeard(link, "application").join("")).toBe(run.delivered.join(""));
     expect(textsHeard(link, "early")).toEqual(accepted && role === "client" ? [EARLY_TEXT] : []);
     expect(run.ofType("message").map(({ message }) => message.early)).toEqual(
       run.delivered.map((text) => text === EARLY_TEXT && mode.handshake.mode),
     );
-    expect(link.heard.map(({ type }) => type)).not.toContain(CONTENT.changeCipherSpec);
+    const changes = link.heard.filter(({ type }) => type === CONTENT.changeCipherSpec);
+    expect(changes).toHaveLength(config.middlebox ? 1 : 0);
+    const isRetry = ({ name }) => name === "HelloRetryRequest";
+    expect([...link.sent, ...link.received].some(isRetry)).toBe(mode.isRetried);
   });
 
   test("the key log holds the peer's secrets", () => {

@@ -9,7 +9,11 @@ import { flipped } from "./scripted/bytes.js";
 
 // The same byte can matter differently: a changed hello may be served, declined or retried.
 function circumstances({ mode }, { scene }) {
-  return scene.item.name === "ClientHello" ? mode.hello : scene.isSkipping;
+  const { name, key } = scene.item;
+  if (name === "ClientHello") {
+    return mode.hello;
+  }
+  return key.level === "plaintext" ? [mode.family, scene.isSkipping] : scene.isSkipping;
 }
 
 test.each(byField(withoutRepeats(CELLS, wirePositions, circumstances)))("%s", (_, cell, positions) => {

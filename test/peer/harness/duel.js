@@ -8,6 +8,7 @@ import { ALERTS, CONTENT, firstRecord, TrafficKey } from "../scripted/records.js
 import { scriptedServer } from "../scripted/server.js";
 import { DEFAULTS, seededRandom, TIME } from "./world.js";
 
+await Endpoint.load({ certificates: true });
 const engine = await loadEngine();
 
 /** The Endpoint's roles. The peer takes the other. */
@@ -19,11 +20,31 @@ export function signOff(link) {
   link.sendAlert("close_notify");
 }
 
-/** The application above the Endpoint: it says yes at each pause, echoes messages and answers a close. */
-function react(event, endpoint, { store = {}, answers = {}, onOpen }) {
+/** Says yes, unless a store says no. */
+function answer(pause, endpoint, { store, spent, psks }) {
+  const id = pause.id && hex(pause.id);
+  if (pause.question === "take-ticket") {
+    const state = store[id];
+    delete store[id];
+    endpoint.proceed(state);
+  } else if (pause.question !== "spend") {
+    endpoint.proceed(pause.question === "find-psk" ? psks[pause.identity] : undefined);
+  } else if (pause.count > (spent[id] ?? -1)) {
+    spent[id] = pause.count;
+    endpoint.proceed();
+  } else {
+    endpoint.refuse();
+  }
+}
+
+/** The application above the Endpoint: it answers pauses, keeps tickets, echoes messages and answers a close. */
+function react(event, endpoint, application) {
+  const { store, answers, onOpen, onTicket } = application;
   if (event.type === "pause") {
-    const state = event.question === "take-ticket" ? store[hex(event.id)] : undefined;
-    (answers[event.question] ?? (() => endpoint.proceed(state)))(endpoint);
+    (answers[event.question] ?? (() => answer(event, endpoint, application)))(endpoint, event);
+  } else if (event.type === "ticket") {
+    store[hex(event.id)] = event.lifetimeSeconds > 0 ? event.state : undefined;
+    onTicket?.(endpoint);
   } else if (event.type === "message" && endpoint.canSend) {
     endpoint.send(event.message.data);
   } else if (event.type === "open" && endpoint.canSend) {
@@ -50,8 +71,10 @@ function overhear(output, keyLog) {
  * `plan` has, all optional:
  *   endpoint, peer    options and config, over the mode's
  *   wire(bytes, n)    the pieces in which the peer's nth flight arrives
- *   answers           { [question]: (endpoint) => ... } for a server's pauses
- *   onOpen(endpoint)
+ *   answers           { [question]: (endpoint, pause) => ... }
+ *   store, spent      the Endpoint's tickets and counters by id, which the result has as they are at the end
+ *   psks              a server's external PSKs by identity
+ *   onOpen(endpoint), onTicket(endpoint)
  *   seed              for another connection's randomness
  *
  * The result's `outcome` is the alert that the Endpoint sent, or "closed" for close_notify; "stall" if it was
@@ -61,7 +84,8 @@ export function duel(mode, role, plan = {}) {
   const { seed = "this connection", wire = (bytes) => [bytes] } = plan;
   const layers = [DEFAULTS[role](seed), mode[role](), plan];
   const merged = (part) => Object.assign({}, ...layers.map((layer) => layer[part]));
-  const application = { ...plan, store: merged("store") };
+  const [store, spent, psks, answers] = ["store", "spent", "psks", "answers"].map(merged);
+  const application = { ...plan, store, spent, psks, answers };
   const blocksBefore = engine.liveBlocks;
   const endpoint = Endpoint[role]({
     now: () => TIME * 1000,
@@ -114,6 +138,8 @@ export function duel(mode, role, plan = {}) {
     overheard: alert !== link.alert,
     delivered: ofType("message").map(({ message }) => message.text()),
     leakedBlocks: Math.max(0, engine.liveBlocks - blocksBefore),
+    store,
+    spent,
     ofType,
     events,
     error,

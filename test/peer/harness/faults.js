@@ -9,6 +9,7 @@ import { SUITES } from "../scripted/key-schedule.js";
 import { CONTENT, PLAINTEXT, TrafficKey } from "../scripted/records.js";
 
 const isHandshake = ({ type }) => type === CONTENT.handshake;
+const isRead = ({ type }) => type !== CONTENT.changeCipherSpec;
 const isPlaintext = ({ key }) => key.level === "plaintext";
 
 /** What a record under another key than the Endpoint expects leads to. */
@@ -59,10 +60,17 @@ function repeated({ item }, isNewRecord) {
   }
 }
 
+const OPTIONAL = ["NewSessionTicket", "ClientTicket", "CertificateRequest"];
+
+/** Whether this is a first hello that is answered with a HelloRetryRequest. */
+export const isRetried = ({ item, after }) =>
+  item.name === "ClientHello" && after.some(({ name }) => name === "SecondClientHello");
+
 export const FAULTS = {
   skipped: {
     apply: () => [],
-    outcome: (scene) => (scene.item.name === "NewSessionTicket" ? "closed" : starved(scene)),
+    outcome: (scene) =>
+      OPTIONAL.includes(scene.item.name) ? "closed" : starved(scene, scene.after.filter(isRead)),
   },
   "repeated in its record": {
     apply: (item) => [item, item],
@@ -73,9 +81,7 @@ export const FAULTS = {
     apply: (item) => [item, { ...item, alone: true, hashed: EMPTY }],
     // After a retry, the copy is a second hello that has not done as it was asked.
     outcome: (scene) =>
-      scene.item.name === "ClientHello" && scene.after[0].name === "SecondClientHello"
-        ? ["illegal_parameter", "certificate_expired"]
-        : repeated(scene, true),
+      isRetried(scene) ? ["illegal_parameter", "certificate_expired"] : repeated(scene, true),
   },
   "overtaken by the next message": {
     apply: (item, _link, scene) => [{ ...nextOther(scene), key: item.key }, item],
@@ -96,8 +102,14 @@ export const FAULTS = {
   "cut off before its last byte": {
     apply: (item) => [{ ...item, bytes: item.bytes.subarray(0, -1) }],
     // If the record goes on, the next message supplies the byte, and spoils a length or a value.
-    outcome: (scene) =>
-      sharesRecord(scene) ? ["decode_error", "illegal_parameter"] : starved({ ...scene, isSkipping: false }),
+    outcome(scene) {
+      if (!sharesRecord(scene)) {
+        return starved({ ...scene, isSkipping: false });
+      }
+      return scene.item.name === "CertificateVerify"
+        ? "decrypt_error"
+        : ["decode_error", "illegal_parameter"];
+    },
   },
   "with a trailing byte inside": {
     apply: (item) => [withBody(item, join(item.bytes.subarray(4), [0]))],

@@ -6,12 +6,21 @@ export const editing = (name, edit) => ({ peer: { edit: { [name]: edit } } });
 
 export const withFields = (name, fields) => editing(name, (message) => Object.assign(message, fields));
 
-/** An undefined value removes the extension. */
+/** An undefined value removes the extension. A pre_shared_key that was there stays last. */
 export const withExtensions = (name, more) =>
-  editing(name, ({ extensions }) => Object.assign(extensions, more));
+  editing(name, (message) => {
+    const { pre_shared_key: last, ...others } = message.extensions;
+    message.extensions = { ...others, ...more };
+    if (last !== undefined && !("pre_shared_key" in more)) {
+      message.extensions.pre_shared_key = last;
+    }
+  });
 
 export const withShare = (name, fields) =>
   editing(name, ({ extensions }) => Object.assign(extensions.identity_share, fields));
+
+export const withClaim = (name, fields) =>
+  editing(name, ({ extensions }) => Object.assign(extensions.resumption.claim, fields));
 
 /** Sends `make(item, link)` in place of one message. */
 export const replacing = (name, make) => ({
@@ -34,6 +43,11 @@ export const all = (...plans) => ({
   ...Object.assign({}, ...plans),
   endpoint: Object.assign({}, ...plans.map(({ endpoint }) => endpoint)),
   peer: Object.assign({}, ...plans.map(({ peer }) => peer)),
+});
+
+/** Changes members of one object in the peer's config for this mode, by the Endpoint's role. */
+export const varying = (mode, role, key, change) => ({
+  peer: { [key]: { ...mode[role]().peer[key], ...change } },
 });
 
 /** What an honest peer gets delivered in a mode without early data, by the Endpoint's role. */

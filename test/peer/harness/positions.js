@@ -51,11 +51,15 @@ export function plaintextPositions(cell) {
     });
 }
 
-const DIFFERS_EACH_TIME = /ciphertext$|random$|keyExchange$|verifyData$|\.ticket$/;
+const DIFFERS_EACH_TIME =
+  /ciphertext$|random$|keyExchange$|verifyData$|\.(ticket|share|identity|age|ageAdd|binders\.item|cookie\.value|state|nonce|der|signature)$/;
+
+// Only a certificate, or the record that holds one, is this long.
+const isSampled = ({ size, index }) => size <= 300 || index < 16 || index >= size - 16 || index % 11 === 0;
 
 /**
  * Leaves out each byte that an earlier cell has in the same role, kind of record, field and circumstances, and
- * with the same value unless the field is random.
+ * with the same value unless the field is random. Of a very long field it keeps the ends and a sample.
  */
 export function withoutRepeats(cells, positionsOf, circumstances = () => "") {
   const seen = new Set();
@@ -64,7 +68,7 @@ export function withoutRepeats(cells, positionsOf, circumstances = () => "") {
       const value = DIFFERS_EACH_TIME.test(at.path) ? "" : at.byte;
       return [cell.role, at.kind, at.path, at.size, at.index, value, circumstances(cell, at)].join();
     };
-    const positions = positionsOf(cell).filter((at) => !seen.has(identify(at)));
+    const positions = positionsOf(cell).filter((at) => isSampled(at) && !seen.has(identify(at)));
     for (const at of positions) {
       seen.add(identify(at));
     }

@@ -17,6 +17,7 @@ export function expectEnd(run, outcome, details = {}, label = "") {
         authenticated: run.endpoint.peer !== undefined || run.ofType("open").length > 0,
         alertUnreadable: run.overheard && !keysDiffer,
         lastEvent: run.events.at(-1).type,
+        doubts: run.outcome === "closed" ? run.link.doubts : [],
         leakedBlocks: run.leakedBlocks,
       },
       label,
@@ -26,6 +27,7 @@ export function expectEnd(run, outcome, details = {}, label = "") {
       authenticated,
       alertUnreadable: false,
       lastEvent: run.outcome === "closed" ? "close" : "error",
+      doubts: [],
       leakedBlocks: 0,
     });
 }

@@ -35,12 +35,15 @@ export const CREDENTIALS = {
   visitor: await issue(VENDOR, "größe-7", "client"),
 };
 
-const bytesFor = (seed, outputLength) => createHash("shake256", { outputLength }).update(seed).digest();
+export const bytesFor = (seed, outputLength) =>
+  createHash("shake256", { outputLength }).update(seed).digest();
 
 export function seededRandom(seed) {
   let calls = 0;
   return (bytes) => bytes.set(bytesFor(`${seed} ${calls++}`, bytes.length));
 }
+
+export const SEALING_KEYS = [bytesFor("sealing key", 36)];
 
 const scalarFor = (seed) => scalarOf(bytesFor(seed, 31).toString("hex"));
 
@@ -54,13 +57,14 @@ export const DEFAULTS = {
       trusted: [PLANT, VENDOR],
       time: TIME,
       random: bytesFor(`${seed} random`, 32),
+      secret: bytesFor(`${seed} secret`, 32),
       y: scalarFor(`${seed} y`),
       r: scalarFor(`${seed} r`),
       ticketId: bytesFor(`${seed} ticket`, 16),
     },
   }),
   server: (seed) => ({
-    endpoint: { credential: CREDENTIALS.gateway, sealingKeys: [bytesFor("sealing key", 36)] },
+    endpoint: { credential: CREDENTIALS.gateway, sealingKeys: SEALING_KEYS },
     peer: {
       authority: PLANT,
       epoch: EPOCH,
@@ -70,6 +74,7 @@ export const DEFAULTS = {
       scheme: "sck",
       suites: [0x1301],
       random: bytesFor(`${seed} random`, 32),
+      secret: bytesFor(`${seed} secret`, 32),
       scalars: [scalarFor(`${seed} x`), scalarFor(`${seed} second x`)],
     },
   }),

@@ -1,0 +1,75 @@
+// The rows for the protocol's sections 4 to 6.
+import { hex } from "../../scripted/bytes.js";
+import { duel, ROLES } from "../duel.js";
+import { PLANT, VENDOR } from "../vectors.js";
+import { CREDENTIALS, OLD_EPOCH, paramsOf, TIME } from "../world.js";
+import { earlyData, once, row, send } from "./row.js";
+
+const rowsOf = (scheme) => (name, mode, early, sides) =>
+  row({
+    name: `${scheme}, ${name}`,
+    hello: name,
+    isRetried: name === "epoch retry",
+    handshake: { mode, earlyData: early, scheme },
+    client() {
+      const side = sides.client?.();
+      return { ...side, endpoint: { scheme, ...side?.endpoint } };
+    },
+    server() {
+      const side = sides.server?.();
+      return { ...side, peer: { scheme, ...side?.peer } };
+    },
+  });
+
+function modesOf(scheme) {
+  const rowOf = rowsOf(scheme);
+  const full = rowOf("1-RTT", "full", "none", {});
+  const earlier = Object.fromEntries(
+    ROLES.map((role) => [role, once(() => duel(full, role, { seed: "an earlier connection" }))]),
+  );
+  const withTicket = (isKept) => ({
+    client() {
+      const { ofType, config } = earlier.client();
+      const endpoint = { ticket: ofType("ticket")[0].state, earlyData };
+      return { endpoint, peer: { early: isKept ? { r: config.r } : undefined } };
+    },
+    server() {
+      const { ofType, link } = earlier.server();
+      const [{ id, state }] = ofType("ticket");
+      const peer = { early: { ticket: link.received.at(-1), time: 0, send } };
+      return { peer, store: isKept ? { [hex(id)]: state } : {} };
+    },
+  });
+
+  return {
+    full,
+    ticket: rowOf("ticket", "ticket", "accepted", withTicket(true)),
+    declined: rowOf("declined ticket", "full", "declined", withTicket(false)),
+    contact: rowOf("first contact", "first-contact", "accepted", {
+      client: () => ({ endpoint: { firstContact: true, earlyData }, peer: { early: {} } }),
+      server: () => ({ endpoint: { firstContact: true }, peer: { early: { time: TIME, send } } }),
+    }),
+    retry: rowOf("epoch retry", "full", "none", {
+      client: () => ({ endpoint: { clock: "untrusted" } }),
+      server: () => ({ peer: { epoch: OLD_EPOCH } }),
+    }),
+  };
+}
+
+export const SCK = {
+  ...modesOf("sck"),
+  twoAuthorities: rowsOf("sck")("two authorities", "full", "none", {
+    client: () => ({
+      endpoint: { credential: CREDENTIALS.visitor, peer: { name: "gateway", authority: paramsOf(PLANT) } },
+    }),
+    server: () => ({
+      endpoint: { trust: [paramsOf(VENDOR)] },
+      peer: { authority: VENDOR, epoch: 0, name: "größe-7" },
+    }),
+  }),
+  alpn: rowsOf("sck")("ALPN", "full", "none", {
+    client: () => ({ endpoint: { alpn: ["mqtt", "coap"] }, peer: { alpn: "mqtt" } }),
+    server: () => ({ endpoint: { alpn: "mqtt" }, peer: { alpn: ["mqtt", "coap"] } }),
+  }),
+};
+export const YUAN_LI = modesOf("yuan-li");
