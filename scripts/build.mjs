@@ -1,4 +1,4 @@
-// Usage: node scripts/build.mjs [wasm] [dist] [c-tests] [c-tests-native] [c-tests-wasm]
+// Usage: node scripts/build.mjs [wasm] [dist] [playground] [c-tests] [c-tests-native] [c-tests-wasm]
 import { installAndBuild } from "./build/targets.mjs";
 import { main } from "./lib/report.mjs";
 

@@ -42,7 +42,8 @@ await main(async () => {
   await new Promise((resolve) => {
     // Not `once`: under npm, one Ctrl-C arrives twice.
     process.on("SIGINT", resolve).on("SIGTERM", resolve);
-    console.log(`\nThe dashboard is at ${demo.url}\nPress Ctrl-C to stop.\n`);
+    console.log(`\nThe playground is at ${demo.playgroundUrl}`);
+    console.log(`The dashboard is at  ${demo.url}\nPress Ctrl-C to stop.\n`);
   });
   await demo.close();
 });

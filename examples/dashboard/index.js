@@ -23,6 +23,7 @@ export async function startDashboard(port) {
 
   return {
     url: `${origins[0]}/`,
+    playgroundUrl: `${origins[0]}/playground/`,
     async close() {
       await sensors.stop();
       await gateway.close({ timeoutMs: 2000 });

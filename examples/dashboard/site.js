@@ -1,13 +1,33 @@
-// The web site: the page's files, the itls module, and the page's credential.
+// The web site: the page's files, the itls module, the playground, and the page's credential.
 import { readFile } from "node:fs/promises";
 import { issueCredential } from "./login.js";
 
-const PAGE = new URL("page/", import.meta.url);
-const DIST = new URL(".", import.meta.resolve("itls"));
+const FOLDERS = {
+  "": new URL("page/", import.meta.url),
+  "itls/": new URL(".", import.meta.resolve("itls")),
+  "playground/": new URL("../../playground/dist/", import.meta.url),
+};
 
 // Each part of a path is a plain word, so that no request can leave its folder.
-const FILE_PATH = /^\/(itls\/)?((?:[\w-]+\/)*[\w-]+\.(html|css|js|svg))$/;
-const TYPES = { html: "text/html", css: "text/css", js: "text/javascript", svg: "image/svg+xml" };
+const FILE_PATH = /^\/(itls\/|playground\/|)((?:[\w-]+\/)*[\w-]+\.(html|css|js|svg|txt))$/;
+const TYPES = {
+  html: "text/html",
+  css: "text/css",
+  js: "text/javascript",
+  svg: "image/svg+xml",
+  txt: "text/plain",
+};
+
+/** Tells the playground's Live view how to reach this gateway. */
+const PLAYGROUND_SITE = {
+  demo: {
+    dashboard: "/",
+    credential: "/credential",
+    gateway: "/gateway",
+    peer: "gateway",
+    request: "subscribe",
+  },
+};
 
 const HEADERS = {
   "Content-Security-Policy":
@@ -20,8 +40,11 @@ const HEADERS = {
 const refusal = (status, body) => ({ status, type: "text/plain", body });
 
 async function readSiteFile(path) {
-  const [, inDist, name, extension] = FILE_PATH.exec(path === "/" ? "/index.html" : path) ?? [];
-  const body = name && (await readFile(new URL(name, inDist ? DIST : PAGE)).catch(() => undefined));
+  if (path === "/playground") return { ...refusal(308, "Moved."), headers: { Location: "/playground/" } };
+  if (path === "/playground/site.json")
+    return { type: "application/json", body: JSON.stringify(PLAYGROUND_SITE) };
+  const [, folder, name, extension] = FILE_PATH.exec(path.endsWith("/") ? `${path}index.html` : path) ?? [];
+  const body = name && (await readFile(new URL(name, FOLDERS[folder])).catch(() => undefined));
   return body ? { type: TYPES[extension], body } : refusal(404, "There is no such file.");
 }
 
@@ -34,7 +57,7 @@ export function createSite(authority, origins) {
     if (!origins.includes(origin)) return refusal(403, `Open ${origins[0]} instead.`);
     if (path !== "/credential") return readSiteFile(path);
     if (method !== "POST" || headers.origin !== origin) {
-      return refusal(403, "Only the dashboard page may ask for a credential.");
+      return refusal(403, "Only the demo's pages may ask for a credential.");
     }
     const { file, cookie } = await issueCredential(authority, headers.cookie);
     return { type: "application/json", body: file, headers: { "Set-Cookie": cookie } };

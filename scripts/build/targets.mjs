@@ -4,11 +4,13 @@ import { root } from "../lib/paths.mjs";
 import { ScriptError } from "../lib/report.mjs";
 import { buildCertificateTests, buildNativeTests, buildWasmTests } from "./c-tests.mjs";
 import { buildDist } from "./dist.mjs";
+import { buildPlayground } from "./playground.mjs";
 import { buildWasm } from "./wasm.mjs";
 
 const TARGETS = {
   wasm: [buildWasm],
   dist: [buildWasm, buildDist],
+  playground: [buildWasm, buildPlayground],
   "c-tests": [buildNativeTests, buildWasmTests, buildCertificateTests],
   "c-tests-native": [buildNativeTests],
   "c-tests-wasm": [buildWasmTests],
@@ -16,7 +18,7 @@ const TARGETS = {
 };
 
 /** Builds the named targets in order, installing what each needs. It works in a fresh clone. */
-export async function installAndBuild(names = ["dist"]) {
+export async function installAndBuild(names = ["dist", "playground"]) {
   const unknown = names.find((name) => !Object.hasOwn(TARGETS, name));
   if (unknown !== undefined) {
     throw new ScriptError(

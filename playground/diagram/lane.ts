@@ -1,0 +1,33 @@
+// What a sequence diagram shows, whether emulated or live.
+import type { Side, Stretch, WireRecord } from "itls/lab";
+
+export interface Arrow {
+  readonly from: Side;
+  readonly sentMs: number;
+  readonly arrivesMs: number;
+  readonly part: Stretch["part"] | "ack";
+  readonly lost?: boolean;
+  readonly retransmission?: boolean;
+}
+
+/** Names what begins to travel with an arrow. */
+export interface Caption {
+  readonly arrow: Arrow;
+  readonly names: readonly string[];
+  /** Empty for the carrier's own messages. */
+  readonly records: readonly WireRecord[];
+}
+
+export interface Lane {
+  readonly title: string;
+  readonly heading: HTMLElement;
+  readonly ends: Record<Side, string>;
+  readonly arrows: readonly Arrow[];
+  readonly captions: readonly Caption[];
+  readonly busy: readonly { side: Side; fromMs: number; toMs: number }[];
+  readonly setUp: { readonly title: string; readonly untilMs: number };
+  readonly firstReplyMs: number;
+  readonly records: readonly WireRecord[];
+  /** A real gateway's clock cannot be seen from here. */
+  readonly serverIsUnknown?: boolean;
+}

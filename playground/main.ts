@@ -1,0 +1,69 @@
+// The page's entry: reads the URL, and shows the view that it names.
+import { readQuery, type Settings, writeQuery } from "./settings/settings.js";
+import { SettingsStore } from "./settings/store.js";
+import { findDemo } from "./site.js";
+import { byId, html } from "./ui/dom.js";
+import { showNote } from "./ui/notes.js";
+import { attacksView } from "./views/attacks.js";
+import { bytesView } from "./views/bytes.js";
+import { liveView } from "./views/live.js";
+import { raceView } from "./views/race.js";
+import { sweepsView } from "./views/sweeps.js";
+import type { View } from "./views/view.js";
+import { LabWorker } from "./worker/lab-worker.js";
+
+const COPIED_MS = 2000;
+
+const { settings, notes } = readQuery(location.search);
+const store = new SettingsStore(settings);
+const worker = new LabWorker();
+const demo = findDemo();
+
+const TABS: Record<Settings["view"], { title: string; create(): View; view?: View }> = {
+  race: { title: "Race", create: () => raceView(store, worker) },
+  bytes: { title: "Bytes", create: () => bytesView(store, worker) },
+  sweeps: { title: "Sweeps", create: () => sweepsView(store) },
+  attacks: { title: "Try to break it", create: () => attacksView(store, worker) },
+  live: { title: "Live", create: () => liveView(store, demo) },
+};
+
+function tabLink(view: Settings["view"]): HTMLElement {
+  const link = html("a", {}, TABS[view].title);
+  link.addEventListener("click", (event) => {
+    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    store.change({ view });
+  });
+  store.watch((now) => {
+    link.href = location.pathname + writeQuery({ ...now, view });
+    link.ariaCurrent = now.view === view ? "page" : null;
+  });
+  return link;
+}
+
+function showView(now: Settings): void {
+  const tab = TABS[now.view];
+  tab.view ??= tab.create();
+  if (!tab.view.element.isConnected) byId("view").replaceChildren(tab.view.element);
+  document.title = `${tab.title} · iTLS playground`;
+  tab.view.update(now);
+}
+
+async function copyLink(): Promise<void> {
+  const copy = byId("copy");
+  try {
+    await navigator.clipboard.writeText(store.href);
+    copy.textContent = "Copied";
+    setTimeout(() => copy.replaceChildren("Copy link"), COPIED_MS);
+  } catch {
+    showNote("This browser does not let the page copy. The address bar has the same link.");
+  }
+}
+
+notes.forEach(showNote);
+byId("tabs").append(...(Object.keys(TABS) as Settings["view"][]).map(tabLink));
+byId("copy").addEventListener("click", copyLink);
+store.watch(showView);
+void demo.then(
+  (found) => found && byId("copy").before(html("a", { href: found.dashboard }, "Live dashboard")),
+);

@@ -1,0 +1,107 @@
+// How each kind of setting is read from a URL, and written to one.
+import { ENTRANTS, type Entrant } from "./entrants.js";
+
+export interface Field<T> {
+  readonly usual: T;
+  /** Finishes the sentence "It takes ...". */
+  readonly takes: string;
+  /** Undefined for a text that it does not take. */
+  parse(text: string): T | undefined;
+  print(value: T): string;
+}
+
+export type CpuTimes = Partial<Record<Entrant, readonly number[]>>;
+
+const DECIMAL = /^\d+(\.\d+)?$/;
+const MAX_CPU_MS = 60_000;
+const MAX_TEXT_BYTES = 255;
+
+export function decimal<T extends number | undefined>(
+  usual: T,
+  least: number,
+  most: number,
+): Field<number | T> {
+  return {
+    usual,
+    takes: `a number from ${least} to ${most}`,
+    parse: (text) => (DECIMAL.test(text) && +text >= least && +text <= most ? +text : undefined),
+    print: String,
+  };
+}
+
+export function whole<T extends number | undefined>(
+  usual: T,
+  least: number,
+  most: number,
+): Field<number | T> {
+  const field = decimal(usual, least, most);
+  return {
+    ...field,
+    takes: `a whole number from ${least} to ${most}`,
+    parse: (text) => (text.includes(".") ? undefined : field.parse(text)),
+  };
+}
+
+export function choice<const T extends string | number>(usual: NoInfer<T>, choices: readonly T[]): Field<T> {
+  return {
+    usual,
+    takes: `one of ${choices.join(", ")}`,
+    parse: (text) => choices.find((each) => String(each) === text),
+    print: String,
+  };
+}
+
+/** The protocol's rule for names. */
+export function shortText(usual: string): Field<string> {
+  const fits = (text: string): boolean =>
+    /^[^\p{Cc}\p{Surrogate}]+$/u.test(text) &&
+    new TextEncoder().encode(text.normalize("NFC")).length <= MAX_TEXT_BYTES;
+  return {
+    usual,
+    takes: `1 to ${MAX_TEXT_BYTES} bytes of text with no control character`,
+    parse: (text) => (fits(text) ? text : undefined),
+    print: String,
+  };
+}
+
+export const gatewayUrl: Field<string> = {
+  usual: "",
+  takes: "a ws:// or wss:// URL with no password, query or fragment",
+  parse: (text) => (/^wss?:\/\/[^@?#]+$/.test(text) && URL.canParse(text) ? text : undefined),
+  print: String,
+};
+
+const isEntrant = (text: string): text is Entrant => ENTRANTS.includes(text as Entrant);
+
+export function entrantList(usual: readonly Entrant[]): Field<readonly Entrant[]> {
+  return {
+    usual,
+    takes: `a list of contenders, such as ${usual.join(",")}`,
+    parse(text) {
+      const names = [...new Set(text.split(","))];
+      return names.every(isEntrant) ? names : undefined;
+    },
+    print: (entrants) => entrants.join(","),
+  };
+}
+
+/** Undefined means "measured on this device". */
+export const cpuTimes: Field<CpuTimes | undefined> = {
+  usual: undefined,
+  takes: "each contender's milliseconds for each step, such as tls-psk:0.1_0.2",
+  parse(text) {
+    const times: CpuTimes = {};
+    for (const entry of text.split(",")) {
+      const [entrant = "", list = "", ...extra] = entry.split(":");
+      const steps = list.split("_");
+      const areTimes = steps.every((step) => DECIMAL.test(step) && +step <= MAX_CPU_MS);
+      if (!isEntrant(entrant) || !areTimes || extra.length > 0) return undefined;
+      times[entrant] = steps.map(Number);
+    }
+    return times;
+  },
+  print: (times = {}) =>
+    Object.entries(times)
+      .map(([entrant, steps]) => `${entrant}:${steps.join("_")}`)
+      .join(","),
+};

@@ -1,0 +1,104 @@
+// Every setting, under its name in the URL. docs/playground.md lists them.
+import { CARRIERS, LINK_PRESETS, type LinkModel } from "itls/lab";
+import {
+  choice,
+  cpuTimes,
+  decimal,
+  entrantList,
+  type Field,
+  gatewayUrl,
+  shortText,
+  whole,
+} from "./fields.js";
+
+export type PresetId = keyof typeof LINK_PRESETS;
+
+export const FIELDS = {
+  view: choice("race", ["race", "bytes", "sweeps", "attacks", "live"]),
+  contenders: entrantList(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"]),
+  link: choice("nb-iot", Object.keys(LINK_PRESETS) as PresetId[]),
+  // Where one of these six is undefined, the preset's value holds.
+  latency: decimal(undefined, 0, 5000),
+  jitter: decimal(undefined, 0, 5000),
+  loss: decimal(undefined, 0, 50),
+  burst: decimal(undefined, 1, 20),
+  bandwidth: decimal(undefined, 0.1, 1_000_000),
+  mtu: whole(undefined, 127, 1500),
+  carrier: choice("tcp", CARRIERS),
+  seed: whole(1, 0, 1_000_000),
+  clientSlowdown: decimal(1, 0, 10_000),
+  serverSlowdown: decimal(1, 0, 10_000),
+  client: shortText("sensor-17"),
+  server: shortText("gateway"),
+  transmitMw: decimal(200, 0, 100_000),
+  receiveMw: decimal(60, 0, 100_000),
+  cpuMw: decimal(30, 0, 100_000),
+  figure: choice(6, [4, 5, 6, 7, 8]),
+  seeds: whole(50, 1, 10_000),
+  method: choice("default", ["default", "paper"]),
+  scheme: choice("sck", ["sck", "yuan-li"]),
+  secret: shortText("open valve 3"),
+  bit: whole(undefined, 0, 1_000_000),
+  gateway: gatewayUrl,
+  peer: shortText("gateway"),
+  cpu: cpuTimes,
+};
+
+export type Name = keyof typeof FIELDS;
+export type Settings = { readonly [N in Name]: (typeof FIELDS)[N]["usual"] };
+
+const ENTRIES = Object.entries(FIELDS) as [Name, Field<unknown>][];
+
+const excerpt = (text: string): string => (text.length > 40 ? `${text.slice(0, 40)}…` : text);
+
+/** What cannot be used falls back, with a note. */
+export function readQuery(query: string): { settings: Settings; notes: string[] } {
+  const settings = Object.fromEntries(ENTRIES.map(([name, { usual }]) => [name, usual]));
+  const notes: string[] = [];
+  for (const [name, text] of new URLSearchParams(query)) {
+    const field = ENTRIES.find(([known]) => known === name)?.[1];
+    const value = field?.parse(text);
+    if (field === undefined) {
+      notes.push(`There is no setting “${excerpt(name)}”, so it is ignored.`);
+    } else if (value === undefined) {
+      notes.push(`“${name}” takes ${field.takes}, not “${excerpt(text)}”, so its default is used.`);
+    } else {
+      settings[name] = value;
+    }
+  }
+  return { settings: settings as Settings, notes };
+}
+
+/** Only what differs from the defaults. */
+export function writeQuery(settings: Settings): string {
+  const pairs = ENTRIES.flatMap(([name, { print, usual }]) =>
+    print(settings[name]) === print(usual) ? [] : [[name, print(settings[name])]],
+  );
+  const query = String(new URLSearchParams(pairs)).replace(/%2C|%3A|%2F/g, decodeURIComponent);
+  return query && `?${query}`;
+}
+
+export const NO_OVERRIDES = {
+  latency: undefined,
+  jitter: undefined,
+  loss: undefined,
+  burst: undefined,
+  bandwidth: undefined,
+  mtu: undefined,
+} as const;
+
+export function linkOf({ link, latency, jitter, loss, burst, bandwidth, mtu }: Settings): LinkModel {
+  const preset: LinkModel = LINK_PRESETS[link].link;
+  return {
+    latencyMs: latency ?? preset.latencyMs,
+    jitterMs: jitter ?? preset.jitterMs,
+    loss: loss === undefined ? preset.loss : loss / 100,
+    burst: burst ?? preset.burst,
+    bitsPerSecond: bandwidth === undefined ? preset.bitsPerSecond : bandwidth * 1000,
+    mtu: mtu ?? preset.mtu,
+  };
+}
+
+export function isPreset(settings: Settings): boolean {
+  return Object.keys(NO_OVERRIDES).every((name) => settings[name as Name] === undefined);
+}

@@ -1,0 +1,20 @@
+const THREE_DIGITS = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const PLAIN = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+
+export const rounded = (value: number): string => THREE_DIGITS.format(value);
+export const plain = (value: number): string => PLAIN.format(value);
+export const size = (bytes: number): string => `${plain(bytes)} B`;
+export const counted = (count: number, noun: string): string =>
+  `${plain(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function duration(ms: number, digits = rounded): string {
+  if (!Number.isFinite(ms)) return "never";
+  return ms < 999.5 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`;
+}
+
+export function rate(kbits: number): string {
+  if (kbits >= 1e6) return `${plain(kbits / 1e6)} Gbit/s`;
+  return kbits >= 1000 ? `${plain(kbits / 1000)} Mbit/s` : `${plain(kbits)} kbit/s`;
+}
+
+export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -1,0 +1,110 @@
+// What this side can see of a real connection: its traces, its bytes and when each came and went.
+import type { MessageTrace, RecordTrace, Trace } from "itls";
+import type { Side, WireRecord } from "itls/lab";
+import type { Lane } from "../diagram/lane.js";
+
+const SUBPROTOCOL = "itls.v1";
+
+interface Seen {
+  readonly trace: RecordTrace;
+  readonly messages: MessageTrace[];
+  readonly keys: WireRecord["keys"][number][];
+}
+
+export interface TimedRecord {
+  readonly record: WireRecord;
+  /** When its last byte was given to the socket, or came from it. */
+  readonly atMs: number;
+}
+
+function describe({ trace, messages }: Seen): Pick<WireRecord, "part" | "title"> {
+  const title = messages.map(({ name }) => name).join(", ");
+  if (trace.contentType === "application_data") {
+    const request = trace.level === "early" ? "Request, early" : "Request";
+    return { part: "data", title: trace.direction === "sent" ? request : "Reply" };
+  }
+  if (trace.contentType === "alert") return { part: "ticket", title: "Alert" };
+  return { part: trace.level === "application" ? "ticket" : "handshake", title: title || trace.contentType };
+}
+
+export class Capture {
+  readonly #startedAt = performance.now();
+  readonly #seen: Seen[] = [];
+  readonly #chunks: Record<Side, { bytes: Uint8Array; atMs: number }[]> = { client: [], server: [] };
+  #unsent: MessageTrace[] = [];
+  #unplacedKeys: Seen["keys"] = [];
+  readonly busy: Lane["busy"][number][] = [];
+  openMs = 0;
+
+  get nowMs(): number {
+    return performance.now() - this.#startedAt;
+  }
+
+  /** A socket for `connect`, watched from here. */
+  dial(url: string): WebSocket {
+    this.busy.push({ side: "client", fromMs: 0, toMs: this.nowMs });
+    const socket = new WebSocket(url, SUBPROTOCOL);
+    const send = socket.send.bind(socket);
+    socket.send = (data: Uint8Array<ArrayBuffer>) => {
+      this.#chunks.client.push({ bytes: data.slice(), atMs: this.nowMs });
+      send(data);
+    };
+    socket.addEventListener("open", () => {
+      this.openMs = this.nowMs;
+    });
+    socket.addEventListener("message", ({ data }) => {
+      this.#chunks.server.push({ bytes: new Uint8Array(data).slice(), atMs: this.nowMs });
+    });
+    return socket;
+  }
+
+  /** A message is traced before the record that sends it, and after the record that brings it. */
+  trace(trace: Trace): void {
+    const isSent = trace.direction === "sent";
+    if (trace.kind === "record") {
+      this.#seen.push({
+        trace,
+        messages: isSent ? this.#unsent.splice(0) : [],
+        keys: this.#unplacedKeys.splice(0),
+      });
+    } else if (isSent) {
+      this.#unsent.push(trace);
+    } else {
+      this.#seen.findLast((seen) => seen.trace.direction === "received")?.messages.push(trace);
+    }
+    // The endpoint has been at work since these bytes came.
+    const fromMs = this.#chunks.server.at(-1)?.atMs;
+    if (!isSent && fromMs !== undefined && this.busy.at(-1)?.fromMs !== fromMs) {
+      this.busy.push({ side: "client", fromMs, toMs: this.nowMs });
+    }
+  }
+
+  keyLog(line: string): void {
+    const [label = "", , secret = ""] = line.split(" ");
+    (this.#seen.at(-1)?.keys ?? this.#unplacedKeys).push({ label, secret });
+  }
+
+  async records(): Promise<TimedRecord[]> {
+    const joined = async (side: Side) =>
+      new Uint8Array(await new Blob(this.#chunks[side].map(({ bytes }) => bytes.slice())).arrayBuffer());
+    const streams = { client: await joined("client"), server: await joined("server") };
+    return this.#seen.flatMap((seen) => {
+      const { direction, offset, size, level } = seen.trace;
+      const from = direction === "sent" ? "client" : "server";
+      const atMs = this.#timeOfByte(from, offset + size - 1);
+      const bytes = streams[from].subarray(offset, offset + size);
+      const { messages, keys } = seen;
+      const record: WireRecord = { from, offset, bytes, level, messages, keys, ...describe(seen) };
+      return atMs === undefined ? [] : { record, atMs };
+    });
+  }
+
+  #timeOfByte(from: Side, offset: number): number | undefined {
+    let passed = 0;
+    for (const { bytes, atMs } of this.#chunks[from]) {
+      passed += bytes.length;
+      if (passed > offset) return atMs;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,128 @@
+// The controls that Race and Bytes share.
+import { LINK_PRESETS } from "itls/lab";
+import { ENTRANTS, type Entrant, factsOf } from "../settings/entrants.js";
+import { isPreset, linkOf, NO_OVERRIDES, type PresetId, type Settings } from "../settings/settings.js";
+import type { SettingsStore } from "../settings/store.js";
+import { type Chip, chips, group, options, type Slider, slider, textBox } from "../ui/controls.js";
+import { html } from "../ui/dom.js";
+import { duration, plain, rate, size } from "../ui/format.js";
+import { hint } from "../ui/parts.js";
+
+const decades = (...powers: number[]): number[] =>
+  powers.flatMap((power) => [10, 15, 20, 25, 30, 40, 50, 60, 80].map((step) => (step * power) / 10));
+
+const DELAYS = [0, 0.25, 0.5, ...decades(1, 10, 100), 1000, 1500, 2000];
+const SLOWDOWNS = [0, 1, 2, 3, 5, ...decades(10, 100), 1000];
+
+const LINK_SLIDERS: Slider[] = [
+  { name: "latency", label: "Latency", stops: DELAYS, read: (s) => linkOf(s).latencyMs, show: duration },
+  { name: "jitter", label: "Jitter", stops: DELAYS, read: (s) => linkOf(s).jitterMs, show: duration },
+  {
+    name: "loss",
+    label: "Loss",
+    stops: [0, 0.5, 1, 2, 3, 5, 7.5, 10, 12.5, 15, 17.5, 20, 25, 30, 40, 50],
+    read: (s) => linkOf(s).loss * 100,
+    show: (percent) => `${plain(percent)}%`,
+  },
+  {
+    name: "burst",
+    label: "Burst",
+    stops: [1, 2, 3, 4, 5, 6, 8, 10],
+    read: (s) => linkOf(s).burst,
+    show: (mean) => (mean === 1 ? "none" : `${mean} in a row`),
+  },
+  {
+    name: "bandwidth",
+    label: "Bandwidth",
+    stops: [...decades(1, 10, 100, 1e3, 1e4), 1e5, 1e6],
+    read: (s) => linkOf(s).bitsPerSecond / 1000,
+    show: rate,
+  },
+  {
+    name: "mtu",
+    label: "MTU",
+    stops: [127, 160, 222, 256, 384, 512, 576, 768, 1024, 1280, 1358, 1428, 1500],
+    read: (s) => linkOf(s).mtu,
+    show: size,
+  },
+  {
+    name: "seed",
+    label: "Seed",
+    stops: Array.from({ length: 100 }, (_, i) => i + 1),
+    read: (s) => s.seed,
+    show: String,
+  },
+];
+
+const CPU_SLIDERS = (["client", "server"] as const).map(
+  (side): Slider => ({
+    name: `${side}Slowdown`,
+    label: side === "client" ? "Client" : "Server",
+    stops: SLOWDOWNS,
+    read: (s) => s[`${side}Slowdown`],
+    show: (factor) => (factor === 0 ? "no CPU time" : `${plain(factor)}× time`),
+  }),
+);
+
+const PRESETS = (Object.keys(LINK_PRESETS) as PresetId[]).map(
+  (link): Chip => ({
+    label: LINK_PRESETS[link].title,
+    isOn: (settings) => settings.link === link && isPreset(settings),
+    changes: () => ({ link, ...NO_OVERRIDES }),
+  }),
+);
+
+// An empty table of times is filled in from the next runs.
+const CPU_SOURCES: Chip[] = [
+  { label: "Measured here", isOn: ({ cpu }) => cpu === undefined, changes: () => ({ cpu: undefined }) },
+  { label: "Fixed in the link", isOn: ({ cpu }) => cpu !== undefined, changes: () => ({ cpu: {} }) },
+];
+
+function entrantChip(entrant: Entrant): Chip {
+  const { family, mode } = factsOf(entrant);
+  return {
+    label: mode,
+    spoken: `${family}, ${mode}`,
+    isOn: ({ contenders }) => contenders.includes(entrant),
+    changes(isOn, { contenders }) {
+      const next = isOn ? [...contenders, entrant] : contenders.filter((each) => each !== entrant);
+      return next.length > 0 ? { contenders: next } : {};
+    },
+  };
+}
+
+export function contenderPicker(store: SettingsStore): HTMLElement {
+  const families = [...new Set(ENTRANTS.map((entrant) => factsOf(entrant).family))];
+  const groups = families.map((family) => {
+    const members = ENTRANTS.filter((entrant) => factsOf(entrant).family === family);
+    return group(family, chips(store, "checkbox", members.map(entrantChip)));
+  });
+  return html("div", { class: "picker" }, ...groups);
+}
+
+export function scenarioControls(store: SettingsStore): HTMLElement[] {
+  const carriers = options(store, "carrier", [
+    ["tcp", "TCP"],
+    ["ws", "WebSocket"],
+    ["wss", "WebSocket in TLS"],
+  ]);
+  const names = [textBox(store, "client", "Client's name"), textBox(store, "server", "Server's name")];
+  return [
+    group("Link", chips(store, "radio", PRESETS), ...LINK_SLIDERS.map((each) => slider(store, each))),
+    group("Carrier", carriers),
+    group(
+      "CPU time",
+      chips(store, "radio", CPU_SOURCES),
+      ...CPU_SLIDERS.map((each) => slider(store, each)),
+      hint("Slow a side down to stand for a small device. With fixed times, a link replays exactly."),
+    ),
+    group("iTLS names", html("div", { class: "pair" }, ...names)),
+  ];
+}
+
+export function describeLink(settings: Settings): string {
+  const { latencyMs, bitsPerSecond, loss, mtu } = linkOf(settings);
+  const title = isPreset(settings) ? LINK_PRESETS[settings.link].title : "Your link";
+  const facts = [`${duration(latencyMs)} one way`, rate(bitsPerSecond / 1000), `${plain(loss * 100)}% loss`];
+  return `${title}: ${facts.join(", ")}, MTU ${plain(mtu)}`;
+}

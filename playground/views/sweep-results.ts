@@ -1,0 +1,79 @@
+// A sweep's charts and tables.
+import { CONTENDERS, FIGURES, type Figure, type FigureNumber, SWEEP_MTUS, type SweepPoint } from "itls/lab";
+import { type Child, html, setChildren } from "../ui/dom.js";
+import { plain, rounded } from "../ui/format.js";
+import { hint, legend, table } from "../ui/parts.js";
+import type { Centre } from "./sweep-chart.js";
+
+const shown = (value: number): string => (Number.isFinite(value) ? rounded(value) : "unfinished");
+
+function pointTable(label: string, { xLabel, unit }: Figure, points: readonly SweepPoint[]): HTMLElement {
+  const last = unit === "ms" ? "The paper's mean" : "iTLS over this";
+  const rows = points.map(({ contender, mtu, x, median, p95, mean, paper, ratio }) => [
+    CONTENDERS[contender].title,
+    plain(mtu),
+    xLabel === "" ? "ideal" : plain(x),
+    ...[median, p95, mean].map(shown),
+    ratio === undefined ? paper !== undefined && plain(paper) : `${shown(ratio)}×`,
+  ]);
+  return table(label, ["Contender", "MTU", xLabel || "Link", `Median, ${unit}`, "p95", "Mean", last], rows);
+}
+
+function tablesOf(figure: Figure, points: readonly SweepPoint[]): Child[] {
+  const published = points.filter(({ paper }) => paper !== undefined);
+  const comparison = [
+    html("h3", {}, "Beside the paper"),
+    hint(
+      "The paper measured its own prototype, on another curve and machine. Only values in its text are here.",
+    ),
+    pointTable("Beside the paper", figure, published),
+  ];
+  return [
+    ...(published.length > 0 ? comparison : []),
+    html("details", {}, html("summary", {}, "Every point"), pointTable("Every point", figure, points)),
+  ];
+}
+
+export class SweepResults {
+  readonly #canvases = SWEEP_MTUS.map(() => html("canvas", { role: "img" }));
+  readonly #legend = html("div");
+  readonly #tables = html("div", { class: "stack" });
+  readonly element: HTMLElement;
+
+  constructor() {
+    const charts = this.#canvases.map((canvas, i) =>
+      html(
+        "div",
+        {},
+        html("h3", {}, `MTU ${plain(SWEEP_MTUS[i] as number)}`),
+        html("div", { class: "chart" }, canvas),
+      ),
+    );
+    const parts = [html("div", { class: "charts" }, ...charts), this.#legend, this.#tables];
+    this.element = html("div", { class: "stack" }, ...parts);
+  }
+
+  async show(number: FigureNumber, points: readonly SweepPoint[], centre: Centre): Promise<void> {
+    // Loaded late, so that the first view does not wait for it.
+    const { drawChart } = await import("./sweep-chart.js");
+    const figure: Figure = FIGURES[number];
+    for (const [i, canvas] of this.#canvases.entries()) {
+      const mtu = SWEEP_MTUS[i];
+      canvas.ariaLabel = `${figure.title}, at MTU ${mtu}. The table “Every point” has the values.`;
+      drawChart(
+        canvas,
+        number,
+        points.filter((point) => point.mtu === mtu),
+        centre,
+      );
+    }
+    const series = figure.contenders.map((id, i) => [`series-${i}`, CONTENDERS[id].title]);
+    const marks = {
+      centre,
+      ...(points.some(({ median, p95 }) => median !== p95) && { p95: "p95" }),
+      ...(points.some(({ paper }) => paper !== undefined) && { paper: "the paper's published mean" }),
+    };
+    setChildren(this.#legend, legend({ ...Object.fromEntries(series), ...marks }));
+    setChildren(this.#tables, ...tablesOf(figure, points));
+  }
+}
