@@ -19,9 +19,14 @@ export class VirtualClock {
     };
   }
 
+  #isDueBy(limitMs: number): boolean {
+    const next = this.#agenda.at(-1);
+    return next !== undefined && next.atMs <= limitMs;
+  }
+
   /** Runs until nothing is left, `isDone` says so, or the time is up. */
   run(limitMs: number, isDone: () => boolean = () => false): void {
-    while (!isDone() && (this.#agenda.at(-1)?.atMs ?? Infinity) <= limitMs) {
+    while (!isDone() && this.#isDueBy(limitMs)) {
       const { atMs, action } = this.#agenda.pop() as Appointment;
       if (action !== undefined) {
         this.nowMs = atMs;
