@@ -8,7 +8,12 @@ import { installPackages, packageProgram } from "../toolchain/packages.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 const BROWSER_ENTRY = "ts/index.ts";
-const ENTRIES = [BROWSER_ENTRY, "ts/node.ts", { in: "ts/lab/index.ts", out: "lab" }];
+const ENTRIES = [
+  BROWSER_ENTRY,
+  "ts/node.ts",
+  { in: "ts/lab/index.ts", out: "lab" },
+  { in: "ts/cli/main.ts", out: "cli" },
+];
 
 /** One pass for all entries puts shared code in a chunk, so `instanceof` holds across them. */
 async function bundle(outdir) {
@@ -25,7 +30,7 @@ async function bundle(outdir) {
       format: "esm",
       platform: "neutral",
       target: "es2022",
-      external: ["node:*", "ws"],
+      external: ["node:*", "ws", "commander"],
       metafile: true,
       logLevel: "warning",
     });

@@ -1,0 +1,36 @@
+// Parsers of option values. Commander adds the option's name and the value to their messages.
+import { InvalidArgumentError } from "commander";
+
+const DECIMAL = /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+
+export function numberFrom(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (!DECIMAL.test(text) || Number(text) < least || Number(text) > most) {
+      throw new InvalidArgumentError(`It must be a number from ${least} to ${most}, with no unit.`);
+    }
+    return Number(text);
+  };
+}
+
+export function integerFrom(least: number, most: number): (text: string) => number {
+  return (text) => {
+    if (!/^\d+$/.test(text) || Number(text) < least || Number(text) > most) {
+      throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
+    }
+    return Number(text);
+  };
+}
+
+/** For an option that may be repeated, and takes values between commas. */
+export function someOf<T>(choices: readonly T[]): (text: string, earlier: T[] | undefined) => T[] {
+  return (text, earlier = []) => {
+    const chosen = text.split(",").map((word) => {
+      const choice = choices.find((each) => String(each) === word.trim());
+      if (choice === undefined) {
+        throw new InvalidArgumentError(`Allowed choices are ${choices.join(", ")}.`);
+      }
+      return choice;
+    });
+    return [...new Set([...earlier, ...chosen])];
+  };
+}

@@ -1,0 +1,37 @@
+import { Command, CommanderError } from "commander";
+import { ItlsError } from "../errors.js";
+import { addSimulate } from "./commands/simulate.js";
+import type { Terminal } from "./terminal.js";
+
+const COMMANDS = [addSimulate];
+const FAILURE = 1;
+const BAD_USAGE = 2;
+
+/** Returns the exit status. */
+export async function runProgram(args: string[], version: string, terminal: Terminal): Promise<number> {
+  const program = new Command("itls")
+    .description("TLS 1.3 between named ends, without certificates")
+    .version(version)
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => terminal.stdout.write(text),
+      writeErr: (text) => terminal.stderr.write(text),
+    })
+    .addHelpText("after", "\nExit status: 0 on success, 1 on a failure, 2 for a bad argument.");
+  for (const add of COMMANDS) {
+    add(program, terminal);
+  }
+  try {
+    await program.parseAsync(args, { from: "user" });
+    return 0;
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      return error.exitCode === 0 ? 0 : BAD_USAGE;
+    }
+    if (!(error instanceof ItlsError)) {
+      throw error;
+    }
+    terminal.stderr.write(`error: ${error.message}\n`);
+    return error.code === "invalid-argument" ? BAD_USAGE : FAILURE;
+  }
+}

@@ -1,0 +1,94 @@
+// The contenders' recordings, with CPU times from where --cpu says, and what every report says of them.
+import { readFile } from "node:fs/promises";
+import type { Scheme, Suite } from "../../connection/facts.js";
+import { describe, invalidArgument } from "../../errors.js";
+import { type ContenderId, cpuTimesOf, type Recording, record, withCpuTimes } from "../../lab/index.js";
+import type { Progress } from "../terminal.js";
+import type { Flags } from "./flags.js";
+
+const FORMAT = "itls-simulation";
+const VERSION = 1;
+/** Enough that the median leaves out the runs in which the engine is still compiling. */
+const TIMED_RUNS = 15;
+
+export interface Method {
+  readonly scheme: Scheme;
+  readonly suite: Suite;
+}
+
+export interface Report extends Method {
+  readonly format: typeof FORMAT;
+  readonly version: typeof VERSION;
+  readonly seeds: number;
+  readonly cpu: "measured" | "none" | "fixed";
+  readonly clientSlowdown: number;
+  readonly serverSlowdown: number;
+  /** For each step, before any slow-down. */
+  readonly cpuTimesMs: Partial<Record<ContenderId, number[]>>;
+}
+
+async function readReport(path: string): Promise<Partial<Report> | null> {
+  const bytes = await readFile(path).catch((error) => {
+    throw invalidArgument(`--cpu takes measured, none or a file. Cannot read ${path}: ${describe(error)}`);
+  });
+  // Windows PowerShell's > writes UTF-16.
+  const text = new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes);
+  try {
+    return JSON.parse(text);
+  } catch {
+    return null;
+  }
+}
+
+async function readCpuTimes(path: string, ids: readonly ContenderId[], method: Method) {
+  const report = await readReport(path);
+  if (report?.format !== FORMAT) {
+    throw invalidArgument(`${path} is not the output of itls simulate --json.`);
+  }
+  if (report.version !== VERSION) {
+    throw invalidArgument(`${path} is in version ${report.version} of the format; this reads ${VERSION}.`);
+  }
+  if (report.scheme !== method.scheme || report.suite !== method.suite) {
+    throw invalidArgument(
+      `${path} has times for ${report.scheme} and ${report.suite}, not ${method.scheme} and ${method.suite}.`,
+    );
+  }
+  const missing = ids.filter((id) => !report.cpuTimesMs?.[id]);
+  if (missing.length > 0) {
+    throw invalidArgument(`${path} has no CPU times for ${missing.join(", ")}.`);
+  }
+  return report.cpuTimesMs;
+}
+
+export async function recordAll(
+  ids: readonly ContenderId[],
+  { scheme, suite }: Method,
+  { cpu: source, clientSlowdown, serverSlowdown, seeds }: Flags & { seeds: number },
+  progress: Progress,
+): Promise<{ recordings: Recording[]; report: Report }> {
+  const cpu = source === "measured" || source === "none" ? source : "fixed";
+  const fixed = cpu === "fixed" ? await readCpuTimes(source, ids, { scheme, suite }) : undefined;
+  const recordings: Recording[] = [];
+  for (const id of ids) {
+    progress.show(`recording ${id}`);
+    const recording = await record(id, { scheme, suite, runs: cpu === "measured" ? TIMED_RUNS : 0 });
+    // Measured times are used as they are printed, rounded, so that the output repeats from them exactly.
+    recordings.push(withCpuTimes(recording, fixed?.[id] ?? cpuTimesOf(recording)));
+  }
+  const cpuTimesMs = Object.fromEntries(recordings.map((each) => [each.contender, cpuTimesOf(each)]));
+  const settings = { scheme, suite, seeds, cpu, clientSlowdown, serverSlowdown } as const;
+  return { recordings, report: { format: FORMAT, version: VERSION, ...settings, cpuTimesMs } };
+}
+
+export function describeMethod({
+  scheme,
+  suite,
+  seeds,
+  cpu,
+  clientSlowdown,
+  serverSlowdown,
+}: Report): string {
+  const source = { measured: "measured here", none: "left out", fixed: "from an earlier run" }[cpu];
+  const slowdowns = cpu === "none" ? "" : `, client x${clientSlowdown}, server x${serverSlowdown}`;
+  return `${scheme}, ${suite}, ${seeds} ${seeds === 1 ? "seed" : "seeds"}; CPU time ${source}${slowdowns}`;
+}

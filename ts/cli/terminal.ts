@@ -1,0 +1,52 @@
+export interface Terminal {
+  readonly stdout: { write(text: string): unknown };
+  readonly stderr: { write(text: string): unknown; readonly isTTY?: boolean };
+}
+
+const ERASE_LINE = "\r\x1b[K";
+const QUIET_MS = 2000;
+
+/** Shows on stderr how far the work is: in place on a terminal, and elsewhere as a line every few seconds. */
+export class Progress {
+  readonly #stderr: Terminal["stderr"];
+  #shownAt = performance.now();
+
+  constructor({ stderr }: Terminal) {
+    this.#stderr = stderr;
+  }
+
+  show(text: string): void {
+    if (this.#stderr.isTTY) {
+      this.#stderr.write(ERASE_LINE + text);
+    } else if (performance.now() - this.#shownAt >= QUIET_MS) {
+      this.#shownAt = performance.now();
+      this.#stderr.write(`${text}\n`);
+    }
+  }
+
+  end(): void {
+    if (this.#stderr.isTTY) {
+      this.#stderr.write(ERASE_LINE);
+    }
+  }
+}
+
+export type Cell = string | number | undefined;
+
+/** A number to one decimal place. Infinity and NaN stand for runs that never finished. */
+export function decimal(value: number | undefined, places = 1): string | undefined {
+  return value === undefined || Number.isFinite(value) ? value?.toFixed(places) : "never";
+}
+
+/** The first column is aligned left and the others right. One that is empty all the way down is left out. */
+export function table<Row>(rows: readonly Row[], columns: Record<string, (row: Row) => Cell>): string {
+  const filled = Object.entries(columns)
+    .map(([title, cellOf]) => [title, ...rows.map((row) => String(cellOf(row) ?? ""))])
+    .filter((cells) => cells.slice(1).some(Boolean));
+  const padded = filled.map((cells, i) => {
+    const width = cells.reduce((widest, cell) => Math.max(widest, cell.length), 0);
+    return cells.map((cell) => (i === 0 ? cell.padEnd(width) : cell.padStart(width)));
+  });
+  const lineAt = (i: number): string => padded.map((cells) => cells[i]).join("  ");
+  return Array.from({ length: rows.length + 1 }, (_, i) => lineAt(i).trimEnd()).join("\n");
+}
