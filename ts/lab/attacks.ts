@@ -1,5 +1,6 @@
 // Attacks that are really carried out, on real Endpoints. Each outcome is what was seen.
 import type { EndpointEvent } from "../connection/events.js";
+import type { Random } from "../engine/engine.js";
 import type { ErrorCode } from "../errors.js";
 import { concat, fromUtf8, toUtf8 } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
@@ -34,6 +35,9 @@ export interface Outcome {
 }
 
 const ANOTHER_SEED = 1000;
+// After the record's header, the message's header and legacy_version.
+const RANDOM_AT = 5 + 4 + 2;
+const RANDOM_SIZE = 32;
 
 function observe(turns: readonly Pick<Turn, "side" | "events">[]): Omit<Outcome, "broken"> {
   const eventsOf = (side: Side): EndpointEvent[] =>
@@ -50,8 +54,14 @@ function observe(turns: readonly Pick<Turn, "side" | "events">[]): Omit<Outcome,
   };
 }
 
-function feed(stage: Stage, bytes: Uint8Array): Outcome {
-  const server = stage.newServer();
+/** Gives the recorded ServerHello's `random`, which anyone can read, for every draw. */
+function copiedRandom(turns: readonly Turn[]): Random {
+  const { output } = turns.find((turn) => turn.side === "server" && turn.output.length > 0) as Turn;
+  return (bytes) => bytes.set(output.subarray(RANDOM_AT, RANDOM_AT + Math.min(bytes.length, RANDOM_SIZE)));
+}
+
+function feed(stage: Stage, bytes: Uint8Array, random?: Random): Outcome {
+  const server = stage.newServer(false, random);
   server.receive(bytes);
   const seen = observe([{ side: "server", events: stage.settle(server) }]);
   server.destroy();
@@ -89,8 +99,8 @@ export async function attack(
     case "replay-elsewhere":
       return feed(new Stage(cast, false, ANOTHER_SEED), firstFlight);
     case "stolen-key":
-      // The thief runs a gateway of its own on the key, with fresh randomness and none of the victim's state.
-      return feed(new Stage(cast, false, ANOTHER_SEED), concat(sent));
+      // The thief runs a gateway of its own on the key, with the recording and none of the victim's state.
+      return feed(new Stage(cast, false, ANOTHER_SEED), concat(sent), copiedRandom(turns));
     case "stranger": {
       const seen = observe(turns);
       return { ...seen, broken: seen.delivered.length > 0 };

@@ -55,8 +55,7 @@ export class Stage {
     this.#cast = cast;
   }
 
-  newServer(observed = false): Endpoint {
-    const random = seededBytes(++this.#seed);
+  newServer(observed = false, random = seededBytes(++this.#seed)): Endpoint {
     return Endpoint.server({ ...this.#cast.server, random, trace: observed, keyLog: observed });
   }
 
