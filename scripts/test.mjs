@@ -10,6 +10,6 @@ await main(async () => {
   // First, so that a missing program is reported before the long part.
   const env = { ITLS_CHROMIUM: await chromium() };
   for (const obtainProgram of [openssl, go, tshark]) await obtainProgram();
-  await installAndBuild(["dist", "c-tests"]);
+  await installAndBuild(["dist", "playground", "c-tests"]);
   await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
 });
