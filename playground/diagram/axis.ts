@@ -10,7 +10,7 @@ export interface Axis {
 
 export const FOLD_HEIGHT = 20;
 /** A gap is long when it is this share of the time in which something happens. */
-const LONG_GAP = 0.2;
+const LONG_GAP = 0.12;
 const TICK_SPACING = 48;
 
 const lengthOf = (spans: readonly Span[]): number => spans.reduce((sum, [from, to]) => sum + to - from, 0);

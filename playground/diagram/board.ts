@@ -7,12 +7,14 @@ import type { Lane } from "./lane.js";
 const RULER_WIDTH = 46;
 const LANE_WIDTH = { least: 185, leastOnPhone: 125, most: 520 };
 
-function spansOf({ arrows, busy, firstReplyMs }: Lane): Span[] {
+function spansOf({ arrows, busy, firstReplyMs, serverIsUnknown }: Lane): Span[] {
+  // A gap is not idle if the server may be at work in it.
+  const sinceMs = (ms: number): number => (serverIsUnknown ? 0 : ms);
   const isWaitedFor = (arrivesMs: number): boolean => arrivesMs <= firstReplyMs;
   return [
     ...arrows
       .filter(({ part, arrivesMs }) => part !== "ack" || isWaitedFor(arrivesMs))
-      .map(({ sentMs, arrivesMs }): Span => [sentMs, arrivesMs]),
+      .map(({ sentMs, arrivesMs }): Span => [sinceMs(sentMs), arrivesMs]),
     ...busy.map(({ fromMs, toMs }): Span => [fromMs, toMs]),
     ...(Number.isFinite(firstReplyMs) ? [[firstReplyMs, firstReplyMs] as const] : []),
   ];
@@ -48,7 +50,7 @@ export class Board {
     );
     const columns = Math.ceil(lanes.length / Math.ceil(lanes.length / fitting));
     const width = Math.min(LANE_WIDTH.most, Math.floor(room / columns));
-    const axis = timeAxis(lanes.flatMap(spansOf), this.#height);
+    const axis = timeAxis(lanes.flatMap(spansOf), this.#height * (width < LANE_WIDTH.least ? 0.75 : 1));
     const cells = lanes.flatMap((lane, i) => {
       const ends = Object.values(lane.ends).map((name) => html("span", {}, name));
       const parts = [lane.heading, html("p", { class: "ends" }, ...ends), drawLane(lane, axis, width)];

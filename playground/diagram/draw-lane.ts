@@ -4,12 +4,14 @@ import { inspect } from "../inspector/dialog.js";
 import { svg } from "../ui/dom.js";
 import { duration, plain } from "../ui/format.js";
 import { type Axis, FOLD_HEIGHT } from "./axis.js";
-import { fitted, joinCrowded, sizeOf } from "./captions.js";
-import type { Arrow, Caption, Lane } from "./lane.js";
+import { fitted, joinCrowded, level, type Placed, sizeOf, spaced } from "./captions.js";
+import type { Arrow, Lane } from "./lane.js";
 
-const MARGIN = { top: 18, side: 12, bottom: 26 };
+const MARGIN = { top: 28, side: 12, bottom: 20 };
 /** How far a lost packet is drawn. */
 const LOST_AT = 0.6;
+const FLAG_WIDTH = 60;
+const NARROW = 185;
 
 interface Frame {
   readonly axis: Axis;
@@ -44,17 +46,18 @@ function drawArrow(frame: Frame, arrow: Arrow, isLate: boolean): SVGElement {
   );
 }
 
-function drawCaption(frame: Frame, lane: Lane, caption: Caption): SVGElement {
+function drawCaption(frame: Frame, lane: Lane, { caption, drop }: Placed): SVGElement {
   const { start, length, angle } = geometry(frame, caption.arrow);
   const isClient = caption.arrow.from === "client";
-  const { text, detail } = fitted(caption, length - 22);
+  const { text, detail } = fitted(caption, length - 16);
   const description = `${caption.names.join(", ")} ${sizeOf(caption)}`.trim();
-  const label = svg(
-    "text",
-    { x: isClient ? 18 : -18, y: -5, "text-anchor": isClient ? "start" : "end" },
-    text,
-    detail !== "" && svg("tspan", {}, ` ${detail}`),
-  );
+
+  const place = lane.serverIsUnknown
+    ? { x: isClient ? 18 : -18, "text-anchor": isClient ? "start" : "end" }
+    : { x: (isClient ? length : -length) / 2, "text-anchor": "middle" };
+
+  const isLate = caption.arrow.arrivesMs > lane.firstReplyMs;
+  const label = svg("text", { ...place, y: drop }, text, detail !== "" && svg("tspan", {}, ` ${detail}`));
   const transform = `${start} rotate(${isClient ? angle : angle - 180})`;
   const [first] = caption.records;
   if (first === undefined) return svg("g", { class: "caption quiet", transform }, label);
@@ -63,18 +66,29 @@ function drawCaption(frame: Frame, lane: Lane, caption: Caption): SVGElement {
     event.preventDefault();
     inspect(lane, first);
   };
-  const button = { role: "button", tabindex: 0, "aria-label": description, click: open, keydown: open };
-  return svg("g", { class: "caption", transform, ...button }, svg("title", {}, description), label);
+  const button = {
+    role: "button",
+    tabindex: 0,
+    "aria-label": label.textContent ?? "",
+    click: open,
+    keydown: open,
+  };
+  return svg(
+    "g",
+    { class: isLate ? "caption quiet" : "caption", transform, ...button },
+    svg("title", {}, description),
+    label,
+  );
 }
 
 function drawBackground({ axis, width, x }: Frame, lane: Lane): SVGElement[] {
   const setUpHeight = axis.y(lane.setUp.untilMs);
   const band = { x: x.client, width: x.server - x.client };
-  const setUpText = `${lane.setUp.title} ${duration(lane.setUp.untilMs)}`;
+  const setUpText = `${width < NARROW ? "Set-up" : lane.setUp.title} ${duration(lane.setUp.untilMs)}`;
   return [
     svg("rect", { class: "set-up", ...band, height: setUpHeight }),
     ...axis.ticks.map((ms) => svg("path", { class: "grid", d: `M0 ${axis.y(ms)}h${width}` })),
-    svg("text", { class: "remark", x: width / 2, y: -6, "text-anchor": "middle" }, setUpText),
+    svg("text", { class: "remark", x: width / 2, y: -15, "text-anchor": "middle" }, setUpText),
     ...axis.folds.flatMap(({ y, idleMs }) => [
       svg("rect", { class: "fold", x: -2, y: y + 2, width: width + 4, height: FOLD_HEIGHT - 4 }),
       svg(
@@ -97,13 +111,15 @@ function drawBusy({ axis: { y }, x }: Frame, { side, fromMs, toMs }: Lane["busy"
   return svg("rect", { class: "cpu", ...box }, svg("title", {}, `CPU: ${duration(toMs - fromMs)}`));
 }
 
-function drawFinish({ axis, x }: Frame, ms: number): SVGElement {
+function drawFinish({ axis, x }: Frame, { firstReplyMs: ms, serverIsUnknown }: Lane): SVGElement {
+  const middle = (x.server - x.client) * (serverIsUnknown ? 0.5 : 1) - FLAG_WIDTH / 2 + 8;
   return svg(
     "g",
     { class: "finish", transform: `translate(${x.client} ${axis.y(ms)})` },
     svg("line", { x2: x.server - x.client }),
     svg("circle", { r: 5.5 }),
-    svg("text", { x: x.server - x.client - 6, y: 15, "text-anchor": "end" }, `first reply ${duration(ms)}`),
+    svg("rect", { x: middle - FLAG_WIDTH / 2, y: -9, width: FLAG_WIDTH, height: 18, rx: 9 }),
+    svg("text", { x: middle, y: 4, "text-anchor": "middle" }, duration(ms)),
   );
 }
 
@@ -123,13 +139,19 @@ function canvas(
 
 export function drawLane(lane: Lane, axis: Axis, width: number): SVGElement {
   const frame = { axis, width, x: { client: MARGIN.side, server: width - MARGIN.side } };
-  const arrows = lane.arrows.filter(({ arrivesMs }) => arrivesMs <= axis.endMs);
+  // Losses are drawn last, so that nothing hides them.
+  const arrows = lane.arrows
+    .filter(({ arrivesMs }) => arrivesMs <= axis.endMs)
+    .sort((a, b) => Number(a.lost ?? 0) - Number(b.lost ?? 0));
+  const joined = joinCrowded(lane.captions, axis);
+  const captions = lane.serverIsUnknown ? level(joined) : spaced(joined, axis, lane.firstReplyMs);
   return canvas(axis, width, { role: "group", "aria-label": `Messages of ${lane.title}` }, [
     ...drawBackground(frame, lane),
     ...arrows.map((arrow) => drawArrow(frame, arrow, arrow.arrivesMs > lane.firstReplyMs)),
     ...lane.busy.map((work) => drawBusy(frame, work)),
-    ...(Number.isFinite(lane.firstReplyMs) ? [drawFinish(frame, lane.firstReplyMs)] : []),
-    ...joinCrowded(lane.captions, axis).map((caption) => drawCaption(frame, lane, caption)),
+
+    ...captions.map((caption) => drawCaption(frame, lane, caption)),
+    ...(Number.isFinite(lane.firstReplyMs) ? [drawFinish(frame, lane)] : []),
   ]);
 }
 

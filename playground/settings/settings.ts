@@ -33,7 +33,7 @@ export const FIELDS = {
   transmitMw: decimal(200, 0, 100_000),
   receiveMw: decimal(60, 0, 100_000),
   cpuMw: decimal(30, 0, 100_000),
-  figure: choice(6, [4, 5, 6, 7, 8]),
+  figure: choice(7, [4, 5, 6, 7, 8]),
   seeds: whole(50, 1, 10_000),
   method: choice("default", ["default", "paper"]),
   scheme: choice("sck", ["sck", "yuan-li"]),

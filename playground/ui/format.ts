@@ -9,6 +9,7 @@ export const counted = (count: number, noun: string): string =>
 
 export function duration(ms: number, digits = rounded): string {
   if (!Number.isFinite(ms)) return "never";
+  if (ms > 0 && ms < 0.9995) return `${digits(ms * 1000)} µs`;
   return ms < 999.5 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`;
 }
 

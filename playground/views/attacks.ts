@@ -95,7 +95,10 @@ export function attacksView(store: SettingsStore, worker: LabWorker): View {
       if (key !== currentKey) return;
       settle(trial, outcome);
     }
-    setChildren(losses, ...trials.map((trial) => trial.outcome?.broken && report(trial, trial.outcome)));
+    setChildren(
+      losses,
+      ...trials.map((trial) => trial.outcome?.broken && report(trial, { ...trial.outcome, errors: [] })),
+    );
     matrix.ariaBusy = "false";
   }
 

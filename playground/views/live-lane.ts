@@ -46,11 +46,13 @@ export async function callGateway(call: Call, number: number): Promise<Lane> {
   const timed = await capture.records();
   const records = timed.map(({ record }) => record);
   // The far end of each arrow is not known, so it is drawn level.
-  const captions = timed.map(({ record, atMs }) => ({
-    arrow: { from: record.from, part: record.part, sentMs: atMs, arrivesMs: atMs },
-    names: messagesOf(record).map(({ name }) => name),
-    records: [record],
-  }));
+  const captions = timed
+    .filter(({ record }) => record.title !== "Alert")
+    .map(({ record, atMs }) => ({
+      arrow: { from: record.from, part: record.part, sentMs: atMs, arrivesMs: atMs },
+      names: messagesOf(record).map(({ name }) => name),
+      records: [record],
+    }));
   const handshakeSize = records.reduce(
     (sum, { part, bytes }) => sum + (part === "handshake" ? bytes.length : 0),
     0,

@@ -10,7 +10,7 @@ import { button, hint, legend, panel, withSidebar } from "../ui/parts.js";
 import { type Call, callGateway } from "./live-lane.js";
 import type { View } from "./view.js";
 
-const DIAGRAM_HEIGHT = 380;
+const DIAGRAM_HEIGHT = 440;
 const LANES_KEPT = 2;
 
 async function demoCall({ credential, gateway, peer, request }: Demo): Promise<Call> {
@@ -84,10 +84,17 @@ export function liveView(store: SettingsStore, demo: Promise<Demo | undefined>):
     toolbar,
     problem,
     board.element,
-    legend({ handshake: "handshake", data: "data", ticket: "ticket, close", cpu: "CPU time" }),
+    legend({
+      handshake: "handshake",
+      data: "data",
+      ticket: "ticket",
+      cpu: "CPU time",
+      finish: "first reply",
+    }),
     hint(
       "Times are this page's. The gateway's times are not known, so each arrow is drawn level, at the moment " +
-        "when its record left or arrived here. Choose a message to read it, with this connection's real keys.",
+        "when its record left or arrived here. Choose a message to read it, with this connection's real keys. On one " +
+        "machine a round trip costs almost nothing, so 0-RTT saves no time there.",
     ),
   );
   const own = ownGateway(store);

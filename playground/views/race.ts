@@ -19,6 +19,7 @@ const LEGEND = {
   lost: "lost",
   resent: "sent again",
   cpu: "CPU time",
+  finish: "first reply",
 };
 
 export function raceView(store: SettingsStore, worker: LabWorker): View {
@@ -32,7 +33,8 @@ export function raceView(store: SettingsStore, worker: LabWorker): View {
     legend(LEGEND),
     hint(
       "Each arrow is a packet of real bytes from a real handshake, over an emulated link. Choose a message to " +
-        "read it. Ticket and resumed modes need an earlier connection; first contact needs none.",
+        "read it. Ticket and resumed modes need an earlier connection; first contact needs none. On a fast " +
+        "link, CPU time decides: try LAN.",
     ),
   );
   const element = withSidebar(

@@ -60,7 +60,7 @@ const CPU_SLIDERS = (["client", "server"] as const).map(
     label: side === "client" ? "Client" : "Server",
     stops: SLOWDOWNS,
     read: (s) => s[`${side}Slowdown`],
-    show: (factor) => (factor === 0 ? "no CPU time" : `${plain(factor)}× time`),
+    show: (factor) => (factor === 0 ? "none" : `${plain(factor)}× time`),
   }),
 );
 

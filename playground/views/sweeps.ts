@@ -41,7 +41,7 @@ function describe({ figure, options }: SweepOrder): string {
     FIGURES[figure].unit === "ms"
       ? "Timed at the server, from the ClientHello to the end of the handshake. Lower is better."
       : "A new connection for each request and reply. Higher is better.";
-  return `${measure} ${options.scheme}, ${options.suite}, and this device's CPU time.`;
+  return `${measure} With ${options.scheme}, ${options.suite} and this device's CPU time.`;
 }
 
 function download(name: string, text: string): void {
