@@ -1,0 +1,82 @@
+// Opens the playground in Chromium, from a plain file server and under a sub-path.
+import { readFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import { extname, join } from "node:path";
+import axe from "axe-core";
+import { expect } from "vitest";
+import { root } from "../../scripts/lib/paths.mjs";
+import { useChromium, watchProblems } from "../browser/chromium.js";
+import { serve } from "../support/fixtures.js";
+
+export const PATIENT = { timeout: 90_000, interval: 25 };
+export const PHONE = { width: 360, height: 740 };
+export const MARKUP = "<img src=x onerror=alert(1)>";
+
+const BASE = "/some/where/";
+const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
+
+async function startFileServer() {
+  const server = createServer(async (request, response) => {
+    const { pathname } = new URL(request.url, "http://127.0.0.1");
+    const name = pathname.slice(BASE.length) || "index.html";
+    const path = join(root, "playground/dist", name);
+    const body = pathname.startsWith(BASE) ? await readFile(path).catch(() => null) : null;
+    response.writeHead(body ? 200 : 404, { "Content-Type": TYPES[extname(name)] ?? "text/plain" }).end(body);
+  });
+  return `http://127.0.0.1:${await serve(server)}${BASE}`;
+}
+
+async function seriousFindings(page) {
+  if (!(await page.evaluate(() => "axe" in globalThis))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate(() =>
+    globalThis.axe.run({ resultTypes: ["violations"], preload: false }),
+  );
+  return violations
+    .filter(({ impact }) => impact === "serious" || impact === "critical")
+    .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+}
+
+/** Resolves once the diagrams, which follow a frame later, have been drawn again. */
+async function resize(page, viewport) {
+  await page.setViewportSize(viewport);
+  await page.evaluate(async () => {
+    for (let frames = 0; frames < 3; frames++) await new Promise(requestAnimationFrame);
+  });
+}
+
+/** Returns a function that opens a URL, or a query on the file server. */
+export function usePlayground() {
+  const newProfile = useChromium();
+  return async (address, options) => {
+    const page = await (await newProfile({ viewport: { width: 1440, height: 900 }, ...options })).newPage();
+    const problems = watchProblems(page);
+    page.setDefaultTimeout(PATIENT.timeout);
+    await page.goto(address.startsWith("http") ? address : (await startFileServer()) + address);
+    return {
+      page,
+      texts: (selector) => page.locator(selector).allTextContents(),
+      press: (name) => page.getByRole("button", { name, exact: true }).click(),
+      settled: () => page.waitForSelector('[aria-busy="false"]'),
+      setting: (name) => expect.poll(() => new URL(page.url()).searchParams.get(name), PATIENT),
+      async type(label, text) {
+        await page.getByLabel(label).fill(text);
+        await page.getByLabel(label).press("Enter");
+      },
+      /** Checks the page as it is, and then on a phone in the dark. */
+      async expectSound() {
+        const desktop = page.viewportSize();
+        for (const [colorScheme, viewport] of Object.entries({ light: desktop, dark: PHONE })) {
+          await page.emulateMedia({ colorScheme });
+          await resize(page, viewport);
+          const width = () => page.evaluate(() => document.documentElement.scrollWidth);
+          await expect.poll(width, PATIENT).toBeLessThanOrEqual(viewport.width);
+          expect(await seriousFindings(page)).toEqual([]);
+        }
+        await page.emulateMedia({ colorScheme: "light" });
+        await resize(page, desktop);
+        expect(problems).toEqual([]);
+      },
+      problems,
+    };
+  };
+}

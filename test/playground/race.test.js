@@ -1,0 +1,118 @@
+import { bytesOf, LINK_PRESETS, race, record, scriptFor, withCpuTimes } from "itls/lab";
+import { describe, expect, test } from "vitest";
+import { MARKUP, PATIENT, usePlayground } from "./page.js";
+
+const open = usePlayground();
+
+const replyTimes = (page) =>
+  page.locator(".headline").evaluateAll((all) => all.map(({ dataset }) => Number(dataset.ms)));
+
+describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
+  test("opens on a result, and follows the keyboard", async () => {
+    const { page, texts, settled, setting, expectSound } = await open("");
+    await settled();
+    expect(await texts(".lane h3")).toEqual([
+      "iTLS (sck) ticket, 0-RTT",
+      "iTLS (sck) 1-RTT",
+      "TLS 1.3 mutual P-256",
+      "TLS 1.3 mutual RSA-3072",
+    ]);
+    expect(await page.locator("rect.cpu").count()).toBeGreaterThan(4);
+    expect(page.workers()).toHaveLength(1);
+    await expectSound();
+
+    const [before] = await replyTimes(page);
+    await page.getByRole("slider", { name: "Latency" }).press("End");
+    await setting("latency").toBe("2000");
+    await settled();
+    expect((await replyTimes(page))[0]).toBeGreaterThan(before + 4000);
+
+    await page.getByLabel("iTLS (yuan-li), first contact").press("Space");
+    await page.getByLabel("WebSocket in TLS").check();
+    await settled();
+    expect((await texts(".lane h3")).at(-1)).toBe("iTLS (yuan-li) first contact, 0-RTT");
+    expect(await texts(".remark")).toContainEqual(expect.stringMatching(/^TCP, TLS, WebSocket [\d.]+ s$/));
+
+    await page
+      .getByRole("button", { name: /^ClientHello/ })
+      .first()
+      .press("Enter");
+    expect(await texts('[data-field="name"] q')).toEqual(["sensor-17"]);
+    expect(await texts(".keys b")).toEqual(["CLIENT_EARLY_TRAFFIC_SECRET"]);
+    await expectSound();
+    await page.keyboard.press("Escape");
+    expect(await page.getByRole("dialog").count()).toBe(0);
+
+    const notices = await page
+      .getByText("Licence notices")
+      .evaluate(async ({ href }) => (await fetch(href)).text());
+    expect(notices).toMatch(/^mcl$.*^chart\.js$/ms);
+  });
+
+  test("replays a fixed link exactly, in another profile and in Node", async () => {
+    // This seed loses the first SYN, whatever the CPU times are.
+    const first = await open("?contenders=itls-full,tls-psk&link=lora&loss=25&seed=24&clientSlowdown=20");
+    await first.page.getByLabel("Fixed in the link").check();
+    await first.setting("cpu").toMatch(/^itls-full:[\d._]+,tls-psk:[\d._]+$/);
+    await first.settled();
+    const second = await open(first.page.url());
+    await second.settled();
+    const drawing = ({ page }) => page.locator(".board").innerHTML();
+    expect(await drawing(second)).toBe(await drawing(first));
+
+    const times = new URL(first.page.url()).searchParams.get("cpu").split(/[:,]/)[1].split("_").map(Number);
+    const script = await scriptFor(withCpuTimes(await record("itls-full", { runs: 0 }), times));
+    const link = { ...LINK_PRESETS.lora.link, loss: 0.25 };
+    const { firstReplyMs, packets } = race(script, { link, seed: 24, clientSlowdown: 20 });
+    expect((await replyTimes(second.page))[0]).toBe(firstReplyMs);
+    const lane = second.page.locator(".lane").first();
+    const lostData = packets.filter(({ lost, kind }) => lost && kind !== "ack").length;
+    expect(lostData).toBeGreaterThan(0);
+    expect(await lane.locator(".lost:not(.ack)").count()).toBe(lostData);
+    expect(await lane.locator(".resent").count()).toBe(packets.filter((each) => each.retransmission).length);
+    expect([...first.problems, ...second.problems]).toEqual([]);
+  });
+
+  test("notes bad settings, keeps names as text, and counts real bytes", async () => {
+    const query = new URLSearchParams({
+      contenders: "itls-full",
+      mtu: "9",
+      link: MARKUP,
+      cpu: "itls-full:1",
+    });
+    const { page, texts, type, settled, setting, expectSound } = await open(`?${query}`);
+    await settled();
+    expect(await texts("#notes span")).toEqual([
+      expect.stringContaining("“mtu” takes a whole number from 127 to 1500, not “9”"),
+      expect.stringContaining(MARKUP),
+      expect.stringMatching(/^“cpu” takes \d+ times for itls-full/),
+    ]);
+    await type("Server's name", "x".repeat(256));
+    expect((await texts(".problem")).join("")).toContain("1 to 255 bytes");
+    await type("Client's name", MARKUP);
+    await setting("client").toBe(MARKUP);
+    await settled();
+    expect(await texts(".ends span")).toEqual([MARKUP, "gateway"]);
+
+    await page.getByRole("link", { name: "Bytes" }).press("Enter");
+    await settled();
+    const recording = await record("itls-full", { clientName: MARKUP, runs: 0 });
+    expect(await texts(".sizes b")).toEqual([`${bytesOf(recording, "handshake")} B`]);
+    const sizes = (await texts(".messages small")).map(Number);
+    expect(sizes.reduce((sum, size) => sum + size)).toBe(bytesOf(recording));
+
+    const [packets] = await texts("#packets td");
+    await page.getByRole("slider", { name: "MTU" }).press("Home");
+    await expect.poll(async () => Number((await texts("#packets td"))[0]), PATIENT).toBeGreaterThan(+packets);
+    expect((await texts("#energy td"))[0]).not.toBe("0 mJ");
+    await type("Sending, mW", "0");
+    await expect.poll(async () => (await texts("#energy td"))[0], PATIENT).toBe("0 mJ");
+    await expectSound();
+
+    await page.locator(".bar span").first().click();
+    const shown = (await texts(".message > ol code")).join("").replaceAll(" ", "");
+    expect(shown).toBe(Buffer.from(recording.records[0].messages[0].bytes).toString("hex"));
+    expect(await texts('[data-field="name"] q')).toEqual([MARKUP]);
+    expect(await page.locator('img[src="x"]').count()).toBe(0);
+  });
+});
