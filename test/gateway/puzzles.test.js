@@ -241,6 +241,51 @@ test("the queue runs one job a turn, best lane first, and sheds the worst when f
   }
   expect(log).toEqual(["running", "no u2", "no u3"]);
   await nextTurn();
-  expect(log.slice(3)).toEqual(["e"]);
+  expect(log.length).toBeLessThanOrEqual(4);
   await vi.waitFor(() => expect(log.slice(3)).toEqual(["e", "a", "u1"]));
+});
+
+test("the rest after a job lasts while sockets keep arriving, up to four times the job", async () => {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  const queue = new WorkQueue(3, nextTurn);
+  const startedAt = [];
+  const run = () => {
+    startedAt.push(performance.now());
+    vi.advanceTimersByTime(10);
+  };
+  queue.add("earned", { run });
+  queue.add("earned", { run });
+  while (startedAt.length < 2) {
+    queue.noteArrival();
+    vi.advanceTimersByTime(1);
+    await nextTurn();
+  }
+  expect(startedAt[1] - startedAt[0]).toBe(50);
+});
+
+test("a long wait brings puzzles before the threshold does", () => {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  const admission = new Admission({ nextTurn }, {});
+  for (let i = 0; i < 2; i++) {
+    admission.work({ paused: true, proceed() {} }, { standing: "unproven", solvedDifficulty: 0 }, 0);
+  }
+  const before = admission.difficultyFor();
+  vi.advanceTimersByTime(250);
+  expect([before, admission.difficultyFor()]).toEqual([0, 15]);
+});
+
+test("a flood that does not solve gets no free handshakes, and does not raise the price", async () => {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  const admission = new Admission({ nextTurn }, {});
+  for (let i = 0; i < 500; i++) {
+    admission.noteChallenge();
+    await admission.work({ proceed() {} }, { standing: "cheap" }, 15);
+  }
+  expect(admission.difficultyFor()).toBe(0);
+  for (let i = 0; i < 500; i++) {
+    admission.noteChallenge();
+  }
+  expect(admission.difficultyFor()).toBe(15);
+  vi.advanceTimersByTime(1000);
+  expect(admission.difficultyFor()).toBe(0);
 });

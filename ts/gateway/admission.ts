@@ -38,6 +38,8 @@ interface PuzzleSettings {
 }
 
 const DEFAULT_THRESHOLD = 50;
+const LONGEST_FREE_WAIT_MS = 250;
+const FLOOD_PER_SECOND = 50;
 
 function trustCheck(
   platform: Platform,
@@ -99,17 +101,53 @@ function laneFor({ standing, solvedDifficulty }: WorkClaim, demanded: number): L
   return solvedDifficulty > 0 && solvedDifficulty < demanded - STALE_PRICE_BITS ? "admitted" : "earned";
 }
 
+/** How many times something has happened lately. */
+class SlidingWindow {
+  readonly #lengthMs: number;
+  readonly #times = new Queue<number>();
+
+  constructor(lengthMs: number) {
+    this.#lengthMs = lengthMs;
+  }
+
+  get count(): number {
+    while ((this.#times.first ?? Infinity) <= performance.now() - this.#lengthMs) {
+      this.#times.shift();
+    }
+    return this.#times.length;
+  }
+
+  add(): void {
+    this.#times.push(performance.now());
+  }
+
+  takeBack(): void {
+    this.#times.shift();
+  }
+}
+
 /** Decides who must solve a puzzle, and whose costly work is done when. */
 export class Admission {
   readonly #puzzles: PuzzleSettings | undefined;
   readonly #queue: WorkQueue;
-  /** When each costly handshake in the sliding window was done. */
-  readonly #recent = new Queue<number>();
+  readonly #done: SlidingWindow;
+  /** Hellos that were turned away with a puzzle, and have not come back. */
+  readonly #unanswered: SlidingWindow;
 
   constructor(platform: Platform, { puzzles = true, maxQueuedHandshakes }: AdmissionOptions) {
     this.#puzzles = puzzleSettings(platform, puzzles);
+    this.#done = new SlidingWindow(this.#puzzles?.windowMs ?? 0);
+    this.#unanswered = new SlidingWindow(1000);
     const limit = integerOption(maxQueuedHandshakes, "maxQueuedHandshakes", 1, 100_000) ?? 1024;
     this.#queue = new WorkQueue(limit, platform.nextTurn);
+  }
+
+  noteArrival(): void {
+    this.#queue.noteArrival();
+  }
+
+  noteChallenge(): void {
+    this.#unanswered.add();
   }
 
   /** 0 for no puzzle. */
@@ -117,12 +155,13 @@ export class Admission {
     if (this.#puzzles === undefined) {
       return 0;
     }
-    const { threshold, windowMs, maxDifficulty, baseFor } = this.#puzzles;
-    while ((this.#recent.first ?? Infinity) <= performance.now() - windowMs) {
-      this.#recent.shift();
-    }
-    const load = this.#recent.length + this.#queue.backlog;
-    if (load < threshold) {
+    const { threshold, maxDifficulty, baseFor } = this.#puzzles;
+    const load = this.#done.count + this.#queue.backlog;
+    // A long wait shows a machine that is too slow for its threshold. Many unanswered puzzles show a flood, which
+    // would take nearly every free handshake.
+    const isStrained =
+      this.#queue.waitMs >= LONGEST_FREE_WAIT_MS || this.#unanswered.count >= FLOOD_PER_SECOND;
+    if (load < threshold && !isStrained) {
       return 0;
     }
     const doublings = Math.log2(Math.max(1, load / (threshold || DEFAULT_THRESHOLD)));
@@ -131,6 +170,9 @@ export class Admission {
 
   /** Answers the endpoint's `work` pause, when its turn has come. */
   async work(endpoint: Endpoint, claim: WorkClaim, demanded: number): Promise<void> {
+    if (demanded > 0 && claim.standing !== "unproven") {
+      this.#unanswered.takeBack();
+    }
     if (claim.standing === "cheap") {
       return endpoint.proceed();
     }
@@ -140,7 +182,7 @@ export class Admission {
       run: () => {
         // Unpaid work is free to ask for, so it must not raise the price for everyone else.
         if (endpoint.paused && this.#puzzles !== undefined && lane !== "unpaid") {
-          this.#recent.push(performance.now());
+          this.#done.add();
         }
         done.resolve(endpoint.proceed());
       },

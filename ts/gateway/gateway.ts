@@ -118,6 +118,7 @@ export class Gateway<Context = unknown> {
   accept(stream: ByteStream, options: AcceptOptions = {}): Promise<Connection<Context> | undefined> {
     checkOptions(options, ["remoteAddress"], "accept");
     checkLoadedFor(this.#protocol);
+    this.#premises.admission.noteArrival();
     const carrier = this.#platform.adopt(stream);
     const { remoteAddress } = options;
     let endpoint: Endpoint;

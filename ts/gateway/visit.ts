@@ -84,6 +84,7 @@ export class Visit<Context> implements Policy {
   #admit(canChallenge: boolean, endpoint: Endpoint): void {
     this.#demanded = this.#premises.admission.difficultyFor(this.#remoteAddress);
     if (this.#demanded > 0 && canChallenge) {
+      this.#premises.admission.noteChallenge();
       endpoint.challenge(this.#demanded);
     } else {
       endpoint.proceed();

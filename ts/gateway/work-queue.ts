@@ -1,5 +1,3 @@
-import { Timer } from "../util/timer.js";
-
 export interface Job {
   run(): void;
   refuse(): void;
@@ -9,6 +7,10 @@ export interface Job {
 export const LANES = ["earned", "admitted", "unpaid"] as const;
 export type Lane = (typeof LANES)[number];
 
+// Node accepts one socket in a turn of the event loop, and reads its request in the next.
+const QUIET_TURNS = 2;
+const LONGEST_REST_IN_JOBS = 4;
+
 /**
  * Runs costly jobs one at a time, with a rest after each in which established connections are served and new
  * sockets accepted. When it is full, the newest job of the worst lane gives way.
@@ -16,9 +18,9 @@ export type Lane = (typeof LANES)[number];
 export class WorkQueue {
   readonly #limit: number;
   readonly #nextTurn: () => Promise<void>;
-  readonly #lanes: Record<Lane, Job[]> = { earned: [], admitted: [], unpaid: [] };
-  readonly #rest = new Timer("foreground");
+  readonly #lanes: Record<Lane, (Job & { addedAt: number })[]> = { earned: [], admitted: [], unpaid: [] };
   #isResting = false;
+  #quietTurns = 0;
 
   constructor(limit: number, nextTurn: () => Promise<void>) {
     this.#limit = limit;
@@ -30,8 +32,19 @@ export class WorkQueue {
     return this.#lanes.earned.length + this.#lanes.admitted.length;
   }
 
+  /** How long the oldest job that came without a puzzle has waited. */
+  get waitMs(): number {
+    const [oldest] = this.#lanes.admitted;
+    return oldest === undefined ? 0 : performance.now() - oldest.addedAt;
+  }
+
+  /** Prolongs the rest. Sockets left in the kernel's queue are load that nothing here could see or turn away. */
+  noteArrival(): void {
+    this.#quietTurns = 0;
+  }
+
   add(lane: Lane, job: Job): void {
-    this.#lanes[lane].push(job);
+    this.#lanes[lane].push({ ...job, addedAt: performance.now() });
     if (this.backlog + this.#lanes.unpaid.length > this.#limit) {
       const worst = LANES.findLast((name) => this.#lanes[name].length > 0) as Lane;
       this.#lanes[worst].pop()?.refuse();
@@ -47,16 +60,20 @@ export class WorkQueue {
     const startedAt = performance.now();
     this.#isResting = true;
     this.#lanes[lane].shift()?.run();
-    const goOn = (): void => {
+    this.#rest(performance.now() - startedAt, lane).then(() => {
       this.#isResting = false;
       this.#runNext();
-    };
-    // Node accepts one socket in a turn, so behind a backlog one turn is too short a rest.
-    const restMs = (performance.now() - startedAt) * (lane === "unpaid" ? 1 : 0.1);
-    if (restMs >= 0.5 && this.backlog + this.#lanes.unpaid.length > 0) {
-      this.#rest.set(restMs, goOn);
-    } else {
-      this.#nextTurn().then(goOn);
+    });
+  }
+
+  async #rest(workMs: number, lane: Lane): Promise<void> {
+    const latest = performance.now() + LONGEST_REST_IN_JOBS * workMs;
+    if (lane === "unpaid" && workMs >= 1) {
+      await new Promise((resolve) => setTimeout(resolve, workMs));
     }
+    this.#quietTurns = 0;
+    do {
+      await this.#nextTurn();
+    } while (++this.#quietTurns <= QUIET_TURNS && performance.now() < latest);
   }
 }
