@@ -5,6 +5,7 @@ import { root } from "../lib/paths.mjs";
 import { run } from "../lib/process.mjs";
 import { ScriptError, step } from "../lib/report.mjs";
 import { installPackages, packageProgram } from "../toolchain/packages.mjs";
+import { bundle } from "./bundle.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 const BROWSER_ENTRY = "ts/index.ts";
@@ -14,31 +15,6 @@ const ENTRIES = [
   { in: "ts/lab/index.ts", out: "lab" },
   { in: "ts/cli/main.ts", out: "cli" },
 ];
-
-/** One pass for all entries puts shared code in a chunk, so `instanceof` holds across them. */
-async function bundle(outdir) {
-  // Imported late, because in a fresh clone it is installed after this file loads.
-  const esbuild = await import("esbuild");
-  try {
-    const { metafile } = await esbuild.build({
-      absWorkingDir: root,
-      entryPoints: ENTRIES,
-      outdir,
-      chunkNames: "chunks/[name]-[hash]",
-      bundle: true,
-      splitting: true,
-      format: "esm",
-      platform: "neutral",
-      target: "es2022",
-      external: ["node:*", "ws", "commander"],
-      metafile: true,
-      logLevel: "warning",
-    });
-    return metafile;
-  } catch (error) {
-    throw error.errors ? new ScriptError("esbuild failed") : error;
-  }
-}
 
 /** A page without a bundler can resolve only relative imports. */
 function checkBrowserEntry({ outputs }) {
@@ -58,7 +34,12 @@ export async function buildDist() {
   await step("building dist", () =>
     withScratch(join(root, "build"), async (scratch) => {
       const draft = join(scratch, "dist");
-      const metafile = await bundle(draft);
+      const metafile = await bundle({
+        entryPoints: ENTRIES,
+        outdir: draft,
+        platform: "neutral",
+        external: ["node:*", "ws", "commander"],
+      });
       checkBrowserEntry(metafile);
       await run(packageProgram("tsc"), [
         "--project",
