@@ -48,6 +48,20 @@ function lines({ contenders, xs }: Figure, points: readonly SweepPoint[], centre
   });
 }
 
+/** The first contender is the line at 1. */
+function ratios({ contenders, xs }: Figure, points: readonly SweepPoint[]): Dataset[] {
+  return contenders.map((contender, i) => ({
+    label: `iTLS over ${CONTENDERS[contender].title}:`,
+    data: xs.map((x) =>
+      drawable(points.find((point) => point.contender === contender && point.x === x)?.ratio),
+    ),
+    borderColor: colour(`series-${i}`),
+    backgroundColor: colour(`series-${i}`),
+    borderWidth: i === 0 ? 1.25 : 2.5,
+    pointRadius: i === 0 ? 0 : 2.5,
+  }));
+}
+
 function bars({ contenders }: Figure, points: readonly SweepPoint[], centre: Centre): Dataset[] {
   const data = contenders.map((id) => drawable(points.find(({ contender }) => contender === id)?.[centre]));
   return [{ label: centre, data, backgroundColor: contenders.map((_, i) => colour(`series-${i}`)) }];
@@ -61,6 +75,7 @@ export function drawChart(
 ): void {
   const figure: Figure = FIGURES[number];
   const isBars = figure.xs.length === 1;
+  const isRatio = figure.unit !== "ms";
   const labels: (string | string[])[] = isBars
     ? figure.contenders.map((id) => CONTENDERS[id].title.split(", "))
     : figure.xs.map(plain);
@@ -69,25 +84,29 @@ export function drawChart(
     grid: { color: colour("line") },
     ticks: { color: colour("muted") },
   });
-  const y = axis(isBars ? figure.unit : `${figure.unit}, log scale`);
+  const y = axis(
+    isRatio ? "iTLS's exchanges over each one's" : isBars ? figure.unit : `${figure.unit}, log scale`,
+  );
   const powersOfTen = (value: string | number) =>
     Number.isInteger(Math.log10(+value)) ? plain(+value) : null;
   Chart.getChart(canvas)?.destroy();
   new Chart(canvas, {
     type: isBars ? "bar" : "line",
-    data: { labels, datasets: (isBars ? bars : lines)(figure, points, centre) },
+    data: { labels, datasets: (isRatio ? ratios : isBars ? bars : lines)(figure, points, centre) },
     options: {
       animation: false,
       maintainAspectRatio: false,
       interaction: { mode: "nearest", intersect: false },
       scales: {
         x: axis(figure.xLabel),
-        y: isBars ? y : { ...y, type: "logarithmic", ticks: { ...y.ticks, callback: powersOfTen } },
+        y:
+          isBars || isRatio ? y : { ...y, type: "logarithmic", ticks: { ...y.ticks, callback: powersOfTen } },
       },
       plugins: {
         tooltip: {
           callbacks: {
-            label: ({ dataset, raw }) => `${dataset.label} ${rounded(raw as number)} ${figure.unit}`,
+            label: ({ dataset, raw }) =>
+              `${dataset.label} ${rounded(raw as number)}${isRatio ? "×" : ` ${figure.unit}`}`,
           },
         },
       },

@@ -40,7 +40,7 @@ function describe({ figure, options }: SweepOrder): string {
   const measure =
     FIGURES[figure].unit === "ms"
       ? "Timed at the server, from the ClientHello to the end of the handshake. Lower is better."
-      : "A new connection for each request and reply. Higher is better.";
+      : "A new connection for each request and reply. Each line is how many times more of those iTLS with a ticket completes in a minute: above 1, iTLS is faster.";
   return `${measure} With ${options.scheme}, ${options.suite} and this device's CPU time.`;
 }
 

@@ -33,6 +33,13 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
     expect(rows[0]).toContain(`,itls-full,${PAPER_METHOD.scheme},${PAPER_METHOD.suite},'=1+1,gateway,`);
     await expectSound();
 
+    await page.getByLabel("8: 0-RTT").check();
+    await page.getByText(/above 1, iTLS is faster/).waitFor();
+    const ratios = () => texts('[aria-label="Every point"] td:last-child');
+    await expect
+      .poll(async () => (await ratios()).filter((text) => text.endsWith("×")).length, PATIENT)
+      .toBe(pointsIn(8));
+
     await page.getByLabel("4: ideal link").check();
     await page.getByText(`Done: ${pointsIn(4)} points`).waitFor();
     expect(await page.locator("canvas").last().evaluate(isDrawn)).toBe(true);
