@@ -1,5 +1,5 @@
 // Every setting, under its name in the URL. docs/playground.md lists them.
-import { CARRIERS, LINK_PRESETS, type LinkModel } from "itls/lab";
+import { CARRIERS, changeLink, LINK_PRESETS, type LinkModel } from "itls/lab";
 import {
   choice,
   cpuTimes,
@@ -87,16 +87,8 @@ export const NO_OVERRIDES = {
   mtu: undefined,
 } as const;
 
-export function linkOf({ link, latency, jitter, loss, burst, bandwidth, mtu }: Settings): LinkModel {
-  const preset: LinkModel = LINK_PRESETS[link].link;
-  return {
-    latencyMs: latency ?? preset.latencyMs,
-    jitterMs: jitter ?? preset.jitterMs,
-    loss: loss === undefined ? preset.loss : loss / 100,
-    burst: burst ?? preset.burst,
-    bitsPerSecond: bandwidth === undefined ? preset.bitsPerSecond : bandwidth * 1000,
-    mtu: mtu ?? preset.mtu,
-  };
+export function linkOf(settings: Settings): LinkModel {
+  return changeLink(LINK_PRESETS[settings.link].link, settings);
 }
 
 export function isPreset(settings: Settings): boolean {

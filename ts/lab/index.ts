@@ -4,9 +4,11 @@ export { CARRIERS, type CarrierId, type Script, type Stretch, scriptFor } from "
 export { VirtualClock } from "./clock.js";
 export { CONTENDER_IDS, CONTENDERS, type ContenderId, type ContenderOptions } from "./contenders.js";
 export {
+  changeLink,
   DatagramLink,
   IDEAL_LINK,
   LINK_PRESETS,
+  type LinkChanges,
   type LinkModel,
   linkModel,
   type Side,

@@ -85,6 +85,34 @@ export function linkModel(given: Partial<LinkModel> = {}): LinkModel {
   };
 }
 
+/** Figures to change in a link, in the units that people type. */
+export interface LinkChanges {
+  /** In ms. */
+  readonly latency?: number | undefined;
+  /** In ms. */
+  readonly jitter?: number | undefined;
+  /** In percent. */
+  readonly loss?: number | undefined;
+  readonly burst?: number | undefined;
+  /** In kbit/s. */
+  readonly bandwidth?: number | undefined;
+  readonly mtu?: number | undefined;
+}
+
+export function changeLink(
+  base: LinkModel,
+  { latency, jitter, loss, burst, bandwidth, mtu }: LinkChanges,
+): LinkModel {
+  return {
+    latencyMs: latency ?? base.latencyMs,
+    jitterMs: jitter ?? base.jitterMs,
+    loss: loss === undefined ? base.loss : loss / 100,
+    burst: burst ?? base.burst,
+    bitsPerSecond: bandwidth === undefined ? base.bitsPerSecond : bandwidth * 1000,
+    mtu: mtu ?? base.mtu,
+  };
+}
+
 /** One packet's journey. */
 export interface Transit {
   /** When its first bit leaves, after any wait behind earlier packets. */

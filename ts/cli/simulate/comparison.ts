@@ -4,6 +4,7 @@ import {
   type CarrierId,
   CONTENDER_IDS,
   type ContenderId,
+  changeLink,
   IDEAL_LINK,
   LINK_PRESETS,
   type LinkModel,
@@ -41,16 +42,9 @@ export interface Comparison extends Report {
   readonly results: readonly Result[];
 }
 
-function linkOf({ preset, latency, jitter, loss, burst, bandwidth, mtu }: Flags): LinkModel {
-  const base = preset === "ideal" ? IDEAL_LINK : LINK_PRESETS[preset].link;
-  return linkModel({
-    latencyMs: latency ?? base.latencyMs,
-    jitterMs: jitter ?? base.jitterMs,
-    loss: loss === undefined ? base.loss : loss / 100,
-    burst: burst ?? base.burst,
-    bitsPerSecond: bandwidth === undefined ? base.bitsPerSecond : bandwidth * 1000,
-    mtu: mtu ?? base.mtu,
-  });
+function linkOf(flags: Flags): LinkModel {
+  const base = flags.preset === "ideal" ? IDEAL_LINK : LINK_PRESETS[flags.preset].link;
+  return linkModel(changeLink(base, flags));
 }
 
 function runOf(seed: number, { packets, carrierOpenMs, firstReplyMs }: Race): Run {
