@@ -1,5 +1,6 @@
 // What a handshake settled, in the API's words.
 import { EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
+import type { CertificateInfo } from "../engine/certificates.js";
 import type { CoreConnection } from "../engine/connection.js";
 import { fromUtf8 } from "../util/bytes.js";
 import { choiceOption } from "../util/options.js";
@@ -37,16 +38,8 @@ interface Nameless {
 }
 
 /** A plain TLS peer, whose chain led to a trusted root. */
-export interface CertificatePeer extends Nameless {
+export interface CertificatePeer extends Nameless, CertificateInfo {
   readonly kind: "certificate";
-  /** As in RFC 2253. */
-  readonly subject: string;
-  readonly issuer: string;
-  readonly dnsNames: readonly string[];
-  /** As Node's X509Certificate writes it. */
-  readonly fingerprint256: string;
-  readonly expiresAt: Date;
-  readonly der: Uint8Array;
 }
 
 /** Someone who holds this external PSK. */
@@ -87,7 +80,7 @@ export interface Facts {
 
 /** What the host knows of a peer without a name. */
 export interface Proofs {
-  readonly certificate: Omit<CertificatePeer, "kind"> | undefined;
+  readonly certificate: CertificateInfo | undefined;
   readonly pskIdentity: string | undefined;
 }
 

@@ -3,6 +3,7 @@ import type {
   CertificateInfo,
   CertificateModule,
   ChainCheck,
+  Pem,
   Roots,
   Signer,
 } from "../engine/certificates.js";
@@ -12,9 +13,6 @@ import { loadCertificates, loadedCertificates } from "../engine/load.js";
 import { invalidArgument } from "../errors.js";
 import { type Bytes, concat, toUtf8 } from "../util/bytes.js";
 import { checkOptions, flagOption, quote } from "../util/options.js";
-
-/** PEM text or its bytes, or one DER value; or a list of those. */
-export type Pem = string | Uint8Array | readonly (string | Uint8Array)[];
 
 export interface FallbackOptions {
   /** The host name or IP address that the server's certificate must be for. */
