@@ -1,7 +1,7 @@
 import { WebSocket } from "ws";
 import type { Carrier, DialOptions, WebSocketLike } from "../connection/carrier.js";
 import { describe, type ItlsError, invalidArgument, retryable } from "../errors.js";
-import { SUBPROTOCOL, shownUrl, WebSocketCarrier } from "./websocket.js";
+import { SUBPROTOCOL, shownUrl, unreachable, WebSocketCarrier } from "./websocket.js";
 
 /** Another implementation may put a whole message's records into one WebSocket message. */
 export function socketOptions(maxMessageSize: number): { maxPayload: number; perMessageDeflate: false } {
@@ -29,11 +29,7 @@ function explainFailure(url: URL, status: number | undefined, cause: unknown): I
   }
   return String((cause as NodeJS.ErrnoException | undefined)?.code).startsWith("HPE_")
     ? retryable("not-itls", `${where} does not speak WebSocket. Check the URL's scheme and port.`, cause)
-    : retryable(
-        "connect-failed",
-        `Cannot reach ${where}: ${describe(cause)}. Is the gateway running?`,
-        cause,
-      );
+    : unreachable(url, cause);
 }
 
 export function dialNodeWebSocket(url: URL, { maxMessageSize, webSocket }: DialOptions): Carrier {

@@ -1,9 +1,9 @@
 import { connect, createServer } from "node:net";
 import type { Carrier } from "../connection/carrier.js";
-import { describe, invalidArgument, retryable } from "../errors.js";
+import { invalidArgument } from "../errors.js";
 import { DuplexCarrier } from "./duplex.js";
 import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "./port.js";
-import { shownUrl } from "./websocket.js";
+import { unreachable } from "./websocket.js";
 
 // Half-open, so that a peer's FIN behind its close_notify does not cut this side's last words. Keep-alive is
 // all the liveness that a connection with ALPN has.
@@ -18,13 +18,7 @@ export function dialTcp(url: URL): Carrier {
     host: url.hostname.replace(/^\[|\]$/g, ""),
     port: Number(url.port),
   });
-  return new DuplexCarrier(socket, (cause) =>
-    retryable(
-      "connect-failed",
-      `Cannot reach ${shownUrl(url)}: ${describe(cause)}. Is the gateway running?`,
-      cause,
-    ),
-  );
+  return new DuplexCarrier(socket, (cause) => unreachable(url, cause));
 }
 
 export async function listenTcp(host: string, port: number, accept: Accept): Promise<Port> {

@@ -27,6 +27,14 @@ export function shownUrl(url: URL): string {
   return `${url.protocol}//${url.host}${url.pathname === "/" ? "" : url.pathname}`;
 }
 
+export function unreachable(url: URL, cause: unknown): ItlsError {
+  return retryable(
+    "connect-failed",
+    `Cannot reach ${shownUrl(url)}: ${describe(cause)}. Is the gateway running?`,
+    cause,
+  );
+}
+
 export class WebSocketCarrier implements Carrier {
   readonly #socket: WebSocketLike;
   readonly #node: NodeWebSocket | undefined;
