@@ -10,8 +10,6 @@
 
 static bool has_fallback(const handshake *hs) { return option_number(hs, ITLS_NUMBER_CERTIFICATES) != 0; }
 
-static bool has_psk(const handshake *hs) { return hs->psk.suite != NULL; }
-
 span client_session_id(const handshake *hs) {
   return option_number(hs, ITLS_NUMBER_MIDDLEBOX) ? SPAN_OF(hs->client.session_id) : NO_BYTES;
 }

@@ -141,6 +141,8 @@ static inline uint32_t option_number(const handshake *hs, itls_number_option opt
   return hs->ctx->number[option];
 }
 
+static inline bool has_psk(const handshake *hs) { return hs->psk.suite != NULL; }
+
 static inline bool early_data_is(const handshake *hs, itls_early_data state) {
   return hs->settled->early_data == state;
 }

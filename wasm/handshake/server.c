@@ -46,7 +46,7 @@ static itls_fault agree_by_name(handshake *hs, agreed_secret *shared, extensions
 static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions *ext) {
   start_key_schedule(hs, short_bytes_span(&hs->psk.key));
   wipe(&hs->psk.key, sizeof hs->psk.key);
-  if (hs->psk.suite != NULL) {
+  if (has_psk(hs)) {
     ext->present |= HAS_PRE_SHARED_KEY;
     ext->psk.selected = hs->server.psk_index;
     hs->settled->early_data =

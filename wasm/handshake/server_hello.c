@@ -19,8 +19,6 @@ static bool hello_has(const handshake *hs, uint32_t extension) {
   return (hs->server.hello.ext.present & extension) != 0;
 }
 
-static bool has_psk(const handshake *hs) { return hs->psk.suite != NULL; }
-
 // Names come first. A mode that rests on a PSK holds only until that turns out to be unknown.
 static itls_fault choose_mode(handshake *hs) {
   const extensions *ext = &hs->server.hello.ext;

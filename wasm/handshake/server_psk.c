@@ -21,7 +21,7 @@ static void drop_psk(handshake *hs) { wipe(&hs->psk, sizeof hs->psk); }
 // Leaves the PSK with the modes in common, and chooses a suite of its hash.
 static bool psk_fits(handshake *hs) {
   hs->psk.modes &= offered_modes(&hs->server.hello.ext);
-  return hs->psk.suite != NULL && hs->psk.modes != 0 && server_choose_suite(hs, hs->psk.suite) == ITLS_OK;
+  return has_psk(hs) && hs->psk.modes != 0 && server_choose_suite(hs, hs->psk.suite) == ITLS_OK;
 }
 
 static itls_fault on_external_psk(handshake *hs, itls_fault refusal, span found) {
