@@ -56,8 +56,36 @@ function modesOf(scheme) {
   };
 }
 
+// The ticket is the server's sealed state. To a client it is only longer.
+function statelessTicket() {
+  const endpoint = { tickets: { stateless: true } };
+  const ticketId = Buffer.alloc(109, 7);
+  const rowOf = rowsOf("sck");
+  const earlier = (role, plan) =>
+    duel(rowOf("1-RTT", "full", "none", {}), role, { ...plan, seed: "an earlier connection" });
+  const sides = {
+    client() {
+      const { ofType, config } = earlier("client", { peer: { ticketId } });
+      return {
+        endpoint: { ticket: ofType("ticket")[0].state, earlyData },
+        peer: { ticketId, early: { r: config.r } },
+      };
+    },
+    server() {
+      const { link } = earlier("server", { endpoint });
+      return { endpoint, peer: { early: { ticket: link.received.at(-1), time: 0, send } } };
+    },
+  };
+  return {
+    ...rowOf("stateless ticket", "ticket", "accepted", sides),
+    hello: "ticket",
+    tickets: { client: 1, server: 0 },
+  };
+}
+
 export const SCK = {
   ...modesOf("sck"),
+  stateless: statelessTicket(),
   twoAuthorities: rowsOf("sck")("two authorities", "full", "none", {
     client: () => ({
       endpoint: { credential: CREDENTIALS.visitor, peer: { name: "gateway", authority: paramsOf(PLANT) } },
