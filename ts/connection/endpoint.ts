@@ -108,6 +108,11 @@ export class Endpoint {
     return this.#facts?.handshake;
   }
 
+  /** @internal */
+  get keys(): Facts["keys"] {
+    return this.#facts?.keys;
+  }
+
   get alpn(): string | undefined {
     return this.#facts?.alpn;
   }

@@ -2,6 +2,7 @@
 import { EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
 import type { CertificateInfo } from "../engine/certificates.js";
 import type { CoreConnection } from "../engine/connection.js";
+import { loadAuthority, type PublicAuthority } from "../keys/params.js";
 import { fromUtf8 } from "../util/bytes.js";
 import { choiceOption } from "../util/options.js";
 
@@ -72,10 +73,18 @@ export function suiteId(suite: unknown, name: string): [number, number] {
   return [id >> 8, id & 0xff];
 }
 
+/** The key that one end of a connection has used. */
+export interface KeyInUse {
+  readonly authority: PublicAuthority;
+  readonly epoch: number;
+}
+
 export interface Facts {
   readonly peer: Peer;
   readonly handshake: HandshakeInfo;
   readonly alpn: string | undefined;
+  /** Only between names. */
+  readonly keys: Record<"own" | "peer", KeyInUse> | undefined;
 }
 
 /** What the host knows of a peer without a name. */
@@ -103,12 +112,21 @@ function readPeer(core: CoreConnection, { certificate, pskIdentity }: Proofs): P
   }
 }
 
+function readKey(core: CoreConnection, whose: "own" | "peer"): KeyInUse {
+  return {
+    authority: loadAuthority(core.engine, core.bytes(`${whose}-authority`)),
+    epoch: core.number(`${whose}-epoch`) >>> 0,
+  };
+}
+
 export function readFacts(core: CoreConnection, proofs: Proofs): Facts {
   const resumption = RESUMPTIONS[core.number("resumption")];
   const earlyData = EARLY_DATA[core.number("early-data")];
   const reason = EARLY_REASONS[core.number("early-reason")];
+  const peer = Object.freeze(readPeer(core, proofs));
   return {
-    peer: Object.freeze(readPeer(core, proofs)),
+    peer,
+    keys: peer.kind === "identity" ? { own: readKey(core, "own"), peer: readKey(core, "peer") } : undefined,
     handshake: Object.freeze({
       mode: modeOf(core),
       earlyData: earlyData === "accepted" || earlyData === "declined" ? earlyData : "none",

@@ -24,6 +24,7 @@ export const NUMBER_OPTIONS = [
   "resumption-lifetime",
   "max-puzzle",
   "stateless-tickets",
+  "grace",
 ] as const;
 export const BYTES_OPTIONS = [
   "suites",
@@ -50,6 +51,10 @@ export const FACTS = [
   "peer-domain",
   "alpn",
   "resumption",
+  "peer-epoch",
+  "own-epoch",
+  "peer-authority",
+  "own-authority",
 ] as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;

@@ -115,6 +115,11 @@ void itls_set_time(itls_connection *connection, double unix_seconds) {
   connection->ctx.now = unix_seconds >= 0 && unix_seconds <= latest ? (int64_t)unix_seconds : 0;
 }
 
+static const party *party_of(const itls_connection *connection, bool own) {
+  bool is_client = (connection->ctx.role == ITLS_ROLE_CLIENT) == own;
+  return is_client ? &connection->settled.client : &connection->settled.server;
+}
+
 uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
   const session *settled = &connection->settled;
   switch (fact) {
@@ -130,6 +135,9 @@ uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
     return settled->suite == NULL ? 0 : settled->suite->id;
   case ITLS_FACT_RESUMPTION:
     return settled->mode == ITLS_MODE_RESUMED ? settled->resumption.from : ITLS_RESUMPTION_NONE;
+  case ITLS_FACT_PEER_EPOCH:
+  case ITLS_FACT_OWN_EPOCH:
+    return party_of(connection, fact == ITLS_FACT_OWN_EPOCH)->epoch;
   default:
     return 0;
   }
@@ -137,12 +145,17 @@ uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
 
 const uint8_t *itls_bytes(const itls_connection *connection, itls_fact fact, size_t *size) {
   const session *settled = &connection->settled;
-  const party *peer = connection->ctx.role == ITLS_ROLE_CLIENT ? &settled->server : &settled->client;
+  const party *who = party_of(connection, fact == ITLS_FACT_OWN_AUTHORITY);
+  bool has_authority = session_has_names(settled) && who->authority != NULL;
   span bytes = NO_BYTES;
   if (fact == ITLS_FACT_PEER_NAME && session_has_names(settled)) {
-    bytes = short_bytes_span(&peer->name);
-  } else if (fact == ITLS_FACT_PEER_DOMAIN && session_has_names(settled) && peer->authority != NULL) {
-    bytes = peer->authority->domain;
+    bytes = short_bytes_span(&who->name);
+  } else if (fact == ITLS_FACT_PEER_DOMAIN && has_authority) {
+    bytes = who->authority->domain;
+  } else if ((fact == ITLS_FACT_PEER_AUTHORITY || fact == ITLS_FACT_OWN_AUTHORITY) && has_authority) {
+    size_t params_size = 0;
+    bytes.data = itls_authority_bytes(who->authority, ITLS_AUTHORITY_PARAMS, &params_size);
+    bytes.size = params_size;
   } else if (fact == ITLS_FACT_ALPN) {
     bytes = short_bytes_span(&settled->alpn);
   }

@@ -18,6 +18,13 @@ static const keyring_entry *serving_authority(const handshake *hs, const keyring
   return entry;
 }
 
+static epoch_range client_epochs(const handshake *hs, const itls_authority *authority) {
+  epoch_range allowed = epochs_by_clock(hs, authority);
+  uint32_t oldest = epochs_allowed(authority, hs->ctx->now - option_number(hs, ITLS_NUMBER_GRACE), 0).current;
+  allowed.first = oldest < allowed.first ? oldest : allowed.first;
+  return allowed;
+}
+
 static bool has_asked_for(const party *client, const identity_share *share) {
   return share->epoch == client->epoch && span_equal(share->authority_id, authority_id(client->authority));
 }
@@ -37,7 +44,7 @@ itls_fault server_choose_identities(handshake *hs, const identity_share *share) 
   uint32_t server_epoch = 0;
   TRY(own_epoch(hs, own, &server_epoch));
 
-  epoch_range allowed = epochs_by_clock(hs, theirs->authority);
+  epoch_range allowed = client_epochs(hs, theirs->authority);
   uint32_t client_epoch = own == theirs ? server_epoch : allowed.current;
   if (theirs == sent && epoch_is_in(allowed, share->epoch) &&
       (own != theirs || credential_holds(own->credential, ITLS_ROLE_SERVER, share->epoch))) {

@@ -133,7 +133,8 @@ typedef enum {
   ITLS_NUMBER_RESUMPTION_LIFETIME = 18, // seconds that a chain of resumptions may last
   ITLS_NUMBER_MAX_PUZZLE = 19,          // client: the most bits of work it accepts
   ITLS_NUMBER_STATELESS_TICKETS = 20,   // server: 1 makes the sealed state the ticket itself
-  ITLS_NUMBER_COUNT = 21,
+  ITLS_NUMBER_GRACE = 21,               // server: seconds for which it accepts epochs that have ended
+  ITLS_NUMBER_COUNT = 22,
 } itls_number_option;
 
 typedef enum {
@@ -174,6 +175,10 @@ typedef enum {
   ITLS_FACT_PEER_DOMAIN = 6,
   ITLS_FACT_ALPN = 7,
   ITLS_FACT_RESUMPTION = 8, // a number: the kind of state that was resumed from
+  ITLS_FACT_PEER_EPOCH = 9,
+  ITLS_FACT_OWN_EPOCH = 10,
+  ITLS_FACT_PEER_AUTHORITY = 11, // this and the next are bytes: AuthorityParams
+  ITLS_FACT_OWN_AUTHORITY = 12,
 } itls_fact;
 
 typedef enum {
