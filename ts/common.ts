@@ -45,5 +45,7 @@ export { Authority, type AuthorityOptions, type Duration, type IssueOptions } fr
 export { ItlsCredential } from "./keys/credential.js";
 export type { Credentials, Trust } from "./keys/keyring.js";
 export type { AuthorityParams } from "./keys/params.js";
+export * from "./lifecycle/index.js";
+export * from "./onepass/index.js";
 export { IndexedDbStore } from "./stores/indexeddb.js";
 export { MemoryStore, type MemoryStoreOptions } from "./stores/memory.js";

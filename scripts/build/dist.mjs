@@ -1,4 +1,4 @@
-import { renameSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { withScratch } from "../lib/files.mjs";
 import { root } from "../lib/paths.mjs";
@@ -8,11 +8,16 @@ import { installPackages, packageProgram } from "../toolchain/packages.mjs";
 import { bundle } from "./bundle.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
+const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const BROWSER_ENTRY = "ts/index.ts";
 const ENTRIES = [
   BROWSER_ENTRY,
   "ts/node.ts",
   { in: "ts/lab/index.ts", out: "lab" },
+  { in: "ts/fleet/index.ts", out: "fleet" },
+  { in: "ts/stores/redis.ts", out: "redis" },
+  { in: "ts/mqtt/client.ts", out: "mqtt" },
+  { in: "ts/mqtt/gateway.ts", out: "mqtt-gateway" },
   { in: "ts/cli/main.ts", out: "cli" },
 ];
 
@@ -38,7 +43,7 @@ export async function buildDist() {
         entryPoints: ENTRIES,
         outdir: draft,
         platform: "neutral",
-        external: ["node:*", "ws", "commander"],
+        external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
       });
       checkBrowserEntry(metafile);
       await run(packageProgram("tsc"), [

@@ -70,6 +70,37 @@ export const TOOLS = {
     pacman: ["wireshark-cli"],
     brew: "wireshark",
   },
+  redis: {
+    title: "Redis or Valkey",
+    conda: [["redis-server=8.8"]],
+    apt: ["redis-server"],
+    dnf: ["valkey"],
+    pacman: ["valkey"],
+    brew: "redis",
+  },
+  mosquitto: {
+    title: "Mosquitto",
+    conda: [["mosquitto=2.0"]],
+    apt: ["mosquitto"],
+    dnf: ["mosquitto"],
+    pacman: ["mosquitto"],
+    brew: "mosquitto",
+  },
+  nginx: {
+    title: "nginx",
+    conda: [["nginx=1.31"]],
+    apt: ["nginx-light"],
+    dnf: ["nginx"],
+    pacman: ["nginx"],
+    brew: "nginx",
+  },
+  newerNode: {
+    title: "Node 24 or 26",
+    conda: [["nodejs=26.10"]],
+    apt: ["nodejs"],
+    pacman: ["nodejs"],
+    brew: "node",
+  },
 };
 
 /**

@@ -1,7 +1,4 @@
-export interface Terminal {
-  readonly stdout: { write(text: string): unknown };
-  readonly stderr: { write(text: string): unknown; readonly isTTY?: boolean };
-}
+export type Terminal = Pick<NodeJS.Process, "stdin" | "stdout" | "stderr" | "env">;
 
 const ERASE_LINE = "\r\x1b[K";
 const QUIET_MS = 2000;

@@ -26,7 +26,7 @@ export interface LinkOptions {
 }
 
 export interface Warning {
-  readonly code: "credential-expiring" | "store-failed";
+  readonly code: "credential-expiring" | "store-failed" | "renewal-failed" | "revocations-stale";
   readonly message: string;
 }
 

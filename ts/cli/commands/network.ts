@@ -1,0 +1,4 @@
+import type { Command } from "commander";
+import type { Terminal } from "../terminal.js";
+
+export const NETWORK_COMMANDS: ((program: Command, terminal: Terminal) => void)[] = [];
