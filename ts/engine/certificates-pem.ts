@@ -2,6 +2,7 @@
 // every cipher with it, and refuses text that has been indented or wrapped again.
 import { ItlsError } from "../errors.js";
 import { type Bytes, equalBytes, fromBase64, viewOf } from "../util/bytes.js";
+import { encodingOf } from "../util/encoding.js";
 import { listOf } from "../util/options.js";
 
 /** PEM text or its bytes, with any number of blocks and any text around them; or one DER value. */
@@ -45,8 +46,9 @@ function partOf(value: unknown, option: string): Part {
   if (first === 0x30 && (second >= 0x80 || second === bytes.length - 2)) {
     return bytes.slice();
   }
-  // Windows PowerShell redirects output as UTF-16.
-  return new TextDecoder(first === 0xff && second === 0xfe ? "utf-16le" : "utf-8").decode(bytes);
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+  // Anything may come before the first block, even bytes that look like UTF-16.
+  return text.includes("-----BEGIN") ? text : new TextDecoder().decode(bytes);
 }
 
 export function partsOf(pem: Pem, option: string): Part[] {

@@ -3,6 +3,7 @@ import { readFile } from "node:fs/promises";
 import type { Scheme, Suite } from "../../connection/facts.js";
 import { describe, invalidArgument } from "../../errors.js";
 import { type ContenderId, cpuTimesOf, type Recording, record, withCpuTimes } from "../../lab/index.js";
+import { encodingOf } from "../../util/encoding.js";
 import type { Progress } from "../terminal.js";
 import type { Flags } from "./flags.js";
 
@@ -31,8 +32,7 @@ async function readReport(path: string): Promise<Partial<Report> | null> {
   const bytes = await readFile(path).catch((error) => {
     throw invalidArgument(`--cpu takes measured, none or a file. Cannot read ${path}: ${describe(error)}`);
   });
-  // Windows PowerShell's > writes UTF-16.
-  const text = new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes);
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
   try {
     return JSON.parse(text);
   } catch {

@@ -1,0 +1,10 @@
+/**
+ * Windows editors, Excel and PowerShell save UTF-16. Without a BOM, a zero byte still shows it in text that
+ * starts with ASCII.
+ */
+export function encodingOf([first, second]: Uint8Array): "utf-8" | "utf-16le" | "utf-16be" {
+  if ((first === 0xff && second === 0xfe) || second === 0) {
+    return "utf-16le";
+  }
+  return (first === 0xfe && second === 0xff) || first === 0 ? "utf-16be" : "utf-8";
+}
