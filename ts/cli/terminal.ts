@@ -28,6 +28,23 @@ export class Progress {
   }
 }
 
+/** Prints a command's result: as JSON with --json, and otherwise as text. */
+export function printResult(
+  terminal: Terminal,
+  flags: { json?: boolean },
+  result: object,
+  text: string,
+): void {
+  terminal.stdout.write(`${flags.json ? JSON.stringify(result, undefined, 2) : text}\n`);
+}
+
+/** A line for each label that has a value, with the values aligned. */
+export function labelled(values: Record<string, Cell>): string {
+  const rows = Object.entries(values).filter(([, value]) => value !== undefined);
+  const width = Math.max(...rows.map(([label]) => label.length));
+  return rows.map(([label, value]) => `${label.padEnd(width)}  ${value}`).join("\n");
+}
+
 export type Cell = string | number | undefined;
 
 /** A number to one decimal place. Infinity and NaN stand for runs that never finished. */

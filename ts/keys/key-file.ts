@@ -1,6 +1,7 @@
 // What credential and authority files have in common: JSON with a format and a version.
 import { type ErrorCode, ItlsError } from "../errors.js";
 import { viewOf } from "../util/bytes.js";
+import { encodingOf } from "../util/encoding.js";
 import { quote } from "../util/options.js";
 
 /** A file's text, its bytes, or its parsed JSON. */
@@ -13,18 +14,18 @@ export interface FileKind {
   readonly remedy: string;
 }
 
+export const AUTHORITY_FILE: FileKind = {
+  format: "itls-authority",
+  noun: "authority file",
+  code: "invalid-authority",
+  remedy: "Restore it from a backup.",
+};
+
 const VERSION = 1;
+export const ENCRYPTED_VERSION = 2;
 
 export function damaged(kind: FileKind, problem: string, cause?: unknown): ItlsError {
   return new ItlsError(kind.code, `The ${kind.noun} ${problem}. ${kind.remedy}`, { cause });
-}
-
-// Windows editors and PowerShell save UTF-16. JSON starts with ASCII, so a zero byte shows it without a BOM.
-function encodingOf([first, second]: Uint8Array): string {
-  if (first === 0xff || second === 0) {
-    return "utf-16le";
-  }
-  return first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
 }
 
 function parse(kind: FileKind, file: unknown): unknown {
@@ -47,13 +48,29 @@ function parse(kind: FileKind, file: unknown): unknown {
   }
 }
 
-export function readKeyFile(kind: FileKind, file: unknown): Record<string, unknown> {
+/** Checks the format, and leaves the version to the caller. */
+export function parseKeyFile(kind: FileKind, file: unknown): Record<string, unknown> {
   const json = (parse(kind, file) ?? {}) as Record<string, unknown>;
   if (json.format !== kind.format) {
     const isOurs = typeof json.format === "string" && /^itls-[a-z-]{1,32}$/.test(json.format);
     throw damaged(
       kind,
       `must have the format "${kind.format}"${isOurs ? `, not ${quote(json.format)}` : ""}`,
+    );
+  }
+  return json;
+}
+
+export function isEncrypted({ format, version }: Record<string, unknown>): boolean {
+  return format === AUTHORITY_FILE.format && version === ENCRYPTED_VERSION;
+}
+
+export function readKeyFile(kind: FileKind, file: unknown): Record<string, unknown> {
+  const json = parseKeyFile(kind, file);
+  if (isEncrypted(json)) {
+    throw new ItlsError(
+      kind.code,
+      'The authority file is encrypted. Open it with readAuthorityFile(path, { passphrase }) from "itls/fleet".',
     );
   }
   if (json.version !== VERSION) {
