@@ -30,7 +30,10 @@ export class PeerMemory {
     const pair = [authority?.domain, name, (peer?.authority ?? authority)?.domain, peer?.name];
     const use = [core.numbers.scheme, toBase64Url(core.bytes.alpn ?? NO_BYTES)];
     // With a clock and no successor there is nothing to go back to, and a device is spared the write.
-    const canGoBack = core.numbers["clock-untrusted"] || trust !== undefined;
+    const canGoBack =
+      core.numbers["clock-untrusted"] ||
+      trust !== undefined ||
+      keys?.some((each) => each.predecessors.length > 0);
     this.#store = store;
     this.#warn = warn;
     this.#ticketKey = `ticket/${JSON.stringify([...pair, ...use])}`;

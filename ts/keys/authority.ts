@@ -1,13 +1,17 @@
 import { ROLES, type Role, SECRET_SIZE } from "../engine/abi.js";
+import type { Engine } from "../engine/engine.js";
 import { CoreMaster } from "../engine/keys.js";
 import { loadEngine } from "../engine/load.js";
 import { invalidArgument } from "../errors.js";
-import { fromBase64Url, toBase64Url } from "../util/bytes.js";
-import { checkFunctions, checkOptions, choiceOption, integerOption, quote } from "../util/options.js";
-import { ItlsCredential, KeySet } from "./credential.js";
+import { type Bytes, fromBase64Url, toBase64Url } from "../util/bytes.js";
+import { checkFunctions, checkOptions, choiceOption, flagOption, integerOption } from "../util/options.js";
+import { ItlsCredential, KeySet, MAX_PREDECESSORS, predecessorsIn } from "./credential.js";
 import { damaged, type FileKind, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
 import { givenName } from "./name.js";
 import { describeAuthority, epochAt, loadAuthority, type PublicAuthority } from "./params.js";
+import { DAY, type Duration, epochsToIssue, secondsOf } from "./validity.js";
+
+export type { Duration };
 
 export interface AuthorityOptions {
   domain: string;
@@ -15,17 +19,40 @@ export interface AuthorityOptions {
   epochSeconds?: number;
 }
 
-/** Seconds, or a number with a unit: "90s", "15m", "12h", "30d", "2w", "1y". */
-export type Duration = number | `${number}${"s" | "m" | "h" | "d" | "w" | "y"}`;
-
 export interface IssueOptions {
   /** Default "client". */
-  role?: Role | "both";
+  role?: Role | "both" | undefined;
   /** Rounded up to the end of an epoch. Default: a year for a client; this epoch and the next for a server. */
-  validFor?: Duration;
+  validFor?: Duration | undefined;
   /** The clock, in milliseconds. Default `Date.now`. */
-  now?: () => number;
+  now?: (() => number) | undefined;
 }
+
+export interface RotateOptions {
+  /** How long new credentials also hold keys of the old secret, up to the end of an epoch. Default 30 days. */
+  overlap?: Duration | undefined;
+  /** Drops every old secret, so that nothing it issued can be renewed. There is then no overlap. */
+  compromised?: boolean | undefined;
+  now?: (() => number) | undefined;
+}
+
+export interface Predecessor {
+  readonly params: string;
+  readonly overlapEndsAt: Date;
+  /** False once its secret has been dropped. */
+  readonly renews: boolean;
+}
+
+/** One master secret of a domain, the present one or an earlier. */
+export interface Generation {
+  readonly authority: PublicAuthority;
+  readonly master: CoreMaster | undefined;
+  /** Infinity for the present one. */
+  readonly overlapEndMs: number;
+}
+
+/** The epochs to extract, for one generation and role. */
+export type IssuePlan = (generation: Generation, role: Role) => readonly number[];
 
 const FILE: FileKind = {
   format: "itls-authority",
@@ -34,48 +61,51 @@ const FILE: FileKind = {
   remedy: "Restore it from a backup.",
 };
 
-const DAY = 86_400;
-const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: DAY, w: 7 * DAY, y: 365 * DAY };
-// A year of daily epochs fits; with shorter epochs the default is cut to this many.
-const MAX_DEFAULT_EPOCHS = 400;
-const MAX_EPOCHS = 10_000;
 const KEYS_BETWEEN_YIELDS = 32;
 
-function secondsOf(duration: unknown): number {
-  const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhdwy])$/.exec(String(duration)) ?? [];
-  const seconds =
-    typeof duration === "number"
-      ? duration
-      : Number(amount) * UNIT_SECONDS[unit as keyof typeof UNIT_SECONDS];
-  if (!(seconds > 0 && Number.isFinite(seconds))) {
-    throw invalidArgument(
-      `validFor must be seconds above 0 or a string such as "90d", not ${quote(duration)}.`,
-    );
+function loadGeneration(engine: Engine, json: Record<string, unknown>, overlapEndMs: number): Generation {
+  if (typeof json.authority !== "string") {
+    throw damaged(FILE, "has no authority parameters");
   }
-  return seconds;
+  const authority = loadAuthority(engine, json.authority);
+  if (json.secret === undefined && overlapEndMs !== Infinity) {
+    return { authority, master: undefined, overlapEndMs };
+  }
+  const secret = fromBase64Url(json.secret);
+  if (secret?.length !== SECRET_SIZE) {
+    throw damaged(FILE, `has no secret of ${SECRET_SIZE} bytes in base64url`);
+  }
+  try {
+    return { authority, master: CoreMaster.load(authority.core, secret), overlapEndMs };
+  } finally {
+    secret.fill(0);
+  }
 }
 
-function epochsToIssue(authority: PublicAuthority, role: Role, validFor: unknown, nowMs: number): number[] {
-  const first = epochAt(authority, nowMs);
-  const countFor = (seconds: number): number => epochAt(authority, nowMs + seconds * 1000) - first + 1;
-  let count = Math.min(
-    countFor(role === "server" ? authority.epochSeconds : UNIT_SECONDS.y),
-    MAX_DEFAULT_EPOCHS,
-  );
-  if (validFor !== undefined) {
-    if (authority.epochSeconds === 0) {
-      throw invalidArgument(
-        "validFor cannot be kept: this authority has no epochs, so its keys never expire.",
-      );
-    }
-    count = countFor(secondsOf(validFor));
+function loadPredecessor(engine: Engine, json: Record<string, unknown>, of: PublicAuthority): Generation {
+  const overlapEndMs = Date.parse(String(json.overlapEndsAt));
+  const generation = loadGeneration(engine, json, overlapEndMs);
+  const { domain, epochSeconds } = generation.authority;
+  if (Number.isNaN(overlapEndMs) || domain !== of.domain || epochSeconds !== of.epochSeconds) {
+    throw damaged(FILE, "has a predecessor with no end to its overlap, or of another domain or epoch length");
   }
-  if (!(count <= MAX_EPOCHS && first >= 0 && first + count <= 2 ** 32)) {
-    throw invalidArgument(
-      `validFor spans ${count} epochs from epoch ${first}; a credential holds at most ${MAX_EPOCHS}.`,
-    );
-  }
-  return Array.from({ length: count }, (_, i) => first + i);
+  return generation;
+}
+
+function membersOf({ authority, master, overlapEndMs }: Generation): Record<string, unknown> {
+  const secret = master?.secret();
+  const members = {
+    authority: authority.params,
+    secret: secret && toBase64Url(secret),
+    overlapEndsAt: overlapEndMs === Infinity ? undefined : new Date(overlapEndMs).toISOString(),
+  };
+  secret?.fill(0);
+  return members;
+}
+
+async function newGeneration(domain: Bytes, epochSeconds: number): Promise<Generation> {
+  const master = CoreMaster.create(await loadEngine(), domain, epochSeconds);
+  return { master, authority: describeAuthority(master.authority()), overlapEndMs: Infinity };
 }
 
 /** Holds a domain's master secret and issues its credentials. Only `export()` shows the secret. */
@@ -84,76 +114,125 @@ export class Authority {
   readonly epochSeconds: number;
   /** The public parameters, in base64url: what `trust` and `peer.authority` take. */
   readonly params: string;
-  readonly #master: CoreMaster;
-  readonly #public: PublicAuthority;
+  readonly #generations: readonly [Generation, ...Generation[]];
 
-  private constructor(master: CoreMaster, authority: PublicAuthority) {
-    this.#master = master;
-    this.#public = authority;
-    this.domain = authority.domain;
-    this.epochSeconds = authority.epochSeconds;
-    this.params = authority.params;
+  private constructor(present: Generation, earlier: readonly Generation[] = []) {
+    this.#generations = [present, ...earlier];
+    this.domain = present.authority.domain;
+    this.epochSeconds = present.authority.epochSeconds;
+    this.params = present.authority.params;
+  }
+
+  /** The authorities that this one has replaced, newest first. */
+  get predecessors(): Predecessor[] {
+    return this.#generations.slice(1).map(({ authority, master, overlapEndMs }) => ({
+      params: authority.params,
+      overlapEndsAt: new Date(overlapEndMs),
+      renews: master !== undefined,
+    }));
   }
 
   static async create(options: AuthorityOptions): Promise<Authority> {
     checkOptions(options, ["domain", "epochSeconds"], "Authority.create");
     const domain = givenName(options.domain, "domain");
     const epochSeconds = integerOption(options.epochSeconds, "epochSeconds", 0, 2 ** 32 - 1) ?? 30 * DAY;
-    const master = CoreMaster.create(await loadEngine(), domain.bytes, epochSeconds);
-    return new Authority(master, describeAuthority(master.authority()));
+    return new Authority(await newGeneration(domain.bytes, epochSeconds));
   }
 
   static async import(file: KeyFile): Promise<Authority> {
     const json = readKeyFile(FILE, file);
-    if (typeof json.authority !== "string") {
-      throw damaged(FILE, "has no authority parameters");
-    }
-    const authority = loadAuthority(await loadEngine(), json.authority);
-    const secret = fromBase64Url(json.secret);
-    if (secret?.length !== SECRET_SIZE) {
-      throw damaged(FILE, `has no secret of ${SECRET_SIZE} bytes in base64url`);
-    }
-    try {
-      return new Authority(CoreMaster.load(authority.core, secret), authority);
-    } finally {
-      secret.fill(0);
-    }
+    const engine = await loadEngine();
+    const present = loadGeneration(engine, json, Infinity);
+    const earlier = predecessorsIn(FILE, json).map((each) =>
+      loadPredecessor(engine, each, present.authority),
+    );
+    return new Authority(present, earlier);
   }
 
+  /** @internal Newest first. */
+  generations(): readonly [Generation, ...Generation[]] {
+    return this.#generations;
+  }
+
+  /** During an overlap, the credential holds keys of the old secret as well. */
   async issue(name: string, options: IssueOptions = {}): Promise<ItlsCredential> {
     checkOptions(options, ["role", "validFor", "now"], "issue");
     checkFunctions(options, ["now"]);
+    return this.extract(name, this.plan(options));
+  }
+
+  /** @internal */
+  plan({ role, validFor, now = Date.now }: IssueOptions): IssuePlan {
+    const chosen = choiceOption(role, "role", [...ROLES, "both"]) ?? "client";
+    const nowMs = now();
+    return ({ authority, overlapEndMs }, each) =>
+      (chosen === each || chosen === "both") && nowMs < overlapEndMs
+        ? epochsToIssue(authority, each, validFor, nowMs).filter(
+            (epoch) => epoch <= epochAt(authority, overlapEndMs - 1),
+          )
+        : [];
+  }
+
+  /** @internal */
+  async extract(name: string, plan: IssuePlan): Promise<ItlsCredential> {
     const { text, bytes } = givenName(name, "The name");
-    const role = choiceOption(options.role, "role", [...ROLES, "both"]) ?? "client";
-    const nowMs = (options.now ?? Date.now)();
-    const wanted = (role === "both" ? ROLES : [role]).flatMap((each) =>
-      epochsToIssue(this.#public, each, options.validFor, nowMs).map((epoch) => [each, epoch] as const),
-    );
-    const keys = new KeySet(this.#public, text);
+    const sets: KeySet[] = [];
+    let count = 0;
     try {
-      for (const [index, [each, epoch]] of wanted.entries()) {
-        keys.add(each, epoch, this.#master.extract(each, epoch, bytes));
-        if ((index + 1) % KEYS_BETWEEN_YIELDS === 0) {
-          await new Promise((resolve) => setTimeout(resolve));
+      for (const generation of this.#generations) {
+        const { authority, master } = generation;
+        const wanted = ROLES.flatMap((role) => plan(generation, role).map((epoch) => [role, epoch] as const));
+        const keys = new KeySet(authority, text);
+        sets.push(keys);
+        for (const [role, epoch] of master === undefined ? [] : wanted) {
+          keys.add(role, epoch, (master as CoreMaster).extract(role, epoch, bytes));
+          if (++count % KEYS_BETWEEN_YIELDS === 0) {
+            await new Promise((resolve) => setTimeout(resolve));
+          }
         }
       }
     } catch (error) {
-      keys.core.erase();
+      for (const keys of sets) {
+        keys.core.erase();
+      }
       throw error;
     }
-    return new ItlsCredential(keys);
+    return new ItlsCredential(sets);
+  }
+
+  /**
+   * A successor with a new master secret, for the same domain and epochs. It keeps copies of the old secrets, for
+   * the overlap and to renew what they issued. This authority is not changed.
+   */
+  async rotate(options: RotateOptions = {}): Promise<Authority> {
+    checkOptions(options, ["overlap", "compromised", "now"], "rotate");
+    checkFunctions(options, ["now"]);
+    const compromised = flagOption(options.compromised, "compromised");
+    const overlap = secondsOf(options.overlap ?? (compromised ? 0 : 30 * DAY), "overlap", { orNone: true });
+    if (compromised && overlap > 0) {
+      throw invalidArgument("A compromised secret can have no overlap.");
+    }
+    const engine = await loadEngine();
+    const endMs = (options.now ?? Date.now)() + overlap * 1000;
+    const earlier = this.#generations.slice(0, MAX_PREDECESSORS).map((generation) => {
+      const { authority, secret } = membersOf(generation);
+      const overlapEndMs = Math.min(endMs, generation.overlapEndMs);
+      return loadGeneration(engine, { authority, secret: compromised ? undefined : secret }, overlapEndMs);
+    });
+    const domain = this.#generations[0].authority.core.bytes("domain");
+    return new Authority(await newGeneration(domain, this.epochSeconds), earlier);
   }
 
   /** The authority file, with the master secret in the clear. Whoever reads it can be anyone in the domain. */
   export(): string {
-    const secret = this.#master.secret();
-    const file = writeKeyFile(FILE, { authority: this.params, secret: toBase64Url(secret) });
-    secret.fill(0);
-    return file;
+    const [present, ...earlier] = this.#generations.map(membersOf);
+    return writeKeyFile(FILE, { ...present, predecessors: earlier.length > 0 ? earlier : undefined });
   }
 
   /** Erases the master secret. Credentials already issued keep working. */
   destroy(): void {
-    this.#master.release();
+    for (const { master } of this.#generations) {
+      master?.release();
+    }
   }
 }

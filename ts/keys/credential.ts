@@ -16,6 +16,7 @@ const FILE: FileKind = {
 };
 
 const LATEST_DATE_MS = 8.64e15;
+export const MAX_PREDECESSORS = 8;
 
 /** A credential's insides, which the public class does not show. */
 export class KeySet {
@@ -23,6 +24,8 @@ export class KeySet {
   readonly authority: PublicAuthority;
   readonly name: string;
   readonly epochs: Record<Role, number[]> = { client: [], server: [] };
+  /** The same name under earlier authorities, newest first. They may have no keys. */
+  predecessors: readonly KeySet[] = [];
 
   constructor(authority: PublicAuthority, name: string) {
     this.core = new CoreCredential(authority.core, toUtf8(name, "The name"));
@@ -40,11 +43,24 @@ export class KeySet {
     }
   }
 
+  /** -1 if there is no key. */
+  lastEpoch(roles: readonly Role[] = ROLES): number {
+    return roles.flatMap((role) => this.epochs[role]).reduce((a, b) => Math.max(a, b), -1);
+  }
+
   /** When the last key of these roles ends, in milliseconds; Infinity if keys never expire. */
   endMs(roles: readonly Role[]): number {
-    const last = roles.flatMap((role) => this.epochs[role]).reduce((a, b) => Math.max(a, b), -1);
-    return this.authority.epochSeconds === 0 ? Infinity : (last + 1) * this.authority.epochSeconds * 1000;
+    const { epochSeconds } = this.authority;
+    return epochSeconds === 0 ? Infinity : (this.lastEpoch(roles) + 1) * epochSeconds * 1000;
   }
+}
+
+export function predecessorsIn(kind: FileKind, file: Record<string, unknown>): Record<string, unknown>[] {
+  const { predecessors = [] } = file;
+  if (!Array.isArray(predecessors) || predecessors.length > MAX_PREDECESSORS) {
+    throw damaged(kind, `must have a list of at most ${MAX_PREDECESSORS} as its predecessors`);
+  }
+  return predecessors.map((entry) => entry ?? {});
 }
 
 function addEntry(keys: KeySet, entry: unknown, position: number): void {
@@ -79,20 +95,40 @@ function checkNearestKeys(keys: KeySet): void {
   }
 }
 
-function loadKeys(engine: Engine, file: Record<string, unknown>, name: string): KeySet {
-  let keys: KeySet | undefined;
+function loadKeys(engine: Engine, file: Record<string, unknown>, name: string): KeySet[] {
+  const sets: KeySet[] = [];
   try {
-    keys = new KeySet(loadAuthority(engine, file.authority), name);
-    for (const [index, entry] of (file.keys as unknown[]).entries()) {
-      addEntry(keys, entry, index + 1);
+    for (const { authority, keys: entries = [] } of [file, ...predecessorsIn(FILE, file)]) {
+      const keys = new KeySet(loadAuthority(engine, authority), name);
+      sets.push(keys);
+      if (!Array.isArray(entries) || keys.authority.domain !== sets[0]?.authority.domain) {
+        throw damaged(FILE, "has a predecessor of another domain, or whose keys are not a list");
+      }
+      for (const [index, entry] of entries.entries()) {
+        addEntry(keys, entry, index + 1);
+      }
+      checkNearestKeys(keys);
     }
-    checkNearestKeys(keys);
-    return keys;
+    return sets;
   } catch (error) {
-    keys?.core.erase();
+    for (const keys of sets) {
+      keys.core.erase();
+    }
     const badParams = error instanceof ItlsError && error.code === "invalid-authority";
     throw badParams ? damaged(FILE, "has damaged authority parameters", error) : error;
   }
+}
+
+function entriesOf({ core, epochs }: KeySet): Record<string, unknown>[] {
+  const entries = new Map<number, Record<string, unknown>>();
+  for (const role of ROLES) {
+    for (const epoch of epochs[role]) {
+      const key = core.key(role, epoch);
+      entries.set(epoch, { epoch, ...entries.get(epoch), [role]: toBase64Url(key) });
+      key.fill(0);
+    }
+  }
+  return [...entries].sort(([a], [b]) => a - b).map(([, entry]) => entry);
 }
 
 const insides = /* @__PURE__ */ new WeakMap<object, KeySet>();
@@ -116,10 +152,12 @@ export class ItlsCredential {
   readonly expiresAt: Date | null;
 
   /** @internal */
-  constructor(keys: KeySet) {
+  constructor(sets: readonly KeySet[]) {
+    const [keys, ...predecessors] = Array.isArray(sets) ? (sets as KeySet[]) : [];
     if (!(keys instanceof KeySet)) {
       throw invalidArgument("Get a credential from authority.issue() or ItlsCredential.import().");
     }
+    keys.predecessors = predecessors;
     insides.set(this, keys);
     this.name = keys.name;
     this.domain = keys.authority.domain;
@@ -128,6 +166,11 @@ export class ItlsCredential {
     const end = keys.endMs(ROLES);
     this.expiresAt = end === Infinity ? null : new Date(Math.min(end, LATEST_DATE_MS));
     Object.freeze(this);
+  }
+
+  /** The parameters of the authorities that its own has replaced, newest first. */
+  get predecessors(): string[] {
+    return keysOf(this).predecessors.map(({ authority }) => authority.params);
   }
 
   static async import(file: KeyFile): Promise<ItlsCredential> {
@@ -154,21 +197,24 @@ export class ItlsCredential {
 
   /** The credential file, private keys included. */
   export(): string {
-    const { core, epochs } = keysOf(this);
-    const entries = new Map<number, Record<string, unknown>>();
-    for (const role of ROLES) {
-      for (const epoch of epochs[role]) {
-        const key = core.key(role, epoch);
-        entries.set(epoch, { epoch, ...entries.get(epoch), [role]: toBase64Url(key) });
-        key.fill(0);
-      }
-    }
-    const keys = [...entries].sort(([a], [b]) => a - b).map(([, entry]) => entry);
-    return writeKeyFile(FILE, { authority: this.authority, name: this.name, keys });
+    const keys = keysOf(this);
+    const earlier = keys.predecessors.map((each) => ({
+      authority: each.authority.params,
+      keys: entriesOf(each),
+    }));
+    return writeKeyFile(FILE, {
+      authority: this.authority,
+      name: this.name,
+      keys: entriesOf(keys),
+      predecessors: earlier.length > 0 ? earlier : undefined,
+    });
   }
 
   /** Erases the keys. Open connections go on; new ones fail with `destroyed`. */
   destroy(): void {
-    keysOf(this).core.erase();
+    const keys = keysOf(this);
+    for (const { core } of [keys, ...keys.predecessors]) {
+      core.erase();
+    }
   }
 }

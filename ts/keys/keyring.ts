@@ -9,11 +9,30 @@ import { type AuthorityParams, loadAuthority, type PublicAuthority } from "./par
 /** Another domain's authority, or an authority that replaces an earlier one of its domain. */
 export type Trust = AuthorityParams | { authority: AuthorityParams; successorOf?: AuthorityParams };
 
-/** One credential, or during a rotation one from each authority. */
-export type Credentials = ItlsCredential | readonly ItlsCredential[];
+/** A credential that changes, such as a renewer's. It is read anew for each connection. */
+export interface CredentialSource {
+  readonly credential: ItlsCredential;
+  /** Asked by `createClient` when the credential is near its end or was refused. */
+  refresh?(): Promise<unknown>;
+}
 
+/** One credential, or during a rotation one from each authority. */
+export type Credentials = ItlsCredential | readonly ItlsCredential[] | CredentialSource;
+
+export function sourceOf(credentials: Credentials | undefined): CredentialSource | undefined {
+  return (
+    (credentials as Partial<CredentialSource> | undefined)?.credential && (credentials as CredentialSource)
+  );
+}
+
+/** A credential's older keys come first, since a gateway shows other domains the first that is still good. */
 export function keySetsOf(credentials: Credentials | undefined, role: Role): [KeySet, ...KeySet[]] {
-  const [first, ...rest] = listOf(credentials).map(keysOf);
+  const [first, ...rest] = listOf<unknown>(sourceOf(credentials)?.credential ?? credentials)
+    .map(keysOf)
+    .flatMap((keys) => [
+      ...keys.predecessors.filter(({ epochs }) => epochs[role].length > 0).reverse(),
+      keys,
+    ]);
   if (first === undefined) {
     throw invalidArgument("credential is required: issue or import one first.");
   }
@@ -46,6 +65,12 @@ export function openKeyring(
       predecessor: successorOf === undefined ? undefined : loadAuthority(engine, successorOf).core,
     };
   });
+  for (const { authority, predecessors } of keys) {
+    const line = [authority, ...predecessors.map((earlier) => earlier.authority)];
+    for (const [index, earlier] of predecessors.entries()) {
+      trusted.push({ authority: (line[index] as PublicAuthority).core, predecessor: earlier.authority.core });
+    }
+  }
   if (peerAuthority !== undefined) {
     trusted.push({ authority: peerAuthority.core });
   }
