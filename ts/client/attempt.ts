@@ -1,5 +1,6 @@
 import type { Carrier, Platform } from "../connection/carrier.js";
 import { Endpoint } from "../connection/endpoint.js";
+import { closeAtEpochEnd } from "../connection/epoch-end.js";
 import { Link, type Policy } from "../connection/link.js";
 import type { LinkSettings } from "../connection/link-options.js";
 import { type Settings, withCore } from "../connection/settings.js";
@@ -50,6 +51,7 @@ export class Attempt {
       link = new Link(endpoint, await dial(), settings, this.#policy(memory));
       const unlisten = onAbort(signal, (error) => link?.abort(error));
       await link.opened.promise.finally(unlisten);
+      closeAtEpochEnd(link, protocol);
       return link;
     } catch (error) {
       endpoint?.destroy();

@@ -3,10 +3,11 @@ import type { Connection } from "../connection/connection.js";
 import { type CloseOptions, encodeClose } from "../connection/control.js";
 import type { EarlyData } from "../connection/endpoint-options.js";
 import { Inbox, type ReceiveOptions } from "../connection/inbox.js";
+import { EPOCH_ENDED } from "../connection/link.js";
 import type { Data, Message } from "../connection/message.js";
 import { asItlsError, type ErrorCode, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { isExpiring } from "../keys/expiry.js";
-import { type Credentials, keySetsOf } from "../keys/keyring.js";
+import { type Credentials, keySetsOf, sourceOf } from "../keys/keyring.js";
 import { type Deferred, deferred, handled, ignore, notify, onAbort, unlessAborted } from "../util/async.js";
 import { checkFunctions, checkOptions, choiceOption, pick } from "../util/options.js";
 import { sleep, within } from "../util/timer.js";
@@ -49,6 +50,8 @@ export interface ClientOptions extends Omit<ConnectOptions, "earlyData"> {
 
 // Another implementation may send nothing that confirms a client.
 const CONFIRMATION_PATIENCE_MS = 5000;
+// A gateway that ends epochs faster than this gets the usual backoff.
+const SHORTEST_EPOCH_MS = 200;
 
 const CREDENTIAL_ERRORS: readonly ErrorCode[] = [
   "credential-expired",
@@ -59,6 +62,10 @@ const CREDENTIAL_ERRORS: readonly ErrorCode[] = [
   "revoked",
   "access-denied",
 ];
+
+function notQueued(): ItlsError {
+  return retryable("connection-lost", "There is no connection now, and whileDown is set to reject.");
+}
 
 /**
  * A connection that comes back. A message goes to at most one connection: those sent while it is down wait for
@@ -80,6 +87,8 @@ export class Client {
   #connection: Connection | undefined;
   /** Set while held messages must go before new ones. */
   #catchingUp: Promise<void> | undefined;
+  /** Between the connections of two epochs, which does not count as being down. */
+  #isMovingOn = false;
   #room: Deferred<void> | undefined;
   #end: ItlsError | undefined;
 
@@ -135,8 +144,8 @@ export class Client {
       if (connection !== undefined && this.#catchingUp === undefined) {
         return connection.send(data);
       }
-      if (connection === undefined && this.#options.whileDown === "reject") {
-        throw retryable("connection-lost", "There is no connection now, and whileDown is set to reject.");
+      if (this.#connection === undefined && !this.#isMovingOn && this.#options.whileDown === "reject") {
+        throw notQueued();
       }
       return this.#held.hold(data);
     } catch (error) {
@@ -195,12 +204,18 @@ export class Client {
         forwarded = this.#forward(connection);
         error = await this.#use(connection);
       } catch (cause) {
+        this.#isMovingOn = false;
         error = asItlsError(cause, "connect-failed", "The attempt to connect failed");
       }
       // A new credential may cure a refusal, and gets one chance to.
       if (!error.retryable && (++fatalErrors > 1 || !this.#couldRefreshFor(error))) {
         this.#end ??= error;
+      } else if (this.#end === undefined && this.#isMovingOn) {
+        await forwarded;
       } else if (this.#end === undefined) {
+        if (this.#options.whileDown === "reject") {
+          this.#held.fail(notQueued());
+        }
         const delayMs = this.#backoff.next();
         this.#announce({ state: "waiting", error, delayMs });
         await Promise.all([sleep(delayMs, this.#stop.signal), forwarded]);
@@ -213,13 +228,21 @@ export class Client {
     this.#announce(this.#end.code === "closed" ? { state: "closed" } : { state: "failed", error: this.#end });
   }
 
+  #refreshHook(): ClientOptions["refreshCredential"] {
+    const source = sourceOf(this.#credential);
+    return (
+      this.#options.refreshCredential ?? (source?.refresh && (() => source.refresh?.().then(() => source)))
+    );
+  }
+
   #couldRefreshFor(error: ItlsError | undefined): boolean {
     const refused = error !== undefined && CREDENTIAL_ERRORS.includes(error.code);
-    return refused && this.#options.refreshCredential !== undefined;
+    return refused && this.#refreshHook() !== undefined;
   }
 
   async #refresh(error: ItlsError | undefined): Promise<void> {
-    const { refreshCredential, now = Date.now, clock } = this.#options;
+    const { now = Date.now, clock } = this.#options;
+    const refreshCredential = this.#refreshHook();
     const refused = this.#couldRefreshFor(error);
     const expiring =
       clock !== "untrusted" &&
@@ -235,6 +258,14 @@ export class Client {
       keySetsOf(fresh, "client");
       this.#credential = fresh;
     } catch (cause) {
+      // The authority's word that the name is revoked is final.
+      if (
+        refused &&
+        this.#options.refreshCredential === undefined &&
+        (cause as ItlsError).retryable === false
+      ) {
+        throw cause;
+      }
       // An old credential that was not refused is still worth an attempt.
       if (refused && error?.retryable === false) {
         const { message } = asItlsError(cause, error.code, "It threw");
@@ -268,7 +299,11 @@ export class Client {
     } else {
       connection.close();
     }
-    const { error, reason } = await connection.closed;
+    const { error, code, reason } = await connection.closed;
+    this.#isMovingOn =
+      code === EPOCH_ENDED.code &&
+      reason === EPOCH_ENDED.reason &&
+      performance.now() - since >= SHORTEST_EPOCH_MS;
     this.#connection = undefined;
     await this.#catchingUp;
     this.#backoff.noteUptime(performance.now() - since);

@@ -262,9 +262,9 @@ export class Endpoint {
     this.#step(() => this.#core.close());
   }
 
-  /** Ends the connection with an `internal_error` alert and an `error` event. */
+  /** Ends the connection with an `error` event and an alert: `internal_error`, unless the error is `revoked`. */
   abort(error = new ItlsError("aborted", "The connection was aborted on this side.")): void {
-    this.#abort("INTERNAL", error);
+    this.#abort(error.code === "revoked" ? "REVOKED" : "INTERNAL", error);
   }
 
   /** Wipes the keys and frees the memory, telling the peer nothing. The end of a connection does the same. */

@@ -33,6 +33,9 @@ const LINGER_MS = 1000;
 const ALERT_GRACE_MS = 2000;
 const MAX_BACKLOG_BEFORE_OPEN = 2 ** 20;
 
+/** How both sides see a close that came because an epoch had ended. */
+export const EPOCH_ENDED = { code: 1012, reason: "epoch ended" } as const;
+
 export function handshakeTimeout(ms: number): ItlsError {
   return retryable(
     "timeout",
@@ -177,6 +180,13 @@ export class Link {
     if (!this.#ended) {
       this.#linger.check();
     }
+  }
+
+  /** Closes in good order, but within a time that the peer cannot prolong. */
+  endEpoch(): void {
+    const late = retryable("timeout", "The epoch has ended, and the peer did not close in time.");
+    this.closeSoon(EPOCH_ENDED);
+    within(this.#settings.closeTimeoutMs, this.closed.promise, "background").catch(() => this.abort(late));
   }
 
   abort(error?: ItlsError): void {
@@ -377,7 +387,9 @@ export class Link {
       this.#wire.finish(undefined, this.#settings.closeTimeoutMs);
       within(this.#settings.closeTimeoutMs, Promise.resolve(this.#saved))
         .catch(ignore)
-        .then(() => this.closed.resolve(this.#closedThere ?? {}));
+        .then(() =>
+          this.closed.resolve(this.#wantedClose === EPOCH_ENDED ? EPOCH_ENDED : (this.#closedThere ?? {})),
+        );
       return;
     }
     this.endpoint.abort(error);

@@ -52,8 +52,12 @@ export function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
 }
 
 /** Stops waiting after a time, with a plain Error. The work itself goes on. */
-export function within<T>(limitMs: number, work: Promise<T>): Promise<T> {
-  const timer = new Timer("foreground");
+export function within<T>(
+  limitMs: number,
+  work: Promise<T>,
+  kind: "foreground" | "background" = "foreground",
+): Promise<T> {
+  const timer = new Timer(kind);
   return new Promise<T>((resolve, reject) => {
     timer.set(limitMs, () => reject(new Error(`no answer in ${limitMs} ms`)));
     work.then(resolve, reject);

@@ -1,0 +1,53 @@
+// A connection lasts no longer than the keys that opened it are accepted.
+import { Timer } from "../util/timer.js";
+import type { KeyInUse } from "./facts.js";
+import type { Link } from "./link.js";
+import type { Settings } from "./settings.js";
+
+interface Watch {
+  readonly dueMs: number;
+  readonly now: () => number;
+}
+
+// The clock is asked, because a timer neither runs in sleep nor follows a clock that is set.
+const CHECK_MS = 1000;
+
+const watches = /* @__PURE__ */ new Map<Link, Watch>();
+const timer = /* @__PURE__ */ new Timer("background");
+
+function check(): void {
+  if (watches.size > 0) {
+    timer.set(CHECK_MS, check);
+  }
+  for (const [link, { dueMs, now }] of watches) {
+    if (now() >= dueMs) {
+      watches.delete(link);
+      link.endEpoch();
+    }
+  }
+}
+
+/**
+ * A client leaves in the first half of the clock tolerance, which lets the gateway answer all that it was sent. The
+ * gateway closes the rest in the second half. Each draws its moment, so that a fleet does not reconnect as one.
+ */
+function dueMs({ authority, epoch }: KeyInUse, { role, core, now }: Settings): number {
+  const endMs = (epoch + 1) * authority.epochSeconds * 1000;
+  const halfMs = Math.min(Number(core.numbers["clock-tolerance"]), authority.epochSeconds) * 500;
+  const lastMs = endMs + (role === "client" ? halfMs : 2 * halfMs) - Math.min(CHECK_MS, halfMs);
+  const firstMs = Math.min(lastMs, Math.max(now(), role === "client" ? endMs : endMs + halfMs));
+  return firstMs + Math.random() * (lastMs - firstMs);
+}
+
+/** For a link that has opened. */
+export function closeAtEpochEnd(link: Link, settings: Settings): void {
+  const keys = Object.values(link.endpoint.keys ?? {}).filter(({ authority }) => authority.epochSeconds > 0);
+  if (keys.length === 0 || settings.core.numbers["clock-untrusted"] || settings.core.numbers.grace) {
+    return;
+  }
+  watches.set(link, { dueMs: Math.min(...keys.map((key) => dueMs(key, settings))), now: settings.now });
+  link.closed.promise.then(() => watches.delete(link));
+  if (!timer.isSet) {
+    timer.set(CHECK_MS, check);
+  }
+}
