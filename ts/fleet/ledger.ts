@@ -1,0 +1,139 @@
+import { ROLES, type Role } from "../engine/abi.js";
+import { ItlsError } from "../errors.js";
+import type { Authority, IssuePlan } from "../keys/authority.js";
+import { epochAt, type PublicAuthority } from "../keys/params.js";
+import { checkRevocation, RevocationSet } from "../keys/revocation.js";
+import { quote } from "../util/options.js";
+import type { FleetLog, Grant, Issuance, LogEntry } from "./log.js";
+
+export type TokenEntry = LogEntry & { event: "token" };
+
+/** What the log calls an authority: its authority_id, in hex. */
+export function authorityId({ hash }: PublicAuthority): string {
+  return Buffer.from(hash.subarray(0, 8)).toString("hex");
+}
+
+/** The entry for a credential that is about to be extracted by this plan. */
+export function issuance(
+  event: Issuance["event"],
+  authority: Authority,
+  { name, role, validFor }: Omit<Grant, "domain">,
+  plan: IssuePlan,
+): Issuance {
+  const [present] = authority.generations();
+  const epochs = ROLES.flatMap((each: Role) => plan(present, each));
+  return {
+    event,
+    domain: authority.domain,
+    name,
+    role,
+    validFor,
+    authority: authorityId(present.authority),
+    firstEpoch: epochs.reduce((a, b) => Math.min(a, b)),
+    lastEpoch: epochs.reduce((a, b) => Math.max(a, b)),
+  };
+}
+
+/** What one domain's log adds up to. */
+export class Ledger {
+  readonly log: FleetLog;
+  readonly revocations = new RevocationSet();
+  readonly #domain: string;
+  readonly #names = new Map<string, { grant: Grant; lastEpoch: number }>();
+  /** Those that are neither used nor voided, by id. */
+  readonly #tokens = new Map<string, TokenEntry>();
+  readonly #ended = new Set<string>();
+  /** For each name, the tokens that its revocation would void. */
+  readonly #tokensByName = new Map<string, string[]>();
+  /** For each name, the token whose reply may or may not have arrived. */
+  readonly #delivered = new Map<string, string>();
+  #cursor: string | undefined;
+  #reading: Promise<unknown> = Promise.resolve();
+
+  constructor(log: FleetLog, domain: string) {
+    this.log = log;
+    this.#domain = domain;
+  }
+
+  /** Reads what has been appended, by any process, up to at least the time of this call. */
+  update(): Promise<void> {
+    const read = async (): Promise<void> => {
+      this.#cursor = await this.log.read(this.#cursor, (entry) => this.#apply(entry));
+    };
+    const done = this.#reading.then(read, read);
+    this.#reading = done;
+    return done;
+  }
+
+  /** What the name was last given by an operator, which is what a renewal gives again. */
+  grantOf(name: string): Grant | undefined {
+    return this.#names.get(name)?.grant;
+  }
+
+  /** The latest epoch that the name has ever had a key for. */
+  lastEpochOf(name: string): number | undefined {
+    return this.#names.get(name)?.lastEpoch;
+  }
+
+  openToken(id: string): TokenEntry | undefined {
+    return this.#tokens.get(id);
+  }
+
+  unconfirmedTokenOf(name: string): string | undefined {
+    return this.#delivered.get(name);
+  }
+
+  /** Throws `revoked` if a key issued now would be refused. */
+  checkIssuable(authority: Authority, name: string, nowMs: number): void {
+    const epoch = epochAt(authority.generations()[0].authority, nowMs);
+    if (this.revocations.covers({ domain: this.#domain, name, authority: authority.params, epoch })) {
+      throw new ItlsError("revoked", `${quote(name)} is revoked in this epoch. Choose another name.`);
+    }
+  }
+
+  // The same entry may come twice, so each step can be repeated.
+  #apply(entry: LogEntry): void {
+    if (entry.event === "token-used") {
+      this.#endToken(entry.token);
+    } else if (entry.event === "revoke") {
+      const revocation = checkRevocation(entry.revocation);
+      if (revocation.domain === this.#domain) {
+        this.revocations.add(revocation);
+        for (const id of this.#tokensByName.get(revocation.name) ?? []) {
+          this.#endToken(id);
+        }
+      }
+    } else if (entry.event !== "rotate" && entry.domain === this.#domain) {
+      this.#applyGrant(entry);
+    }
+  }
+
+  #applyGrant(entry: LogEntry & Grant): void {
+    const { domain, name, role, validFor } = entry;
+    if (entry.event === "token") {
+      if (!this.#ended.has(entry.token) && !this.#tokens.has(entry.token)) {
+        this.#tokens.set(entry.token, entry);
+        this.#tokensByName.set(name, [...(this.#tokensByName.get(name) ?? []), entry.token]);
+      }
+    } else if (["issue", "enrol", "renew"].includes(entry.event)) {
+      const { event, token, lastEpoch } = entry as Issuance;
+      const before = this.#names.get(name);
+      this.#names.set(name, {
+        grant: (event === "renew" && before?.grant) || { domain, name, role, validFor },
+        lastEpoch: Math.max(lastEpoch, before?.lastEpoch ?? 0),
+      });
+      if (token !== undefined && this.#tokens.has(token)) {
+        this.#delivered.set(name, token);
+      }
+    }
+  }
+
+  #endToken(id: string): void {
+    const name = this.#tokens.get(id)?.name ?? "";
+    if (this.#delivered.get(name) === id) {
+      this.#delivered.delete(name);
+    }
+    this.#tokens.delete(id);
+    this.#ended.add(id);
+  }
+}
