@@ -1,1 +1,95 @@
-export {};
+// The entry point `itls/mqtt`, for browsers and Node. It is given `connect`, so it has no platform of its own.
+import type { Connect } from "../api.js";
+import type { ClientTarget } from "../client/connect.js";
+import { ItlsError, invalidArgument } from "../errors.js";
+import { ignore, unlessAborted } from "../util/async.js";
+import { flagOption } from "../util/options.js";
+import { MqttStream, type Open } from "./stream.js";
+
+export { type MqttIdentity, mqttUsername } from "./names.js";
+
+/** Those of `connect`. `alpn` is "mqtt" by default. */
+export type MqttTransportOptions = Parameters<Connect>[1] & {
+  /** Whether the CONNECT may go in the first flight. Default true. */
+  earlyConnect?: boolean | undefined;
+  earlyData?: undefined;
+  signal?: undefined;
+};
+
+/** Asked before each attempt, with the error that ended the last. */
+export type MqttOptionsSource = (last: {
+  error: ItlsError | undefined;
+}) => MqttTransportOptions | Promise<MqttTransportOptions>;
+
+interface MqttClientLike {
+  on(event: "error", listener: () => void): unknown;
+  end(force: boolean): unknown;
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: MQTT.js's types ask for a whole Node Duplex, and it uses a part.
+export type MqttTransport = (client: MqttClientLike) => any;
+
+function checked(options: MqttTransportOptions): MqttTransportOptions {
+  if (typeof options !== "object" || options === null) {
+    throw invalidArgument("mqttTransport takes the options of connect, or a function that returns them.");
+  }
+  if (options.earlyData !== undefined || options.signal !== undefined) {
+    throw invalidArgument("mqttTransport sets earlyData and signal itself. To stop, end the MQTT client.");
+  }
+  flagOption(options.earlyConnect, "earlyConnect");
+  return options;
+}
+
+/** What `new MqttClient` takes as its first argument. Each of its reconnects is a new call of `connect`. */
+export function mqttTransport(
+  connect: Connect,
+  target: ClientTarget,
+  options: MqttTransportOptions | MqttOptionsSource,
+): MqttTransport {
+  if (typeof connect !== "function") {
+    throw invalidArgument('mqttTransport takes the connect of "itls" first, and then the URL and options.');
+  }
+  const optionsFor = typeof options === "function" ? options : () => options;
+  // New options may cure a refusal, and get one chance to.
+  const chances = typeof options === "function" ? 1 : 0;
+  if (typeof options !== "function") {
+    checked(options);
+  }
+  const histories = new WeakMap<MqttClientLike, { error?: ItlsError | undefined; fatalErrors: number }>();
+
+  return (client) => {
+    const history = histories.get(client) ?? { fatalErrors: 0 };
+    if (!histories.has(client)) {
+      histories.set(client, history);
+      // As mqtt.connect does. Otherwise the first lost connection would end the process.
+      client.on("error", ignore);
+    }
+
+    const open: Open = async (data, signal) => {
+      const { error } = history;
+      history.error = undefined;
+      const given = checked(await unlessAborted(Promise.resolve(optionsFor({ error })), signal));
+      const { earlyConnect = true, alpn = ["mqtt"], ...rest } = given;
+      // A CONNECT that is heard twice only replaces its own session.
+      const earlyData = earlyConnect ? { data, idempotent: true } : undefined;
+      const connection = await connect(target, { ...rest, alpn, earlyData, signal });
+      if (!earlyConnect || connection.handshake.earlyDataReason === "mismatch") {
+        connection.send(data);
+      }
+      connection.confirmed.then(() => {
+        history.fatalErrors = 0;
+      }, ignore);
+      return connection;
+    };
+
+    return new MqttStream(open).on("error", (error) => {
+      if (error instanceof ItlsError) {
+        history.error = error;
+        // MQTT.js would try each second for ever, and each try costs the gateway a handshake.
+        if (!error.retryable && ++history.fatalErrors > chances) {
+          queueMicrotask(() => client.end(true));
+        }
+      }
+    });
+  };
+}

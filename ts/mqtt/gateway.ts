@@ -1,1 +1,85 @@
-export {};
+// The entry point `itls/mqtt/gateway`, for Node.
+import type { Connection } from "../connection/connection.js";
+import type { IdentityPeer, Peer } from "../connection/facts.js";
+import { delayOption } from "../connection/link-options.js";
+import { type ItlsError, invalidArgument } from "../errors.js";
+import { notify } from "../util/async.js";
+import { checkFunctions, checkOptions } from "../util/options.js";
+import { type Broker, brokerDialler } from "./broker.js";
+import { MAX_STRING_SIZE } from "./connect-packet.js";
+import { type MqttIdentity, mqttUsername } from "./names.js";
+import { type Culprit, type Route, Session } from "./session.js";
+
+export { type MqttIdentity, mqttUsername } from "./names.js";
+
+type Password = string | Uint8Array | undefined;
+
+export interface MqttErrorInfo {
+  readonly remoteAddress: string | undefined;
+  readonly peer: Peer;
+  readonly source: Culprit;
+}
+
+export interface MqttHandlerOptions {
+  broker: Broker;
+  /** Sent to the broker with each username. A client's own password never is. */
+  password?: Password | ((username: string) => Password | Promise<Password>);
+  /** Names a certificate, PSK or anonymous peer. Without it, or if it returns nothing, such a peer is refused. */
+  identify?:
+    | ((peer: Exclude<Peer, IdentityPeer>) => MqttIdentity | undefined | Promise<MqttIdentity | undefined>)
+    | undefined;
+  /** For each of: the client's CONNECT, the hooks, the broker's CONNACK, and its close. Default 10,000. */
+  timeoutMs?: number | undefined;
+  /** Hears of each session that fails or is refused. Without it, failed hooks and a broker's outage are logged. */
+  onError?: ((error: ItlsError, info: MqttErrorInfo) => void) | undefined;
+}
+
+function passwordBytes(password: unknown): Buffer | undefined {
+  if (password === undefined) {
+    return undefined;
+  }
+  const bytes =
+    typeof password === "string" || password instanceof Uint8Array ? Buffer.from(password) : undefined;
+  if (bytes === undefined || bytes.length > MAX_STRING_SIZE) {
+    throw invalidArgument(`password must be a string or bytes, of at most ${MAX_STRING_SIZE} bytes.`);
+  }
+  return bytes;
+}
+
+/** A handler for `listen` that joins each client to an MQTT broker, in the name that its handshake proved. */
+export function mqttHandler(options: MqttHandlerOptions): (connection: Connection) => Promise<void> {
+  checkOptions(options, ["broker", "password", "identify", "timeoutMs", "onError"], "mqttHandler");
+  checkFunctions(options, ["identify", "onError"]);
+  const { password, identify, onError } = options;
+  const fixedPassword = typeof password === "function" ? undefined : passwordBytes(password);
+  // A whole fleet finds the broker down each second, so only the first is logged.
+  let isOutageLogged = false;
+
+  const route: Route = {
+    timeoutMs: delayOption(options.timeoutMs, "timeoutMs") ?? 10_000,
+    dial: brokerDialler(options.broker),
+    async loginFor({ peer }) {
+      const identity = peer.kind === "identity" ? peer : await identify?.(peer);
+      if (!identity) {
+        return undefined;
+      }
+      const username = mqttUsername(identity);
+      return {
+        username,
+        password: typeof password === "function" ? passwordBytes(await password(username)) : fixedPassword,
+      };
+    },
+    onBrokerAnswer() {
+      isOutageLogged = false;
+    },
+    report(error, { peer, remoteAddress }, source) {
+      if (onError !== undefined) {
+        notify(onError, error, { peer, remoteAddress, source });
+      } else if (source === "hook" || (source === "broker" && !isOutageLogged)) {
+        isOutageLogged ||= source === "broker";
+        console.error(`itls: ${error.message}`);
+      }
+    },
+  };
+  return (connection) => new Session(route, connection).run();
+}
