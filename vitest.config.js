@@ -1,11 +1,41 @@
 import { defineConfig } from "vitest/config";
+import { ForksPoolWorker } from "vitest/node";
+import { newerNode } from "./scripts/toolchain/node.mjs";
+
+const NEED_NEWER_NODE = "test/webtransport/**/*.test.js";
+
+class NewerNodeWorker extends ForksPoolWorker {
+  name = "newer-node";
+
+  // Vitest has no option for the program. It forks process.execPath, before `start` first waits.
+  async start() {
+    const [newer, own] = [await newerNode(), process.execPath];
+    process.execPath = newer;
+    const started = super.start();
+    process.execPath = own;
+    return started;
+  }
+}
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.{js,ts}"],
     // Vitest leaves a core unused, which on two is half of them.
     maxWorkers: "100%",
     testTimeout: 30_000,
     hookTimeout: 30_000,
+    projects: [
+      {
+        extends: true,
+        test: { name: "itls", include: ["test/**/*.test.{js,ts}"], exclude: [NEED_NEWER_NODE] },
+      },
+      {
+        extends: true,
+        test: {
+          name: "newer-node",
+          include: [NEED_NEWER_NODE],
+          pool: { name: "newer-node", createPoolWorker: (options) => new NewerNodeWorker(options) },
+        },
+      },
+    ],
   },
 });

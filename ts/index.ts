@@ -12,6 +12,7 @@ import { ItlsError } from "./errors.js";
 import { MemoryStore } from "./stores/memory.js";
 import { adopt } from "./transports/adopt.js";
 import { dialPlatformWebSocket } from "./transports/websocket.js";
+import { dialPlatformWebTransport } from "./transports/webtransport.js";
 
 export * from "./common.js";
 
@@ -24,11 +25,14 @@ const web: Platform = {
       port1.onmessage = () => resolve(port1.close());
       port2.postMessage(undefined);
     }),
-  dial(url) {
+  dial(url, options) {
+    if (url.protocol === "https:") {
+      return dialPlatformWebTransport(url, options);
+    }
     if (url.protocol !== "ws:" && url.protocol !== "wss:") {
       throw new ItlsError(
         "unsupported",
-        `A browser reaches a gateway at a ws: or wss: URL, not ${url.protocol}`,
+        `A browser reaches a gateway at a ws:, wss: or https: URL, not ${url.protocol}`,
       );
     }
     return dialPlatformWebSocket(url);

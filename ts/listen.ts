@@ -1,17 +1,20 @@
 // A gateway with ports, for Node.
-import type { Platform } from "./connection/carrier.js";
+import type { ByteStream, Platform } from "./connection/carrier.js";
 import { linkSettings } from "./connection/link-options.js";
 import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/settings.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
 import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./gateway/options.js";
 import type { Accept, Port } from "./transports/port.js";
+import { requestRules } from "./transports/request-rules.js";
 import { listenTcp } from "./transports/tcp.js";
 import {
   borrowHttpServer,
   listenWebSocket,
   type WebSocketPortOptions,
 } from "./transports/websocket-server.js";
+import type { WebTransportCertificate } from "./transports/webtransport-certificate.js";
+import { WebTransportPort, type WebTransportPortOptions } from "./transports/webtransport-server.js";
 import { checkOptions, integerOption, pick } from "./util/options.js";
 
 export interface ListenOptions<Context = unknown> extends GatewayOptions<Context>, WebSocketPortOptions {
@@ -20,12 +23,29 @@ export interface ListenOptions<Context = unknown> extends GatewayOptions<Context
   /** For WebSocket. 0 picks a free one. */
   port?: number | undefined;
   tcp?: { port: number } | undefined;
+  /** Needs Node 24 or 26, and the package rwebtransport. */
+  webTransport?: WebTransportPortOptions | undefined;
 }
 
-const PORT_OPTIONS = ["host", "port", "httpServer", "path", "origins", "trustProxy", "tcp"] as const;
+const PORT_OPTIONS = [
+  "host",
+  "port",
+  "httpServer",
+  "path",
+  "origins",
+  "trustProxy",
+  "tcp",
+  "webTransport",
+] as const;
+
+function portOf(option: { port: number }, name: string, others: string[] = []): number {
+  checkOptions(option, ["port", ...others], name);
+  return integerOption(option.port ?? null, `${name}.port`, 0, 65535) as number;
+}
 
 export class ListeningGateway<Context = unknown> extends Gateway<Context> {
   readonly #ports: Port[] = [];
+  #webTransport: WebTransportPort | undefined;
   #portsClosed: Promise<unknown> | undefined;
 
   /** @internal */
@@ -46,7 +66,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     return gateway;
   }
 
-  /** WebSocket's first. */
+  /** WebSocket's first. WebTransport's changes with its certificate. */
   get urls(): string[] {
     return this.#ports.flatMap(({ url }) => url ?? []);
   }
@@ -62,6 +82,14 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     return first;
   }
 
+  /** Restarts the WebTransport port, whose connections are first closed with code 1001. */
+  async setWebTransportCertificate(certificate: WebTransportCertificate): Promise<void> {
+    if (this.#webTransport === undefined) {
+      throw new ItlsError("invalid-state", "The gateway has no WebTransport port: give listen webTransport.");
+    }
+    await this.#webTransport.setCertificate(certificate);
+  }
+
   override async close(options?: GatewayCloseOptions): Promise<void> {
     const closed = super.close(options);
     this.#portsClosed ??= Promise.all(this.#ports.map((port) => port.close()));
@@ -69,7 +97,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
   }
 
   async #openPorts(options: ListenOptions<Context>): Promise<void> {
-    const { host = "127.0.0.1", httpServer, tcp } = options;
+    const { host = "127.0.0.1", httpServer, tcp, webTransport } = options;
     const port = integerOption(options.port, "port", 0, 65535);
     if (typeof host !== "string" || host === "") {
       throw invalidArgument('host must be an address or a name. Use "0.0.0.0" or "::" to listen on all.');
@@ -77,13 +105,16 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     if (port !== undefined && httpServer !== undefined) {
       throw invalidArgument("listen takes port or httpServer, not both.");
     }
-    if (port === undefined && httpServer === undefined && tcp === undefined) {
-      throw invalidArgument("listen needs port, httpServer or tcp. For none, use createGateway.");
+    if ([port, httpServer, tcp, webTransport].every((option) => option === undefined)) {
+      throw invalidArgument(
+        "listen needs port, httpServer or tcp, or else webTransport. For no port, use createGateway.",
+      );
     }
-    const accept: Accept = (stream, remoteAddress) => this.accept(stream, { remoteAddress });
+    const accept: Accept = (stream, remoteAddress) => this.accept(stream as ByteStream, { remoteAddress });
+    const settings = linkSettings("server", options);
     const limits = {
       maxMessageSize: options.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE,
-      handshakeTimeoutMs: linkSettings("server", options).handshakeTimeoutMs,
+      handshakeTimeoutMs: settings.handshakeTimeoutMs,
     };
     if (httpServer !== undefined) {
       this.#ports.push(borrowHttpServer(httpServer, options, limits, accept));
@@ -91,10 +122,13 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
       this.#ports.push(await listenWebSocket(host, port, options, limits, accept));
     }
     if (tcp !== undefined) {
-      checkOptions(tcp, ["port"], "tcp");
-      this.#ports.push(
-        await listenTcp(host, integerOption(tcp.port ?? null, "tcp.port", 0, 65535) as number, accept),
-      );
+      this.#ports.push(await listenTcp(host, portOf(tcp, "tcp"), accept));
+    }
+    if (webTransport !== undefined) {
+      portOf(webTransport, "webTransport", ["certificate"]);
+      const rules = { ...settings, request: requestRules(options), accept };
+      this.#webTransport = await WebTransportPort.open(host, webTransport, rules);
+      this.#ports.push(this.#webTransport);
     }
   }
 }

@@ -18,6 +18,7 @@ import { MemoryStore } from "./stores/memory.js";
 import { addressMatcher } from "./transports/addresses.js";
 import { adopt } from "./transports/adopt.js";
 import { dialNodeWebSocket } from "./transports/node-websocket.js";
+import { dialNodeWebTransport } from "./transports/node-webtransport.js";
 import { dialTcp } from "./transports/tcp.js";
 
 export * from "./common.js";
@@ -25,6 +26,8 @@ export type { ListeningGateway, ListenOptions } from "./listen.js";
 export { nodeAead } from "./node-aead.js";
 export { FileStore } from "./stores/file.js";
 export { toDuplex } from "./transports/node-stream.js";
+export type { WebTransportCertificate } from "./transports/webtransport-certificate.js";
+export type { WebTransportPortOptions } from "./transports/webtransport-server.js";
 
 const node: Platform = {
   adopt,
@@ -39,12 +42,15 @@ const node: Platform = {
     if (url.protocol === "ws:" || url.protocol === "wss:") {
       return dialNodeWebSocket(url, options);
     }
+    if (url.protocol === "https:") {
+      return dialNodeWebTransport(url, options);
+    }
     if (url.protocol === "tcp:") {
       return dialTcp(url);
     }
     throw new ItlsError(
       "unsupported",
-      `A gateway's URL starts with ws://, wss:// or tcp://, not ${url.protocol}`,
+      `A gateway's URL starts with ws://, wss://, https:// or tcp://, not ${url.protocol}`,
     );
   },
 };
@@ -53,7 +59,7 @@ export const connect: Connect = /* @__PURE__ */ connectFor(node);
 export const createClient: CreateClient = /* @__PURE__ */ createClientFor(node);
 export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(node);
 
-/** A gateway on WebSocket, TCP or both. */
+/** A gateway on any of WebSocket, WebTransport and TCP. */
 export function listen<Context = unknown>(
   options: ListenOptions<Context>,
   handler: Handler<Context>,

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { createServer as createHttpServer } from "node:http";
 import { createServer } from "node:net";
 import { createServer as createTlsServer } from "node:tls";
@@ -187,6 +188,40 @@ test("the signal has no hold on a connection that has been returned", async () =
   attempt.abort();
   await connection.send("alive");
   expect((await connection.receive()).data).toBe("alive");
+});
+
+describe("several URLs", () => {
+  test("are tried in order, and the next at once when one fails", async () => {
+    const { urls } = await startGateway();
+    const patient = { headStartMs: 60_000 };
+    expect((await dial(urls, patient)).carrier).toBe("websocket");
+    const dead = ["ftp://127.0.0.1", `ws://127.0.0.1:${await closedPort()}`];
+    expect((await dial([...dead, urls[1]], patient)).carrier).toBe("tcp");
+  });
+
+  test("do not wait for one that hangs, which is then let go", async () => {
+    const hanging = createServer((socket) => socket.resume());
+    const url = `ws://127.0.0.1:${await serve(hanging)}`;
+    const accepted = once(hanging, "connection").then(([socket]) => once(socket, "close"));
+    await (await dial([url, (await startGateway()).url])).confirmed;
+    await accepted;
+  });
+
+  test("may come from a function", async () => {
+    const { urls } = await startGateway();
+    expect((await dial(async () => urls.toReversed())).carrier).toBe("tcp");
+  });
+
+  test("fail with every reason, or with the signal's", async () => {
+    const error = await failure(dial(["ftp://127.0.0.1", `tcp://127.0.0.1:${await closedPort()}`]));
+    expect(error).toMatchObject({ code: "connect-failed", retryable: true });
+    expect(error.message).toMatch(/not ftp:.*ECONNREFUSED/);
+
+    const hanging = Array(2).fill(`ws://127.0.0.1:${await serve(createServer())}`);
+    expect((await failure(dial(hanging, { handshakeTimeoutMs: 400 }))).code).toBe("timeout");
+    expect((await failure(dial(hanging, { signal: AbortSignal.timeout(50) }))).code).toBe("aborted");
+    expect((await failure(dial([]))).code).toBe("invalid-argument");
+  });
 });
 
 describe("the store", () => {

@@ -3,6 +3,7 @@ import { Connection } from "../connection/connection.js";
 import { CLIENT_PROTOCOL_OPTIONS, type ClientProtocolOptions } from "../connection/endpoint-options.js";
 import { handshakeTimeout } from "../connection/link.js";
 import {
+  delayOption,
   LINK_OPTIONS,
   type LinkOptions,
   type LinkSettings,
@@ -10,26 +11,35 @@ import {
 } from "../connection/link-options.js";
 import { clientSettings, loadFor, type Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
-import { asItlsError, invalidArgument } from "../errors.js";
-import { ignore, onAbort, unlessAborted } from "../util/async.js";
-import { checkOptions, pick, quote } from "../util/options.js";
+import { onAbort, unlessAborted } from "../util/async.js";
+import { checkOptions, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Attempt } from "./attempt.js";
+import { dialAnswer, dialUrls, type Target, urlsOf } from "./target.js";
 
 export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   /** Stops the attempt. It has no hold on a connection that has been returned. */
   signal?: AbortSignal | undefined;
   /** In Node, options for the `ws` client, such as `ca`, `headers` or `agent`. */
   webSocket?: object | undefined;
+  /** Options for the WebTransport constructor, such as `serverCertificateHashes`. */
+  webTransport?: object | undefined;
+  /** With several URLs, how long each is tried alone before the next joins it. Default 300. */
+  headStartMs?: number | undefined;
 }
 
-/** A `ws:`, `wss:` or, in Node, `tcp:` URL; or a function that opens a new stream to the gateway. */
-export type ClientTarget = string | URL | ((signal: AbortSignal) => ByteStream | Promise<ByteStream>);
+export { type ClientTarget, type Target, urlsOf as urlOf } from "./target.js";
 
-/** One of those, or a stream that already leads to the gateway. The stream is ended if `connect` fails. */
-export type Target = ClientTarget | ByteStream;
+export const CONNECT_OPTIONS = [
+  ...CLIENT_PROTOCOL_OPTIONS,
+  ...LINK_OPTIONS,
+  "signal",
+  "webSocket",
+  "webTransport",
+  "headStartMs",
+] as const;
 
-export const CONNECT_OPTIONS = [...CLIENT_PROTOCOL_OPTIONS, ...LINK_OPTIONS, "signal", "webSocket"] as const;
+const HEAD_START_MS = 300;
 
 const defaultStores = /* @__PURE__ */ new WeakMap<Platform, Store>();
 
@@ -39,19 +49,9 @@ function defaultStore(platform: Platform): Store {
   return store;
 }
 
-export function urlOf(target: unknown): URL | undefined {
-  if (typeof target !== "string" && !(target instanceof URL)) {
-    return undefined;
-  }
-  try {
-    return new URL(target);
-  } catch {
-    throw invalidArgument(`${quote(target)} is not a URL. A gateway's looks like ws://host:port.`);
-  }
-}
-
 export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, LinkSettings] {
   checkOptions(options, CONNECT_OPTIONS, "connect");
+  delayOption(options.headStartMs, "headStartMs");
   const link = linkSettings("client", options);
   const protocol = clientSettings(
     {
@@ -65,20 +65,6 @@ export function connectSettings(platform: Platform, options: ConnectOptions): [S
   return [protocol, link];
 }
 
-async function openStream(
-  platform: Platform,
-  open: Exclude<ClientTarget, string | URL>,
-  signal: AbortSignal,
-): Promise<Carrier> {
-  const opening = (async () => platform.adopt(await open(signal)))();
-  try {
-    return await unlessAborted(opening, signal);
-  } catch (cause) {
-    opening.then(discard, ignore);
-    throw asItlsError(cause, "connect-failed", "No stream could be opened");
-  }
-}
-
 export async function connectOn(
   platform: Platform,
   target: Target,
@@ -86,17 +72,19 @@ export async function connectOn(
 ): Promise<Connection> {
   const [protocol, settings] = connectSettings(platform, options);
   const [{ maxMessageSize }, { handshakeTimeoutMs }] = [protocol, settings];
-  const url = urlOf(target);
+  const urls = urlsOf(target);
   const attempt = new AbortController();
+  const { webSocket, webTransport, headStartMs = HEAD_START_MS } = options;
+  const route = { maxMessageSize, webSocket, webTransport, headStartMs, signal: attempt.signal };
   let given =
-    url === undefined && typeof target !== "function" ? platform.adopt(target as ByteStream) : undefined;
+    urls === undefined && typeof target !== "function" ? platform.adopt(target as ByteStream) : undefined;
   const dial = async (): Promise<Carrier> => {
     const carrier = given;
     given = undefined;
-    if (url !== undefined) {
-      return platform.dial(url, { maxMessageSize, webSocket: options.webSocket });
+    if (typeof target === "function") {
+      return dialAnswer(platform, target, route);
     }
-    return carrier ?? openStream(platform, target as Exclude<ClientTarget, string | URL>, attempt.signal);
+    return carrier ?? dialUrls(platform, urls as URL[], route);
   };
   const deadline = new Timer("foreground");
   const unlisten = onAbort(options.signal, (error) => attempt.abort(error));

@@ -13,10 +13,16 @@ export interface CarrierSink {
   end(): void;
   /** Both directions are finished. */
   gone(error?: ItlsError): void;
+  /** The carrier will end soon, so the connection should close. */
+  leave(reason: string): void;
 }
+
+/** "stream" is any that the application supplied, other than a WebSocket. */
+export type CarrierName = "websocket" | "webtransport" | "tcp" | "stream";
 
 /** A reliable byte stream. It calls its sink only after `start` has returned, and never from `write`. */
 export interface Carrier {
+  readonly name: CarrierName;
   /** False while it is opening or its buffer is full. */
   readonly writable: boolean;
   start(sink: CarrierSink): void;
@@ -31,7 +37,7 @@ export interface Carrier {
 
 /** Ends a carrier that will not be used. */
 export function discard(carrier: Carrier): void {
-  carrier.start({ data: ignore, drain: ignore, end: ignore, gone: ignore });
+  carrier.start({ data: ignore, drain: ignore, end: ignore, gone: ignore, leave: ignore });
   carrier.abort();
 }
 
@@ -67,12 +73,15 @@ export type ByteStream = WebStreamPair | DuplexLike | WebSocketLike;
 export interface DialOptions {
   readonly maxMessageSize: number;
   readonly webSocket: object | undefined;
+  readonly webTransport: object | undefined;
+  /** Stops a dial that has not returned its carrier yet. */
+  readonly signal: AbortSignal;
 }
 
 export interface Platform {
-  /** Returns at once; a failure to connect comes through the sink. */
-  dial(url: URL, options: DialOptions): Carrier;
-  adopt(stream: ByteStream): Carrier;
+  /** The carrier may still be opening; a failure to connect then comes through the sink. */
+  dial(url: URL, options: DialOptions): Carrier | Promise<Carrier>;
+  adopt(stream: ByteStream | Carrier): Carrier;
   newStore(): Store & { clear(): void };
   readonly aead?: HostAead;
   /** Resolves after the event loop has had a turn. Unlike a timer, it is not slowed in a background tab. */

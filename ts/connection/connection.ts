@@ -1,6 +1,7 @@
 import { ItlsError } from "../errors.js";
 import { handled } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
+import type { CarrierName } from "./carrier.js";
 import type { CloseOptions } from "./control.js";
 import type { HandshakeInfo, Peer } from "./facts.js";
 import type { ReceiveOptions } from "./inbox.js";
@@ -50,6 +51,8 @@ export class Connection<Context = unknown> {
   readonly context: Context;
   /** On a gateway, the client's network address, if known. */
   readonly remoteAddress: string | undefined;
+  /** What it runs on. */
+  readonly carrier: CarrierName;
   readonly #link: Link;
   #readable: ReadableStream<Bytes> | undefined;
   #writable: WritableStream<Data> | undefined;
@@ -62,6 +65,7 @@ export class Connection<Context = unknown> {
     this.alpn = link.endpoint.alpn;
     this.context = context;
     this.remoteAddress = remoteAddress;
+    this.carrier = link.carrierName;
   }
 
   /** Resolves on a client when the gateway has accepted it, and on a gateway when the handshake is complete. */

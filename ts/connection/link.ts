@@ -1,7 +1,7 @@
 import { asItlsError, ItlsError, retryable } from "../errors.js";
 import { deferred, handled, ignore, notify } from "../util/async.js";
 import { Timer, Watchdog, within } from "../util/timer.js";
-import type { Carrier } from "./carrier.js";
+import type { Carrier, CarrierName } from "./carrier.js";
 import { type CloseOptions, GOING_AWAY } from "./control.js";
 import type { Endpoint } from "./endpoint.js";
 import type { EndpointEvent, Pause } from "./events.js";
@@ -46,6 +46,7 @@ export function handshakeTimeout(ms: number): ItlsError {
 /** Runs an Endpoint over a carrier, in real time, from the first byte to the close. */
 export class Link {
   readonly endpoint: Endpoint;
+  readonly carrierName: CarrierName;
   readonly opened = deferred();
   readonly confirmed = deferred();
   readonly closed = deferred<CloseInfo>();
@@ -73,6 +74,7 @@ export class Link {
 
   constructor(endpoint: Endpoint, carrier: Carrier, settings: LinkSettings, policy: Policy) {
     this.endpoint = endpoint;
+    this.carrierName = carrier.name;
     this.#settings = settings;
     this.#policy = policy;
     this.#idleness = new Watchdog(
@@ -96,6 +98,8 @@ export class Link {
       heard: () => this.#liveness?.heard(),
       drained: () => this.#onDrained(),
       failed: (error) => this.abort(error),
+      leaving: (reason) =>
+        this.#isOpen ? this.closeSoon({ code: GOING_AWAY, reason }) : this.abort(retryable("closed", reason)),
     });
     if (endpoint.role === "server") {
       const ms = settings.handshakeTimeoutMs;

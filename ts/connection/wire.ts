@@ -11,6 +11,7 @@ export interface WireListener {
   heard(): void;
   drained(): void;
   failed(error: ItlsError): void;
+  leaving(reason: string): void;
 }
 
 // Small enough that a full inbox is noticed soon, even when every byte is a message.
@@ -52,6 +53,7 @@ export class Wire {
         this.#hangUp.clear();
         endInput();
       },
+      leave: (reason) => listener.leaving(reason),
     });
   }
 

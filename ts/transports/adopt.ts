@@ -4,7 +4,16 @@ import { DuplexCarrier } from "./duplex.js";
 import { WebStreamsCarrier } from "./web-streams.js";
 import { WebSocketCarrier } from "./websocket.js";
 
-export function adopt(stream: ByteStream): Carrier {
+/** What a gateway's own ports give it. */
+function isCarrier(stream: unknown): stream is Carrier {
+  const { name, start, abort } = (stream ?? {}) as Partial<Carrier>;
+  return typeof name === "string" && typeof start === "function" && typeof abort === "function";
+}
+
+export function adopt(stream: ByteStream | Carrier): Carrier {
+  if (isCarrier(stream)) {
+    return stream;
+  }
   const shape = (stream ?? {}) as Partial<WebStreamPair & DuplexLike & WebSocketLike>;
   if (typeof shape.readable?.getReader === "function" && typeof shape.writable?.getWriter === "function") {
     return new WebStreamsCarrier(stream as WebStreamPair);

@@ -1,9 +1,10 @@
-import type { Carrier, CarrierSink, DuplexLike } from "../connection/carrier.js";
+import type { Carrier, CarrierName, CarrierSink, DuplexLike } from "../connection/carrier.js";
 import { asItlsError, type ItlsError, invalidArgument } from "../errors.js";
 import { type Bytes, viewOf } from "../util/bytes.js";
 
 /** A Node Duplex, such as a TCP socket or a serial port. */
 export class DuplexCarrier implements Carrier {
+  readonly name: CarrierName;
   readonly #stream: DuplexLike;
   readonly #explainFailureToOpen: ((cause: unknown) => ItlsError) | undefined;
   #isOpen: boolean;
@@ -11,7 +12,12 @@ export class DuplexCarrier implements Carrier {
   readonly #heldBack: (() => void)[] = [];
 
   /** With `explainFailureToOpen`, nothing is written before the stream's connect event. */
-  constructor(stream: DuplexLike, explainFailureToOpen?: (cause: unknown) => ItlsError) {
+  constructor(
+    stream: DuplexLike,
+    name: CarrierName = "stream",
+    explainFailureToOpen?: (cause: unknown) => ItlsError,
+  ) {
+    this.name = name;
     this.#stream = stream;
     this.#explainFailureToOpen = explainFailureToOpen;
     this.#isOpen = explainFailureToOpen === undefined;

@@ -18,11 +18,13 @@ export function dialTcp(url: URL): Carrier {
     host: url.hostname.replace(/^\[|\]$/g, ""),
     port: Number(url.port),
   });
-  return new DuplexCarrier(socket, (cause) => unreachable(url, cause));
+  return new DuplexCarrier(socket, "tcp", (cause) => unreachable(url, cause));
 }
 
 export async function listenTcp(host: string, port: number, accept: Accept): Promise<Port> {
-  const server = createServer(SOCKET_OPTIONS, (socket) => accept(socket, plainAddress(socket.remoteAddress)));
+  const server = createServer(SOCKET_OPTIONS, (socket) =>
+    accept(new DuplexCarrier(socket, "tcp"), plainAddress(socket.remoteAddress)),
+  );
   await startListening(server, host, port);
   return { url: urlOfServer("tcp", server), close: () => stopListening(server) };
 }

@@ -8,6 +8,7 @@ const HIGH_WATER = 256 * 1024;
 
 /** A readable and a writable Web Stream of bytes. */
 export class WebStreamsCarrier implements Carrier {
+  readonly name = "stream";
   readonly #reader: ReadableStreamDefaultReader<Uint8Array>;
   readonly #writer: WritableStreamDefaultWriter<Uint8Array>;
   #sink!: CarrierSink;

@@ -7,19 +7,15 @@ import { WebSocketServer } from "ws";
 import type { WebSocketLike } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { ignore } from "../util/async.js";
-import { listOf, quote } from "../util/options.js";
 import { addressResolver, type TrustProxy } from "./addresses.js";
 import { socketOptions } from "./node-websocket.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
+import { type RequestOptions, requestRules } from "./request-rules.js";
 import { SUBPROTOCOL } from "./websocket.js";
 
-export interface WebSocketPortOptions {
+export interface WebSocketPortOptions extends RequestOptions {
   /** Serve WebSocket on this server in place of a port. Its other upgrades are left alone. */
   httpServer?: Server | HttpsServer | undefined;
-  /** The only path to serve. Default: any. */
-  path?: string | undefined;
-  /** The only pages that may connect. Default: any. Clients that send no Origin are not affected. */
-  origins?: string | readonly string[] | undefined;
   /** Whose X-Forwarded-For to believe. Default: nobody's. */
   trustProxy?: TrustProxy | undefined;
 }
@@ -46,22 +42,6 @@ function refuse(socket: Duplex, status: number): void {
   );
 }
 
-function originOf(text: string): string {
-  const origin = URL.canParse(text) ? new URL(text).origin : "null";
-  if (!/^[a-z][a-z\d+.-]*:\/\/[^*]+$/i.test(text)) {
-    throw invalidArgument(`Each of origins looks like "https://dashboard.example", unlike ${quote(text)}.`);
-  }
-  // A scheme such as an app's own has no standard form.
-  return origin === "null" ? text : origin;
-}
-
-function pathOf(text: string): string {
-  if (typeof text !== "string" || !/^\/(?!\/)[^?#]*$/.test(text)) {
-    throw invalidArgument(`path starts with one "/" and has no query, unlike ${quote(text)}.`);
-  }
-  return new URL(text, "ws://host").pathname;
-}
-
 function limitUntil(socket: Socket, proved: Promise<unknown>): void {
   const watch = (): void => {
     if (socket.bytesRead > MAX_BYTES_BEFORE_PROOF) {
@@ -79,8 +59,7 @@ function attach(
   limits: WebSocketLimits,
   accept: Accept,
 ): { path: string | undefined; detach(): Promise<void> } {
-  const path = options.path === undefined ? undefined : pathOf(options.path);
-  const origins = options.origins === undefined ? undefined : listOf(options.origins).map(originOf);
+  const rules = requestRules(options);
   const addressOf = addressResolver(options.trustProxy);
   const sockets = new WebSocketServer({
     ...socketOptions(limits.maxMessageSize),
@@ -88,8 +67,7 @@ function attach(
     handleProtocols: () => SUBPROTOCOL,
   });
 
-  const isOnPath = (request: IncomingMessage): boolean =>
-    path === undefined || request.url?.split("?")[0] === path;
+  const isOnPath = (request: IncomingMessage): boolean => rules.isOnPath(request.url);
   const onUpgrade = (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
     const { origin, "x-forwarded-for": forwardedFor } = request.headers;
     // Node has taken its own error listener off, and a reset would end the process.
@@ -107,7 +85,7 @@ function attach(
       ) {
         refuse(socket, isOnPath(request) ? 400 : 404);
       }
-    } else if (origin !== undefined && origins?.includes(origin) === false) {
+    } else if (!rules.allowsOrigin(origin)) {
       refuse(socket, 403);
     } else {
       sockets.handleUpgrade(request, socket, head, (webSocket) => {
@@ -120,7 +98,7 @@ function attach(
   gateways.set(onUpgrade, isOnPath);
   server.on("upgrade", onUpgrade);
   return {
-    path,
+    path: rules.path,
     detach() {
       server.off("upgrade", onUpgrade);
       return new Promise((resolve) => sockets.close(() => resolve()));

@@ -36,6 +36,7 @@ export function unreachable(url: URL, cause: unknown): ItlsError {
 }
 
 export class WebSocketCarrier implements Carrier {
+  readonly name = "websocket";
   readonly #socket: WebSocketLike;
   readonly #node: NodeWebSocket | undefined;
   readonly #explainFailureToOpen: (cause: unknown) => ItlsError;
