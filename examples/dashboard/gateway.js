@@ -21,7 +21,7 @@ function parseReading(text) {
   }
 }
 
-export function startGateway({ credential, httpServer, origins }) {
+export function startGateway({ credential, httpServer, origins, webTransport }) {
   const histories = new Map();
   const subscribers = new Set();
 
@@ -58,7 +58,7 @@ export function startGateway({ credential, httpServer, origins }) {
   }
 
   return listen(
-    { credential, httpServer, origins, path: "/gateway", authorize, maxQueuedBytes: 2 ** 20 },
+    { credential, httpServer, webTransport, origins, path: "/gateway", authorize, maxQueuedBytes: 2 ** 20 },
     (connection) => (connection.context === "publisher" ? servePublisher : serveSubscriber)(connection),
   );
 }

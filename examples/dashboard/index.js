@@ -6,6 +6,17 @@ import { startGateway } from "./gateway.js";
 import { startSensors } from "./sensors.js";
 import { createSite } from "./site.js";
 
+/** With no certificate given, the gateway makes and renews its own, and puts the hash in its URL. */
+async function startWithWebTransport(options) {
+  try {
+    return await startGateway({ ...options, webTransport: { port: 0 } });
+  } catch (error) {
+    if (error.code !== "unsupported") throw error;
+    console.log(`The demo uses WebSocket only. ${error.message}`);
+    return startGateway(options);
+  }
+}
+
 export async function startDashboard(port) {
   // A key lasts for whole epochs, so short-lived credentials need short epochs.
   const authority = await Authority.create({ domain: "plant.example", epochSeconds: 3600 });
@@ -16,9 +27,10 @@ export async function startDashboard(port) {
   const origins = ["127.0.0.1", "localhost"].map(
     (host) => new URL(`http://${host}:${httpServer.address().port}`).origin,
   );
-  httpServer.on("request", createSite(authority, origins));
 
-  const gateway = await startGateway({ credential, httpServer, origins });
+  const gateway = await startWithWebTransport({ credential, httpServer, origins });
+  const webTransportUrl = () => gateway.urls.find((url) => url.startsWith("https:"));
+  httpServer.on("request", createSite(authority, origins, webTransportUrl));
   const sensors = await startSensors(authority, gateway.url);
 
   return {

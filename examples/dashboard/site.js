@@ -24,6 +24,7 @@ const PLAYGROUND_SITE = {
     dashboard: "/",
     credential: "/credential",
     gateway: "/gateway",
+    carriers: "/carriers.json",
     peer: "gateway",
     request: "subscribe",
   },
@@ -32,6 +33,8 @@ const PLAYGROUND_SITE = {
 const HEADERS = {
   "Content-Security-Policy":
     "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; " +
+    // WebTransport has a port of its own.
+    "connect-src 'self' https://127.0.0.1:*; " +
     "base-uri 'self'; form-action 'self'; frame-ancestors 'self'",
   "Cache-Control": "no-store",
   "X-Content-Type-Options": "nosniff",
@@ -49,12 +52,15 @@ async function readSiteFile(path) {
 }
 
 /** A request listener that answers only at `origins`. */
-export function createSite(authority, origins) {
+export function createSite(authority, origins, webTransportUrl = () => undefined) {
   async function answer({ method, url, headers }) {
     const origin = `http://${headers.host}`;
     const [path] = url.split("?");
     // Another site can point its own DNS name at this address. Its requests then carry that name.
     if (!origins.includes(origin)) return refusal(403, `Open ${origins[0]} instead.`);
+    if (path === "/carriers.json") {
+      return { type: "application/json", body: JSON.stringify({ webTransport: webTransportUrl() }) };
+    }
     if (path !== "/credential") return readSiteFile(path);
     if (method !== "POST" || headers.origin !== origin) {
       return refusal(403, "Only the demo's pages may ask for a credential.");

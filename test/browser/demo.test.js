@@ -68,6 +68,14 @@ describe("the demo in Chromium", { timeout: 120_000 }, () => {
     await shows(ZERO_RTT);
     await showsNewReadings();
 
+    // On a loaded machine WebSocket may win a race.
+    const carrierAfterDrop = async () => {
+      await page.getByRole("button", { name: "Drop the connection" }).click();
+      await shows(ZERO_RTT);
+      return page.locator("#carrier").textContent();
+    };
+    await expect.poll(carrierAfterDrop, PATIENT).toBe("WebTransport");
+
     expect(problems).toEqual([]);
     expect(await demo.stop("SIGINT")).toMatchObject({ status: 0, stderr: "" });
   });

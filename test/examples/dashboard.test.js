@@ -65,11 +65,11 @@ describe("the site", () => {
     return { status: response.statusCode, headers: response.headers, body: await text(response) };
   }
 
-  test("allows the page only its own origin and WebAssembly", async () => {
+  test("allows the page only its own origin, WebAssembly and WebTransport on this machine", async () => {
     const policy = (await ask("GET", "/")).headers["content-security-policy"];
     expect(policy).toContain("default-src 'self';");
     const sources = policy.split("; ").flatMap((directive) => directive.split(" ").slice(1));
-    expect(new Set(sources)).toEqual(new Set(["'self'", "'wasm-unsafe-eval'"]));
+    expect(new Set(sources)).toEqual(new Set(["'self'", "'wasm-unsafe-eval'", "https://127.0.0.1:*"]));
   });
 
   test("gives each browser a short-lived client credential, under a name that its cookie keeps", async () => {

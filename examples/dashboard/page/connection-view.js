@@ -15,9 +15,10 @@ function show(texts) {
   for (const [id, text] of Object.entries(texts)) element(id).textContent = text;
 }
 
-function showHandshake({ peer, handshake: { mode, earlyData, earlyDataReason, suite } }) {
+function showHandshake({ peer, carrier, handshake: { mode, earlyData, earlyDataReason, suite } }) {
   show({
     peer: `${peer.name} of ${peer.domain}`,
+    carrier: carrier === "webtransport" ? "WebTransport" : "WebSocket",
     mode,
     "early-data": earlyDataReason === undefined ? earlyData : `${earlyData} (${earlyDataReason})`,
     suite,

@@ -12,8 +12,14 @@ async function fetchCredential() {
   return credential;
 }
 
+/** Asked before each attempt, because the WebTransport URL holds the hash of a certificate that is renewed. */
+async function fetchUrls(signal) {
+  const { webTransport } = await (await fetch("/carriers.json", { signal })).json();
+  return [webTransport, `ws://${location.host}/gateway`].filter(Boolean);
+}
+
 try {
-  const client = createClient(`ws://${location.host}/gateway`, {
+  const client = createClient(fetchUrls, {
     credential: await fetchCredential(),
     refreshCredential: fetchCredential,
     peer: "gateway",
