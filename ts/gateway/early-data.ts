@@ -4,20 +4,31 @@ import type { Store } from "../connection/store.js";
 import { describe } from "../errors.js";
 import { NO_BYTES, toBase64Url } from "../util/bytes.js";
 import { within } from "../util/timer.js";
+import type { ClusterKeys } from "./cluster-keys.js";
+import type { Observe } from "./observation.js";
 import { ReplayRecord } from "./replay-record.js";
 
 // A store that hangs must cost a round trip, not the handshake.
 const STORE_PATIENCE_MS = 2000;
 const WARNING_INTERVAL_MS = 60_000;
+// A gateway whose clock is behind still honours what has expired here.
+const CLOCK_ERROR_SECONDS = 600;
 
 /** A gateway's tickets and replay record. When the store fails, early data is declined and nothing else. */
 export class EarlyDataState {
   readonly #store: Store;
   readonly #replays: ReplayRecord;
   readonly #warn: LinkSettings["warn"];
+  readonly #observe: Observe;
   #warnedAt = -Infinity;
 
-  constructor(store: Store, { core, now, clockErrorSeconds = 0 }: Settings, warn: LinkSettings["warn"]) {
+  constructor(
+    store: Store,
+    { core, now, clockErrorSeconds = 0 }: Settings,
+    warn: LinkSettings["warn"],
+    observe: Observe,
+  ) {
+    this.#observe = observe;
     this.#store = store;
     this.#warn = warn;
     this.#replays = new ReplayRecord(
@@ -47,10 +58,34 @@ export class EarlyDataState {
     return (await this.#try(() => this.#store.add(key, NO_BYTES, lifetimeSeconds * 1000))) === true;
   }
 
+  /**
+   * For state that a client holds, and could show to any gateway of a cluster. A later count is issued only once
+   * the one before it is spent, so it is enough that each is spent once.
+   */
+  async isUnspent(
+    { id, count, lifetimeSeconds }: { id: Uint8Array; count: number; lifetimeSeconds: number },
+    cluster: ClusterKeys,
+    generation: string | undefined,
+  ): Promise<boolean> {
+    const spend = async (): Promise<boolean> =>
+      (await this.#store.add(
+        `spent/${toBase64Url(id)}/${count}`,
+        NO_BYTES,
+        (lifetimeSeconds + CLOCK_ERROR_SECONDS) * 1000,
+      )) &&
+      // Asked after the write, so that a loss just before it is seen.
+      (generation === undefined || cluster.isGeneration(generation));
+    return (await this.#try(spend)) === true;
+  }
+
   async #try<T>(action: () => Promise<T>): Promise<T | undefined> {
+    const startedAt = performance.now();
     try {
-      return await within(STORE_PATIENCE_MS, Promise.resolve(action()));
+      const result = await within(STORE_PATIENCE_MS, Promise.resolve(action()));
+      this.#observe({ type: "store", failed: false, durationMs: performance.now() - startedAt });
+      return result;
     } catch (cause) {
+      this.#observe({ type: "store", failed: true, durationMs: performance.now() - startedAt });
       if (performance.now() - this.#warnedAt >= WARNING_INTERVAL_MS) {
         this.#warnedAt = performance.now();
         this.#warn(

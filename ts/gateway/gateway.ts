@@ -6,19 +6,23 @@ import { SERVER_PROTOCOL_OPTIONS } from "../connection/endpoint-options.js";
 import { Link } from "../connection/link.js";
 import { delayOption, type LinkSettings, linkSettings } from "../connection/link-options.js";
 import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../connection/settings.js";
-import { invalidArgument, retryable } from "../errors.js";
-import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
-import { openKeyring } from "../keys/keyring.js";
-import { handled, notify } from "../util/async.js";
+import { asItlsError, invalidArgument, retryable } from "../errors.js";
+import type { ItlsCredential } from "../keys/credential.js";
+import type { KeyIdentity, Revocation } from "../keys/revocation.js";
+import { RevocationFeed } from "../keys/revocation-feed.js";
+import { handled, ignore, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
 import { checkFunctions, checkOptions, integerOption, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Admission } from "./admission.js";
+import { ClusterKeys } from "./cluster-keys.js";
 import { EarlyDataState } from "./early-data.js";
+import { Identity, type ReloadOptions } from "./identity.js";
+import type { Observation } from "./observation.js";
 import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
 import { SpentRecord } from "./spent-record.js";
-import { type Premises, Visit } from "./visit.js";
+import { type Premises, peerKeyOf, Visit } from "./visit.js";
 
 export interface AcceptOptions {
   /** Passed on to `authorize` and the connection. */
@@ -30,7 +34,6 @@ export interface GatewayCloseOptions {
   timeoutMs?: number | undefined;
 }
 
-const EXPIRY_CHECK_MS = 600_000;
 const COOKIE_LIFETIME_SECONDS = 60;
 
 function logApplicationErrors(error: unknown, { source }: ErrorInfo): void {
@@ -39,18 +42,25 @@ function logApplicationErrors(error: unknown, { source }: ErrorInfo): void {
   }
 }
 
+/** Of the longest-lived thing that is sealed, in seconds. */
+function sealingLifetime({ core: { numbers } }: Settings): number {
+  return Math.max(
+    Number(numbers["ticket-lifetime"]),
+    Number(numbers["resumption-lifetime"]),
+    COOKIE_LIFETIME_SECONDS,
+  );
+}
+
 /** Serves iTLS on whatever streams it is given. `listen` adds ports to it. */
 export class Gateway<Context = unknown> {
   /** With `certificate`, or without a credential, await this before `accept`. It rejects for a bad certificate. */
   readonly ready: Promise<void>;
   readonly #platform: Platform;
-  readonly #protocol: Settings;
   readonly #settings: LinkSettings;
   readonly #premises: Premises<Context>;
   readonly #maxPending: number;
   readonly #sealing: SealingKeys;
-  readonly #ownStore: { clear(): void };
-  readonly #expiryTimer = new Timer("background");
+  readonly #ownStore: ReturnType<Platform["newStore"]>;
   readonly #visits = new Map<Link, Visit<Context>>();
   readonly #pending = new Set<Link>();
   #closed: Promise<void> | undefined;
@@ -58,7 +68,7 @@ export class Gateway<Context = unknown> {
   /** @internal */
   constructor(platform: Platform, options: GatewayOptions<Context>, handler: Handler<Context>) {
     checkOptions(options, GATEWAY_OPTIONS, "A gateway");
-    checkFunctions(options, ["authorize", "onError", "psk"]);
+    checkFunctions(options, ["authorize", "onError", "observe", "psk"]);
     if (typeof handler !== "function") {
       throw invalidArgument("A gateway needs a handler: a function that takes each connection.");
     }
@@ -66,36 +76,38 @@ export class Gateway<Context = unknown> {
     this.#maxPending =
       integerOption(options.maxPendingHandshakes, "maxPendingHandshakes", 1, 2 ** 31) ?? 10_000;
     this.#settings = linkSettings("server", options);
-    this.#protocol = serverSettings({
+    const protocol = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
       psk: options.psk !== undefined,
       aead: platform.aead,
       keyLog: options.keyLog !== undefined,
       trace: options.trace !== undefined,
     });
-    const { keys, core, now } = this.#protocol;
+    const { warn } = this.#settings;
+    const { now } = protocol;
     const admission = new Admission(platform, options);
-    if (keys !== undefined) {
-      checkNotExpired(keys, "server", now() - Number(core.numbers["clock-tolerance"]) * 1000);
-      // A bad trust list is found now, not by the first client.
-      openKeyring(keys, this.#protocol.trust).release();
-    }
-    this.ready = handled(loadFor(this.#protocol));
+    const identity = new Identity(protocol, options.credential, warn, () => this.#review());
+    const revocations = new RevocationFeed({
+      ...pick(options, ["revocations", "store"]),
+      now,
+      warn,
+      changed: () => this.#review(),
+    });
 
-    const ownStore = platform.newStore();
+    this.#ownStore = platform.newStore();
+    const store = options.store ?? this.#ownStore;
     const onError = options.onError ?? logApplicationErrors;
-    this.#ownStore = ownStore;
-    this.#sealing = new SealingKeys(
-      Math.max(
-        Number(core.numbers["ticket-lifetime"]),
-        Number(core.numbers["resumption-lifetime"]),
-        COOKIE_LIFETIME_SECONDS,
-      ),
-    );
+    const observe = options.observe ? (event: Observation) => notify(options.observe, event) : ignore;
+    const cluster = store.shared ? new ClusterKeys(store, sealingLifetime(protocol), now) : undefined;
+    this.#sealing = new SealingKeys(sealingLifetime(protocol));
     this.#premises = {
-      earlyData: new EarlyDataState(options.store ?? ownStore, this.#protocol, this.#settings.warn),
+      earlyData: new EarlyDataState(store, protocol, warn, observe),
       admission,
       spent: new SpentRecord(),
+      cluster,
+      identity,
+      revocations,
+      observe,
       psk: options.psk,
       authorize: options.authorize,
       handler,
@@ -103,7 +115,8 @@ export class Gateway<Context = unknown> {
       strangers: new Map(),
       report: (error, info) => notify(onError, error, info),
     };
-    this.#watchExpiry();
+    this.ready = handled(Promise.all([loadFor(protocol), cluster?.ready, revocations.ready]).then(ignore));
+    identity.watch();
   }
 
   /** The open connections. */
@@ -117,7 +130,7 @@ export class Gateway<Context = unknown> {
    */
   accept(stream: ByteStream, options: AcceptOptions = {}): Promise<Connection<Context> | undefined> {
     checkOptions(options, ["remoteAddress"], "accept");
-    checkLoadedFor(this.#protocol);
+    checkLoadedFor(this.#premises.identity.settings);
     this.#premises.admission.noteArrival();
     const carrier = this.#platform.adopt(stream);
     const { remoteAddress } = options;
@@ -126,6 +139,10 @@ export class Gateway<Context = unknown> {
       endpoint = this.#newEndpoint();
     } catch (error) {
       discard(carrier);
+      this.#premises.observe({
+        type: "refusal",
+        error: asItlsError(error, "internal", "No handshake could begin"),
+      });
       this.#premises.report(error, { remoteAddress, peer: undefined, source: "connection" });
       return Promise.resolve(undefined);
     }
@@ -136,6 +153,33 @@ export class Gateway<Context = unknown> {
       () => visit.connection,
       () => undefined,
     );
+  }
+
+  /**
+   * Refuses these keys from now on, and aborts their connections. Resolves when `store` and `revocations` have it,
+   * from where other gateways learn of it. A credential stands for its keys and all earlier ones of its name.
+   */
+  revoke(what: Revocation | ItlsCredential): Promise<void> {
+    return this.#premises.revocations.revoke(what);
+  }
+
+  /**
+   * Uses another credential or trust list for new handshakes. Connections go on, unless their authority is no longer
+   * accepted. If it throws, nothing has changed.
+   */
+  reload(options: ReloadOptions): void {
+    this.#premises.identity.reload(options);
+  }
+
+  /** @internal For the renewal service. */
+  acceptEndedEpochs(seconds: number): void {
+    this.#premises.identity.acceptEndedEpochs(seconds);
+  }
+
+  /** @internal */
+  keyOf(connection: Connection<Context>): KeyIdentity | undefined {
+    const [link] = [...this.#visits].find(([, visit]) => visit.connection === connection) ?? [];
+    return link && peerKeyOf(link.endpoint);
   }
 
   /** Takes no more clients, closes each connection with code 1001, and resolves when all have ended. */
@@ -154,9 +198,9 @@ export class Gateway<Context = unknown> {
     if (this.#pending.size >= this.#maxPending) {
       this.#makeRoom();
     }
-    const keys = concat(this.#sealing.keys);
+    const keys = concat([...(this.#premises.cluster?.keys ?? []), ...this.#sealing.keys]);
     try {
-      return new Endpoint(withCore(this.#protocol, { bytes: { "sealing-keys": keys } }));
+      return new Endpoint(withCore(this.#premises.identity.settings, { bytes: { "sealing-keys": keys } }));
     } finally {
       keys.fill(0);
     }
@@ -190,16 +234,21 @@ export class Gateway<Context = unknown> {
     link.closed.promise.then(({ error }) => {
       this.#visits.delete(link);
       this.#premises.connections.delete(visit.connection as Connection<Context>);
+      if (visit.connection !== undefined) {
+        this.#premises.observe({ type: "close", error });
+      } else if (error !== undefined) {
+        this.#premises.observe({ type: "refusal", error });
+      }
       if (error !== undefined && !visit.isReported) {
         visit.report(error, link.endpoint, "connection");
       }
     });
   }
 
-  #watchExpiry(): void {
-    const { keys, now } = this.#protocol;
-    this.#settings.warn("credential-expiring", keys && expiryWarning(keys, "server", now()));
-    this.#expiryTimer.set(EXPIRY_CHECK_MS, () => this.#watchExpiry());
+  #review(): void {
+    for (const [link, visit] of this.#visits) {
+      visit.review(link);
+    }
   }
 
   async #close(timeoutMs: number): Promise<void> {
@@ -222,9 +271,12 @@ export class Gateway<Context = unknown> {
     });
     await Promise.all(links.map((link) => link.closed.promise));
     deadline.clear();
-    this.#expiryTimer.clear();
+    const { identity, revocations, cluster } = this.#premises;
+    identity.stop();
+    revocations.close();
+    cluster?.erase();
     this.#sealing.erase();
-    this.#protocol.plainTls?.release();
+    identity.settings.plainTls?.release();
     this.#ownStore.clear();
   }
 }

@@ -3,7 +3,9 @@ import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../connecti
 import type { Mode, Peer } from "../connection/facts.js";
 import { LINK_OPTIONS, type LinkOptions } from "../connection/link-options.js";
 import type { Psk } from "../connection/psk.js";
+import type { RevocationSource } from "../keys/revocation-feed.js";
 import type { PuzzleOptions } from "./admission.js";
+import type { Observe } from "./observation.js";
 
 export interface AuthorizeInfo {
   readonly remoteAddress: string | undefined;
@@ -26,6 +28,10 @@ export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions
   authorize?: ((peer: Peer, info: AuthorizeInfo) => Context | false | Promise<Context | false>) | undefined;
   /** Hears of every failed connection. Without it, only errors from the application's own code are logged. */
   onError?: ((error: unknown, info: ErrorInfo) => void) | undefined;
+  /** Where revocations come from, beside `store` if that has any. Until each has been read, no name is let in. */
+  revocations?: RevocationSource | readonly RevocationSource[] | undefined;
+  /** For counters and timings, as `GatewayMetrics` from itls/fleet keeps them. */
+  observe?: Observe | undefined;
   /** Past this, the oldest that no work has been spent on is dropped. Default 10,000. */
   maxPendingHandshakes?: number | undefined;
   /** How many may wait for their turn at the costly work. Default 1,024. */
@@ -44,6 +50,8 @@ export const GATEWAY_OPTIONS = [
   ...LINK_OPTIONS,
   "authorize",
   "onError",
+  "revocations",
+  "observe",
   "maxPendingHandshakes",
   "maxQueuedHandshakes",
   "puzzles",

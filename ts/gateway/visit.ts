@@ -1,11 +1,18 @@
 import { Connection } from "../connection/connection.js";
 import type { Endpoint } from "../connection/endpoint.js";
+import { closeAtEpochEnd } from "../connection/epoch-end.js";
 import type { Pause, Refusal } from "../connection/events.js";
-import type { HandshakeInfo, Peer } from "../connection/facts.js";
+import type { HandshakeInfo, IdentityPeer, Peer } from "../connection/facts.js";
 import type { Link, Policy } from "../connection/link.js";
 import { describe, ItlsError } from "../errors.js";
+import type { KeyIdentity } from "../keys/revocation.js";
+import type { RevocationFeed } from "../keys/revocation-feed.js";
+import { quote } from "../util/options.js";
 import type { Admission } from "./admission.js";
+import type { ClusterKeys } from "./cluster-keys.js";
 import type { EarlyDataState } from "./early-data.js";
+import type { Identity } from "./identity.js";
+import type { Observe } from "./observation.js";
 import type { ErrorInfo, GatewayOptions, Handler } from "./options.js";
 import type { SpentRecord } from "./spent-record.js";
 
@@ -14,6 +21,11 @@ export interface Premises<Context> {
   readonly earlyData: EarlyDataState;
   readonly admission: Admission;
   readonly spent: SpentRecord;
+  /** Only with a shared store. */
+  readonly cluster: ClusterKeys | undefined;
+  readonly identity: Identity;
+  readonly revocations: RevocationFeed;
+  readonly observe: Observe;
   readonly psk: GatewayOptions<Context>["psk"];
   readonly authorize: GatewayOptions<Context>["authorize"];
   readonly handler: Handler<Context>;
@@ -24,6 +36,13 @@ export interface Premises<Context> {
 }
 
 const MIN_BINDER_SIZE = 32;
+const SOLUTION_ID_SIZE = 16;
+
+/** Undefined until the peer has proved that it has a name. */
+export function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
+  const { domain, name } = (peer ?? {}) as IdentityPeer;
+  return keys && { domain, name, authority: keys.peer.authority.params, epoch: keys.peer.epoch };
+}
 
 // A hook that cannot decide now, its database being down, must not make a fleet give up for good.
 function refusalFor(thrown: unknown): Refusal {
@@ -40,12 +59,16 @@ export class Visit<Context> implements Policy {
   isReported = false;
   readonly #premises: Premises<Context>;
   readonly #remoteAddress: string | undefined;
+  /** Of the cluster keys that its endpoint was given. */
+  readonly #generation: string | undefined;
+  readonly #acceptedAt = performance.now();
   #context: Context | undefined;
   #demanded = 0;
 
   constructor(premises: Premises<Context>, remoteAddress: string | undefined) {
     this.#premises = premises;
     this.#remoteAddress = remoteAddress;
+    this.#generation = premises.cluster?.generation;
   }
 
   async keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
@@ -55,7 +78,7 @@ export class Visit<Context> implements Policy {
   }
 
   async answer(pause: Pause, endpoint: Endpoint): Promise<void> {
-    const { earlyData, admission, spent } = this.#premises;
+    const { earlyData, admission } = this.#premises;
     const allowIf = (isAllowed: boolean): void => (isAllowed ? endpoint.proceed() : endpoint.refuse());
     switch (pause.question) {
       case "admit":
@@ -65,12 +88,7 @@ export class Visit<Context> implements Policy {
       case "find-psk":
         return this.#findPsk(pause.identity, endpoint);
       case "spend":
-        // An external PSK outlives this process, so its first flights are recorded in the store.
-        return allowIf(
-          pause.id.length >= MIN_BINDER_SIZE
-            ? await earlyData.isNewBinder(pause.id, pause.lifetimeSeconds)
-            : spent.spend(pause.id, pause.count, pause.lifetimeSeconds),
-        );
+        return allowIf(await this.#spend(pause));
       case "check-replay":
         return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
       case "work":
@@ -85,10 +103,25 @@ export class Visit<Context> implements Policy {
     this.#demanded = this.#premises.admission.difficultyFor(this.#remoteAddress);
     if (this.#demanded > 0 && canChallenge) {
       this.#premises.admission.noteChallenge();
+      this.#premises.observe({ type: "puzzle", difficulty: this.#demanded });
       endpoint.challenge(this.#demanded);
     } else {
       endpoint.proceed();
     }
+  }
+
+  async #spend(pause: Pause & { question: "spend" }): Promise<boolean> {
+    const { earlyData, spent, cluster } = this.#premises;
+    // An external PSK outlives this process, so its first flights are recorded in the store.
+    if (pause.id.length >= MIN_BINDER_SIZE) {
+      return earlyData.isNewBinder(pause.id, pause.lifetimeSeconds);
+    }
+    // Puzzles must work while the store is down, so a solution is good once at each gateway.
+    const isLocal = cluster === undefined || pause.id.length === SOLUTION_ID_SIZE;
+    return (
+      spent.spend(pause.id, pause.count, pause.lifetimeSeconds) &&
+      (isLocal || earlyData.isUnspent(pause, cluster, this.#generation))
+    );
   }
 
   async #findPsk(identity: string | undefined, endpoint: Endpoint): Promise<void> {
@@ -103,8 +136,15 @@ export class Visit<Context> implements Policy {
   }
 
   async #authorize(endpoint: Endpoint): Promise<void> {
-    const { authorize } = this.#premises;
+    const { authorize, revocations } = this.#premises;
     const { mode } = endpoint.handshake as HandshakeInfo;
+    if (endpoint.keys !== undefined) {
+      // If it throws, so does this, and the handshake ends with its error.
+      await revocations.loaded();
+    }
+    if (this.#revocation(endpoint) !== undefined) {
+      return endpoint.refuse("revoked");
+    }
     let verdict: Context | false | undefined;
     try {
       verdict = await authorize?.(endpoint.peer as Peer, {
@@ -117,7 +157,9 @@ export class Visit<Context> implements Policy {
       endpoint.refuse(refusalFor(thrown));
       return;
     }
-    if (verdict === false) {
+    if (this.#revocation(endpoint) !== undefined) {
+      endpoint.refuse("revoked");
+    } else if (verdict === false) {
       endpoint.refuse();
     } else {
       this.#context = verdict;
@@ -125,11 +167,33 @@ export class Visit<Context> implements Policy {
     }
   }
 
+  #revocation(endpoint: Endpoint): ItlsError | undefined {
+    const key = peerKeyOf(endpoint);
+    return key !== undefined && this.#premises.revocations.covers(key)
+      ? new ItlsError("revoked", `${quote(key.name)} of ${quote(key.domain)} has been revoked.`)
+      : undefined;
+  }
+
+  /** Ends the connection if its peer has been revoked, or its authority is no longer accepted. */
+  review(link: Link): void {
+    const revoked = this.#revocation(link.endpoint);
+    const key = link.endpoint.keys?.peer;
+    if (revoked !== undefined) {
+      link.abort(revoked);
+    } else if (this.connection !== undefined && key !== undefined && !this.#premises.identity.accepts(key)) {
+      link.endEpoch();
+    }
+  }
+
   async serve(link: Link): Promise<void> {
     const connection = new Connection(link, this.#context as Context, this.#remoteAddress);
-    const { connections, handler } = this.#premises;
+    const { connections, handler, identity, observe } = this.#premises;
+    const { peer, handshake } = connection;
     this.connection = connection;
     connections.add(connection);
+    observe({ type: "handshake", peer, handshake, durationMs: performance.now() - this.#acceptedAt });
+    closeAtEpochEnd(link, identity.settings);
+    this.review(link);
     try {
       await handler(connection);
     } catch (thrown) {

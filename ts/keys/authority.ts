@@ -6,7 +6,7 @@ import { invalidArgument } from "../errors.js";
 import { type Bytes, fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption, integerOption } from "../util/options.js";
 import { ItlsCredential, KeySet, MAX_PREDECESSORS, predecessorsIn } from "./credential.js";
-import { damaged, type FileKind, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
+import { damaged, AUTHORITY_FILE as FILE, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
 import { givenName } from "./name.js";
 import { describeAuthority, epochAt, loadAuthority, type PublicAuthority } from "./params.js";
 import { DAY, type Duration, epochsToIssue, secondsOf } from "./validity.js";
@@ -53,13 +53,6 @@ export interface Generation {
 
 /** The epochs to extract, for one generation and role. */
 export type IssuePlan = (generation: Generation, role: Role) => readonly number[];
-
-const FILE: FileKind = {
-  format: "itls-authority",
-  noun: "authority file",
-  code: "invalid-authority",
-  remedy: "Restore it from a backup.",
-};
 
 const KEYS_BETWEEN_YIELDS = 32;
 

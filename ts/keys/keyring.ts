@@ -1,5 +1,5 @@
 import type { Role } from "../engine/abi.js";
-import { CoreKeyring, type TrustedAuthority } from "../engine/keys.js";
+import { CoreKeyring } from "../engine/keys.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { viewOf } from "../util/bytes.js";
 import { checkOptions, listOf, quote } from "../util/options.js";
@@ -47,33 +47,62 @@ export function keySetsOf(credentials: Credentials | undefined, role: Role): [Ke
   return [first, ...rest];
 }
 
+interface Trusted {
+  readonly authority: PublicAuthority;
+  readonly predecessor?: PublicAuthority | undefined;
+}
+
+function trustedBy(keys: readonly [KeySet, ...KeySet[]], trust: readonly Trust[] | undefined): Trusted[] {
+  const { engine } = keys[0].core;
+  const trusted = listOf(trust).map((entry): Trusted => {
+    if (typeof entry !== "object" || viewOf(entry) !== undefined) {
+      return { authority: loadAuthority(engine, entry) };
+    }
+    checkOptions(entry, ["authority", "successorOf"], "An entry of trust that is not authority.params");
+    const { authority, successorOf } = entry as Exclude<Trust, AuthorityParams>;
+    return {
+      authority: loadAuthority(engine, authority),
+      predecessor: successorOf === undefined ? undefined : loadAuthority(engine, successorOf),
+    };
+  });
+  for (const { authority, predecessors } of keys) {
+    const line = [authority, ...predecessors.map((earlier) => earlier.authority)];
+    for (const [index, earlier] of predecessors.entries()) {
+      trusted.push({ authority: line[index] as PublicAuthority, predecessor: earlier.authority });
+    }
+  }
+  return trusted;
+}
+
+/** The params of those whose clients are let in, and not sent to a successor. */
+export function acceptedAuthorities(
+  keys: readonly [KeySet, ...KeySet[]],
+  trust: readonly Trust[] | undefined,
+): Set<string> {
+  const trusted = trustedBy(keys, trust);
+  const replaced = new Set(trusted.map(({ predecessor }) => predecessor?.params));
+  const listed = trusted.filter(
+    ({ authority, predecessor }) => !predecessor || !replaced.has(authority.params),
+  );
+  return new Set([...keys, ...listed].map(({ authority }) => authority.params));
+}
+
 /** The caller releases it. */
 export function openKeyring(
   keys: readonly [KeySet, ...KeySet[]],
   trust: readonly Trust[] | undefined,
   peerAuthority?: PublicAuthority,
 ): CoreKeyring {
-  const { engine } = keys[0].core;
-  const trusted = listOf(trust).map((entry): TrustedAuthority => {
-    if (typeof entry !== "object" || viewOf(entry) !== undefined) {
-      return { authority: loadAuthority(engine, entry).core };
-    }
-    checkOptions(entry, ["authority", "successorOf"], "An entry of trust that is not authority.params");
-    const { authority, successorOf } = entry as Exclude<Trust, AuthorityParams>;
-    return {
-      authority: loadAuthority(engine, authority).core,
-      predecessor: successorOf === undefined ? undefined : loadAuthority(engine, successorOf).core,
-    };
-  });
-  for (const { authority, predecessors } of keys) {
-    const line = [authority, ...predecessors.map((earlier) => earlier.authority)];
-    for (const [index, earlier] of predecessors.entries()) {
-      trusted.push({ authority: (line[index] as PublicAuthority).core, predecessor: earlier.authority.core });
-    }
-  }
-  if (peerAuthority !== undefined) {
-    trusted.push({ authority: peerAuthority.core });
-  }
-  const credentials = keys.map(({ core }) => core);
-  return new CoreKeyring(engine, credentials, trusted);
+  const trusted: Trusted[] = [
+    ...trustedBy(keys, trust),
+    ...listOf(peerAuthority && { authority: peerAuthority }),
+  ];
+  return new CoreKeyring(
+    keys[0].core.engine,
+    keys.map(({ core }) => core),
+    trusted.map(({ authority, predecessor }) => ({
+      authority: authority.core,
+      predecessor: predecessor?.core,
+    })),
+  );
 }

@@ -24,9 +24,9 @@ export interface RevocationSource {
 }
 
 export interface FeedOptions {
-  readonly revocations: RevocationSource | readonly RevocationSource[] | undefined;
+  readonly revocations?: RevocationSource | readonly RevocationSource[] | undefined;
   /** Is a source too, if it can be. */
-  readonly store: object | undefined;
+  readonly store?: object | undefined;
   readonly now: () => number;
   warn(code: "revocations-stale", message: string): void;
   /** Hears of those that are new here. */

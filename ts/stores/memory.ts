@@ -1,11 +1,16 @@
 import type { Store } from "../connection/store.js";
 import { retryable } from "../errors.js";
-import { checkOptions, integerOption } from "../util/options.js";
+import type { Revocation } from "../keys/revocation.js";
+import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
+import { checkOptions, flagOption, integerOption } from "../util/options.js";
 import { Timer } from "../util/timer.js";
+import { RevocationList } from "./revocation-list.js";
 
 export interface MemoryStoreOptions {
   /** The most tickets, and apart from them the most replay entries. Default 100,000. */
   maxEntries?: number;
+  /** Lets the gateways that are given this store accept each other's tickets. */
+  shared?: boolean;
 }
 
 interface Entry {
@@ -17,7 +22,9 @@ interface Entry {
 const MIN_SWEEP_INTERVAL_MS = 1000;
 
 /** A bounded store in this process. When it is full, `put` forgets the oldest ticket and `add` throws. */
-export class MemoryStore implements Store {
+export class MemoryStore implements Store, RevocationSource {
+  readonly shared: boolean;
+  readonly #revocations = new RevocationList();
   readonly #maxEntries: number;
   // Apart, so that a flood of replay entries cannot push tickets out, nor tickets those.
   readonly #forgettable = new Map<string, Entry>();
@@ -26,7 +33,8 @@ export class MemoryStore implements Store {
   #nextSweep = Infinity;
 
   constructor(options: MemoryStoreOptions = {}) {
-    checkOptions(options, ["maxEntries"], "MemoryStore");
+    checkOptions(options, ["maxEntries", "shared"], "MemoryStore");
+    this.shared = flagOption(options.shared, "shared") ?? false;
     this.#maxEntries = integerOption(options.maxEntries, "maxEntries", 1, 2 ** 23) ?? 100_000;
   }
 
@@ -61,7 +69,15 @@ export class MemoryStore implements Store {
     return true;
   }
 
-  /** Erases everything. */
+  async addRevocations(revocations: readonly Revocation[]): Promise<void> {
+    this.#revocations.add(revocations);
+  }
+
+  async readRevocations(cursor: string | undefined): Promise<RevocationPage> {
+    return this.#revocations.read(cursor);
+  }
+
+  /** Erases everything but the revocations. */
   clear(): void {
     this.#sweep(Infinity);
   }
