@@ -1,8 +1,9 @@
 import { ROLES, type Role } from "../engine/abi.js";
-import { ItlsError } from "../errors.js";
+import { ItlsError, invalidArgument } from "../errors.js";
 import type { Authority, IssuePlan } from "../keys/authority.js";
 import { epochAt, type PublicAuthority } from "../keys/params.js";
 import { checkRevocation, RevocationSet } from "../keys/revocation.js";
+import { SERVICE_NAME } from "../lifecycle/messages.js";
 import { quote } from "../util/options.js";
 import type { FleetLog, Grant, Issuance, LogEntry } from "./log.js";
 
@@ -40,8 +41,8 @@ export class Ledger {
   readonly revocations = new RevocationSet();
   readonly #domain: string;
   readonly #names = new Map<string, { grant: Grant; lastEpoch: number }>();
-  /** Those that are neither used nor voided, by id. */
   readonly #tokens = new Map<string, TokenEntry>();
+  /** The tokens that are used or voided. */
   readonly #ended = new Set<string>();
   /** For each name, the tokens that its revocation would void. */
   readonly #tokensByName = new Map<string, string[]>();
@@ -75,19 +76,39 @@ export class Ledger {
     return this.#names.get(name)?.lastEpoch;
   }
 
-  openToken(id: string): TokenEntry | undefined {
+  tokenOf(id: string): TokenEntry | undefined {
     return this.#tokens.get(id);
+  }
+
+  hasEnded(token: string): boolean {
+    return this.#ended.has(token);
   }
 
   unconfirmedTokenOf(name: string): string | undefined {
     return this.#delivered.get(name);
   }
 
-  /** Throws `revoked` if a key issued now would be refused. */
+  /** Throws for the service's own name, and `revoked` if a key issued now would be refused. */
   checkIssuable(authority: Authority, name: string, nowMs: number): void {
-    const epoch = epochAt(authority.generations()[0].authority, nowMs);
-    if (this.revocations.covers({ domain: this.#domain, name, authority: authority.params, epoch })) {
-      throw new ItlsError("revoked", `${quote(name)} is revoked in this epoch. Choose another name.`);
+    if (name === SERVICE_NAME) {
+      throw invalidArgument(`The name ${quote(name)} is kept for the authority service. Choose another.`);
+    }
+    // A client shows its oldest key first, so one that is revoked only under a predecessor must wait out the overlap.
+    for (const { authority: each } of authority
+      .generations()
+      .filter(({ overlapEndMs }) => nowMs < overlapEndMs)) {
+      if (
+        this.revocations.covers({
+          domain: this.#domain,
+          name,
+          authority: each.params,
+          epoch: epochAt(each, nowMs),
+        })
+      ) {
+        const until =
+          each.params === authority.params ? "in this epoch" : "until the rotation's overlap has ended";
+        throw new ItlsError("revoked", `${quote(name)} is revoked ${until}. Choose another name.`);
+      }
     }
   }
 
@@ -98,8 +119,8 @@ export class Ledger {
     } else if (entry.event === "revoke") {
       const revocation = checkRevocation(entry.revocation);
       if (revocation.domain === this.#domain) {
-        this.revocations.add(revocation);
-        for (const id of this.#tokensByName.get(revocation.name) ?? []) {
+        const isNew = this.revocations.add(revocation);
+        for (const id of (isNew && this.#tokensByName.get(revocation.name)) || []) {
           this.#endToken(id);
         }
       }
@@ -111,7 +132,7 @@ export class Ledger {
   #applyGrant(entry: LogEntry & Grant): void {
     const { domain, name, role, validFor } = entry;
     if (entry.event === "token") {
-      if (!this.#ended.has(entry.token) && !this.#tokens.has(entry.token)) {
+      if (!this.#tokens.has(entry.token)) {
         this.#tokens.set(entry.token, entry);
         this.#tokensByName.set(name, [...(this.#tokensByName.get(name) ?? []), entry.token]);
       }
@@ -122,7 +143,7 @@ export class Ledger {
         grant: (event === "renew" && before?.grant) || { domain, name, role, validFor },
         lastEpoch: Math.max(lastEpoch, before?.lastEpoch ?? 0),
       });
-      if (token !== undefined && this.#tokens.has(token)) {
+      if (token !== undefined && !this.#ended.has(token)) {
         this.#delivered.set(name, token);
       }
     }
@@ -133,7 +154,6 @@ export class Ledger {
     if (this.#delivered.get(name) === id) {
       this.#delivered.delete(name);
     }
-    this.#tokens.delete(id);
     this.#ended.add(id);
   }
 }

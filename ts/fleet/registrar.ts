@@ -1,0 +1,153 @@
+// Who is given a credential, and which.
+import { ItlsError, retryable } from "../errors.js";
+import type { Authority, IssuePlan } from "../keys/authority.js";
+import type { ItlsCredential } from "../keys/credential.js";
+import type { KeyIdentity } from "../keys/revocation.js";
+import type { RenewalRequest } from "../lifecycle/messages.js";
+import type { Bytes } from "../util/bytes.js";
+import { quote } from "../util/options.js";
+import { issuance, type Ledger } from "./ledger.js";
+import type { Grant, Issuance } from "./log.js";
+import { tokenKey } from "./tokens.js";
+
+// A device can ask again after a lost reply, but cannot fill the log or keep the service busy.
+const MAX_ISSUES_A_MINUTE = 10;
+
+/** When the new credential would reach half of its own length further, so that each is renewed about once. */
+function isDue(authority: Authority, key: KeyIdentity, request: RenewalRequest, plan: IssuePlan): boolean {
+  const [present, ...earlier] = authority.generations();
+  const overlaps = earlier.some((generation) => plan(generation, "client").length > 0);
+  const runsLow = (["client", "server"] as const).some((role) => {
+    const epochs = plan(present, role);
+    return (
+      (epochs.at(-1) ?? -Infinity) - Number(request.lastEpochs?.[role] ?? -1) >= Math.ceil(epochs.length / 2)
+    );
+  });
+  return (
+    request.force === true ||
+    key.authority !== authority.params ||
+    runsLow ||
+    (request.inOverlap && !overlaps)
+  );
+}
+
+export class Registrar {
+  authority: Authority;
+  readonly #ledger: Ledger;
+  readonly #now: () => number;
+  readonly #recent = new Map<string, number>();
+  #recentSince = performance.now();
+
+  constructor(authority: Authority, ledger: Ledger, now: () => number) {
+    this.authority = authority;
+    this.#ledger = ledger;
+    this.#now = now;
+  }
+
+  /** Also of a token that is spent, so that its holder can be told so under encryption. */
+  async keyOfToken(id: string): Promise<Bytes | undefined> {
+    await this.#ledger.update();
+    const entry = this.#ledger.tokenOf(id);
+    return entry && tokenKey(this.authority.generations(), entry);
+  }
+
+  async enrol(id: string, remoteAddress: string | undefined): Promise<ItlsCredential> {
+    const entry = this.#ledger.tokenOf(id) as Grant & { expiresAt: string };
+    return this.#issue({ event: "enrol", token: id, remoteAddress }, entry, () => {
+      this.#ledger.checkIssuable(this.authority, entry.name, this.#now());
+      const isExpired = !(Date.parse(entry.expiresAt) > this.#now());
+      if (isExpired || this.#ledger.hasEnded(id)) {
+        const why = isExpired ? `expired at ${entry.expiresAt}` : "has been used, or its name was revoked";
+        throw new ItlsError("invalid-token", `The enrolment token ${why}. Make another.`);
+      }
+    });
+  }
+
+  spendToken(id: string): Promise<void> {
+    return this.#ledger.log.append([{ event: "token-used", token: id }], this.#now());
+  }
+
+  /** Undefined if none is due. */
+  async renew(
+    key: KeyIdentity,
+    request: RenewalRequest,
+    remoteAddress: string | undefined,
+  ): Promise<ItlsCredential | undefined> {
+    await this.#ledger.update();
+    this.#checkNotRevoked(key);
+    const unconfirmed = this.#ledger.unconfirmedTokenOf(key.name);
+    if (unconfirmed !== undefined) {
+      await this.spendToken(unconfirmed);
+    }
+    const grant = this.#grantFor(key.name, request);
+    return isDue(this.authority, key, request, this.authority.plan({ ...grant, now: this.#now }))
+      ? this.#issue({ event: "renew", remoteAddress }, grant, () => this.#checkNotRevoked(key))
+      : undefined;
+  }
+
+  // Only the client key has been proved. That the name may be a server as well is the log's to say.
+  #grantFor(name: string, { lastEpochs }: RenewalRequest): Omit<Grant, "domain"> {
+    const { role: granted, validFor } = this.#ledger.grantOf(name) ?? {};
+    const isServer = lastEpochs?.server !== undefined;
+    if (isServer && granted !== "both") {
+      const remedy = "Issue it with itls issue --role both, or enrol it.";
+      throw new ItlsError(
+        "access-denied",
+        `The log does not show that ${quote(name)} may be a server. ${remedy}`,
+      );
+    }
+    // The next epoch's key must be there before this one ends.
+    return {
+      name,
+      role: isServer ? "both" : "client",
+      validFor: validFor && Math.max(validFor, this.authority.epochSeconds),
+    };
+  }
+
+  // A key leads to every later one, so a revocation of any of those stops it, even one that has run out.
+  #checkNotRevoked(key: KeyIdentity): void {
+    const line = this.authority.generations().map(({ authority }) => authority.params);
+    const since = line.slice(0, line.indexOf(key.authority) + 1);
+    const isRevoked = this.#ledger.revocations
+      .of(key)
+      .some(
+        ({ authority = key.authority, lastEpoch = Infinity }) =>
+          since.includes(authority) && lastEpoch >= key.epoch,
+      );
+    if (isRevoked) {
+      throw new ItlsError("revoked", `${quote(key.name)} has been revoked, and is not renewed.`);
+    }
+  }
+
+  // The log comes first, and is read again after, so that a revocation either stops this or sees it.
+  async #issue(
+    how: Pick<Issuance, "event" | "token" | "remoteAddress">,
+    grant: Omit<Grant, "domain">,
+    check: () => void,
+  ): Promise<ItlsCredential> {
+    const { authority } = this;
+    const plan = authority.plan({ ...grant, now: this.#now });
+    await this.#ledger.update();
+    check();
+    this.#count(grant.name);
+    await this.#ledger.log.append([{ ...issuance(how.event, authority, grant, plan), ...how }], this.#now());
+    await this.#ledger.update();
+    check();
+    return authority.extract(grant.name, plan);
+  }
+
+  #count(name: string): void {
+    if (performance.now() - this.#recentSince >= 60_000) {
+      this.#recent.clear();
+      this.#recentSince = performance.now();
+    }
+    const count = (this.#recent.get(name) ?? 0) + 1;
+    if (count > MAX_ISSUES_A_MINUTE) {
+      throw retryable(
+        "overloaded",
+        `${quote(name)} has been issued ${MAX_ISSUES_A_MINUTE} times in a minute. Try later.`,
+      );
+    }
+    this.#recent.set(name, count);
+  }
+}

@@ -1,0 +1,277 @@
+import type { Connection } from "../connection/connection.js";
+import { linkSettings } from "../connection/link-options.js";
+import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
+import { Authority } from "../keys/authority.js";
+import type { ItlsCredential } from "../keys/credential.js";
+import { epochAt } from "../keys/params.js";
+import type { KeyIdentity } from "../keys/revocation.js";
+import type { RevocationSource } from "../keys/revocation-feed.js";
+import {
+  type Duration,
+  epochsFrom,
+  MAX_DEFAULT_EPOCHS,
+  MAX_EPOCHS,
+  secondsOf,
+  YEAR,
+} from "../keys/validity.js";
+import {
+  ENROL_ALPN,
+  MAX_REQUEST_SIZE,
+  RENEW_ALPN,
+  type RenewalRequest,
+  type Reply,
+  receiveLine,
+  SERVICE_NAME,
+  sendLine,
+} from "../lifecycle/messages.js";
+import { type ListeningGateway, type ListenOptions, listen } from "../node.js";
+import { ignore, notify } from "../util/async.js";
+import { checkOptions, pick } from "../util/options.js";
+import { Timer } from "../util/timer.js";
+import { Ledger } from "./ledger.js";
+import { FleetLog } from "./log.js";
+import { mirrorRevocations } from "./mirror.js";
+import { Registrar } from "./registrar.js";
+
+const PASSED_ON = [
+  "host",
+  "port",
+  "httpServer",
+  "path",
+  "origins",
+  "trustProxy",
+  "tcp",
+  "puzzles",
+  "observe",
+  "onError",
+  "onWarning",
+  "now",
+] as const;
+
+export interface ServiceOptions extends Pick<ListenOptions, (typeof PASSED_ON)[number]> {
+  authority: Authority;
+  log: FleetLog;
+  /** How long after its end a credential can be renewed. Default: a year, or 400 epochs if that is less. */
+  grace?: Duration | undefined;
+  /** The gateways' store. Revocations are copied between it and the log. */
+  store?: RevocationSource | undefined;
+}
+
+const EXCHANGE_TIMEOUT_MS = 60_000;
+const EPOCH_CHECK_MS = 500;
+
+function graceOf({ epochSeconds }: Authority, grace: Duration | undefined): number {
+  const usual = Math.min(YEAR, MAX_DEFAULT_EPOCHS * epochSeconds);
+  const seconds = Math.ceil(secondsOf(grace ?? usual, "grace", { orNone: true }));
+  if (epochSeconds > 0 && (seconds / epochSeconds > MAX_EPOCHS || seconds >= 2 ** 32)) {
+    throw invalidArgument(
+      `grace can span at most ${MAX_EPOCHS} epochs, since the service needs a key for each.`,
+    );
+  }
+  return epochSeconds === 0 ? 0 : seconds;
+}
+
+/** A device speaks in an epoch and under an authority of its own, so the service has a key for each that it allows. */
+function serviceCredential(
+  authority: Authority,
+  graceSeconds: number,
+  nowMs: number,
+): Promise<ItlsCredential> {
+  return authority.extract(SERVICE_NAME, (generation, role) => {
+    const first = Math.max(0, epochAt(generation.authority, nowMs - graceSeconds * 1000));
+    const last = epochAt(generation.authority, nowMs + 2 * authority.epochSeconds * 1000);
+    return role === "server" ? epochsFrom(first, last - first + 1) : [];
+  });
+}
+
+/** Enrols and renews devices. It holds the master secret, so run it on a machine that does nothing else. */
+export class AuthorityService {
+  readonly #registrar: Registrar;
+  readonly #options: ServiceOptions;
+  readonly #graceSeconds: number;
+  readonly #now: () => number;
+  readonly #timer = new Timer("background");
+  /** The connection that is using each token. */
+  readonly #enrolling = new Map<string, { connection: Connection; done: Promise<void> }>();
+  #gateway!: ListeningGateway;
+  #stopMirror = ignore;
+  #keysEpoch = 0;
+  #reloading: Promise<unknown> = Promise.resolve();
+
+  private constructor(options: ServiceOptions, ledger: Ledger) {
+    this.#options = options;
+    this.#now = options.now ?? (() => Date.now());
+    this.#graceSeconds = graceOf(options.authority, options.grace);
+    this.#registrar = new Registrar(options.authority, ledger, this.#now);
+  }
+
+  static async start(options: ServiceOptions): Promise<AuthorityService> {
+    checkOptions(options, [...PASSED_ON, "authority", "log", "grace", "store"], "The authority service");
+    if (!(options.authority instanceof Authority && options.log instanceof FleetLog)) {
+      throw invalidArgument("The authority service needs authority, an Authority, and log, a FleetLog.");
+    }
+    const ledger = new Ledger(options.log, options.authority.domain);
+    await ledger.update();
+    const service = new AuthorityService(options, ledger);
+    await service.#listen();
+    return service;
+  }
+
+  get url(): string {
+    return this.#gateway.url;
+  }
+
+  get urls(): string[] {
+    return this.#gateway.urls;
+  }
+
+  /** Goes on with a successor. */
+  reload(authority: Authority): Promise<void> {
+    const done = this.#reloading.then(() => this.#reload(authority));
+    this.#reloading = done.catch(ignore);
+    return done;
+  }
+
+  async close(): Promise<void> {
+    this.#timer.clear();
+    this.#stopMirror();
+    await this.#gateway.close();
+  }
+
+  async #listen(): Promise<void> {
+    const { authority, log, store } = this.#options;
+    const { warn } = linkSettings("server", pick(this.#options, ["onWarning"]));
+    this.#keysEpoch = this.#epoch();
+    this.#gateway = await listen<unknown>(
+      {
+        ...pick(this.#options, PASSED_ON),
+        // Its own key is never near its end: it makes the next itself.
+        onWarning: ({ code, message }) => warn(code, code === "credential-expiring" ? undefined : message),
+        credential: await serviceCredential(authority, this.#graceSeconds, this.#now()),
+        psk: (id) => this.#registrar.keyOfToken(id).then((key) => key && { key }),
+        alpn: [ENROL_ALPN, RENEW_ALPN],
+        authorize: (peer, { alpn }) => alpn === (peer.kind === "psk" ? ENROL_ALPN : RENEW_ALPN),
+        tickets: false,
+        resumption: false,
+      },
+      (connection) => this.#serve(connection),
+    );
+    this.#gateway.acceptEndedEpochs(Math.max(1, this.#graceSeconds));
+    this.#followEpochs();
+    if (store !== undefined) {
+      this.#stopMirror = await mirrorRevocations(log, store, {
+        domain: authority.domain,
+        now: this.#now,
+        warn,
+      });
+    }
+  }
+
+  #epoch(): number {
+    return epochAt(this.#registrar.authority.generations()[0].authority, this.#now());
+  }
+
+  #followEpochs(): void {
+    this.#timer.set(EPOCH_CHECK_MS, () => this.#followEpochs());
+    if (this.#keysEpoch !== this.#epoch()) {
+      this.#keysEpoch = this.#epoch();
+      this.#reloading = this.#reloading
+        .then(() => this.#reload(this.#registrar.authority))
+        .catch((error) => this.#report(error));
+    }
+  }
+
+  async #reload(authority: Authority): Promise<void> {
+    const line = [authority.params, ...authority.predecessors.map(({ params }) => params)];
+    if (!line.includes(this.#registrar.authority.params)) {
+      throw new ItlsError(
+        "invalid-authority",
+        "That authority is neither the one in service nor its successor.",
+      );
+    }
+    this.#gateway.reload({ credential: await serviceCredential(authority, this.#graceSeconds, this.#now()) });
+    this.#registrar.authority = authority;
+  }
+
+  async #serve(connection: Connection): Promise<void> {
+    const { peer } = connection;
+    const deadline = new AbortController();
+    const timer = new Timer("background");
+    timer.set(EXCHANGE_TIMEOUT_MS, () =>
+      deadline.abort(retryable("timeout", "The device did not answer in time.")),
+    );
+    try {
+      await connection.confirmed;
+      await (peer.kind === "psk"
+        ? this.#enrolAlone(connection, peer.identity, deadline.signal)
+        : this.#renew(connection, deadline.signal));
+      await connection.close();
+    } catch (error) {
+      this.#report(error, connection);
+      connection.abort();
+    } finally {
+      timer.clear();
+    }
+  }
+
+  // The newer takes over, since the older may be the same device on a connection that has died unnoticed. If the
+  // older confirms first, the token is spent.
+  async #enrolAlone(connection: Connection, id: string, signal: AbortSignal): Promise<void> {
+    const older = this.#enrolling.get(id);
+    older?.connection.abort();
+    const done = Promise.resolve(older?.done.catch(ignore)).then(() => this.#enrol(connection, id, signal));
+    this.#enrolling.set(id, { connection, done });
+    await done.finally(() => this.#enrolling.get(id)?.done === done && this.#enrolling.delete(id));
+  }
+
+  async #enrol(connection: Connection, id: string, signal: AbortSignal): Promise<void> {
+    if (await this.#reply(connection, () => this.#registrar.enrol(id, connection.remoteAddress))) {
+      const { saved } = await receiveLine<{ saved?: unknown }>(connection, MAX_REQUEST_SIZE, signal);
+      if (saved === true) {
+        await this.#registrar.spendToken(id);
+      }
+    }
+  }
+
+  async #renew(connection: Connection, signal: AbortSignal): Promise<void> {
+    const key = this.#gateway.keyOf(connection) as KeyIdentity;
+    const request = await receiveLine<RenewalRequest>(connection, MAX_REQUEST_SIZE, signal);
+    await this.#reply(connection, () => this.#registrar.renew(key, request, connection.remoteAddress));
+  }
+
+  /** Says whether a credential was sent. */
+  async #reply(connection: Connection, decide: () => Promise<ItlsCredential | undefined>): Promise<boolean> {
+    let reply: Reply;
+    try {
+      const credential = await decide();
+      reply = { credential: credential && JSON.parse(credential.export()) };
+      credential?.destroy();
+    } catch (thrown) {
+      // The service's own troubles, and its paths, are not the device's to know.
+      const isVerdict = ["revoked", "invalid-token", "access-denied", "overloaded"].includes(
+        (thrown as ItlsError).code,
+      );
+      const error = isVerdict
+        ? (thrown as ItlsError)
+        : retryable("peer-error", "The authority service has failed.");
+      this.#report(thrown, connection, isVerdict ? "connection" : "handler");
+      reply = { error: { code: error.code, message: error.message, retryable: error.retryable } };
+    }
+    await sendLine(connection, reply);
+    return reply.credential !== undefined;
+  }
+
+  #report(
+    error: unknown,
+    connection?: Connection,
+    source: "connection" | "handler" = connection ? "connection" : "handler",
+  ): void {
+    const logOwn = (): unknown =>
+      source === "handler" && console.error(`itls: the authority service failed: ${describe(error)}`);
+    notify(this.#options.onError ?? logOwn, error, {
+      remoteAddress: connection?.remoteAddress,
+      peer: connection?.peer,
+      source,
+    });
+  }
+}
