@@ -9,6 +9,9 @@ import {
 } from "./api.js";
 import type { Platform } from "./connection/carrier.js";
 import { ItlsError } from "./errors.js";
+import { type Enrol, enrolFor } from "./lifecycle/enrol.js";
+import { type Renew, renewFor } from "./lifecycle/renew.js";
+import { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
 import { MemoryStore } from "./stores/memory.js";
 import { adopt } from "./transports/adopt.js";
 import { dialPlatformWebSocket } from "./transports/websocket.js";
@@ -42,3 +45,6 @@ const web: Platform = {
 export const connect: Connect = /* @__PURE__ */ connectFor(web);
 export const createClient: CreateClient = /* @__PURE__ */ createClientFor(web);
 export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(web);
+export const enrol: Enrol = /* @__PURE__ */ enrolFor(connect);
+export const renew: Renew = /* @__PURE__ */ renewFor(connect);
+export const createRenewer: CreateRenewer = /* @__PURE__ */ createRenewerFor(connect);

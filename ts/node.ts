@@ -12,6 +12,9 @@ import {
 import type { Platform } from "./connection/carrier.js";
 import { ItlsError } from "./errors.js";
 import type { Handler } from "./gateway/options.js";
+import { type Enrol, enrolFor } from "./lifecycle/enrol.js";
+import { type Renew, renewFor } from "./lifecycle/renew.js";
+import { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
 import { ListeningGateway, type ListenOptions } from "./listen.js";
 import { nodeAead } from "./node-aead.js";
 import { MemoryStore } from "./stores/memory.js";
@@ -58,6 +61,9 @@ const node: Platform = {
 export const connect: Connect = /* @__PURE__ */ connectFor(node);
 export const createClient: CreateClient = /* @__PURE__ */ createClientFor(node);
 export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(node);
+export const enrol: Enrol = /* @__PURE__ */ enrolFor(connect);
+export const renew: Renew = /* @__PURE__ */ renewFor(connect);
+export const createRenewer: CreateRenewer = /* @__PURE__ */ createRenewerFor(connect);
 
 /** A gateway on any of WebSocket, WebTransport and TCP. */
 export function listen<Context = unknown>(
