@@ -18,9 +18,9 @@ import {
   type ConnectOptions,
   connectOn,
   connectSettings,
-  urlOf,
 } from "./connect.js";
 import { HeldMessages } from "./held-messages.js";
+import { urlsOf } from "./target.js";
 
 export type ClientState = "connecting" | "connected" | "waiting" | "closed" | "failed";
 
@@ -97,8 +97,10 @@ export class Client {
     checkOptions(options, [...CONNECT_OPTIONS, "backoff", "whileDown", "refreshCredential"], "createClient");
     checkFunctions(options, ["refreshCredential"]);
     choiceOption(options.whileDown, "whileDown", ["queue", "reject"]);
-    if (typeof target !== "function" && urlOf(target) === undefined) {
-      throw invalidArgument("createClient takes a URL, or a function that opens a new stream each time.");
+    if (typeof target !== "function" && urlsOf(target) === undefined) {
+      throw invalidArgument(
+        "createClient takes URLs, or a function that gives URLs or a new stream each time.",
+      );
     }
     this.#platform = platform;
     this.#target = target;

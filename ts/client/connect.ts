@@ -28,7 +28,7 @@ export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   headStartMs?: number | undefined;
 }
 
-export { type ClientTarget, type Target, urlsOf as urlOf } from "./target.js";
+export type { ClientTarget, Target } from "./target.js";
 
 export const CONNECT_OPTIONS = [
   ...CLIENT_PROTOCOL_OPTIONS,

@@ -21,6 +21,8 @@ export interface LinkOptions {
   /** Gets SSLKEYLOGFILE lines, with which anyone can read the connection. */
   keyLog?: ((line: string) => void) | undefined;
   trace?: ((trace: Trace) => void) | undefined;
+  /** Gets a copy of what goes to the carrier and comes from it: a piece of the stream, or one datagram. */
+  tap?: ((direction: "sent" | "received", bytes: Uint8Array) => void) | undefined;
   /** Hears of a credential near its end, or a failing store. Default `console.warn`. */
   onWarning?: ((warning: Warning) => void) | undefined;
 }
@@ -39,10 +41,11 @@ export const LINK_OPTIONS = [
   "maxQueuedBytes",
   "keyLog",
   "trace",
+  "tap",
   "onWarning",
 ] as const;
 
-export interface LinkSettings extends Pick<LinkOptions, "keyLog" | "trace" | "idleTimeoutMs"> {
+export interface LinkSettings extends Pick<LinkOptions, "keyLog" | "trace" | "tap" | "idleTimeoutMs"> {
   readonly handshakeTimeoutMs: number;
   readonly closeTimeoutMs: number;
   readonly liveness: LivenessTimes | undefined;
@@ -78,7 +81,7 @@ function livenessTimes(
 
 export function linkSettings(role: keyof typeof LIVENESS, options: LinkOptions): LinkSettings {
   checkStore(options.store);
-  checkFunctions(options, ["keyLog", "trace", "onWarning"]);
+  checkFunctions(options, ["keyLog", "trace", "tap", "onWarning"]);
   const onWarning = options.onWarning ?? (({ message }: Warning) => console.warn(`itls: ${message}`));
   return {
     handshakeTimeoutMs: delayOption(options.handshakeTimeoutMs, "handshakeTimeoutMs") ?? 15_000,
@@ -88,6 +91,7 @@ export function linkSettings(role: keyof typeof LIVENESS, options: LinkOptions):
     maxQueuedBytes: integerOption(options.maxQueuedBytes, "maxQueuedBytes", 2 ** 16, 2 ** 40) ?? 64 * 2 ** 20,
     keyLog: options.keyLog,
     trace: options.trace,
+    tap: options.tap,
     warn(code, message) {
       if (message !== undefined) {
         notify(onWarning, { code, message });

@@ -9,7 +9,8 @@ import { Inbox } from "./inbox.js";
 import type { LinkSettings } from "./link-options.js";
 import { Liveness } from "./liveness.js";
 import type { Data } from "./message.js";
-import { Wire } from "./wire.js";
+import { StreamWire } from "./stream-wire.js";
+import type { Wire } from "./wire.js";
 
 /** How a connection ended: with the peer's code and reason, if it gave any, or with an error. */
 export interface CloseInfo {
@@ -92,8 +93,9 @@ export class Link {
       () => settings.closeTimeoutMs,
       () => this.#onCloseOverdue(),
     );
-    const maxBacklog = (): number => (this.#isOpen ? settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN);
-    this.#wire = new Wire(endpoint, carrier, maxBacklog, {
+    this.#wire = new StreamWire(endpoint, carrier, settings, {
+      maxBacklog: () => (this.#isOpen ? settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN),
+      lost: (error) => this.abort(error),
       changed: () => this.run(),
       heard: () => this.#liveness?.heard(),
       drained: () => this.#onDrained(),

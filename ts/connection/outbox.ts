@@ -1,5 +1,6 @@
 import type { ItlsError } from "../errors.js";
 import { type Deferred, deferred } from "../util/async.js";
+import type { Bytes } from "../util/bytes.js";
 import { Queue } from "../util/queue.js";
 import type { Carrier } from "./carrier.js";
 import type { Endpoint } from "./endpoint.js";
@@ -11,12 +12,14 @@ const WRITE_SIZE = 128 * 1024;
 export class Outbox {
   readonly #endpoint: Endpoint;
   readonly #carrier: Carrier;
+  readonly #write: (bytes: Bytes) => void;
   readonly #waiters = new Queue<{ upTo: number; done: Deferred<void> }>();
   #written = 0;
 
-  constructor(endpoint: Endpoint, carrier: Carrier) {
+  constructor(endpoint: Endpoint, carrier: Carrier, write: (bytes: Bytes) => void) {
     this.#endpoint = endpoint;
     this.#carrier = carrier;
+    this.#write = write;
   }
 
   /** Bytes given to the carrier so far. */
@@ -30,9 +33,9 @@ export class Outbox {
 
   flush(): void {
     while (this.#endpoint.outputSize > 0 && this.#carrier.writable) {
-      const bytes = this.#endpoint.takeOutput(WRITE_SIZE) as Uint8Array<ArrayBuffer>;
+      const bytes = this.#endpoint.takeOutput(WRITE_SIZE) as Bytes;
       this.#written += bytes.length;
-      this.#carrier.write(bytes);
+      this.#write(bytes);
     }
     while ((this.#waiters.first?.upTo ?? Infinity) <= this.#written) {
       this.#waiters.shift()?.done.resolve();

@@ -1,0 +1,101 @@
+import { type ItlsError, retryable } from "../errors.js";
+import { ByteQueue } from "../util/queue.js";
+import { Timer } from "../util/timer.js";
+import { Wire } from "./wire.js";
+
+// Small enough that a full inbox is noticed soon, even when every byte is a message.
+const FEED_SIZE = 32 * 1024;
+const MAX_UNASKED_OUTPUT = 2 ** 20;
+
+export class StreamWire extends Wire {
+  isPaused = false;
+  readonly #backlog = new ByteQueue();
+  readonly #hangUp = new Timer("foreground");
+  #input: "open" | "ended" | "reported" = "open";
+  #finished = false;
+  #unasked = 0;
+
+  constructor(...parts: ConstructorParameters<typeof Wire>) {
+    super(...parts);
+    const { carrier, listener } = this;
+    const endInput = (): void => {
+      this.#input = this.#input === "open" ? "ended" : this.#input;
+      listener.changed();
+    };
+    carrier.start({
+      data: (bytes) => this.#onData(bytes),
+      drain: () => {
+        listener.drained();
+        listener.changed();
+      },
+      end: endInput,
+      gone: (error) => {
+        this.gone ??= { error };
+        this.#hangUp.clear();
+        endInput();
+      },
+      leave: (reason) => listener.leaving(reason),
+    });
+  }
+
+  #onData(bytes: Uint8Array): void {
+    if (this.#finished) {
+      return;
+    }
+    if (this.#backlog.size > this.listener.maxBacklog()) {
+      const advice = "Read messages as they come, or raise maxQueuedBytes.";
+      this.listener.failed(retryable("queue-full", `The peer sends faster than this side reads. ${advice}`));
+      return;
+    }
+    this.show("received", bytes);
+    this.#backlog.push(bytes);
+    this.listener.heard();
+    this.listener.changed();
+  }
+
+  feed(): boolean {
+    const bytes = this.#backlog.takeChunk(FEED_SIZE);
+    if (bytes !== undefined) {
+      const before = this.endpoint.outputSize;
+      this.endpoint.receive(bytes);
+      this.#countUnasked(before);
+    } else if (this.#input === "ended") {
+      this.#input = "reported";
+      this.endpoint.receiveEnd(this.gone?.error);
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  // Pongs and key updates, for a peer that asks for them and does not read.
+  #countUnasked(sizeBefore: number): void {
+    this.#unasked = Math.min(this.#unasked, sizeBefore) + this.endpoint.outputSize - sizeBefore;
+    if (this.#unasked > MAX_UNASKED_OUTPUT && !this.carrier.writable) {
+      this.listener.failed(retryable("queue-full", "The peer asks for answers and does not read them."));
+    }
+  }
+
+  setPaused(paused: boolean): void {
+    if (paused !== this.isPaused && !this.isGone) {
+      this.isPaused = paused;
+      this.carrier[paused ? "pause" : "resume"]();
+    }
+  }
+
+  finish(error: ItlsError | undefined, graceMs: number): void {
+    this.#finished = true;
+    this.#backlog.clear();
+    this.flush();
+    const isWhole = this.endpoint.outputSize === 0;
+    this.outbox.fail(error ?? this.lossError);
+    if (isWhole && !this.isGone) {
+      // Unread input would make TCP reset the connection, and the peer could lose the last bytes.
+      this.setPaused(false);
+      this.#hangUp.set(graceMs, () => this.carrier.abort());
+      this.carrier.close();
+    } else {
+      this.carrier.abort();
+    }
+  }
+}
