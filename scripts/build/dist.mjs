@@ -19,6 +19,7 @@ const ENTRIES = [
   { in: "ts/mqtt/client.ts", out: "mqtt" },
   { in: "ts/mqtt/gateway.ts", out: "mqtt-gateway" },
   { in: "ts/cli/main.ts", out: "cli" },
+  { in: "ts/cli/issue/worker.ts", out: "issue-worker" },
 ];
 
 /** A page without a bundler can resolve only relative imports. */

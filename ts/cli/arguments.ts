@@ -1,5 +1,6 @@
 // Parsers of option values. Commander adds the option's name and the value to their messages.
 import { InvalidArgumentError } from "commander";
+import { secondsOf, YEAR } from "../keys/validity.js";
 
 const DECIMAL = /^(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 
@@ -18,6 +19,22 @@ export function integerFrom(least: number, most: number): (text: string) => numb
       throw new InvalidArgumentError(`It must be a whole number from ${least} to ${most}.`);
     }
     return Number(text);
+  };
+}
+
+/** Gives seconds. A number alone is refused, since "90" more likely means days. */
+export function duration({ orNone = false } = {}): (text: string) => number {
+  return (text) => {
+    let seconds = Number.NaN;
+    try {
+      seconds = Math.round(secondsOf(text === "0" ? 0 : text, "", { orNone }));
+    } catch {}
+    if (!(seconds <= 100 * YEAR && (seconds > 0 || (orNone && Number.parseFloat(text) === 0)))) {
+      throw new InvalidArgumentError(
+        `It must be ${orNone ? "0, or " : ""}from 1s to 100y, with a unit: s, m, h, d, w or y.`,
+      );
+    }
+    return seconds;
   };
 }
 

@@ -1,9 +1,15 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { loadEngine } from "../engine/load.js";
 import { decodeAuthority } from "../fleet/authority-file.js";
+import { Ledger } from "../fleet/ledger.js";
+import { FleetLog } from "../fleet/log.js";
 import { readInputFile } from "../fleet/secret-file.js";
 import type { Authority } from "../keys/authority.js";
+import { AUTHORITY_FILE, parseKeyFile } from "../keys/key-file.js";
+import { loadAuthority, type PublicAuthority } from "../keys/params.js";
 import { existingPassphrase, usualSource } from "./passphrase.js";
-import type { Terminal } from "./terminal.js";
+import { note, type Terminal } from "./terminal.js";
 
 export interface AuthorityFlags {
   readonly authority: string;
@@ -26,12 +32,19 @@ export function addPassphraseOption(command: Command): Command {
   );
 }
 
-export function addAuthorityOptions(command: Command): Command {
-  command.requiredOption("--authority <file>", "the authority file");
-  return addPassphraseOption(command).option(
+export function addAuthorityFileOption(command: Command): Command {
+  return command.requiredOption("--authority <file>", "the authority file");
+}
+
+export function addLogOption(command: Command): Command {
+  return command.option(
     "--log <file>",
     "the authority's log (default: the authority file's path with .log added)",
   );
+}
+
+export function addAuthorityOptions(command: Command): Command {
+  return addLogOption(addPassphraseOption(addAuthorityFileOption(command)));
 }
 
 export function logPathOf(flags: AuthorityFlags): string {
@@ -46,4 +59,25 @@ export async function openAuthority(flags: AuthorityFlags, terminal: Terminal): 
     return passphrase;
   });
   return { authority, passphrase, bytes };
+}
+
+/** Needs no passphrase. */
+export async function readPublicAuthority(path: string): Promise<PublicAuthority> {
+  const { authority } = parseKeyFile(AUTHORITY_FILE, await readInputFile(path, "authority file"));
+  return loadAuthority(await loadEngine(), authority);
+}
+
+/** An authority that the library made has no log until the first entry starts one. */
+export async function openLedger(flags: AuthorityFlags, domain: string, terminal: Terminal): Promise<Ledger> {
+  const ledger = new Ledger(new FleetLog(logPathOf(flags)), domain);
+  if (existsSync(ledger.log.path)) {
+    await ledger.update();
+  } else {
+    note(
+      terminal,
+      `There is no log at ${logPathOf(flags)}, so no earlier issue or revocation is known. ` +
+        "This starts one. If the authority has a log elsewhere, give it with --log.",
+    );
+  }
+  return ledger;
 }

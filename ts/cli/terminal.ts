@@ -45,6 +45,16 @@ export function labelled(values: Record<string, Cell>): string {
   return rows.map(([label, value]) => `${label.padEnd(width)}  ${value}`).join("\n");
 }
 
+export function note({ stderr }: Terminal, text: string): void {
+  stderr.write(`note: ${text}\n`);
+}
+
+/** In quotes, with an escape for whatever a terminal would hide or obey. */
+export function visible(text = ""): string {
+  const escaped = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  return JSON.stringify(text).replace(/(?! )[\p{C}\p{Z}]/gu, escaped);
+}
+
 export type Cell = string | number | undefined;
 
 /** A number to one decimal place. Infinity and NaN stand for runs that never finished. */

@@ -118,8 +118,16 @@ async function publishOver(draft: string, path: string): Promise<void> {
   await rename(draft, path);
 }
 
-/** @internal What a process that was killed in `writeSecretFile` leaves behind. */
-export const DRAFT_NAME = /^\.itls-[0-9a-f-]{36}\.tmp$/;
+/** @internal Whether a process that was killed in `writeSecretFile` left this. Ask before writing there. */
+export function isAbandonedDraft(fileName: string): boolean {
+  const pid = Number(/^\.itls-(\d+)-[0-9a-f-]{36}\.tmp$/.exec(fileName)?.[1]);
+  try {
+    // In a container, each run has the same id. Signal 0 only asks whether a process exists.
+    return pid > 0 && (pid === process.pid || !process.kill(pid, 0));
+  } catch (error) {
+    return codeOf(error) === "ESRCH";
+  }
+}
 
 /** Writes with mode 0600. A reader, or a restart after a crash, finds the whole file or none of it. */
 export async function writeSecretFile(
@@ -131,7 +139,7 @@ export async function writeSecretFile(
   checkOptions(options, ["overwrite"], "writeSecretFile");
   const overwrite = flagOption(options.overwrite, "overwrite");
   const target = overwrite ? await realpath(path).catch(() => path) : path;
-  const draft = join(dirname(target), `.itls-${randomUUID()}.tmp`);
+  const draft = join(dirname(target), `.itls-${process.pid}-${randomUUID()}.tmp`);
   try {
     await createSynced(draft, data);
     await (overwrite ? publishOver : publishNew)(draft, target);

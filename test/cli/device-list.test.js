@@ -1,0 +1,141 @@
+import { describe, expect, test } from "vitest";
+import { readDeviceList } from "../../ts/cli/issue/device-list.js";
+import { fileNameOf } from "../../ts/cli/issue/file-name.js";
+
+const read = (saved, options) => readDeviceList(Buffer.from(saved), "devices.csv", options);
+const namesIn = (saved, options) => read(saved, options).entries.map(({ name }) => name);
+
+const NAMES = ["sensor-17", "007", "Küche €", "=1+1", "../up"];
+const CSV = 'id,name,place\n1,sensor-17,"Hall 1, north"\n2,007,\n3,Küche €,b\n4,=1+1,c\n5,../up,d\n';
+const SEMICOLONS = "id;name;place\n1;sensor-17;Hall 1, north\n2;007;\n3;Küche €;b\n4;=1+1;c\n5;../up;d\n";
+const TSV = SEMICOLONS.replaceAll(";", "\t");
+const LINES = `${NAMES.join("\n")}\n`;
+const utf16 = (text) => Buffer.from(text, "utf16le");
+const ansi = (text) => Buffer.from(text.replace("€", "\x80"), "latin1");
+
+describe("gives the same names", () => {
+  test.each(
+    Object.entries({
+      CSV,
+      "CSV UTF-8 from Excel": `\ufeff${CSV.replaceAll("\n", "\r\n")}`,
+      "Windows-1252 with semicolons": ansi(SEMICOLONS),
+      "Excel's Unicode text": utf16(`\ufeff${TSV.replaceAll("\n", "\r\n")}`),
+      "UTF-16 with no BOM": utf16(CSV),
+      "big-endian UTF-16": utf16(`\ufeff${CSV}`).swap16(),
+      "CR alone": CSV.replaceAll("\n", "\r"),
+      "CR CR LF, and no last newline": CSV.trimEnd().replaceAll("\n", "\r\r\n"),
+      "decomposed accents": CSV.normalize("NFD"),
+      "empty rows": `\n,,\n${CSV.replace("3,", " \n,,\n3,")},,\n\n`,
+      "a title and a date": `Devices, all halls;;\nExported:;2026-12-01;\n;;\n${SEMICOLONS}`,
+      "a sep= line": `sep=;\r\n${SEMICOLONS}`,
+      "a header in capitals": CSV.replace("name", " NAME "),
+      "stray spaces": SEMICOLONS.replaceAll(";", "\u00a0 ; \u200b"),
+      "spaces around quotes": CSV.replace(/,(name|007),/g, ', "$1" ,'),
+      "an empty first column": TSV.replace(/^(?=.)/gm, "\t").replace("\t2\t", "\t\t"),
+      "trailing delimiters": CSV.replaceAll("\n", ",\n"),
+      "a repeated header": CSV.replace("3,", "ID,Name,Place\n3,"),
+      "quotes and newlines in another column": CSV.replace(",b", ',5" pipe').replace(",c", ',"two\r\nlines"'),
+      "one name a line": LINES,
+      "one name a line from PowerShell": utf16(`\ufeff${LINES.replaceAll("\n", "  \r\n\r\n")}`),
+      "one padded column": LINES.replaceAll("\n", ";;\n"),
+      "one column with a title": `Devices\n\nName\n${LINES}`,
+    }),
+  )("from %s", (_, saved) => {
+    expect(namesIn(saved)).toEqual(NAMES);
+  });
+
+  test("with a column, a delimiter or an encoding given", () => {
+    expect(namesIn(CSV.replace("name", "Serial  No"), { column: "serial no" })).toEqual(NAMES);
+    expect(namesIn("name\nPump, north\n", { delimiter: ";" })).toEqual(["Pump, north"]);
+    expect(namesIn(Buffer.from("c4e0f2f7e8ea", "hex"), { encoding: "windows-1251" })).toEqual(["Датчик"]);
+  });
+
+  test("and says what it assumed", () => {
+    expect(read(CSV).notes).toEqual([]);
+    expect(read(ansi(`Devices\n${CSV}`)).notes.join()).toMatch(/header is on line 2.*1252.*line 5 "Küche €"/);
+    expect(read(LINES).notes.join()).toMatch(/no header, so "sensor-17"/);
+  });
+});
+
+test.each([
+  ['name,note\r\na,"two\r\nlines"\r\n\r\nb,\r\na,\r\n', 'line 6: "a" is a duplicate of line 2'],
+  ["é\ne\u0301\n", 'line 2: "é" is a duplicate of line 1'],
+  ["pump\nPump\n", 'line 2: "Pump" differs only in case from "pump" (line 1)'],
+  ["Title\nname,id,Name\na,1,b\n", 'line 2: columns 1 and 3 are each headed "name"'],
+  ["Title\nid;device\n1;a\n2;b\n", 'line 2: no column is headed "name"; this row has "id", "device"'],
+  ["Name,Jo Smith\nid,name\n1,a\n", "line 2: this and line 1 both look like the header"],
+  ["gateway,roof\nname,place\npump,yard\n", 'line 1: "gateway", "roof" looks like a device'],
+  ["a-1\nname\na-2\n", 'line 1: "a-1" looks like a device'],
+  ["Device ID\na\nb\n", 'line 1: "Device ID" looks like a heading'],
+  ["Hall 1 sensors\na\nb\n", 'line 1: "Hall 1 sensors" looks like a heading'],
+  ["a\nPump, north\nb\n", "line 2: it has several cells"],
+  ["name\na\n<b>b</b>&nbsp;\n", "line 3: it has several cells"],
+  ["name,place\nPump, north,yard\n", "line 2: it has more cells than the header"],
+  ["name,place\na,yard\nPump, north,\n", "line 3: it has more cells than the header"],
+  ["name,place\na,yard\nb;roof\n", 'line 3: "b;roof" is not split as the header is'],
+  ["name,place\n,yard\n", "line 2: it has no name"],
+  ['name,place\na,"yard\nb,roof\n', "line 2: a double quote is not closed"],
+  ['name,place\na,"yard\nb,"roof"\nc,x\n', "line 2: a double quote is not closed"],
+  ["name,count\na,1\nTotal,1\n", 'line 3: "Total" looks like a row of totals'],
+  ["name\n1.23E+15\n", 'line 2: "1.23E+15" is a long number that a spreadsheet has rounded'],
+  ["name;n\n3,56938E+14;1\n", 'line 2: "3,56938E+14" is a long number'],
+  ["name\n1-Mar\n", 'line 2: "1-Mar" has been made a date'],
+  ["name\n#N/A\n", 'line 2: "#N/A" is a spreadsheet\'s error'],
+  ["```csv\nname\na\n```\n", 'line 4: "```" looks like a comment or markup'],
+  ["name\nKÃ¼che\n", 'line 2: "KÃ¼che" is UTF-8 that was read as Windows-1252'],
+  [Buffer.concat([ansi("Büro\n"), Buffer.from("Küche\n")]), 'line 2: "KÃ¼che" is UTF-8'],
+  [
+    Buffer.concat([Buffer.from("\ufeff"), ansi("Büro\n")]),
+    'line 1: "B\ufffdro" has a character that was lost',
+  ],
+  ["name\na\u202eb\n", 'line 2: "a\\u{202e}b" has an invisible character'],
+  ["name\na\x1b[2J\n", "line 2: a name must have no control character"],
+  [`name\n${"é".repeat(128)}\n`, "line 2: a name must be at most 255 bytes"],
+  ["PK\x03\x04", "is a workbook"],
+  ["name,place\n", "has no names"],
+  ["", "has no names"],
+])("refuses %j", (saved, message) => {
+  expect(() => read(saved)).toThrow(
+    expect.objectContaining({ code: "invalid-list", message: expect.stringContaining(message) }),
+  );
+});
+
+test("reports many problems at once, and counts the rest", () => {
+  expect(() => read("a\n".repeat(30))).toThrow(/line 2: .*line 21: .*and 9 more$/s);
+});
+
+describe("a file's name", () => {
+  test.each(["sensor-17", "007", "A4_CF.12", "jo@plant.example", "console"])("is plain for %s", (name) => {
+    expect(fileNameOf(name)).toBe(`${name}.json`);
+  });
+
+  test("never changes", () => {
+    expect(fileNameOf("../up")).toBe("up~8c722b8ae2c9de45.json");
+    expect(fileNameOf("Kühlraum-2")).toBe("Kuhlraum-2~7148b14ea1f24891.json");
+  });
+
+  test("is safe and distinct everywhere", () => {
+    const long = ["a".repeat(255), `${"a".repeat(254)}b`, "語".repeat(85), `${"a".repeat(100)}!`];
+    const odd = [
+      "..",
+      ".",
+      "/",
+      "a/b",
+      "a\\b",
+      "a:b",
+      "a b",
+      "a.",
+      ".a",
+      "-rf",
+      "=a",
+      "CON",
+      "nul.x",
+      "COM¹",
+    ];
+    const files = [...long, ...odd, "up~8c722b8ae2c9de45", "../up"].map(fileNameOf);
+    for (const file of files) {
+      expect(file).toMatch(/^[a-z0-9][a-z0-9-]{0,47}~[0-9a-f]{16}\.json$/i);
+    }
+    expect(new Set(files.map((file) => file.toLowerCase())).size).toBe(files.length);
+  });
+});

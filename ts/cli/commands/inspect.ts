@@ -1,0 +1,184 @@
+// Each report lists its members, so that no secret can come along with the rest of a file.
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { buffer } from "node:stream/consumers";
+import type { Command } from "commander";
+import { ROLES } from "../../engine/abi.js";
+import { loadEngine } from "../../engine/load.js";
+import { ItlsError, invalidArgument } from "../../errors.js";
+import { authorityId } from "../../fleet/ledger.js";
+import { FleetLog, type LogEntry } from "../../fleet/log.js";
+import { fileFailure, readInputFile } from "../../fleet/secret-file.js";
+import { Authority } from "../../keys/authority.js";
+import { ItlsCredential, type KeySet, keysOf } from "../../keys/credential.js";
+import { AUTHORITY_FILE, isEncrypted, parseKeyFile } from "../../keys/key-file.js";
+import { loadAuthority } from "../../keys/params.js";
+import { readToken } from "../../keys/token.js";
+import { ignore } from "../../util/async.js";
+import { authorityFacts, authorityLines, counted, startOfEpoch } from "../key-facts.js";
+import { decodeSaved } from "../saved-text.js";
+import { labelled, printResult, type Terminal, visible } from "../terminal.js";
+
+interface Flags {
+  readonly name?: string;
+  readonly json?: boolean;
+}
+
+type Report = [facts: object, text: string];
+
+const TOKEN = /^\s*itls\d+\./;
+const EXAMPLES = `
+Examples:
+  itls inspect keys/sensor-17.json
+  itls inspect authority.json --json
+  itls inspect authority.json.log --name sensor-17
+  itls inspect - < token.txt`;
+
+function keyFacts({ authority, epochs }: KeySet) {
+  return ROLES.filter((role) => epochs[role].length > 0).map((role) => {
+    const [firstEpoch, lastEpoch] = [Math.min(...epochs[role]), Math.max(...epochs[role])];
+    const [from, until] = [startOfEpoch(authority, firstEpoch), startOfEpoch(authority, lastEpoch + 1)];
+    return { role, count: epochs[role].length, firstEpoch, lastEpoch, from, until };
+  });
+}
+
+function keysText(keys: KeySet): string {
+  const parts = keyFacts(keys).map(
+    ({ role, count, firstEpoch, lastEpoch, until }) =>
+      `${counted(count, `${role} key`)}${until ? `, epochs ${firstEpoch} to ${lastEpoch}, until ${until}` : ""}`,
+  );
+  return parts.join("; ") || "no keys";
+}
+
+async function credentialReport(bytes: Uint8Array): Promise<Report> {
+  const credential = await ItlsCredential.import(bytes);
+  const { name, domain, roles, expiresAt } = credential;
+  const keys = keysOf(credential);
+  const expired = keys.endMs(ROLES) <= Date.now();
+  const factsOf = (each: KeySet) => ({ authority: authorityFacts(each.authority), keys: keyFacts(each) });
+  const predecessors = keys.predecessors.map(factsOf);
+  const text = labelled({
+    Credential: visible(name),
+    Keys: keysText(keys),
+    [expired ? "EXPIRED" : "Expires"]: expiresAt?.toISOString() ?? "never",
+    ...authorityLines(keys.authority),
+    Predecessors:
+      keys.predecessors.map((each) => `${authorityId(each.authority)} (${keysText(each)})`).join(", ") ||
+      undefined,
+  });
+  return [
+    { kind: "credential", name, domain, roles, expiresAt, expired, ...factsOf(keys), predecessors },
+    text,
+  ];
+}
+
+async function authorityReport(bytes: Uint8Array): Promise<Report> {
+  const json = parseKeyFile(AUTHORITY_FILE, bytes);
+  const encrypted = isEncrypted(json);
+  // An encrypted file hides its predecessors.
+  const predecessors = encrypted ? undefined : (await Authority.import(json)).predecessors;
+  const authority = loadAuthority(await loadEngine(), json.authority);
+  const text = labelled({
+    "Master secret": encrypted ? "encrypted" : "NOT encrypted",
+    ...authorityLines(authority),
+    Predecessors: predecessors?.length || undefined,
+  });
+  return [{ kind: "authority", encrypted, ...authorityFacts(authority), predecessors }, text];
+}
+
+function tokenReport(text: string): Report {
+  const { id, name, authorityHash } = readToken(text);
+  const hash = Buffer.from(authorityHash).toString("hex");
+  return [
+    { kind: "token", id, name, authorityHash: hash },
+    labelled({ Token: id, Name: visible(name), Authority: hash.slice(0, 16) }),
+  ];
+}
+
+function nameIn(entry: LogEntry): string | undefined {
+  return entry.event === "revoke" ? entry.revocation?.name : (entry as { name?: string }).name;
+}
+
+function entryText(entry: LogEntry): string {
+  const details = [visible(nameIn(entry))];
+  if (entry.event === "revoke") {
+    const { lastEpoch, authority } = entry.revocation;
+    const unending = authority === undefined ? "for ever" : "under one master secret";
+    details.push(lastEpoch === undefined ? unending : `through epoch ${lastEpoch}`);
+    details.push(entry.reason === undefined ? "" : visible(entry.reason));
+  } else if (entry.event === "rotate") {
+    details[0] = `${entry.predecessor} to ${entry.authority}`;
+  } else if (entry.event === "token") {
+    details.push(`${entry.role}, until ${entry.expiresAt}`);
+  } else if (entry.event !== "token-used") {
+    details.push(`${entry.role}, epochs ${entry.firstEpoch} to ${entry.lastEpoch}`);
+  }
+  return [entry.time, entry.event.padEnd(6), ...details].join("  ").trimEnd();
+}
+
+async function logReport(path: string, name: string | undefined): Promise<Report> {
+  const counts = new Map<string, number>();
+  const entries: LogEntry[] = [];
+  await new FleetLog(path).read(undefined, (entry) => {
+    counts.set(entry.event, (counts.get(entry.event) ?? 0) + 1);
+    if (name === undefined ? ["revoke", "rotate"].includes(entry.event) : nameIn(entry) === name) {
+      entries.push(entry);
+    }
+  });
+  const summary = [...counts].map(([event, count]) => `${count} ${event}`).join(", ") || "no entries";
+  const lines =
+    name !== undefined && entries.length === 0 ? [`None is about ${visible(name)}.`] : entries.map(entryText);
+  return [
+    { kind: "log", counts: Object.fromEntries(counts), entries },
+    [`Log: ${summary}`, ...lines].join("\n"),
+  ];
+}
+
+// A log may be too large to read whole, and a pipe cannot be read twice.
+async function isLog(path: string): Promise<boolean> {
+  if (!(await stat(path).catch(ignore))?.isFile()) {
+    return false;
+  }
+  const start = await buffer(createReadStream(path, { end: 63 })).catch(fileFailure(`read ${path}`));
+  return start.length === 0 ? path.endsWith(".log") : start.includes('"itls-log"');
+}
+
+async function inspect(path: string, flags: Flags, terminal: Terminal): Promise<Report> {
+  if (await isLog(path)) {
+    return logReport(path, flags.name?.normalize("NFC"));
+  }
+  if (flags.name !== undefined) {
+    throw invalidArgument("--name is for a log, and this is not one.");
+  }
+  // As a path, a token would be repeated in the message that there is no such file.
+  if (/^\s*itls\d+\.[\w\s-]{32,}$/.test(path)) {
+    return tokenReport(path);
+  }
+  const bytes = await (path === "-" ? buffer(terminal.stdin) : readInputFile(path, "file"));
+  const text = decodeSaved(bytes);
+  if (TOKEN.test(text)) {
+    return tokenReport(text);
+  }
+  if (/"format"\s*:\s*"itls-authority"/.test(text)) {
+    return authorityReport(bytes);
+  }
+  if (text.includes('"itls-credential"')) {
+    return credentialReport(bytes);
+  }
+  const problem =
+    text.trim() === "" ? "is empty" : "is not a credential, an authority file, a log's file or a token";
+  throw new ItlsError("file-failed", `${path === "-" ? "The input" : path} ${problem}.`);
+}
+
+export function addInspect(program: Command, terminal: Terminal): void {
+  program
+    .command("inspect")
+    .description("describe a credential, an authority file, a log or a token, and show no secret")
+    .argument("<file>", "or - for standard input")
+    .option("--name <name>", "list a log's entries about this name (default: revocations and rotations)")
+    .option("--json", "print JSON")
+    .addHelpText("after", EXAMPLES)
+    .action(async (path: string, flags: Flags) => {
+      printResult(terminal, flags, ...(await inspect(path, flags, terminal)));
+    });
+}

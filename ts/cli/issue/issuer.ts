@@ -1,0 +1,75 @@
+// The costly work on one name, which any thread can do.
+import { ROLES, type Role } from "../../engine/abi.js";
+import { ItlsError } from "../../errors.js";
+import { readInputFile } from "../../fleet/secret-file.js";
+import type { Authority, IssuePlan } from "../../keys/authority.js";
+import { ItlsCredential, keysOf } from "../../keys/credential.js";
+
+/** What every credential of a run is given. */
+export interface Terms {
+  readonly role: Role | "both";
+  /** In seconds. */
+  readonly validFor: number | undefined;
+  readonly nowMs: number;
+}
+
+export interface Found {
+  readonly name: string;
+  readonly domain: string;
+  /** Keys are deterministic, so a name's credentials are the same if their authorities, roles and epochs are. */
+  readonly shape: string;
+}
+
+export interface Issuer {
+  /** The text of the name's credential file. */
+  issue(name: string): Promise<string>;
+  /** Undefined if the file is not a sound credential. */
+  examine(path: string): Promise<Found | undefined>;
+}
+
+export function planOf(authority: Authority, { role, validFor, nowMs }: Terms): IssuePlan {
+  return authority.plan({ role, validFor, now: () => nowMs });
+}
+
+export function shapeOf(authority: Authority, terms: Terms): string {
+  const plan = planOf(authority, terms);
+  return JSON.stringify(
+    authority
+      .generations()
+      .map((each) => [each.authority.params, ROLES.map((role) => (each.master ? plan(each, role) : []))]),
+  );
+}
+
+async function examine(path: string): Promise<Found | undefined> {
+  let credential: ItlsCredential;
+  try {
+    credential = await ItlsCredential.import(await readInputFile(path, "file"));
+  } catch (error) {
+    if (error instanceof ItlsError && error.code === "invalid-credential") {
+      return undefined;
+    }
+    throw error;
+  }
+  const keys = keysOf(credential);
+  const shape = JSON.stringify(
+    [keys, ...keys.predecessors].map(({ authority, epochs }) => [
+      authority.params,
+      ROLES.map((role) => epochs[role]),
+    ]),
+  );
+  credential.destroy();
+  return { name: credential.name, domain: credential.domain, shape };
+}
+
+export function localIssuer(authority: Authority, terms: Terms): Issuer {
+  const plan = planOf(authority, terms);
+  return {
+    examine,
+    async issue(name) {
+      const credential = await authority.extract(name, plan);
+      const text = credential.export();
+      credential.destroy();
+      return text;
+    },
+  };
+}
