@@ -5,6 +5,8 @@ export interface Demo {
   readonly credential: string;
   readonly gateway: string;
   readonly peer: string;
+  /** The gateway's, if it is not the credential's. */
+  readonly authority?: string;
   /** A message that the gateway answers. */
   readonly request: string;
 }

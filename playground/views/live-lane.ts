@@ -12,6 +12,7 @@ const REPLY_WAIT_MS = 10_000;
 export interface Call {
   readonly url: string;
   readonly peer: string;
+  readonly authority?: string | undefined;
   readonly credential: ItlsCredential;
   readonly request: string;
   /** Holds the ticket from one call to the next. */
@@ -19,10 +20,10 @@ export interface Call {
 }
 
 /** Connects, sends the request, waits for one reply, and closes. */
-async function exchange({ url, peer, credential, request, store }: Call, capture: Capture) {
+async function exchange({ url, peer, authority, credential, request, store }: Call, capture: Capture) {
   const connection = await connect(() => capture.dial(url), {
     credential,
-    peer,
+    peer: authority === undefined ? peer : { name: peer, authority },
     store,
     earlyData: { data: request, idempotent: true },
     trace: (trace) => capture.trace(trace),

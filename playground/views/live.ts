@@ -13,12 +13,19 @@ import type { View } from "./view.js";
 const DIAGRAM_HEIGHT = 440;
 const LANES_KEPT = 2;
 
-async function demoCall({ credential, gateway, peer, request }: Demo): Promise<Call> {
+async function demoCall({ credential, gateway, peer, authority, request }: Demo): Promise<Call> {
   const response = await fetch(credential, { method: "POST" });
   const text = await response.text();
   if (!response.ok) throw new Error(text);
   const url = new URL(gateway, location.href.replace(/^http/, "ws")).href;
-  return { url, peer, request, credential: await ItlsCredential.import(text), store: new MemoryStore() };
+  return {
+    url,
+    peer,
+    authority,
+    request,
+    credential: await ItlsCredential.import(text),
+    store: new MemoryStore(),
+  };
 }
 
 /** The file is read here, and is never a setting. */
