@@ -7,7 +7,7 @@ import { librarySources } from "../toolchain/sources.mjs";
 import { link } from "./compile.mjs";
 import { AWS_LC_X509_NATIVE, compileWithLibraries } from "./libraries.mjs";
 import { CERTIFICATES, CORE, cSources, ownUnits } from "./modules.mjs";
-import { WASM_COMPILE_FLAGS, WASM_LINK_FLAGS } from "./wasm.mjs";
+import { WASM_LINK_FLAGS, wasmFlagsFor } from "./wasm.mjs";
 
 const SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
 
@@ -21,9 +21,9 @@ const CERTIFICATE_TESTS = {
   libraries: [AWS_LC_X509_NATIVE],
 };
 
-async function buildProgram(compiler, { files, libraries }, name, compileFlags, linkFlags) {
+async function buildProgram(compiler, { files, libraries }, name, flagsFor, linkFlags) {
   const sources = await librarySources();
-  const units = ownUnits(files(), sources, ["-DITLS_TEST_SEAM", ...compileFlags]);
+  const units = ownUnits(files(), sources, (file) => ["-DITLS_TEST_SEAM", ...flagsFor(file)]);
   const inputs = await compileWithLibraries(compiler, sources, libraries, units);
   await link(compiler, join(root, "build", name), inputs, linkFlags);
 }
@@ -32,7 +32,7 @@ async function buildSanitized(program, name) {
   // AWS-LC's main file refers to much that is not compiled, from functions that nothing here calls.
   const dropUnused = process.platform === "darwin" ? "-Wl,-dead_strip" : "-Wl,--gc-sections";
   const compileFlags = ["-O1", "-g", "-fno-omit-frame-pointer", ...SANITIZERS];
-  await buildProgram(await nativeCompiler(), program, name, compileFlags, [...SANITIZERS, dropUnused]);
+  await buildProgram(await nativeCompiler(), program, name, () => compileFlags, [...SANITIZERS, dropUnused]);
 }
 
 export function buildNativeTests() {
@@ -44,7 +44,7 @@ export function buildCertificateTests() {
 }
 
 export async function buildWasmTests() {
-  await buildProgram(await emscripten(), CORE_TESTS, "c-tests-wasm.cjs", WASM_COMPILE_FLAGS, [
+  await buildProgram(await emscripten(), CORE_TESTS, "c-tests-wasm.cjs", wasmFlagsFor, [
     ...WASM_LINK_FLAGS,
     // At -O1 the link skips wasm-opt, which is most of its time, and the objects are optimised already.
     "-O1",

@@ -1,6 +1,7 @@
 // How mcl and AWS-LC are compiled. Neither uses link-time optimisation: without assembly, AWS-LC's
 // OPENSSL_cleanse is a bare memset, which survives only because its callers cannot see into it.
 import { join } from "node:path";
+import { root } from "../lib/paths.mjs";
 import { archive, compile } from "./compile.mjs";
 
 /** These change the layout of AWS-LC's structures, so whatever includes its headers needs them too. */
@@ -12,9 +13,10 @@ const AWS_LC_DEFINES = [
 
 export const MCL = {
   folder: "mcl",
-  sources: ["src/fp.cpp"],
+  // Ours, which includes mcl's one source file and puts the field kernel under it.
+  wrapper: "wasm/crypto/mcl.cpp",
   flags: [
-    "-Iinclude",
+    "-Iwasm",
     "-DMCL_STANDALONE",
     "-DMCL_DONT_EXPORT",
     "-DCYBOZU_MINIMUM_EXCEPTION",
@@ -22,7 +24,8 @@ export const MCL = {
     "-fno-rtti",
     "-fno-threadsafe-statics",
   ],
-  wasm: ["-O3"],
+  // Its time is spent in the kernel.
+  wasm: ["-Oz"],
   native: ["-DMCL_DONT_USE_XBYAK", "-DMCL_BINT_ASM=0", "-DMCL_MSM=0"],
 };
 
@@ -136,7 +139,10 @@ export async function compileWithLibraries(compiler, sources, libraries, units) 
       ...library.flags,
       ...library[compiler.name],
     ];
-    return library.sources.map((source) => ({ cwd: join(sources, library.folder), source, flags }));
+    const cwd = join(sources, library.folder);
+    if (library.wrapper === undefined) return library.sources.map((source) => ({ cwd, source, flags }));
+    const includes = ["-isystem", cwd, "-isystem", join(cwd, "include")];
+    return [{ cwd: root, source: library.wrapper, flags: [...flags, ...includes] }];
   });
   // The libraries go first because they hold the two slowest files.
   const groups = await compile(compiler, [...libraryUnits, units]);

@@ -29,6 +29,12 @@ export const CERTIFICATES = {
 
 export const MODULES = [CORE, CERTIFICATES];
 
+export const PROBE = {
+  ...CORE,
+  output: "build/itls-probe.wasm",
+  sources: () => [...CORE.sources(), "scripts/bench/probe.c"],
+};
+
 const WARNINGS = [
   "-Wall",
   "-Wextra",
@@ -45,6 +51,7 @@ export function ownFlags(sources) {
   return ["-std=c11", ...WARNINGS, "-Iwasm", "-Iwasm/include", ...libraryHeaderFlags(sources)];
 }
 
-export function ownUnits(files, sources, extraFlags) {
-  return files.map((source) => ({ cwd: root, source, flags: [...ownFlags(sources), ...extraFlags] }));
+/** `flagsFor` gives what else a file is compiled with. */
+export function ownUnits(files, sources, flagsFor) {
+  return files.map((source) => ({ cwd: root, source, flags: [...ownFlags(sources), ...flagsFor(source)] }));
 }

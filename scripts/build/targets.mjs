@@ -5,12 +5,13 @@ import { ScriptError } from "../lib/report.mjs";
 import { buildCertificateTests, buildNativeTests, buildWasmTests } from "./c-tests.mjs";
 import { buildDist } from "./dist.mjs";
 import { buildPlayground } from "./playground.mjs";
-import { buildWasm } from "./wasm.mjs";
+import { buildProbe, buildWasm } from "./wasm.mjs";
 
 const TARGETS = {
   wasm: [buildWasm],
   dist: [buildWasm, buildDist],
   playground: [buildWasm, buildPlayground],
+  probe: [buildProbe],
   "c-tests": [buildNativeTests, buildWasmTests, buildCertificateTests],
   "c-tests-native": [buildNativeTests],
   "c-tests-wasm": [buildWasmTests],

@@ -8,11 +8,15 @@ import { emscripten } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 import { link } from "./compile.mjs";
 import { compileWithLibraries } from "./libraries.mjs";
-import { MODULES, ownUnits } from "./modules.mjs";
+import { MODULES, ownUnits, PROBE } from "./modules.mjs";
 
 const MIB = 1024 * 1024;
 
-export const WASM_COMPILE_FLAGS = ["-O2", "-fvisibility=hidden"];
+const VECTORISED = /^wasm\/crypto\/(field\/(limbs|fp12)|multiply|pairing)\.c$/;
+
+export function wasmFlagsFor(file) {
+  return ["-O2", "-fvisibility=hidden", ...(VECTORISED.test(file) ? ["-msimd128"] : [])];
+}
 
 export const WASM_LINK_FLAGS = [
   // Memory starts with the stack, so an overflow runs off the bottom and traps instead of reaching data.
@@ -30,7 +34,7 @@ const REACTOR_FLAGS = [
   "-O2",
   "--no-entry",
   "-sSTANDALONE_WASM=1",
-  `-sINITIAL_MEMORY=${1.5 * MIB}`,
+  `-sINITIAL_MEMORY=${2.25 * MIB}`,
   // Emscripten 3.1.6 takes the host's functions for undefined symbols. checkModule reports the real ones.
   "-sERROR_ON_UNDEFINED_SYMBOLS=0",
 ];
@@ -61,14 +65,25 @@ async function embed(module) {
   say(`${module.output} is ${bytes.length} bytes, ${gzipped.length} gzipped`);
 }
 
-export async function buildWasm() {
+/** `flags` are added to the link's. */
+async function buildModule(module, flags = []) {
   const compiler = await emscripten();
   const sources = await librarySources();
+  const units = ownUnits([...module.sources(), "wasm/deps/standalone.c"], sources, wasmFlagsFor);
+  const inputs = await compileWithLibraries(compiler, sources, module.libraries, units);
+  const wraps = module.replaced.map((name) => `-Wl,--wrap=${name}`);
+  const output = join(root, module.output);
+  await link(compiler, output, inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS, ...wraps, ...flags]);
+}
+
+export async function buildWasm() {
   for (const module of MODULES) {
-    const units = ownUnits([...module.sources(), "wasm/deps/standalone.c"], sources, WASM_COMPILE_FLAGS);
-    const inputs = await compileWithLibraries(compiler, sources, module.libraries, units);
-    const wraps = module.replaced.map((name) => `-Wl,--wrap=${name}`);
-    await link(compiler, join(root, module.output), inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS, ...wraps]);
+    await buildModule(module);
     await embed(module);
   }
+}
+
+/** The core again, with its functions' names for a profiler, and with exports for scripts/bench. */
+export function buildProbe() {
+  return buildModule(PROBE, ["--profiling-funcs"]);
 }

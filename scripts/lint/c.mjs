@@ -6,11 +6,12 @@ import { clangTools } from "../toolchain/clang-tools.mjs";
 import { nativeCompiler } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 
-const cFiles = (pattern) => ["wasm", "test/native"].flatMap((folder) => listFiles(root, folder, pattern));
+const cFiles = (pattern) =>
+  ["wasm", "test/native", "scripts/bench"].flatMap((folder) => listFiles(root, folder, pattern));
 
 export async function clangFormat({ write }) {
   const { format } = await clangTools();
-  await run(format, [...(write ? ["-i"] : ["--dry-run", "--Werror"]), ...cFiles(/\.[ch]$/)]);
+  await run(format, [...(write ? ["-i"] : ["--dry-run", "--Werror"]), ...cFiles(/\.([ch]|cpp)$/)]);
 }
 
 /** clang-tidy reads the C library's headers from the system, where the native compiler brings them. */

@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "common/fault.h"
+#include "crypto/hash.h"
 
-enum { FP_SIZE = 48 };
+enum { FP_SIZE = 48, HASHES_KEPT = 1024 };
 
 // The standard generators, compressed. mcl's own base point is a different one.
 static const char P1_HEX[] =
@@ -19,12 +20,10 @@ static uint32_t operations;
 
 uint32_t itls_curve_operations(void) { return operations; }
 
+void count_curve_operation(void) { operations++; }
+
 itls_fault itls_init(void) {
-  REQUIRE(mclBn_init(MCL_BLS12_381, MCLBN_COMPILED_TIME_VAR) == 0, INTERNAL);
-  REQUIRE(mclBn_setMapToMode(MCL_MAP_TO_MODE_HASH_TO_CURVE) == 0, INTERNAL);
-  mclBn_setETHserialization(1);
-  mclBn_verifyOrderG1(1);
-  mclBn_verifyOrderG2(1);
+  REQUIRE(mcl_start(), INTERNAL);
   REQUIRE(mclBnG1_setStr(&p1_point, P1_HEX, sizeof P1_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0, INTERNAL);
   REQUIRE(mclBnG2_setStr(&p2_point, P2_HEX, sizeof P2_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0, INTERNAL);
   return ITLS_OK;
@@ -37,11 +36,6 @@ const g2 *g2_generator(void) { return &p2_point; }
 // mcl refuses values at or above the modulus and points outside the subgroup, but accepts infinity, and in
 // more than one form.
 
-bool scalar_decode(scalar *out, span bytes) {
-  return bytes.size == SCALAR_SIZE && mclBnFr_deserialize(out, bytes.data, SCALAR_SIZE) == SCALAR_SIZE &&
-         !mclBnFr_isZero(out);
-}
-
 bool g1_decode(g1 *out, span bytes) {
   operations++;
   return bytes.size == G1_SIZE && mclBnG1_deserialize(out, bytes.data, G1_SIZE) == G1_SIZE &&
@@ -52,14 +46,6 @@ bool g2_decode(g2 *out, span bytes) {
   operations++;
   return bytes.size == G2_SIZE && mclBnG2_deserialize(out, bytes.data, G2_SIZE) == G2_SIZE &&
          !mclBnG2_isZero(out);
-}
-
-bool scalar_reduce(scalar *out, span bytes) {
-  return mclBnFr_setBigEndianMod(out, bytes.data, bytes.size) == 0 && !mclBnFr_isZero(out);
-}
-
-void scalar_encode(uint8_t out[SCALAR_SIZE], const scalar *value) {
-  mclBnFr_serialize(out, SCALAR_SIZE, value);
 }
 
 void g1_encode(uint8_t out[G1_SIZE], const g1 *point) {
@@ -81,19 +67,36 @@ itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
   return ITLS_OK;
 }
 
-g1 g1_hash(span message, const char *tag) {
+typedef struct {
+  uint8_t input[HASH_SHA256];
+  union {
+    g1 in_g1;
+    g2 in_g2;
+  };
+} hashed;
+
+// Each input has one place. A flood of new names can cost a known one its hashing again, and no more.
+static const hashed *hash_to(size_t group, span message, const char *tag) {
+  static hashed recent[HASHES_KEPT];
   operations++;
-  g1 out;
-  mclBnG1_hashAndMapToWithDst(&out, message.data, message.size, tag, strlen(tag));
-  return out;
+  const uint8_t size = (uint8_t)group;
+  digest input = HASH_PARTS(BYTES_OF(&size), span_of_text(tag), message);
+  hashed *kept = &recent[(input.data[0] << 8 | input.data[1]) % HASHES_KEPT];
+  if (span_equal(SPAN_OF(kept->input), digest_span(&input))) {
+    return kept;
+  }
+  span_copy(kept->input, digest_span(&input));
+  if (group == G1_SIZE) {
+    mclBnG1_hashAndMapToWithDst(&kept->in_g1, message.data, message.size, tag, strlen(tag));
+  } else {
+    mclBnG2_hashAndMapToWithDst(&kept->in_g2, message.data, message.size, tag, strlen(tag));
+  }
+  return kept;
 }
 
-g2 g2_hash(span message, const char *tag) {
-  operations++;
-  g2 out;
-  mclBnG2_hashAndMapToWithDst(&out, message.data, message.size, tag, strlen(tag));
-  return out;
-}
+g1 g1_hash(span message, const char *tag) { return hash_to(G1_SIZE, message, tag)->in_g1; }
+
+g2 g2_hash(span message, const char *tag) { return hash_to(G2_SIZE, message, tag)->in_g2; }
 
 g1 g1_add(const g1 *a, const g1 *b) {
   operations++;
@@ -107,42 +110,4 @@ g2 g2_add(const g2 *a, const g2 *b) {
   g2 out;
   mclBnG2_add(&out, a, b);
   return out;
-}
-
-g1 g1_multiply(const g1 *point, const scalar *by) {
-  operations++;
-  g1 out;
-  mclBnG1_mulCT(&out, point, by);
-  return out;
-}
-
-g2 g2_multiply(const g2 *point, const scalar *by) {
-  operations++;
-  g2 out;
-  mclBnG2_mulCT(&out, point, by);
-  return out;
-}
-
-gt pairing(const g1 *p, const g2 *q) {
-  operations++;
-  gt out;
-  mclBn_pairing(&out, p, q);
-  return out;
-}
-
-gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
-  operations++;
-  const g1 ps[] = {*p1, *p2};
-  const g2 qs[] = {*q1, *q2};
-  gt out;
-  mclBn_millerLoopVec(&out, ps, qs, 2);
-  mclBn_finalExp(&out, &out);
-  return out;
-}
-
-bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
-  g1 negated;
-  mclBnG1_neg(&negated, p2);
-  gt ratio = pairing_product(p1, q1, &negated, q2);
-  return mclBnGT_isOne(&ratio);
 }

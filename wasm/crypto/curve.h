@@ -6,13 +6,13 @@
 #ifndef ITLS_CRYPTO_CURVE_H
 #define ITLS_CRYPTO_CURVE_H
 
-#include <mcl/bn_c384_256.h>
+#include "crypto/lines.h"
+#include "crypto/scalar.h"
 
-#include "common/bytes.h"
+enum { G1_SIZE = 48, G2_SIZE = 96, GT_SIZE = 576 };
 
-enum { SCALAR_SIZE = 32, G1_SIZE = 48, G2_SIZE = 96, GT_SIZE = 576 };
+#define BYTES_OF(pointer) ((span){(const uint8_t *)(pointer), sizeof *(pointer)})
 
-typedef mclBnFr scalar;
 typedef mclBnG1 g1;
 typedef mclBnG2 g2;
 typedef mclBnGT gt;
@@ -20,33 +20,48 @@ typedef mclBnGT gt;
 const g1 *g1_generator(void);
 const g2 *g2_generator(void);
 
-// Decoding refuses a wrong length, a form that is not canonical, zero or infinity, and a point outside the
-// subgroup.
-bool scalar_decode(scalar *out, span bytes);
+// Decoding refuses a wrong length, a form that is not canonical, infinity, and a point outside the subgroup.
 bool g1_decode(g1 *out, span bytes);
 bool g2_decode(g2 *out, span bytes);
-// Reduces up to 64 uniform bytes mod q. False for zero.
-bool scalar_reduce(scalar *out, span bytes);
 
-void scalar_encode(uint8_t out[SCALAR_SIZE], const scalar *value);
 void g1_encode(uint8_t out[G1_SIZE], const g1 *point);
 void g2_encode(uint8_t out[G2_SIZE], const g2 *point);
 // Refuses 1, which anyone could predict.
 itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value);
 
-// RFC 9380.
+// RFC 9380, for public messages: the time depends on them, and recent results are kept.
 g1 g1_hash(span message, const char *tag);
 g2 g2_hash(span message, const char *tag);
 
 g1 g1_add(const g1 *a, const g1 *b);
 g2 g2_add(const g2 *a, const g2 *b);
+
+// In constant time, for points of the subgroup.
 g1 g1_multiply(const g1 *point, const scalar *by);
 g2 g2_multiply(const g2 *point, const scalar *by);
+// Thrice as fast, for a public base that is used again and again.
+g1 g1_multiply_fixed(const g1 *base, const scalar *by);
+
+// e(p, q), as one factor of a product.
+typedef struct {
+  const g1 *p;
+  const g2 *q;
+  lines_lease lease; // for q
+} pairing_factor;
+
+// A product shares one Miller loop and one final power. Each second argument may be NULL.
+gt pairing_of(const pairing_factor *first, const pairing_factor *second);
+// Its two halves, so that one loop can serve several products.
+gt miller_loop(const pairing_factor *first, const pairing_factor *second);
+gt pairing_finish(const gt *loop, const gt *other_loop);
 
 gt pairing(const g1 *p, const g2 *q);
 // e(p1, q1) * e(p2, q2)
 gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
 // e(p1, q1) == e(p2, q2)
 bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
+
+// For itls_curve_operations.
+void count_curve_operation(void);
 
 #endif

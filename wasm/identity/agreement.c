@@ -24,7 +24,7 @@ itls_fault draw_ephemeral(scalar *out, const private_key *key) {
 }
 
 void client_share_encode(uint8_t out[G1_SIZE], const scalar *x) {
-  g1 point = g1_multiply(g1_generator(), x);
+  g1 point = g1_multiply_fixed(g1_generator(), x);
   g1_encode(out, &point);
 }
 
@@ -53,7 +53,53 @@ itls_fault server_share_decode(server_share *out, const key_scheme *scheme, span
 }
 
 client_side client_side_for(const private_key *key, const scalar *x, const identity *server) {
-  return (client_side){key, x, g1_multiply(&server->authority->ppub1, x), server_public(server)};
+  return (client_side){
+      .key = key,
+      .x = x,
+      .x_ppub1 = g1_multiply_fixed(&server->authority->ppub1, x),
+      .server_public = server_public(server),
+  };
+}
+
+static pairing_factor client_a(const client_side *side) {
+  return (pairing_factor){&side->x_ppub1, &side->server_public, LINES_PUBLIC};
+}
+
+static pairing_factor server_a(const server_side *side) {
+  return with_private_key(&side->client_share, side->key);
+}
+
+static void do_ahead(loop_of_a *ahead, const key_scheme *scheme, pairing_factor a) {
+  if (scheme->first_contact_has_a && !ahead->done) {
+    *ahead = (loop_of_a){true, miller_loop(&a, NULL)};
+  }
+}
+
+void client_expect_two_keys(client_side *side, const key_scheme *scheme) {
+  do_ahead(&side->ahead, scheme, client_a(side));
+}
+
+void server_expect_two_keys(server_side *side, const key_scheme *scheme) {
+  do_ahead(&side->ahead, scheme, server_a(side));
+}
+
+static gt a_times(const loop_of_a *ahead, pairing_factor a, const pairing_factor *other) {
+  if (!ahead->done) {
+    return pairing_of(&a, other);
+  }
+  if (other == NULL) {
+    return pairing_finish(&ahead->loop, NULL);
+  }
+  gt loop = miller_loop(other, NULL);
+  return pairing_finish(&ahead->loop, &loop);
+}
+
+gt client_a_times(const client_side *side, const pairing_factor *other) {
+  return a_times(&side->ahead, client_a(side), other);
+}
+
+gt server_a_times(const server_side *side, const pairing_factor *other) {
+  return a_times(&side->ahead, server_a(side), other);
 }
 
 static itls_fault append_gt(agreed_secret *out, gt value) {
@@ -87,16 +133,18 @@ itls_fault server_agree(agreed_secret *out, const key_scheme *scheme, const serv
 itls_fault client_first_contact(agreed_secret *out, const key_scheme *scheme, const client_side *side) {
   out->size = 0;
   if (scheme->first_contact_has_a) {
-    TRY(append_gt(out, pairing(&side->x_ppub1, &side->server_public)));
+    TRY(append_gt(out, client_a_times(side, NULL)));
   }
-  return append_gt(out, pairing(&side->key->in_g1, &side->server_public));
+  pairing_factor sigma = {&side->key->in_g1, &side->server_public, LINES_PUBLIC};
+  return append_gt(out, pairing_of(&sigma, NULL));
 }
 
 itls_fault server_first_contact(agreed_secret *out, const key_scheme *scheme, const server_side *side) {
   out->size = 0;
   if (scheme->first_contact_has_a) {
-    TRY(append_gt(out, pairing(&side->client_share, &side->key->in_g2)));
+    TRY(append_gt(out, server_a_times(side, NULL)));
   }
   g1 client_public = client_public_g1(&side->client);
-  return append_gt(out, pairing(&client_public, &side->key->in_g2));
+  pairing_factor sigma = with_private_key(&client_public, side->key);
+  return append_gt(out, pairing_of(&sigma, NULL));
 }

@@ -24,12 +24,19 @@ typedef struct {
   g2 in_g2; // Y2, in schemes that send it
 } server_share;
 
+// The Miller loop of A = e(x*ppub1, S) = e(X, sk), if it has been done ahead.
+typedef struct {
+  bool done;
+  gt loop;
+} loop_of_a;
+
 // What a client knows about one attempt to reach one server.
 typedef struct {
   const private_key *key;
   const scalar *x;
   g1 x_ppub1;       // with the server's authority
   g2 server_public; // S
+  loop_of_a ahead;
 } client_side;
 
 // What a server knows about one hello.
@@ -37,6 +44,7 @@ typedef struct {
   const private_key *key;
   identity client;
   g1 client_share; // X
+  loop_of_a ahead;
 } server_side;
 
 typedef struct {
@@ -63,6 +71,14 @@ span server_share_encode(uint8_t out[SERVER_SHARE_MAX_SIZE], const key_scheme *s
 itls_fault server_share_decode(server_share *out, const key_scheme *scheme, span bytes);
 
 client_side client_side_for(const private_key *key, const scalar *x, const identity *server);
+
+// Under sck, the early key and the handshake's both have the factor A. These do its Miller loop once, for
+// both. For a single key it is cheaper not to.
+void client_expect_two_keys(client_side *side, const key_scheme *scheme);
+void server_expect_two_keys(server_side *side, const key_scheme *scheme);
+// A, times `other` unless that is NULL. For the schemes.
+gt client_a_times(const client_side *side, const pairing_factor *other);
+gt server_a_times(const server_side *side, const pairing_factor *other);
 
 itls_fault client_agree(agreed_secret *out, const key_scheme *scheme, const client_side *side,
                         const server_share *share);

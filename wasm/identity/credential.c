@@ -74,6 +74,7 @@ NOINLINE itls_fault credential_use(itls_credential *credential, itls_role role, 
     REQUIRE(key_is_genuine(&slot->key, role, &who), BAD_KEY);
     slot->checked = true;
   }
+  slot->key.lease = lines_renew(slot->key.lease);
   *out = slot->key;
   return ITLS_OK;
 }
@@ -126,6 +127,7 @@ void itls_credential_erase(itls_credential *credential) {
   while (credential->slots != NULL) {
     key_slot *slot = credential->slots;
     credential->slots = slot->next;
+    lines_release(slot->key.lease);
     memory_free(slot, sizeof *slot);
   }
 }

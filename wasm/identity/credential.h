@@ -5,14 +5,20 @@
 #include "identity/authority.h"
 
 typedef struct {
-  g1 in_g1; // c1; a server has none
-  g2 in_g2; // c2 or sk
+  g1 in_g1;          // c1; a server has none
+  g2 in_g2;          // c2 or sk
+  lines_lease lease; // for in_g2
   uint8_t encoded[ITLS_CLIENT_KEY_SIZE];
   size_t encoded_size;
 } private_key;
 
 static inline span private_key_bytes(const private_key *key) {
   return (span){key->encoded, key->encoded_size};
+}
+
+// e(point, c2) or e(point, sk).
+static inline pairing_factor with_private_key(const g1 *point, const private_key *key) {
+  return (pairing_factor){point, &key->in_g2, key->lease};
 }
 
 typedef struct key_slot key_slot;

@@ -6,13 +6,14 @@
 #include "identity/agreement.h"
 
 static gt client_k(const client_side *side, const server_share *share) {
-  return pairing_product(&side->x_ppub1, &side->server_public, &share->in_g1, &side->key->in_g2);
+  pairing_factor own = with_private_key(&share->in_g1, side->key);
+  return client_a_times(side, &own);
 }
 
 static gt server_k(const server_side *side, const scalar *y) {
-  g1 y_ppub1 = g1_multiply(&side->client.authority->ppub1, y);
+  g1 y_ppub1 = g1_multiply_fixed(&side->client.authority->ppub1, y);
   g2 client_public = client_public_g2(&side->client);
-  return pairing_product(&side->client_share, &side->key->in_g2, &y_ppub1, &client_public);
+  return server_a_times(side, &(pairing_factor){&y_ppub1, &client_public, LINES_PUBLIC});
 }
 
 const key_scheme SCK = {

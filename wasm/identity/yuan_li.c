@@ -14,9 +14,10 @@ static gt client_k(const client_side *side, const server_share *share) {
 static gt server_k(const server_side *side, const scalar *y) {
   g1 client_public = client_public_g1(&side->client);
   g1 peer = g1_add(&side->client_share, &client_public);
-  g2 y_ppub2 = g2_multiply(&side->client.authority->ppub2, y);
-  g2 own = g2_add(&y_ppub2, &side->key->in_g2);
-  return pairing(&peer, &own);
+  // As e(peer, sk) * e(y*peer, ppub2), both points in G2 are long-lived, and their lines are kept.
+  g1 y_peer = g1_multiply(&peer, y);
+  pairing_factor own = with_private_key(&peer, side->key);
+  return pairing_of(&own, &(pairing_factor){&y_peer, &side->client.authority->ppub2, LINES_PUBLIC});
 }
 
 const key_scheme YUAN_LI = {

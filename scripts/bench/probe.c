@@ -1,0 +1,62 @@
+// Single operations of the core, exported for the benchmarks and the timing test. No package holds this.
+#include "crypto/curve.h"
+#include "crypto/field/fp.h"
+
+#define PROBE(name)                                                                                          \
+  ITLS_API void probe_##name(void);                                                                          \
+  void probe_##name(void)
+
+// The host writes `input` and calls probe_set. Each operation then works on what that has made.
+static uint8_t input[64];
+static scalar secret;
+static g1 p;
+static g2 q;
+static g1 p_times_secret;
+static g2 q_times_secret;
+static uint8_t encoded[G2_SIZE];
+static uint32_t names;
+// Not static, or the work that goes into it could be left out.
+union {
+  g1 in_g1;
+  g2 in_g2;
+  gt in_gt;
+  fp number;
+  scalar reduced;
+  uint8_t bytes[GT_SIZE];
+} probe_result;
+
+ITLS_API uint8_t *probe_input(void);
+uint8_t *probe_input(void) { return input; }
+
+ITLS_API const uint8_t *probe_output(void);
+const uint8_t *probe_output(void) { return probe_result.bytes; }
+
+PROBE(set) {
+  p = *g1_generator();
+  q = *g2_generator();
+  scalar_reduce(&secret, SPAN_OF(input));
+}
+
+PROBE(set_points) {
+  p_times_secret = g1_multiply(&p, &secret);
+  q_times_secret = g2_multiply(&q, &secret);
+  g1_encode(encoded, &p_times_secret);
+}
+
+PROBE(reduce) { scalar_reduce(&probe_result.reduced, SPAN_OF(input)); }
+PROBE(invert) { fp_invert(&probe_result.number, (const fp *)(input + sizeof input - sizeof(fp))); }
+PROBE(g1_multiply) { probe_result.in_g1 = g1_multiply(&p, &secret); }
+PROBE(g1_multiply_fixed) { probe_result.in_g1 = g1_multiply_fixed(&p, &secret); }
+PROBE(g2_multiply) { probe_result.in_g2 = g2_multiply(&q, &secret); }
+PROBE(g1_encode) { g1_encode(probe_result.bytes, &p_times_secret); }
+PROBE(g1_decode) { g1_decode(&probe_result.in_g1, (span){encoded, G1_SIZE}); }
+PROBE(pairing) { probe_result.in_gt = pairing(&p_times_secret, &q_times_secret); }
+PROBE(gt_encode) { gt_encode(probe_result.bytes, &(gt[]){probe_result.in_gt}[0]); }
+
+PROBE(g2_hash) {
+  names++;
+  probe_result.in_g2 = g2_hash(BYTES_OF(&names), "probe");
+}
+
+// mcl's own, whose time depends on the scalar: the timing test must see that it does.
+PROBE(leaky_multiply) { mclBnG1_mul(&probe_result.in_g1, &p, &secret); }

@@ -1,0 +1,155 @@
+// Multiplying a point by a secret, with the same operations on the same addresses whatever the secret is.
+//
+// The scalar is split in two halves, since multiplying by z^2 is nearly free. Each is written in 26 digits
+// from -16 to 16, and each digit's multiple is fetched by reading the whole of a table. The additions are
+// mcl's complete ones, for which zero and equal points are no special cases.
+#include "crypto/curve.h"
+#include "crypto/mcl.h"
+#include "crypto/recency.h"
+#include "crypto/secret.h"
+
+enum { DIGIT_BITS = 5, DIGITS = 26, MULTIPLES = 16, FIXED_BASES = 4 };
+// A table costs as much to make as it saves in five uses, so a device that connects once makes none.
+enum { USES_WITHOUT_TABLE = 5 };
+
+typedef uint64_t __attribute__((vector_size(16), aligned(4), may_alias)) block;
+
+// Room for a point of either group.
+typedef g2 any_point;
+
+static void copy_if(void *out, const void *point, size_t size, uint32_t bit) {
+  uint64_t mask = mask_of(bit);
+  block *to = out;
+  const block *from = point;
+  for (size_t i = 0; i < size / sizeof(block); i++) {
+    to[i] ^= (to[i] ^ from[i]) & mask;
+  }
+}
+
+// The digit's five bits, and below them the one that the digit before has passed on.
+static uint32_t window_at(const uint32_t half[SCALAR_HALF_WORDS], int digit) {
+  uint32_t window = 0;
+  for (int i = 0; i <= DIGIT_BITS; i++) {
+    int bit = (digit * DIGIT_BITS) - 1 + i;
+    if (bit >= 0 && bit < 32 * SCALAR_HALF_WORDS) {
+      window |= (half[bit / 32] >> (bit % 32) & 1) << i;
+    }
+  }
+  return window;
+}
+
+static void fetch(const mcl_group *group, any_point *out, const void *multiples, uint32_t window) {
+  uint32_t negative = window >> DIGIT_BITS;
+  uint32_t size = (((window ^ (uint32_t)mask_of(negative)) & ((1 << DIGIT_BITS) - 1)) + 1) >> 1;
+  group->set_infinity(out);
+  for (uint32_t i = 0; i < MULTIPLES; i++) {
+    const uint8_t *multiple = (const uint8_t *)multiples + (i * group->point_size);
+    copy_if(out, multiple, group->point_size, ((size ^ (i + 1)) - 1) >> 31);
+  }
+  any_point negated;
+  group->negate(&negated, out);
+  copy_if(out, &negated, group->point_size, negative);
+}
+
+// Given the first multiple, makes the others.
+static void fill(const mcl_group *group, void *multiples) {
+  uint8_t *first = multiples;
+  size_t size = group->point_size;
+  for (size_t times = 2; times <= MULTIPLES; times++) {
+    uint8_t *out = first + ((times - 1) * size);
+    if (times % 2 == 0) {
+      group->twice(out, first + (((times / 2) - 1) * size));
+    } else {
+      group->add(out, out - size, first);
+    }
+  }
+}
+
+// With a stride, each digit has multiples of its own, that far apart, and nothing needs doubling.
+static void sum_digits(const mcl_group *group, void *out, const void *multiples, size_t stride,
+                       const scalar *by) {
+  split_scalar split = scalar_split(by);
+  any_point sum;
+  group->set_infinity(&sum);
+  for (int digit = DIGITS - 1; digit >= 0; digit--) {
+    for (int half = 0; half < 2; half++) {
+      any_point term;
+      fetch(group, &term, (const uint8_t *)multiples + (digit * stride), window_at(split.half[half], digit));
+      if (half == 1) {
+        group->times_z_squared(&term, &term);
+      }
+      group->add(&sum, &sum, &term);
+    }
+    for (int i = 0; i < DIGIT_BITS && digit > 0 && stride == 0; i++) {
+      group->twice(&sum, &sum);
+    }
+  }
+  group->to_jacobian(out, &sum);
+}
+
+static void multiply(const mcl_group *group, void *out, const void *point, const scalar *by) {
+  any_point multiples[MULTIPLES];
+  count_curve_operation();
+  group->from_jacobian(multiples, point);
+  fill(group, multiples);
+  sum_digits(group, out, multiples, 0, by);
+}
+
+g1 g1_multiply(const g1 *point, const scalar *by) {
+  g1 out;
+  multiply(&MCL_G1, &out, point, by);
+  return out;
+}
+
+g2 g2_multiply(const g2 *point, const scalar *by) {
+  g2 out;
+  multiply(&MCL_G2, &out, point, by);
+  return out;
+}
+
+typedef struct {
+  g1 base;
+  uint64_t uses;
+  g1 multiples[DIGITS][MULTIPLES];
+} fixed_base;
+
+static fixed_base *fixed_base_for(const g1 *base) {
+  static fixed_base bases[FIXED_BASES];
+  static uint64_t used_at[FIXED_BASES];
+  static uint64_t now;
+  size_t at = 0;
+  while (at < FIXED_BASES && !span_equal(BYTES_OF(&bases[at].base), BYTES_OF(base))) {
+    at++;
+  }
+  if (at == FIXED_BASES) {
+    at = least_recent(used_at, FIXED_BASES);
+    bases[at].base = *base;
+    bases[at].uses = 0;
+  }
+  used_at[at] = ++now;
+  return &bases[at];
+}
+
+static void make_table(fixed_base *fixed) {
+  MCL_G1.from_jacobian(fixed->multiples[0], &fixed->base);
+  for (int digit = 0; digit < DIGITS; digit++) {
+    if (digit > 0) {
+      MCL_G1.twice(fixed->multiples[digit], &fixed->multiples[digit - 1][MULTIPLES - 1]);
+    }
+    fill(&MCL_G1, fixed->multiples[digit]);
+  }
+}
+
+g1 g1_multiply_fixed(const g1 *base, const scalar *by) {
+  fixed_base *fixed = fixed_base_for(base);
+  if (++fixed->uses <= USES_WITHOUT_TABLE) {
+    return g1_multiply(base, by);
+  }
+  if (fixed->uses == USES_WITHOUT_TABLE + 1) {
+    make_table(fixed);
+  }
+  count_curve_operation();
+  g1 out;
+  sum_digits(&MCL_G1, &out, fixed->multiples, sizeof fixed->multiples[0], by);
+  return out;
+}
