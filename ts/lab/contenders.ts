@@ -45,24 +45,23 @@ export type ClientKind = "genuine" | "stranger";
 
 const now = (): number => LAB_KEYS.timeMs;
 
+export async function issueLabKey(name: string, role: "client" | "server", kind: ClientKind = "genuine") {
+  const authority = await Authority.import(kind === "genuine" ? LAB_KEYS.authority : LAB_KEYS.otherAuthority);
+  return authority.issue(name, { role, validFor: 1, now });
+}
+
 async function namedCast(id: ContenderId, options: ContenderOptions, kind: ClientKind): Promise<Cast> {
   const { clientName = "sensor-17", serverName = "gateway" } = options;
-  const issue = async (file: object, name: string, role: "client" | "server") =>
-    (await Authority.import(file)).issue(name, { role, validFor: 1, now });
   const firstContact = id === "itls-first-contact";
   return {
     client: {
-      credential: await issue(
-        kind === "genuine" ? LAB_KEYS.authority : LAB_KEYS.otherAuthority,
-        clientName,
-        "client",
-      ),
+      credential: await issueLabKey(clientName, "client", kind),
       peer: serverName,
       scheme: options.scheme,
       firstContact,
       resumption: id === "itls-resumed",
     },
-    server: { credential: await issue(LAB_KEYS.authority, serverName, "server"), firstContact },
+    server: { credential: await issueLabKey(serverName, "server"), firstContact },
   };
 }
 

@@ -3,6 +3,15 @@ export { ATTACKS, type AttackId, type AttackOptions, attack, type Outcome } from
 export { CARRIERS, type CarrierId, type Script, type Stretch, scriptFor } from "./carriers.js";
 export { VirtualClock } from "./clock.js";
 export { CONTENDER_IDS, CONTENDERS, type ContenderId, type ContenderOptions } from "./contenders.js";
+export { type Advice, advise, type Candidate, type Choice, type Situation } from "./costs/advise.js";
+export type { CipherCost } from "./costs/ciphers.js";
+export type { Fit } from "./costs/fit.js";
+export { HANDSHAKE_IDS, type HandshakeId } from "./costs/handshakes.js";
+export { type CostOptions, measureCosts } from "./costs/measure.js";
+export type { Split } from "./costs/parts.js";
+export { type Costs, checkCosts, type HandshakeCost, type SuiteCost } from "./costs/report.js";
+export { SERVICES, type Service, USUAL_SERVICES } from "./costs/services.js";
+export type { CostProgress } from "./costs/trial.js";
 export {
   changeLink,
   DatagramLink,

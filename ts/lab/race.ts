@@ -34,7 +34,7 @@ export interface Race {
   readonly serverHandshakeMs: number;
 }
 
-const LIMIT_MS = 600_000;
+export const LIMIT_MS = 600_000;
 
 function overlapping(stretches: readonly Stretch[], { from, offset, payloadSize }: TcpPacket): Stretch[] {
   return stretches.filter(

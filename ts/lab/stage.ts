@@ -59,18 +59,24 @@ export class Stage {
     return Endpoint.server({ ...this.#cast.server, random, trace: observed, keyLog: observed });
   }
 
+  /** What the last connection left the client, which is good once. */
+  takeTicket(): Uint8Array | undefined {
+    const ticket = this.#usesTickets ? this.#ticket : undefined;
+    this.#ticket = undefined;
+    return ticket;
+  }
+
   /** One connection: the handshake, the request and its reply. */
   perform({ request, reply, observed = false, tamper }: Exchange): Performance {
     const startedAt = performance.now();
     const client = Endpoint.client({
       ...this.#cast.client,
-      ticket: this.#usesTickets ? this.#ticket : undefined,
+      ticket: this.takeTicket(),
       earlyData: { data: request },
       random: seededBytes(++this.#seed),
       trace: observed,
       keyLog: observed,
     });
-    this.#ticket = undefined;
     const turns = [this.#finishTurn(client, 0, startedAt, reply)];
     const ends = { client, server: this.newServer(observed) };
     const got = { client: 0, server: 0 };
@@ -101,7 +107,7 @@ export class Stage {
         } else if (event.type === "ticket" && endpoint.role === "server") {
           this.#stored.set(toBase64Url(event.id), event.state);
         } else if (event.type === "ticket") {
-          this.#ticket = event.state;
+          this.#ticket = event.lifetimeSeconds > 0 ? event.state : undefined;
         }
       }
     }
@@ -114,7 +120,8 @@ export class Stage {
       this.#stored.delete(toBase64Url(pause.id));
       endpoint.proceed(state);
     } else if (pause.question === "check-replay" || pause.question === "spend") {
-      const key = toBase64Url(pause.question === "spend" ? pause.id : pause.share);
+      const key =
+        pause.question === "spend" ? `${toBase64Url(pause.id)}/${pause.count}` : toBase64Url(pause.share);
       endpoint[this.#seen.has(key) ? "refuse" : "proceed"]();
       this.#seen.add(key);
     } else {

@@ -1,3 +1,7 @@
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
+}
+
 /** By nearest rank, so that it is one of the values, and Infinity only if so many runs never finished. */
 export function percentile(values: readonly number[], percent: number): number {
   const sorted = [...values].sort((a, b) => Number(a > b) - Number(a < b));
@@ -16,7 +20,7 @@ export interface Summary {
 export function summarize(values: readonly number[]): Summary {
   const finished = values.filter(Number.isFinite);
   return {
-    mean: finished.reduce((sum, value) => sum + value, 0) / finished.length,
+    mean: sum(finished) / finished.length,
     median: percentile(values, 50),
     p95: percentile(values, 95),
     unfinished: values.length - finished.length,

@@ -1,0 +1,225 @@
+// Every kind of handshake. One set of options serves the measurement and the advice, so what is pasted is what
+// was measured.
+import type { HandshakeInfo, ResumptionKind, Scheme, Suite } from "../../connection/facts.js";
+import type { Psk } from "../../connection/psk.js";
+import type { Service } from "./services.js";
+
+const KEY_TITLES = {
+  rsa2048: "RSA-2048",
+  rsa3072: "RSA-3072",
+  rsa4096: "RSA-4096",
+  p256: "P-256",
+  p384: "P-384",
+  ed25519: "Ed25519",
+} as const;
+
+export type CertificateKey = keyof typeof KEY_TITLES;
+
+/** What the options need from their user, by the name that it has in the advice. */
+export const INPUTS = {
+  clientKey: "the client's ItlsCredential",
+  gatewayKey: "the gateway's ItlsCredential",
+  gatewayName: "the name in gatewayKey",
+  identity: "the client's name in pskTable",
+  key: "32 random bytes, different for each client",
+  pskTable: "a Map from each identity to its key",
+  servername: "the host name in gatewayCert",
+  ca: "the root certificate, in PEM",
+  clientCert: "the client's chain, in PEM",
+  clientCertKey: "its private key",
+  gatewayCert: "the gateway's chain, in PEM",
+  gatewayCertKey: "its private key",
+  request: "the first message",
+} as const;
+
+export type Input = keyof typeof INPUTS;
+
+/** Gives each input: its value to measure with, or its name to print. */
+export interface Kit {
+  input(name: Exclude<Input, "pskTable">): unknown;
+  /** A gateway's `psk` option. */
+  findPsk(terms: Omit<Psk, "key">): unknown;
+}
+
+export type Options = Record<"client" | "gateway", Record<string, unknown>>;
+
+export type HandshakeId =
+  | `tls-psk${"" | "-dhe"}${"" | "-0rtt"}`
+  | `itls-${"full" | "first-contact" | "ticket" | "stateless-ticket"}${"" | ".yuan-li"}`
+  | `itls-resumed${"" | ".gateway-offload" | ".client-offload"}`
+  | `tls-${CertificateKey}${"" | ".server-only"}`;
+
+export interface Handshake {
+  readonly id: HandshakeId;
+  readonly title: string;
+  readonly mode: HandshakeInfo["mode"];
+  readonly gives: readonly Service[];
+  readonly cautions: readonly string[];
+  readonly agreement: "none" | "x25519" | "g1";
+  /** The plain full handshake of its scheme. */
+  readonly full?: HandshakeId;
+  readonly certificates?: { readonly key: CertificateKey; readonly isMutual: boolean };
+  options(kit: Kit, suite: Suite): Options;
+}
+
+const ESCROW = "The authority can impersonate any name. Keep its file off the network.";
+const ROTATING_KEY = "Early data is forward secret only once the gateway's rotating key is erased.";
+const DECLINED = "Early data that the gateway declines is sent again only with idempotent: true.";
+const MAX_PSK_EARLY_DATA = 16_384;
+
+const when = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
+const early = (kit: Kit) => ({ earlyData: { data: kit.input("request") } });
+
+function pskHandshake(hasDhe: boolean, isEarly: boolean): Handshake {
+  return {
+    id: `tls-psk${hasDhe ? "-dhe" : ""}${isEarly ? "-0rtt" : ""}`,
+    title: `PSK TLS${hasDhe ? " with X25519" : ""}${isEarly ? ", 0-RTT" : ""}`,
+    mode: "psk",
+    gives: [
+      "client-authentication",
+      "full-strength",
+      "no-client-state",
+      "standard-tls",
+      ...when<Service>(hasDhe && !isEarly, "forward-secrecy"),
+      ...(isEarly ? (["early-data", "first-contact"] as const) : (["replay-protection"] as const)),
+    ],
+    cautions: when(isEarly, DECLINED),
+    agreement: hasDhe ? "x25519" : "none",
+    options(kit, suite) {
+      const terms = {
+        suite,
+        ...(!hasDhe && { modes: ["psk_ke"] as const }),
+        ...(isEarly && { maxEarlyData: MAX_PSK_EARLY_DATA }),
+      };
+      const psk = { identity: kit.input("identity"), key: kit.input("key"), ...terms };
+      return { client: { psk, ...(isEarly && early(kit)) }, gateway: { psk: kit.findPsk(terms) } };
+    },
+  };
+}
+
+const NAMED: Service[] = ["client-authentication", "replay-protection", "full-strength", "no-key-table"];
+
+function named(kit: Kit, client: object, gateway: object): Options {
+  return {
+    client: { credential: kit.input("clientKey"), peer: kit.input("gatewayName"), ...client },
+    gateway: { credential: kit.input("gatewayKey"), ...gateway },
+  };
+}
+
+function identityHandshakes(scheme: Scheme): Handshake[] {
+  const suffix = scheme === "sck" ? "" : ".yuan-li";
+  const own = scheme === "sck" ? {} : { scheme };
+  const common = { agreement: "g1", full: `itls-full${suffix}` } as const;
+  const ticket = (stateless: boolean): Handshake => ({
+    ...common,
+    id: `itls-${stateless ? "stateless-" : ""}ticket${suffix}`,
+    title: `iTLS, ${stateless ? "stateless " : ""}ticket (${scheme})`,
+    mode: "ticket",
+    gives: [...NAMED, "forward-secrecy", "early-data"],
+    cautions: [ESCROW, DECLINED, ...when(stateless, ROTATING_KEY)],
+    options: (kit) => named(kit, { ...own, ...early(kit) }, stateless ? { tickets: { stateless } } : {}),
+  });
+  return [
+    {
+      ...common,
+      id: common.full,
+      title: `iTLS, 1-RTT (${scheme})`,
+      mode: "full",
+      gives: [...NAMED, "forward-secrecy", "no-client-state"],
+      cautions: [ESCROW],
+      options: (kit) => named(kit, own, { tickets: false }),
+    },
+    {
+      ...common,
+      id: `itls-first-contact${suffix}`,
+      title: `iTLS, first contact (${scheme})`,
+      mode: "first-contact",
+      gives: [...NAMED, "early-data", "first-contact", "no-client-state"],
+      cautions: [
+        ESCROW,
+        DECLINED,
+        "Early data needs a client with a clock, and is declined for 30 seconds after the gateway starts.",
+        "Gateways of one name must share a store, or each accepts the same early data.",
+        "Whoever has the gateway's key can forge early data from any client.",
+      ],
+      options: (kit) =>
+        named(kit, { ...own, firstContact: true, ...early(kit) }, { firstContact: true, tickets: false }),
+    },
+    ticket(false),
+    ticket(true),
+  ];
+}
+
+function resumedHandshake(kind: ResumptionKind): Handshake {
+  const isEarly = kind !== "client-offload";
+  return {
+    id: kind === "compact" ? "itls-resumed" : `itls-resumed.${kind}`,
+    title: `iTLS, resumed (${kind})`,
+    mode: "resumed",
+    gives: [...NAMED, "forward-secrecy", ...when<Service>(isEarly, "early-data")],
+    cautions: [ESCROW, ...when(isEarly, DECLINED), ...when(kind === "gateway-offload", ROTATING_KEY)],
+    agreement: "x25519",
+    full: "itls-full",
+    options: (kit) => named(kit, { resumption: { kinds: [kind] }, ...(isEarly && early(kit)) }, {}),
+  };
+}
+
+function certificateHandshake(key: CertificateKey, isMutual: boolean): Handshake {
+  return {
+    id: `tls-${key}${isMutual ? "" : ".server-only"}`,
+    title: `TLS, ${isMutual ? "mutual" : "server-only"} ${KEY_TITLES[key]}`,
+    mode: "certificate",
+    gives: [
+      "forward-secrecy",
+      "replay-protection",
+      "no-key-table",
+      "no-client-state",
+      "hidden-client",
+      "standard-tls",
+      ...when<Service>(isMutual, "client-authentication"),
+      ...when<Service>(key !== "rsa2048", "full-strength"),
+    ],
+    cautions: [
+      `The certificates must have ${KEY_TITLES[key]} keys. Both sides load a second module for them.`,
+      "The CA can impersonate any name, and revocation lists are not read.",
+    ],
+    agreement: "x25519",
+    certificates: { key, isMutual },
+    options({ input }) {
+      const own = isMutual && { cert: input("clientCert"), key: input("clientCertKey") };
+      const lean = { keyShare: true, middleboxCompatibility: false };
+      const certificate = { cert: input("gatewayCert"), key: input("gatewayCertKey") };
+      return {
+        client: { fallback: { servername: input("servername"), ca: input("ca"), ...own, ...lean } },
+        gateway: { certificate: { ...certificate, ...(isMutual && { ca: input("ca") }) } },
+      };
+    },
+  };
+}
+
+function everyHandshake(): Record<HandshakeId, Handshake> {
+  const keys = Object.keys(KEY_TITLES) as CertificateKey[];
+  const all = [
+    ...[false, true].flatMap((hasDhe) => [pskHandshake(hasDhe, false), pskHandshake(hasDhe, true)]),
+    ...identityHandshakes("sck"),
+    ...identityHandshakes("yuan-li"),
+    ...(["compact", "gateway-offload", "client-offload"] as const).map(resumedHandshake),
+    ...[true, false].flatMap((isMutual) => keys.map((key) => certificateHandshake(key, isMutual))),
+  ];
+  return Object.fromEntries(all.map((each) => [each.id, each])) as Record<HandshakeId, Handshake>;
+}
+
+export const HANDSHAKES = /* @__PURE__ */ everyHandshake();
+
+export const HANDSHAKE_IDS = /* @__PURE__ */ Object.keys(HANDSHAKES) as HandshakeId[];
+
+/** The client's order decides, so only it names the suite. */
+export function optionsOf(handshake: Handshake, kit: Kit, suite: Suite): Options {
+  const { client, gateway } = handshake.options(kit, suite);
+  return { client: { ...client, suites: [suite] }, gateway };
+}
+
+/** Whether it needs an earlier connection. */
+export function isReconnect({ mode }: Handshake): boolean {
+  return mode === "ticket" || mode === "resumed";
+}

@@ -1,0 +1,33 @@
+import type { BySide, Stopwatch, Timed } from "./stopwatch.js";
+
+/** One piece of work, and its times so far. */
+export interface Trial {
+  readonly title: string;
+  readonly samples: BySide[];
+  work(timed: Timed): void;
+}
+
+export interface CostProgress {
+  readonly done: number;
+  readonly total: number;
+  /** What is being timed. */
+  readonly title: string;
+}
+
+export function trialOf(title: string, work: Trial["work"]): Trial {
+  return { title, work, samples: [] };
+}
+
+/** Samples the trials in the order given, after one sample of each title that is thrown away: the engine compiles. */
+export function runTrials(
+  schedule: readonly Trial[],
+  stopwatch: Stopwatch,
+  onProgress: ((progress: CostProgress) => void) | undefined,
+): void {
+  const warmUps = new Map(schedule.map(({ title, work }) => [title, trialOf(title, work)]));
+  const all = [...warmUps.values(), ...schedule];
+  for (const [done, { title, work, samples }] of all.entries()) {
+    onProgress?.({ done, total: all.length, title });
+    samples.push(stopwatch.sample(work));
+  }
+}
