@@ -1,11 +1,13 @@
 import { Command, CommanderError } from "commander";
 import { ItlsError } from "../errors.js";
+import { addAdvise } from "./commands/advise.js";
+import { addCost } from "./commands/cost.js";
 import { KEY_COMMANDS } from "./commands/keys.js";
 import { NETWORK_COMMANDS } from "./commands/network.js";
 import { addSimulate } from "./commands/simulate.js";
 import type { Terminal } from "./terminal.js";
 
-const COMMANDS = [...KEY_COMMANDS, ...NETWORK_COMMANDS, addSimulate];
+const COMMANDS = [...KEY_COMMANDS, ...NETWORK_COMMANDS, addSimulate, addCost, addAdvise];
 const FAILURE = 1;
 const BAD_USAGE = 2;
 

@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
 import { SCHEMES, SUITES } from "../../connection/facts.js";
-import { CARRIERS, CONTENDER_IDS, FIGURES, LINK_PRESETS, PAPER_RUNS } from "../../lab/index.js";
-import { integerFrom, numberFrom, someOf } from "../arguments.js";
+import { CARRIERS, CONTENDER_IDS, FIGURES, PAPER_RUNS } from "../../lab/index.js";
+import { integerFrom, someOf } from "../arguments.js";
+import { addOptions, choice, json, linkOptions, parsed, slowdownOptions } from "../option-parts.js";
 import { compare, describeComparison } from "../simulate/comparison.js";
 import { describeFigures, rerunFigures } from "../simulate/figures.js";
 import { DEFAULT_SEEDS, type Flags } from "../simulate/flags.js";
@@ -15,12 +16,6 @@ Examples:
   itls simulate --preset geo --cpu run.json         the same result again, on any machine
   itls simulate --paper --figure 5,8`;
 
-const choice = (flags: string, description: string, choices: readonly string[]): Option =>
-  new Option(flags, description).choices(choices);
-
-const parsed = <T>(flags: string, description: string, parse: (text: string, earlier: T) => T): Option =>
-  new Option(flags, description).argParser(parse);
-
 /** What the paper's method fixes, by heading. */
 const comparisonOptions = (): Record<string, Option[]> => ({
   "What races:": [
@@ -29,22 +24,13 @@ const comparisonOptions = (): Record<string, Option[]> => ({
     choice("--suite <name>", "the cipher suite", SUITES).default("TLS_AES_128_GCM_SHA256"),
     choice("--carrier <name>", "what the records travel in", CARRIERS).default("tcp"),
   ],
-  "The link, a preset with any of its figures changed:": [
-    choice("--preset <name>", "a kind of link", ["ideal", ...Object.keys(LINK_PRESETS)]).default("4g"),
-    parsed("--latency <ms>", "one way", numberFrom(0, 60_000)),
-    parsed("--jitter <ms>", "the most that a packet's delay is off the latency", numberFrom(0, 60_000)),
-    parsed("--loss <percent>", "of packets, each way", numberFrom(0, 90)),
-    parsed("--burst <packets>", "the mean number lost in a row", numberFrom(1, 100)),
-    parsed("--bandwidth <kbit/s>", "each way", numberFrom(0.1, 1e9)),
-    parsed("--mtu <bytes>", "the largest IP packet", integerFrom(127, 1500)),
-  ],
+  ...linkOptions(),
 });
 
 const commonOptions = (): Record<string, Option[]> => ({
   "CPU time:": [
     new Option("--cpu <source>", "measured, none, or a file of earlier --json output").default("measured"),
-    parsed("--client-slowdown <times>", "multiplies the client's", numberFrom(0, 100_000)).default(1),
-    parsed("--server-slowdown <times>", "multiplies the server's", numberFrom(0, 100_000)).default(1),
+    ...slowdownOptions(),
   ],
   "The paper's experiments:": [
     new Option("--paper", "rerun figures 4 to 8 by the paper's method"),
@@ -66,7 +52,6 @@ const commonOptions = (): Record<string, Option[]> => ({
 });
 
 async function simulate(flags: Flags, progress: Progress): Promise<string> {
-  const json = (report: object): string => JSON.stringify(report, undefined, 2);
   try {
     return flags.paper || flags.figure
       ? (flags.json ? json : describeFigures)(await rerunFigures(flags, progress))
@@ -84,13 +69,6 @@ export function addSimulate(program: Command, terminal: Terminal): void {
     .action(async (flags: Flags) => {
       terminal.stdout.write(`${await simulate(flags, new Progress(terminal))}\n`);
     });
-  const add = (groups: Record<string, Option[]>, conflicts: string[]): void => {
-    for (const [heading, options] of Object.entries(groups)) {
-      for (const option of options) {
-        command.addOption(option.helpGroup(heading).conflicts(conflicts));
-      }
-    }
-  };
-  add(comparisonOptions(), ["paper", "figure"]);
-  add(commonOptions(), []);
+  addOptions(command, comparisonOptions(), ["paper", "figure"]);
+  addOptions(command, commonOptions());
 }

@@ -4,17 +4,14 @@ import {
   type CarrierId,
   CONTENDER_IDS,
   type ContenderId,
-  changeLink,
-  IDEAL_LINK,
-  LINK_PRESETS,
   type LinkModel,
-  linkModel,
   type Race,
   race,
   type Summary,
   scriptFor,
   summarize,
 } from "../../lab/index.js";
+import { describeLink, linkOf } from "../option-parts.js";
 import { decimal, type Progress, table } from "../terminal.js";
 import { DEFAULT_SEEDS, type Flags } from "./flags.js";
 import { describeMethod, type Report, recordAll } from "./recordings.js";
@@ -40,11 +37,6 @@ export interface Comparison extends Report {
   readonly carrier: CarrierId;
   readonly link: LinkModel;
   readonly results: readonly Result[];
-}
-
-function linkOf(flags: Flags): LinkModel {
-  const base = flags.preset === "ideal" ? IDEAL_LINK : LINK_PRESETS[flags.preset].link;
-  return linkModel(changeLink(base, flags));
 }
 
 function runOf(seed: number, { packets, carrierOpenMs, firstReplyMs }: Race): Run {
@@ -78,17 +70,6 @@ export async function compare(flags: Flags, progress: Progress): Promise<Compari
     });
   }
   return { ...report, carrier, link, results };
-}
-
-function describeLink({ latencyMs, jitterMs, loss, burst, bitsPerSecond, mtu }: LinkModel): string {
-  const tidy = (value: number): number => Number(value.toPrecision(12));
-  return [
-    `${latencyMs} ms each way`,
-    `jitter ${jitterMs} ms`,
-    `loss ${tidy(100 * loss)}%${burst > 1 ? ` in bursts of ${burst}` : ""}`,
-    bitsPerSecond === Infinity ? "no bandwidth limit" : `${tidy(bitsPerSecond / 1000)} kbit/s`,
-    `MTU ${mtu}`,
-  ].join(", ");
 }
 
 export function describeComparison(comparison: Comparison): string {

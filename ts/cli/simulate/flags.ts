@@ -1,14 +1,14 @@
 import type { Scheme, Suite } from "../../connection/facts.js";
-import type { CarrierId, ContenderId, FigureNumber, LINK_PRESETS, LinkChanges } from "../../lab/index.js";
+import type { CarrierId, ContenderId, FigureNumber } from "../../lab/index.js";
+import type { LinkFlags } from "../option-parts.js";
 
 export const DEFAULT_SEEDS = 100;
 
-export interface Flags extends LinkChanges {
+export interface Flags extends LinkFlags {
   readonly contender?: ContenderId[];
   readonly scheme: Scheme;
   readonly suite: Suite;
   readonly carrier: CarrierId;
-  readonly preset: keyof typeof LINK_PRESETS | "ideal";
   readonly cpu: string;
   readonly clientSlowdown: number;
   readonly serverSlowdown: number;

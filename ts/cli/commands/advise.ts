@@ -1,0 +1,119 @@
+import { type Command, Option } from "commander";
+import { ItlsError, invalidArgument } from "../../errors.js";
+import { CONSTRAINED, MAX_ADVISED_MESSAGE } from "../../lab/costs/advise.js";
+import { SERVICE_IDS } from "../../lab/costs/services.js";
+import {
+  advise,
+  type Costs,
+  checkCosts,
+  SERVICES,
+  type Service,
+  type Situation,
+  USUAL_SERVICES,
+} from "../../lab/index.js";
+import { integerFrom, numberFrom, someOf } from "../arguments.js";
+import { describeAdvice } from "../costs/describe-advice.js";
+import { type MeasurementFlags, measure, measurementOptions } from "../costs/measurement.js";
+import {
+  addOptions,
+  choice,
+  json,
+  type LinkFlags,
+  linkOf,
+  linkOptions,
+  parsed,
+  slowdownOptions,
+} from "../option-parts.js";
+import { readSavedReport } from "../saved-report.js";
+import type { Terminal } from "../terminal.js";
+
+interface Flags
+  extends MeasurementFlags,
+    LinkFlags,
+    Omit<Situation, "needs" | "link" | "handshakes" | "suites"> {
+  readonly need?: Service[];
+  readonly waive?: Service[];
+  readonly costs?: string;
+  readonly json?: true;
+}
+
+const serviceLine = (id: Service): string =>
+  `  ${`${id}${USUAL_SERVICES.includes(id) ? " *" : ""}`.padEnd(25)}${SERVICES[id].gives}`;
+
+const afterword = (): string => `
+Services. Those with * are needed unless waived:
+${SERVICE_IDS.map(serviceLine).join("\n")}
+
+Examples:
+  itls advise --need no-key-table --preset nb-iot --client-slowdown 50
+  itls advise --waive forward-secrecy --constrained server
+  itls cost --json > costs.json         measure once, and then ask many times:
+  itls advise --costs costs.json --need early-data --connections-per-day 0.5
+
+Exit status: 0 with advice, 1 if nothing meets the needs or on a failure, 2 for a bad argument.`;
+
+const options = (): Record<string, Option[]> => ({
+  "What is needed:": [
+    parsed("--need <services>", "any of the services below, beside the usual ones", someOf(SERVICE_IDS)),
+    parsed("--waive <services>", "usual ones that are not needed", someOf(USUAL_SERVICES)),
+  ],
+  "The devices:": [
+    choice("--constrained <side>", "whose time counts", CONSTRAINED).default("client"),
+    ...slowdownOptions(),
+  ],
+  "Each client's traffic:": [
+    parsed("--connections-per-day <count>", "how often it connects", numberFrom(0.001, 1e6)).default(24),
+    parsed("--messages <count>", "that it sends on each connection", integerFrom(1, 1e9)).default(1),
+    parsed("--message-size <bytes>", "of each", integerFrom(1, MAX_ADVISED_MESSAGE)).default(28),
+  ],
+  ...linkOptions(),
+  "What to choose from:": [
+    new Option("--costs <file>", "the output of itls cost --json (default: measure now)").conflicts("runs"),
+    ...measurementOptions(),
+  ],
+  "Output:": [new Option("--json", "print JSON")],
+});
+
+async function readCosts(path: string): Promise<Costs> {
+  return checkCosts(await readSavedReport(path, "--costs takes a file."), path);
+}
+
+function situationOf(flags: Flags): Situation {
+  const { need = [], waive = [], constrained, connectionsPerDay, messages, messageSize } = flags;
+  const both = need.find((service) => waive.includes(service));
+  if (both !== undefined) {
+    throw invalidArgument(`${both} is in both --need and --waive. Leave it out of one.`);
+  }
+  return {
+    needs: [...new Set([...USUAL_SERVICES, ...need])].filter((service) => !waive.includes(service)),
+    constrained,
+    link: linkOf(flags),
+    connectionsPerDay,
+    messages,
+    messageSize,
+    clientSlowdown: flags.clientSlowdown,
+    serverSlowdown: flags.serverSlowdown,
+    handshakes: flags.handshake,
+    suites: flags.suite,
+  };
+}
+
+async function run(flags: Flags, terminal: Terminal): Promise<void> {
+  const situation = situationOf(flags);
+  const costs = flags.costs === undefined ? await measure(flags, terminal) : await readCosts(flags.costs);
+  const advice = advise(costs, situation);
+  const report = { format: "itls-advice", version: 1, situation, ...advice };
+  terminal.stdout.write(`${flags.json ? json(report) : describeAdvice(advice, situation)}\n`);
+  if (advice.choice === null) {
+    throw new ItlsError("unsupported", `${advice.verdict} Ask for less, with --need or --waive.`);
+  }
+}
+
+export function addAdvise(program: Command, terminal: Terminal): void {
+  const command = program
+    .command("advise")
+    .description("name the cheapest configuration that gives what you need, and the options to paste")
+    .addHelpText("after", afterword())
+    .action((flags: Flags) => run(flags, terminal));
+  addOptions(command, options());
+}

@@ -1,0 +1,36 @@
+import { type Command, Option } from "commander";
+import { describeCosts } from "../costs/describe-costs.js";
+import { type MeasurementFlags, measure, measurementOptions } from "../costs/measurement.js";
+import { addOptions, json } from "../option-parts.js";
+import type { Terminal } from "../terminal.js";
+
+interface Flags extends MeasurementFlags {
+  readonly eachSuite?: true;
+  readonly json?: true;
+}
+
+const EXAMPLES = `
+Examples:
+  itls cost
+  itls cost --handshake itls-full,itls-resumed,tls-p256 --runs 10 --each-suite
+  itls cost --json > costs.json         on the device, for itls advise --costs
+
+Exit status: 0 on success, 1 on a failure, 2 for a bad argument.`;
+
+export function addCost(program: Command, terminal: Terminal): void {
+  const command = program
+    .command("cost")
+    .description("measure what each handshake and cipher costs on this device, for client and server apart")
+    .addHelpText("after", EXAMPLES)
+    .action(async (flags: Flags) => {
+      const costs = await measure(flags, terminal);
+      terminal.stdout.write(`${flags.json ? json(costs) : describeCosts(costs, flags.eachSuite ?? false)}\n`);
+    });
+  addOptions(command, {
+    "What is measured:": measurementOptions(),
+    "Output:": [
+      new Option("--each-suite", "add each handshake's time and bytes under each suite"),
+      new Option("--json", "print JSON, which has everything"),
+    ],
+  });
+}
