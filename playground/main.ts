@@ -3,16 +3,16 @@ import { readQuery, type Settings, writeQuery } from "./settings/settings.js";
 import { SettingsStore } from "./settings/store.js";
 import { findDemo } from "./site.js";
 import { byId, html } from "./ui/dom.js";
+import { copyOnClick } from "./ui/export.js";
 import { showNote } from "./ui/notes.js";
 import { attacksView } from "./views/attacks.js";
 import { bytesView } from "./views/bytes.js";
+import { costsView } from "./views/costs.js";
 import { liveView } from "./views/live.js";
 import { raceView } from "./views/race.js";
 import { sweepsView } from "./views/sweeps.js";
 import type { View } from "./views/view.js";
 import { LabWorker } from "./worker/lab-worker.js";
-
-const COPIED_MS = 2000;
 
 const { settings, notes } = readQuery(location.search);
 const store = new SettingsStore(settings);
@@ -23,6 +23,7 @@ const TABS: Record<Settings["view"], { title: string; create(): View; view?: Vie
   race: { title: "Race", create: () => raceView(store, worker) },
   bytes: { title: "Bytes", create: () => bytesView(store, worker) },
   sweeps: { title: "Sweeps", create: () => sweepsView(store) },
+  costs: { title: "Costs", create: () => costsView(store, worker) },
   attacks: { title: "Try to break it", create: () => attacksView(store, worker) },
   live: { title: "Live", create: () => liveView(store, demo) },
 };
@@ -49,20 +50,9 @@ function showView(now: Settings): void {
   tab.view.update(now);
 }
 
-async function copyLink(): Promise<void> {
-  const copy = byId("copy");
-  try {
-    await navigator.clipboard.writeText(store.href);
-    copy.textContent = "Copied";
-    setTimeout(() => copy.replaceChildren("Copy link"), COPIED_MS);
-  } catch {
-    showNote("This browser does not let the page copy. The address bar has the same link.");
-  }
-}
-
 notes.forEach(showNote);
 byId("tabs").append(...(Object.keys(TABS) as Settings["view"][]).map(tabLink));
-byId("copy").addEventListener("click", copyLink);
+copyOnClick(byId("copy"), () => store.href, "The address bar has the same link.");
 store.watch(showView);
 void demo.then(
   (found) => found && byId("copy").before(html("a", { href: found.dashboard }, "Live dashboard")),

@@ -73,15 +73,21 @@ export const gatewayUrl: Field<string> = {
 
 const isEntrant = (text: string): text is Entrant => ENTRANTS.includes(text as Entrant);
 
-export function entrantList(usual: readonly Entrant[]): Field<readonly Entrant[]> {
+/** With `mayBeEmpty`, "none" is the empty list. */
+export function listOf<T extends string>(
+  usual: readonly T[],
+  choices: readonly T[],
+  noun: string,
+  mayBeEmpty = false,
+): Field<readonly T[]> {
   return {
     usual,
-    takes: `a list of contenders, such as ${usual.join(",")}`,
+    takes: `a list of ${noun}, such as ${usual.join(",")}`,
     parse(text) {
-      const names = [...new Set(text.split(","))];
-      return names.every(isEntrant) ? names : undefined;
+      const names = [...new Set(mayBeEmpty && text === "none" ? [] : text.split(","))] as T[];
+      return names.every((name) => choices.includes(name)) ? names : undefined;
     },
-    print: (entrants) => entrants.join(","),
+    print: (names) => names.join(",") || "none",
   };
 }
 

@@ -1,21 +1,21 @@
 // Every setting, under its name in the URL. docs/playground.md lists them.
-import { CARRIERS, changeLink, LINK_PRESETS, type LinkModel } from "itls/lab";
 import {
-  choice,
-  cpuTimes,
-  decimal,
-  entrantList,
-  type Field,
-  gatewayUrl,
-  shortText,
-  whole,
-} from "./fields.js";
+  CARRIERS,
+  changeLink,
+  LINK_PRESETS,
+  type LinkModel,
+  SERVICES,
+  type Service,
+  USUAL_SERVICES,
+} from "itls/lab";
+import { ENTRANTS } from "./entrants.js";
+import { choice, cpuTimes, decimal, type Field, gatewayUrl, listOf, shortText, whole } from "./fields.js";
 
 export type PresetId = keyof typeof LINK_PRESETS;
 
 export const FIELDS = {
-  view: choice("race", ["race", "bytes", "sweeps", "attacks", "live"]),
-  contenders: entrantList(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"]),
+  view: choice("race", ["race", "bytes", "sweeps", "costs", "attacks", "live"]),
+  contenders: listOf(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"], ENTRANTS, "contenders"),
   link: choice("nb-iot", Object.keys(LINK_PRESETS) as PresetId[]),
   // Where one of these six is undefined, the preset's value holds.
   latency: decimal(undefined, 0, 5000),
@@ -36,6 +36,12 @@ export const FIELDS = {
   figure: choice(7, [4, 5, 6, 7, 8]),
   seeds: whole(50, 1, 10_000),
   method: choice("default", ["default", "paper"]),
+  needs: listOf(USUAL_SERVICES, Object.keys(SERVICES) as Service[], "services", true),
+  constrained: choice("client", ["client", "server", "both"]),
+  connectionsPerDay: decimal(24, 0.001, 1_000_000),
+  messages: whole(1, 1, 1_000_000_000),
+  messageSize: whole(28, 1, 16_000),
+  runs: whole(1, 1, 100),
   scheme: choice("sck", ["sck", "yuan-li"]),
   secret: shortText("open valve 3"),
   bit: whole(undefined, 0, 1_000_000),

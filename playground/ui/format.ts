@@ -13,6 +13,11 @@ export function duration(ms: number, digits = rounded): string {
   return ms < 999.5 ? `${digits(ms)} ms` : `${digits(ms / 1000)} s`;
 }
 
+export function volume(bytes: number): string {
+  if (bytes >= 999_500) return `${rounded(bytes / 1e6)} MB`;
+  return bytes >= 999.5 ? `${rounded(bytes / 1000)} kB` : `${rounded(bytes)} B`;
+}
+
 export function rate(kbits: number): string {
   if (kbits >= 1e6) return `${plain(kbits / 1e6)} Gbit/s`;
   return kbits >= 1000 ? `${plain(kbits / 1000)} Mbit/s` : `${plain(kbits)} kbit/s`;

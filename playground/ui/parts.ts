@@ -13,6 +13,10 @@ export function panel(title: string, ...children: Child[]): HTMLElement {
   return html("section", { class: "panel" }, html("h2", {}, title), ...children);
 }
 
+export function folded(title: string, content: Child): HTMLDetailsElement {
+  return html("details", {}, html("summary", {}, title), content);
+}
+
 /** Labels by the class of their swatch. */
 export function legend(entries: Record<string, string>): HTMLElement {
   const items = Object.entries(entries).map(([kind, label]) =>

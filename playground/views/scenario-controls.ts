@@ -1,4 +1,4 @@
-// The controls that Race and Bytes share.
+// The controls that Race and Bytes share, and Costs in part.
 import { LINK_PRESETS } from "itls/lab";
 import { ENTRANTS, type Entrant, factsOf } from "../settings/entrants.js";
 import { isPreset, linkOf, NO_OVERRIDES, type PresetId, type Settings } from "../settings/settings.js";
@@ -45,14 +45,15 @@ const LINK_SLIDERS: Slider[] = [
     read: (s) => linkOf(s).mtu,
     show: size,
   },
-  {
-    name: "seed",
-    label: "Seed",
-    stops: Array.from({ length: 100 }, (_, i) => i + 1),
-    read: (s) => s.seed,
-    show: String,
-  },
 ];
+
+const SEED_SLIDER: Slider = {
+  name: "seed",
+  label: "Seed",
+  stops: Array.from({ length: 100 }, (_, i) => i + 1),
+  read: (s) => s.seed,
+  show: String,
+};
 
 const CPU_SLIDERS = (["client", "server"] as const).map(
   (side): Slider => ({
@@ -100,6 +101,14 @@ export function contenderPicker(store: SettingsStore): HTMLElement {
   return html("div", { class: "picker" }, ...groups);
 }
 
+export function linkControls(store: SettingsStore): HTMLElement[] {
+  return [chips(store, "radio", PRESETS), ...LINK_SLIDERS.map((each) => slider(store, each))];
+}
+
+export function slowdownControls(store: SettingsStore): HTMLElement[] {
+  return CPU_SLIDERS.map((each) => slider(store, each));
+}
+
 export function scenarioControls(store: SettingsStore): HTMLElement[] {
   const carriers = options(store, "carrier", [
     ["tcp", "TCP"],
@@ -108,12 +117,12 @@ export function scenarioControls(store: SettingsStore): HTMLElement[] {
   ]);
   const names = [textBox(store, "client", "Client's name"), textBox(store, "server", "Server's name")];
   return [
-    group("Link", chips(store, "radio", PRESETS), ...LINK_SLIDERS.map((each) => slider(store, each))),
+    group("Link", ...linkControls(store), slider(store, SEED_SLIDER)),
     group("Carrier", carriers),
     group(
       "CPU time",
       chips(store, "radio", CPU_SOURCES),
-      ...CPU_SLIDERS.map((each) => slider(store, each)),
+      ...slowdownControls(store),
       hint("Slow a side down to stand for a small device. With fixed times, a link replays exactly."),
     ),
     group("iTLS names", html("div", { class: "pair" }, ...names)),

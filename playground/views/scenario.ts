@@ -20,11 +20,10 @@ function keepCpuTimes(store: SettingsStore, runs: readonly Run[]): void {
 }
 
 /** Returns a view's `update`. One job runs at a time, and the next takes the newest settings. */
-export function followScenario(
+export function followSettings(
   store: SettingsStore,
-  worker: LabWorker,
   element: HTMLElement,
-  show: (runs: readonly Run[], settings: Settings) => void,
+  job: (settings: Settings) => Promise<void>,
 ): () => void {
   return async () => {
     if (element.ariaBusy === "true") return;
@@ -32,9 +31,7 @@ export function followScenario(
     try {
       for (let settings: Settings | undefined; settings !== store.now; ) {
         settings = store.now;
-        const runs = await worker.run("race", settings);
-        show(runs, settings);
-        if (settings === store.now) keepCpuTimes(store, runs);
+        await job(settings);
       }
     } catch (error) {
       showNote(`The emulator failed: ${messageOf(error)}`);
@@ -42,4 +39,17 @@ export function followScenario(
       element.ariaBusy = "false";
     }
   };
+}
+
+export function followScenario(
+  store: SettingsStore,
+  worker: LabWorker,
+  element: HTMLElement,
+  show: (runs: readonly Run[], settings: Settings) => void,
+): () => void {
+  return followSettings(store, element, async (settings) => {
+    const runs = await worker.run("race", settings);
+    show(runs, settings);
+    if (settings === store.now) keepCpuTimes(store, runs);
+  });
 }

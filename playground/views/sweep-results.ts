@@ -2,7 +2,7 @@
 import { CONTENDERS, FIGURES, type Figure, type FigureNumber, SWEEP_MTUS, type SweepPoint } from "itls/lab";
 import { type Child, html, setChildren } from "../ui/dom.js";
 import { plain, rounded } from "../ui/format.js";
-import { hint, legend, table } from "../ui/parts.js";
+import { folded, hint, legend, table } from "../ui/parts.js";
 import type { Centre } from "./sweep-chart.js";
 
 const shown = (value: number): string => (Number.isFinite(value) ? rounded(value) : "unfinished");
@@ -30,7 +30,7 @@ function tablesOf(figure: Figure, points: readonly SweepPoint[]): Child[] {
   ];
   return [
     ...(published.length > 0 ? comparison : []),
-    html("details", {}, html("summary", {}, "Every point"), pointTable("Every point", figure, points)),
+    folded("Every point", pointTable("Every point", figure, points)),
   ];
 }
 

@@ -3,6 +3,7 @@ import { FIELDS, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { type Chip, chips, group, options, textBox } from "../ui/controls.js";
 import { html } from "../ui/dom.js";
+import { download } from "../ui/export.js";
 import { counted, messageOf } from "../ui/format.js";
 import { button, hint, withSidebar } from "../ui/parts.js";
 import type { SweepOrder } from "../worker/jobs.js";
@@ -44,12 +45,6 @@ function describe({ figure, options }: SweepOrder): string {
   return `${measure} With ${options.scheme}, ${options.suite} and this device's CPU time.`;
 }
 
-function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
-  html("a", { href, download: name }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
-
 function controlsOf(store: SettingsStore): HTMLElement[] {
   const figures = options(store, "figure", [
     [4, "4: ideal link"],
@@ -84,7 +79,12 @@ export function sweepsView(store: SettingsStore): View {
     "primary",
   );
   const save = button("Export CSV", () => {
-    if (current) download(`itls-figure-${current.order.figure}.csv`, sweepCsv(current.order, current.points));
+    if (current)
+      download(
+        `itls-figure-${current.order.figure}.csv`,
+        "text/csv",
+        sweepCsv(current.order, current.points),
+      );
   });
 
   function showState(isRunning: boolean, text: string): void {

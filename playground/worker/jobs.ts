@@ -2,15 +2,20 @@
 import {
   type AttackId,
   type AttackOptions,
+  advise,
   attack,
   type ContenderId,
+  type CostProgress,
+  type Costs,
   FIGURES,
   type FigureNumber,
+  measureCosts,
   type Outcome,
   type Race,
   type RecordOptions,
   race,
   type Script,
+  type Situation,
   type SweepPoint,
   summarize,
   sweep,
@@ -65,7 +70,13 @@ function runAttack(order: [AttackId, ContenderId, AttackOptions]): Promise<Outco
   return remembered(["attack", order], () => attack(...order));
 }
 
-export const JOBS = { race: runAll, sweep: runSweep, attack: runAttack };
+export const JOBS = {
+  race: runAll,
+  sweep: runSweep,
+  attack: runAttack,
+  costs: (runs: number, onProgress: (progress: CostProgress) => void) => measureCosts({ runs, onProgress }),
+  advice: (order: [Costs, Situation]) => advise(...order),
+};
 
 export type Jobs = typeof JOBS;
 

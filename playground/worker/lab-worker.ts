@@ -1,11 +1,10 @@
 // The page's end of a worker.
-import type { SweepPoint } from "itls/lab";
 import type { Answer, Jobs, Request } from "./jobs.js";
 
 interface Pending {
   resolve(value: never): void;
   reject(error: Error): void;
-  onProgress: ((point: SweepPoint) => void) | undefined;
+  onProgress: ((progress: never) => void) | undefined;
 }
 
 export class Cancelled extends Error {}
@@ -18,7 +17,7 @@ export class LabWorker {
   run<Job extends keyof Jobs>(
     job: Job,
     input: Parameters<Jobs[Job]>[0],
-    onProgress?: (point: SweepPoint) => void,
+    onProgress?: Parameters<Jobs[Job]>[1],
   ): Promise<Awaited<ReturnType<Jobs[Job]>>> {
     return new Promise((resolve, reject) => {
       const id = ++this.#lastId;
@@ -42,7 +41,7 @@ export class LabWorker {
     worker.onerror = () => this.cancel(new Error("The emulator's worker could not be loaded."));
     worker.onmessage = ({ data: { id, kind, value } }: MessageEvent<Answer>) => {
       const pending = this.#pending.get(id);
-      if (kind === "progress") return pending?.onProgress?.(value as SweepPoint);
+      if (kind === "progress") return pending?.onProgress?.(value as never);
       this.#pending.delete(id);
       return kind === "result"
         ? pending?.resolve(value as never)

@@ -5,7 +5,7 @@ import { type Answer, JOBS, type Request } from "./jobs.js";
 async function serve({ id, job, input }: Request): Promise<void> {
   const answer = (kind: Answer["kind"], value: unknown) => postMessage({ id, kind, value } satisfies Answer);
   try {
-    answer("result", await JOBS[job](input as never, (point) => answer("progress", point)));
+    answer("result", await JOBS[job](input as never, (progress: unknown) => answer("progress", progress)));
   } catch (error) {
     answer("error", messageOf(error));
   }

@@ -1,0 +1,112 @@
+// What was measured: each handshake's parts, each cipher's line, and where the two meet.
+import type { CipherCost, Costs, HandshakeCost, Side, SuiteCost } from "itls/lab";
+import { html } from "../ui/dom.js";
+import { duration, rounded, size, volume } from "../ui/format.js";
+import { folded, hint, legend, panel, table } from "../ui/parts.js";
+
+const SIDES = ["client", "server"] as const;
+const PARTS = {
+  overheadMs: "protocol overhead",
+  authenticationMs: "authentication",
+  forwardSecrecyMs: "forward secrecy",
+  restMs: "the rest",
+} as const;
+const PART_NAMES = Object.keys(PARTS) as (keyof typeof PARTS)[];
+
+const SUITE_TITLES = {
+  TLS_AES_128_GCM_SHA256: "AES-128-GCM",
+  TLS_AES_256_GCM_SHA384: "AES-256-GCM",
+  TLS_CHACHA20_POLY1305_SHA256: "ChaCha20",
+  TLS_AES_128_CCM_SHA256: "AES-128-CCM",
+  TLS_AES_128_CCM_8_SHA256: "AES-128-CCM-8",
+};
+
+const subtitle = (text: string): HTMLElement => html("p", { class: "subtitle" }, text);
+
+function bar(cost: HandshakeCost, side: Side, longestMs: number): HTMLElement {
+  const segments = PART_NAMES.map((part) =>
+    html("span", {
+      class: part,
+      title: `${PARTS[part]}, ${duration(cost[side][part])}`,
+      "--share": cost[side][part] / longestMs,
+    }),
+  );
+  const drawn = html("div", { class: "bar", "aria-hidden": "true" }, ...segments);
+  return html("div", { class: "split-bar" }, duration(cost[side].totalMs), drawn);
+}
+
+function suiteTable({ handshakes }: Costs, label: string, cell: (cost: SuiteCost, side: Side) => string) {
+  const suites = (handshakes[0]?.suites ?? []).map(({ suite }) => SUITE_TITLES[suite]);
+  const rows = handshakes.map(({ title, suites }) => [
+    title,
+    ...suites.map((cost) => SIDES.map((side) => cell(cost, side)).join(" / ")),
+  ]);
+  return table(label, ["Client / server", ...suites], rows);
+}
+
+function handshakePanel(costs: Costs): HTMLElement {
+  const { handshakes } = costs;
+  const longestMs = Math.max(...handshakes.flatMap((each) => SIDES.map((side) => each[side].totalMs))) || 1;
+  const bars = table(
+    "CPU time",
+    ["Handshake", "Client", "Server"],
+    handshakes.map((each) => [each.title, ...SIDES.map((side) => bar(each, side, longestMs))]),
+  );
+  bars.classList.add("splits");
+  const numbers = handshakes.map((each) => [
+    each.title,
+    ...PART_NAMES.map((part) => SIDES.map((side) => rounded(each[side][part])).join(" / ")),
+  ]);
+  return panel(
+    "Where a handshake's time goes",
+    subtitle("CPU time for a connection, through its close, before any slow-down."),
+    legend(PARTS),
+    bars,
+    hint(
+      "Overhead is a PSK handshake with no Diffie-Hellman. Authentication is signatures or pairings. The rest is " +
+        "early keys, tickets, sealed state and carrying certificates. The split is from Gerasymchuk, “TLS for " +
+        "Internet of Things”, 2019.",
+    ),
+    folded("Each part, in ms", table("Each part", ["Client / server", ...Object.values(PARTS)], numbers)),
+    folded(
+      "Under each suite, in ms",
+      suiteTable(costs, "Under each suite", ({ ms }, side) => rounded(ms[side])),
+    ),
+  );
+}
+
+function cipherRow({ suite, fromSize, overheadBytes, seal, open }: CipherCost): string[] {
+  const fits = [seal, open].flatMap(({ perRecordUs, perByteNs }) => [
+    `${rounded(perRecordUs)} µs`,
+    `${rounded(perByteNs)} ns`,
+  ]);
+  const title = SUITE_TITLES[suite] + (fromSize > 0 ? `, the host's, from ${size(fromSize)}` : "");
+  return [title, size(overheadBytes), ...fits, Math.min(seal.r2, open.r2).toFixed(3)];
+}
+
+const CIPHER_HEADINGS = [
+  "Cipher",
+  "Adds",
+  "Seal a record",
+  "and a byte",
+  "Open a record",
+  "and a byte",
+  "R²",
+];
+
+export function measuredPanels(costs: Costs): HTMLElement[] {
+  return [
+    handshakePanel(costs),
+    panel(
+      "Records",
+      subtitle("A line fitted to each cipher: a cost for each record, and one for each byte."),
+      table("Ciphers", CIPHER_HEADINGS, costs.ciphers.map(cipherRow)),
+      html("h3", {}, "The data that costs as much as the handshake"),
+      suiteTable(costs, "Break-even", ({ breakEvenBytes }, side) => volume(breakEvenBytes[side])),
+      hint(
+        "In full records, which the client seals and the server opens. If a connection carries less, choose the " +
+          "handshake with care; if more, the cipher.",
+      ),
+    ),
+  ];
+}
