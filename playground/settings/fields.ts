@@ -13,6 +13,8 @@ export interface Field<T> {
 export type CpuTimes = Partial<Record<Entrant, readonly number[]>>;
 
 const DECIMAL = /^\d+(\.\d+)?$/;
+/** WebTransport's may end with its certificates' hashes. */
+const GATEWAY_URL = /^(wss?:\/\/[^@?#]+|https:\/\/[^@?#]+(#sha256=[\w,-]+)?)$/;
 const MAX_CPU_MS = 60_000;
 const MAX_TEXT_BYTES = 255;
 
@@ -66,8 +68,8 @@ export function shortText(usual: string): Field<string> {
 
 export const gatewayUrl: Field<string> = {
   usual: "",
-  takes: "a ws:// or wss:// URL with no password, query or fragment",
-  parse: (text) => (/^wss?:\/\/[^@?#]+$/.test(text) && URL.canParse(text) ? text : undefined),
+  takes: "a ws://, wss:// or https:// URL with no password or query",
+  parse: (text) => (GATEWAY_URL.test(text) && URL.canParse(text) ? text : undefined),
   print: String,
 };
 

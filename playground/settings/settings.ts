@@ -46,6 +46,7 @@ export const FIELDS = {
   secret: shortText("open valve 3"),
   bit: whole(undefined, 0, 1_000_000),
   gateway: gatewayUrl,
+  via: choice("websocket", ["websocket", "stream", "datagrams"]),
   peer: shortText("gateway"),
   cpu: cpuTimes,
 };
