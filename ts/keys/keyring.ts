@@ -4,10 +4,16 @@ import { ItlsError, invalidArgument } from "../errors.js";
 import { viewOf } from "../util/bytes.js";
 import { checkOptions, listOf, quote } from "../util/options.js";
 import { type ItlsCredential, type KeySet, keysOf } from "./credential.js";
+import { givenName } from "./name.js";
 import { type AuthorityParams, loadAuthority, type PublicAuthority } from "./params.js";
 
-/** Another domain's authority, or an authority that replaces an earlier one of its domain. */
-export type Trust = AuthorityParams | { authority: AuthorityParams; successorOf?: AuthorityParams };
+/**
+ * Another domain's authority, or an authority that replaces an earlier one of its domain. With `domain`, parameters
+ * that claim any other are refused.
+ */
+export type Trust =
+  | AuthorityParams
+  | { authority: AuthorityParams; successorOf?: AuthorityParams | undefined; domain?: string | undefined };
 
 /** A credential that changes, such as a renewer's. It is read anew for each connection. */
 export interface CredentialSource {
@@ -58,10 +64,21 @@ function trustedBy(keys: readonly [KeySet, ...KeySet[]], trust: readonly Trust[]
     if (typeof entry !== "object" || viewOf(entry) !== undefined) {
       return { authority: loadAuthority(engine, entry) };
     }
-    checkOptions(entry, ["authority", "successorOf"], "An entry of trust that is not authority.params");
-    const { authority, successorOf } = entry as Exclude<Trust, AuthorityParams>;
+    checkOptions(
+      entry,
+      ["authority", "successorOf", "domain"],
+      "An entry of trust that is not authority.params",
+    );
+    const { authority: params, successorOf, domain } = entry as Exclude<Trust, AuthorityParams>;
+    const authority = loadAuthority(engine, params);
+    if (domain !== undefined && givenName(domain, "domain").text !== authority.domain) {
+      throw new ItlsError(
+        "invalid-authority",
+        `The authority given for ${quote(domain)} is of ${quote(authority.domain)}.`,
+      );
+    }
     return {
-      authority: loadAuthority(engine, authority),
+      authority,
       predecessor: successorOf === undefined ? undefined : loadAuthority(engine, successorOf),
     };
   });

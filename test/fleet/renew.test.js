@@ -1,0 +1,231 @@
+import { expect, onTestFinished, test } from "vitest";
+import { createClient, createRenewer, ItlsCredential, MemoryStore, renew } from "../../ts/node.js";
+import { DAY_MS, dial, EPOCH_MS, failure, startGateway } from "../support/fixtures.js";
+import { startPlant } from "./plant.js";
+
+const PATIENT = { timeout: 20_000 };
+const in1970 = () => 5000;
+
+function startRenewer(plant, credential, options = {}) {
+  const saved = [];
+  const renewer = createRenewer(plant.url, {
+    credential,
+    now: plant.now,
+    save: (each) => saved.push(each),
+    ...options,
+  });
+  onTestFinished(() => renewer.close());
+  return Object.assign(renewer, { saved });
+}
+
+function startClient(url, options) {
+  const client = createClient(url, {
+    peer: "gateway",
+    store: new MemoryStore(),
+    backoff: { minMs: 10 },
+    onWarning() {},
+    ...options,
+  });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+async function echoed(client) {
+  await client.send("ping");
+  return (await client.receive()).data;
+}
+
+test("a credential is renewed in the second half of its life, as it was granted", async () => {
+  const plant = await startPlant();
+  const { now } = plant;
+  const credential = await plant.enrol("sensor-17", { validFor: "120d" });
+  await plant.advance(2 * EPOCH_MS);
+  expect(await renew(plant.url, { credential, now })).toBe(credential);
+  await plant.advance(EPOCH_MS);
+  const fresh = await renew(plant.url, { credential, now });
+  expect(fresh.expiresAt - credential.expiresAt).toBe(3 * EPOCH_MS);
+  expect((await plant.events()).at(-1)).toMatchObject({
+    event: "renew",
+    name: "sensor-17",
+    lastEpoch: now.epoch() + 4,
+  });
+  expect(await renew(plant.url, { credential: fresh, now })).toBe(fresh);
+});
+
+test.each([
+  ["a right clock", (plant) => plant.now],
+  ["a clock in 1970", () => in1970],
+  ["a clock that stopped when it went offline", () => Date.now],
+  ["a clock in 2100", () => () => Date.UTC(2100)],
+])(
+  "14 months offline across a rotation, a device with %s renews and learns the successor",
+  async (_, clockOf) => {
+    const plant = await startPlant();
+    const old = await plant.enrol("sensor-17");
+    await plant.advance(100 * DAY_MS);
+    await plant.rotate();
+    await plant.advance(326 * DAY_MS);
+    const gateway = await startGateway({
+      credential: await plant.enrol("gateway", { role: "both" }),
+      now: plant.now,
+    });
+
+    const now = clockOf(plant);
+    const renewer = startRenewer(plant, old, { now });
+    const client = startClient(gateway.url, {
+      credential: renewer,
+      now,
+      clock: now === plant.now ? "trusted" : "untrusted",
+    });
+    expect(await echoed(client)).toBe("ping");
+    expect(renewer.saved).toHaveLength(1);
+    const reloaded = await ItlsCredential.import(renewer.saved[0].export());
+    expect([reloaded.authority, reloaded.predecessors]).toEqual([plant.authority.params, [old.authority]]);
+  },
+);
+
+test("a clock that is far ahead does not stop a renewal before the end", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("sensor-17");
+  expect(await renew(plant.url, { credential, now: () => Date.UTC(2100), force: true })).not.toBe(credential);
+});
+
+test("the grace period ends", async () => {
+  const plant = await startPlant({ grace: "60d" });
+  const credential = await plant.enrol("sensor-17", { validFor: "1d" });
+  await plant.advance(credential.expiresAt - plant.now() + 59 * DAY_MS);
+  expect(await renew(plant.url, { credential, now: plant.now })).not.toBe(credential);
+  await plant.advance(2 * DAY_MS);
+  expect((await failure(renew(plant.url, { credential, now: plant.now }))).message).toContain("grace period");
+});
+
+test("a revoked key is never renewed, though its name returns", async () => {
+  const plant = await startPlant();
+  const { now } = plant;
+  const older = await plant.enrol("sensor-17", { validFor: "1d" });
+  await plant.advance(EPOCH_MS);
+  const stolen = await plant.enrol("sensor-17", { validFor: "1d" });
+  await plant.log.addRevocations([
+    { domain: "plant.example", name: "sensor-17", firstEpoch: now.epoch(), lastEpoch: now.epoch() },
+  ]);
+  await plant.advance(EPOCH_MS);
+  await plant.rotate();
+  for (const credential of [older, stolen]) {
+    expect(await failure(renew(plant.url, { credential, now }))).toMatchObject({
+      code: "revoked",
+      retryable: false,
+    });
+  }
+  const returned = await plant.enrol("sensor-17");
+  expect(await renew(plant.url, { credential: returned, now, force: true })).not.toBe(returned);
+});
+
+test("a client that has been revoked stops for good", async () => {
+  const plant = await startPlant();
+  const { now, log } = plant;
+  const gateway = await startGateway({
+    credential: await plant.enrol("gateway", { role: "both" }),
+    now,
+    revocations: log,
+  });
+  const renewer = startRenewer(plant, await plant.enrol("sensor-17"), { onWarning() {} });
+  const client = startClient(gateway.url, { credential: renewer, now });
+  await echoed(client);
+  await log.addRevocations([{ domain: "plant.example", name: "sensor-17" }]);
+  expect(await failure(client.receive())).toMatchObject({ code: "revoked", retryable: false });
+  expect(client.state).toBe("failed");
+});
+
+test("nothing that a compromised secret issued is renewed", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("sensor-17");
+  await plant.rotate({ compromised: true });
+  expect((await failure(renew(plant.url, { credential }))).message).toContain("enrol again");
+});
+
+test("a server key is renewed only for a name that the log shows as a server", async () => {
+  const plant = await startPlant();
+  const unlogged = await plant.authority.issue("gateway", { role: "both" });
+  expect((await failure(renew(plant.url, { credential: unlogged, force: true }))).code).toBe("access-denied");
+  const serverOnly = await plant.enrol("gateway", { role: "server" });
+  expect((await failure(renew(plant.url, { credential: serverOnly }))).message).toContain('"both"');
+  const client = await renew(plant.url, { credential: await plant.authority.issue("gateway"), force: true });
+  expect(client.roles).toEqual(["client"]);
+});
+
+test("a gateway renews itself epoch after epoch", async () => {
+  const plant = await startPlant();
+  const { now } = plant;
+  const renewer = startRenewer(plant, await plant.enrol("gateway", { role: "both" }), {
+    checkIntervalMs: 100,
+  });
+  const gateway = await startGateway({ credential: renewer, now });
+  const credential = await plant.enrol("sensor-17");
+  for (const count of [1, 2, 3]) {
+    now.advance(EPOCH_MS);
+    await expect.poll(() => renewer.saved.length, PATIENT).toBe(count);
+  }
+  await (await dial(gateway.url, { credential, now })).confirmed;
+  expect(JSON.parse(renewer.credential.export()).keys.filter((key) => key.server)).toHaveLength(2);
+});
+
+test("a rotation fails no connection, and after the overlap only the successor is used", async () => {
+  const plant = await startPlant();
+  const { now } = plant;
+  const failures = [];
+  const gatewayKeys = startRenewer(plant, await plant.enrol("gateway", { role: "both" }));
+  const gateway = await startGateway({
+    credential: gatewayKeys,
+    now,
+    onError: (error) => failures.push(error),
+  });
+  const old = await plant.enrol("sensor-17");
+  const visit = async (credential) => {
+    const connection = await dial(gateway.url, { credential, now });
+    await echoed(connection);
+    await connection.close();
+  };
+  const staying = await dial(gateway.url, { credential: old, now });
+
+  await plant.rotate({ overlap: "10d" });
+  const both = await renew(plant.url, { credential: old, now });
+  await Promise.all([visit(old), visit(both)]);
+  await gatewayKeys.refresh();
+  await Promise.all([visit(old), visit(both), visit(await plant.enrol("newcomer"))]);
+  expect(await echoed(staying)).toBe("ping");
+  await staying.close();
+
+  await plant.advance(EPOCH_MS);
+  await visit(both);
+  expect(failures).toEqual([]);
+  expect((await failure(visit(old))).code).toBe("unknown-authority");
+  const last = await renew(plant.url, { credential: both, now });
+  expect(JSON.parse(last.export()).predecessors).toEqual([{ authority: old.authority, keys: [] }]);
+});
+
+test("a renewer warns of a failure, and goes on until the credential is saved", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("sensor-17", { validFor: "1d" });
+  const warnings = [];
+  const saved = [];
+  const renewer = startRenewer(plant, credential, {
+    checkIntervalMs: 100,
+    onWarning: (warning) => warnings.push(warning),
+    save: (each) => (warnings.length === 0 ? Promise.reject(new Error("disk full")) : saved.push(each)),
+  });
+  await expect.poll(() => saved, PATIENT).toHaveLength(1);
+  expect(saved[0]).toBe(renewer.credential);
+  expect(warnings).toEqual([{ code: "renewal-failed", message: expect.stringContaining("disk full") }]);
+});
+
+test("one name cannot keep the service issuing", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("sensor-17", { validFor: "1d" });
+  for (let count = 1; count < 10; count++) {
+    await renew(plant.url, { credential, force: true });
+  }
+  expect(await failure(renew(plant.url, { credential, force: true }))).toMatchObject({
+    code: "overloaded",
+    retryable: true,
+  });
+});
