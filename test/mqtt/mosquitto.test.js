@@ -75,14 +75,15 @@ describe.for([4, 5])("with protocol version %i", (protocolVersion) => {
     await Promise.all([next(first, "close"), as("a")]);
   });
 
-  test("a will is published at an abort, within the ACL, and not after a clean end", async () => {
+  test("a will is published at a revocation, within the ACL, and not after a clean end", async () => {
     const { gateway, observer } = await setUp();
     const withWill = (topic, payload) =>
       connectClient(gateway.url, { protocolVersion, will: { topic, payload, qos: 1 } });
     await (await withWill(OWN, "ended")).endAsync();
     const clients = [await withWill("devices/other/t", "forged"), await withWill(OWN, "gone")];
-    for (const connection of gateway.connections) connection.abort();
-    await Promise.all(clients.map((client) => next(client, "close")));
+    const ended = clients.map((client) => next(client, "end"));
+    await gateway.revoke(sensorKey);
+    await Promise.all(ended);
 
     await eventually(() => observer.seen).toEqual([[OWN, "gone"]]);
     await observer.publishAsync("last", "", { qos: 1 });
