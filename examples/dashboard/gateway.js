@@ -1,13 +1,15 @@
-// The gateway: sensors publish readings, and dashboards subscribe to them.
+// The gateway: sensors publish readings, dashboards subscribe to them, and the web server revokes logins.
 import { listen } from "itls/node";
 
 const HISTORY_LENGTH = 40;
+const USERS_DOMAIN = "users.example";
+const USERS_EPOCH_MS = 3600_000;
 
 /** The handshake has proved the name and its domain, so they can decide what a peer may do. */
 function authorize({ name, domain }) {
-  if (domain !== "plant.example") return false;
-  if (name.startsWith("sensor-")) return "publisher";
-  if (name.startsWith("dashboard-")) return "subscriber";
+  if (domain === "plant.example" && name.startsWith("sensor-")) return "publisher";
+  if (domain === USERS_DOMAIN && name.startsWith("dashboard-")) return "subscriber";
+  if (domain === USERS_DOMAIN && name === "web-server") return "revoker";
   return false;
 }
 
@@ -21,7 +23,8 @@ function parseReading(text) {
   }
 }
 
-export function startGateway({ credential, httpServer, origins, webTransport }) {
+/** `users` is the public parameters of the users' authority. */
+export async function startGateway({ credential, users, origins, webTransport }) {
   const histories = new Map();
   const subscribers = new Set();
 
@@ -57,8 +60,19 @@ export function startGateway({ credential, httpServer, origins, webTransport }) 
     }
   }
 
-  return listen(
-    { credential, httpServer, webTransport, origins, path: "/gateway", authorize, maxQueuedBytes: 2 ** 20 },
-    (connection) => (connection.context === "publisher" ? servePublisher : serveSubscriber)(connection),
+  async function serveRevoker(connection) {
+    for await (const message of connection) {
+      // Only ever a user's name. With a last epoch, past any key that it holds, the entry is forgotten in time.
+      const lastEpoch = Math.floor(Date.now() / USERS_EPOCH_MS) + 2;
+      await gateway.revoke({ domain: USERS_DOMAIN, authority: users, name: message.text(), lastEpoch });
+      await connection.send("revoked");
+    }
+  }
+
+  const roles = { publisher: servePublisher, subscriber: serveSubscriber, revoker: serveRevoker };
+  const gateway = await listen(
+    { credential, trust: [users], port: 0, webTransport, origins, authorize, maxQueuedBytes: 2 ** 20 },
+    (connection) => roles[connection.context](connection),
   );
+  return gateway;
 }

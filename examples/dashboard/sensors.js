@@ -44,7 +44,7 @@ export async function startSensors(authority, url) {
   const { signal } = stopping;
   const running = [];
   for (const sensor of SENSORS) {
-    const credential = await authority.issue(sensor.name, { validFor: "1d" });
+    const credential = await authority.issue(sensor.name);
     const readings = (intervalMs) => simulate(sensor, intervalMs, signal);
     const finished = sensor.run(url, credential, readings, signal).catch((error) => {
       if (!signal.aborted) console.error(`${sensor.name} has stopped: ${error.message}`);

@@ -1,6 +1,7 @@
-// The web site: the page's files, the itls module, the playground, and the page's credential.
+// The web site: the page's files, the itls module, the playground, and logins.
 import { readFile } from "node:fs/promises";
-import { issueCredential } from "./login.js";
+import { text } from "node:stream/consumers";
+import { Logins } from "./login.js";
 
 const FOLDERS = {
   "": new URL("page/", import.meta.url),
@@ -18,55 +19,81 @@ const TYPES = {
   txt: "text/plain",
 };
 
-/** Tells the playground's Live view how to reach this gateway. */
-const PLAYGROUND_SITE = {
-  demo: {
-    dashboard: "/",
-    credential: "/credential",
-    gateway: "/gateway",
-    carriers: "/carriers.json",
-    peer: "gateway",
-    request: "subscribe",
-  },
-};
+const COOKIE = "HttpOnly; SameSite=Strict; Path=/";
+const USER = /^[^\p{C}]{1,40}$/u;
+const MAX_BODY_SIZE = 1024;
 
 const HEADERS = {
   "Content-Security-Policy":
     "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; " +
-    // WebTransport has a port of its own.
-    "connect-src 'self' https://127.0.0.1:*; " +
+    // The gateway has ports of its own.
+    "connect-src 'self' ws://127.0.0.1:* https://127.0.0.1:*; " +
     "base-uri 'self'; form-action 'self'; frame-ancestors 'self'",
   "Cache-Control": "no-store",
   "X-Content-Type-Options": "nosniff",
 };
 
 const refusal = (status, body) => ({ status, type: "text/plain", body });
+const json = (value) => ({ type: "application/json", body: JSON.stringify(value) });
+const nothing = (headers) => ({ status: 204, type: "text/plain", headers });
+
+/** Tells the playground's Live view how to reach the gateway. */
+function playgroundSite({ peer, webSocket }) {
+  const paths = { dashboard: "/", credential: "/playground/credential", carriers: "/carriers.json" };
+  return {
+    demo: { ...paths, gateway: webSocket, peer: peer.name, authority: peer.authority, request: "subscribe" },
+  };
+}
 
 async function readSiteFile(path) {
   if (path === "/playground") return { ...refusal(308, "Moved."), headers: { Location: "/playground/" } };
-  if (path === "/playground/site.json")
-    return { type: "application/json", body: JSON.stringify(PLAYGROUND_SITE) };
   const [, folder, name, extension] = FILE_PATH.exec(path.endsWith("/") ? `${path}index.html` : path) ?? [];
   const body = name && (await readFile(new URL(name, FOLDERS[folder])).catch(() => undefined));
   return body ? { type: TYPES[extension], body } : refusal(404, "There is no such file.");
 }
 
-/** A request listener that answers only at `origins`. */
-export function createSite(authority, origins, webTransportUrl = () => undefined) {
-  async function answer({ method, url, headers }) {
+/** A request listener that answers only at `origins`. `users` is their authority. */
+export function createSite({ users, origins, findGateway }) {
+  const logins = new Logins(users, findGateway);
+  const setCookie = (cookie) => ({ "Set-Cookie": `itls-demo=${cookie}; ${COOKIE}` });
+  const credentialFor = async (cookie) => ({ type: "application/json", body: await logins.issue(cookie) });
+
+  const actions = {
+    async "/login"(cookie, request) {
+      const user = request.headers["content-length"] <= MAX_BODY_SIZE ? (await text(request)).trim() : "";
+      if (!USER.test(user)) return refusal(400, "Give a name of 1 to 40 characters.");
+      // The browser is about to lose the old cookie, and with it the means to log that login out.
+      await logins.logOut(cookie);
+      return nothing(setCookie(logins.logIn(user)));
+    },
+    async "/logout"(cookie) {
+      await logins.logOut(cookie);
+      return nothing();
+    },
+    "/credential": (cookie) => (logins.has(cookie) ? credentialFor(cookie) : nothing()),
+    // The playground has no login form, so its visitor is logged in as a guest.
+    async "/playground/credential"(cookie) {
+      if (logins.has(cookie)) return credentialFor(cookie);
+      await logins.logOut(cookie);
+      const guest = logins.logIn("guest");
+      return { ...(await credentialFor(guest)), headers: setCookie(guest) };
+    },
+  };
+
+  async function answer(request) {
+    const { method, url, headers } = request;
     const origin = `http://${headers.host}`;
     const [path] = url.split("?");
     // Another site can point its own DNS name at this address. Its requests then carry that name.
     if (!origins.includes(origin)) return refusal(403, `Open ${origins[0]} instead.`);
-    if (path === "/carriers.json") {
-      return { type: "application/json", body: JSON.stringify({ webTransport: webTransportUrl() }) };
-    }
-    if (path !== "/credential") return readSiteFile(path);
+    if (findGateway() === undefined) return refusal(503, "The demo is starting.");
+    if (path === "/carriers.json") return json(findGateway());
+    if (path === "/playground/site.json") return json(playgroundSite(findGateway()));
+    if (!Object.hasOwn(actions, path)) return readSiteFile(path);
     if (method !== "POST" || headers.origin !== origin) {
-      return refusal(403, "Only the demo's pages may ask for a credential.");
+      return refusal(403, "Only the demo's pages may log in or out, or ask for a credential.");
     }
-    const { file, cookie } = await issueCredential(authority, headers.cookie);
-    return { type: "application/json", body: file, headers: { "Set-Cookie": cookie } };
+    return actions[path](/(?:^|; )itls-demo=([\w-]+)/.exec(headers.cookie ?? "")?.[1], request);
   }
 
   return async (request, response) => {

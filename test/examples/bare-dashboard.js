@@ -5,17 +5,21 @@ import { startGateway } from "../../examples/dashboard/gateway.js";
 import { createSite } from "../../examples/dashboard/site.js";
 import { serve } from "../support/fixtures.js";
 
-/** The demo's site and gateway with no sensors, under an authority that the test holds. */
+/** The demo's site and gateway in this process, with no sensors, under authorities that the test holds. */
 export async function startBareDashboard() {
-  const authority = await Authority.create({ domain: "plant.example", epochSeconds: 3600 });
-  const credential = await authority.issue("gateway", { role: "server" });
+  const plant = await Authority.create({ domain: "plant.example" });
+  const users = await Authority.create({ domain: "users.example", epochSeconds: 3600 });
+  const credential = await plant.issue("gateway", { role: "server" });
   const httpServer = createServer();
   const origins = [`http://127.0.0.1:${await serve(httpServer)}`];
-  httpServer.on("request", createSite(authority, origins));
-  const gateway = await startGateway({ credential, httpServer, origins });
+  const gateway = await startGateway({ credential, users: users.params, origins });
   onTestFinished(() => gateway.close({ timeoutMs: 200 }));
+  const address = { peer: { name: "gateway", authority: plant.params }, webSocket: gateway.url };
+  httpServer.on("request", createSite({ users, origins, findGateway: () => address }));
 
-  const connectAs = async (name) =>
-    connect(gateway.url, { credential: await authority.issue(name, { validFor: "1h" }), peer: "gateway" });
-  return { authority, url: origins[0], gatewayUrl: gateway.url, connectAs };
+  async function connectAs(name, issuer = name.startsWith("sensor-") ? plant : users) {
+    const peer = issuer === plant ? "gateway" : address.peer;
+    return connect(gateway.url, { credential: await issuer.issue(name, { validFor: "1h" }), peer });
+  }
+  return { plant, users, gateway, address, url: origins[0], connectAs };
 }
