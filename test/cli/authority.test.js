@@ -146,7 +146,7 @@ describe("revoke", () => {
     await itlsJson(on("revoke", "gateway", "--until-rotation"));
     expect(new Set(log().flatMap(({ revocation }) => revocation?.authority ?? [])).size).toBe(2);
     expect(await itls(issue("gateway", ...SERVER))).toMatchObject(failure(1, /is revoked/));
-    await itlsJson(on("rotate"));
+    await itlsJson(on("rotate", "--overlap", "0"));
     expect(await itlsJson(issue("gateway", ...SERVER))).toMatchObject({ issued: 1 });
   });
 });

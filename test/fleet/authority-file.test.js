@@ -50,6 +50,7 @@ test.each([{ N: 2 ** 30 }, { N: 2 }, { N: 100_000 }, { N: "131072" }, { r: 1 }, 
 
 test("other damage, and a later version, are named", async () => {
   await expect(openChanged({ ciphertext: "AAAA" })).rejects.toThrow(/damaged salt, nonce or ciphertext/);
+  await expect(openChanged({ authority: null })).rejects.toThrow(/damaged authority parameters/);
   await expect(openChanged({ version: 3 })).rejects.toThrow(/version 3. Upgrade/);
 });
 

@@ -1,13 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { loadEngine } from "../engine/load.js";
-import { decodeAuthority } from "../fleet/authority-file.js";
+import { decodeAuthority, publicPartOf } from "../fleet/authority-file.js";
 import { Ledger } from "../fleet/ledger.js";
 import { FleetLog } from "../fleet/log.js";
 import { readInputFile } from "../fleet/secret-file.js";
 import type { Authority } from "../keys/authority.js";
-import { AUTHORITY_FILE, parseKeyFile } from "../keys/key-file.js";
-import { loadAuthority, type PublicAuthority } from "../keys/params.js";
+import type { PublicAuthority } from "../keys/params.js";
 import { existingPassphrase, usualSource } from "./passphrase.js";
 import { note, type Terminal } from "./terminal.js";
 
@@ -63,8 +61,7 @@ export async function openAuthority(flags: AuthorityFlags, terminal: Terminal): 
 
 /** Needs no passphrase. */
 export async function readPublicAuthority(path: string): Promise<PublicAuthority> {
-  const { authority } = parseKeyFile(AUTHORITY_FILE, await readInputFile(path, "authority file"));
-  return loadAuthority(await loadEngine(), authority);
+  return (await publicPartOf(await readInputFile(path, "authority file"))).authority;
 }
 
 /** An authority that the library made has no log until the first entry starts one. */

@@ -1,8 +1,18 @@
 // Version 2 of the authority file: the text of `authority.export()`, sealed under a passphrase.
 import { createCipheriv, createDecipheriv, randomBytes, scrypt } from "node:crypto";
+import { loadEngine } from "../engine/load.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
-import { AUTHORITY_FILE, damaged, ENCRYPTED_VERSION, isEncrypted, parseKeyFile } from "../keys/key-file.js";
+import {
+  AUTHORITY_FILE,
+  damaged,
+  ENCRYPTED_VERSION,
+  isEncrypted,
+  type KeyFile,
+  parseKeyFile,
+  readKeyFile,
+} from "../keys/key-file.js";
+import { loadAuthority, type PublicAuthority } from "../keys/params.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { checkOptions } from "../util/options.js";
 import { readInputFile, type SecretFileOptions, writeSecretFile } from "./secret-file.js";
@@ -68,10 +78,7 @@ function readEnvelope(json: Record<string, unknown>): Envelope & { sealed: Uint8
   if (salt?.length !== SALT_SIZE || nonce?.length !== NONCE_SIZE || !sealed || sealed.length <= TAG_SIZE) {
     throw damaged(AUTHORITY_FILE, "has a damaged salt, nonce or ciphertext");
   }
-  if (typeof json.authority !== "string") {
-    throw damaged(AUTHORITY_FILE, "has no authority parameters");
-  }
-  return { authority: json.authority, cost: { N, r, p }, salt, nonce, sealed };
+  return { authority: json.authority as string, cost: { N, r, p }, salt, nonce, sealed };
 }
 
 /** @internal The text of the authority's file. */
@@ -96,13 +103,32 @@ export async function encodeAuthority(authority: Authority, passphrase: string |
   return `${JSON.stringify(file, undefined, 2)}\n`;
 }
 
+/** @internal What an authority file of any version shows without a passphrase. */
+export async function publicPartOf(
+  file: KeyFile,
+): Promise<{ authority: PublicAuthority; encrypted: boolean }> {
+  const json = parseKeyFile(AUTHORITY_FILE, file);
+  const encrypted = isEncrypted(json);
+  if (encrypted) {
+    readEnvelope(json);
+  } else {
+    readKeyFile(AUTHORITY_FILE, json);
+  }
+  const engine = await loadEngine();
+  try {
+    return { authority: loadAuthority(engine, json.authority), encrypted };
+  } catch (error) {
+    throw damaged(AUTHORITY_FILE, "has damaged authority parameters", error);
+  }
+}
+
 /** @internal Opens the contents of an authority file of any version. */
 export async function decodeAuthority(
   file: Uint8Array,
   passphrase: ReadAuthorityOptions["passphrase"],
 ): Promise<Authority> {
   const json = parseKeyFile(AUTHORITY_FILE, file);
-  if (!isEncrypted(json)) {
+  if (!(await publicPartOf(json)).encrypted) {
     return Authority.import(json);
   }
   const { sealed, ...envelope } = readEnvelope(json);

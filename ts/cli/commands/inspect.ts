@@ -4,15 +4,13 @@ import { stat } from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import { ROLES } from "../../engine/abi.js";
-import { loadEngine } from "../../engine/load.js";
 import { ItlsError, invalidArgument } from "../../errors.js";
+import { publicPartOf } from "../../fleet/authority-file.js";
 import { authorityId } from "../../fleet/ledger.js";
 import { FleetLog, type LogEntry } from "../../fleet/log.js";
 import { fileFailure, readInputFile } from "../../fleet/secret-file.js";
 import { Authority } from "../../keys/authority.js";
 import { ItlsCredential, type KeySet, keysOf } from "../../keys/credential.js";
-import { AUTHORITY_FILE, isEncrypted, parseKeyFile } from "../../keys/key-file.js";
-import { loadAuthority } from "../../keys/params.js";
 import { readToken } from "../../keys/token.js";
 import { ignore } from "../../util/async.js";
 import { authorityFacts, authorityLines, counted, startOfEpoch } from "../key-facts.js";
@@ -73,11 +71,9 @@ async function credentialReport(bytes: Uint8Array): Promise<Report> {
 }
 
 async function authorityReport(bytes: Uint8Array): Promise<Report> {
-  const json = parseKeyFile(AUTHORITY_FILE, bytes);
-  const encrypted = isEncrypted(json);
+  const { authority, encrypted } = await publicPartOf(bytes);
   // An encrypted file hides its predecessors.
-  const predecessors = encrypted ? undefined : (await Authority.import(json)).predecessors;
-  const authority = loadAuthority(await loadEngine(), json.authority);
+  const predecessors = encrypted ? undefined : (await Authority.import(bytes)).predecessors;
   const text = labelled({
     "Master secret": encrypted ? "encrypted" : "NOT encrypted",
     ...authorityLines(authority),

@@ -1,27 +1,20 @@
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
-import { type Command, InvalidArgumentError, Option } from "commander";
-import iconv from "iconv-lite";
-import { ROLES } from "../../engine/abi.js";
+import type { Command } from "commander";
 import { describe, ItlsError, invalidArgument } from "../../errors.js";
-import { readInputFile } from "../../fleet/secret-file.js";
 import type { Authority } from "../../keys/authority.js";
-import { duration, integerFrom } from "../arguments.js";
+import { integerFrom } from "../arguments.js";
 import { holdingSignals } from "../interruption.js";
-import { type ListOptions, readDeviceList } from "../issue/device-list.js";
+import { addGrantOptions, addListOptions, entriesOf, type NameFlags } from "../issue/entries.js";
 import { Folder } from "../issue/folder.js";
 import { planOf, shapeOf, type Terms } from "../issue/issuer.js";
-import { checkNames, type Entry } from "../issue/names.js";
 import { Pool } from "../issue/pool.js";
-import { Problems } from "../issue/problems.js";
 import { decide, type Item, type Run, write } from "../issue/run.js";
 import { counted, startOfEpoch } from "../key-facts.js";
 import { type AuthorityFlags, addAuthorityOptions, openAuthority, openLedger } from "../open-authority.js";
 import { note, Progress, printResult, type Terminal, visible } from "../terminal.js";
 
-interface Flags extends AuthorityFlags, ListOptions {
-  readonly from?: string;
+interface Flags extends AuthorityFlags, NameFlags {
   readonly out: string;
   readonly role: Terms["role"];
   readonly validFor?: number;
@@ -44,45 +37,6 @@ Examples:
   itls issue --authority authority.json sensor-17 sensor-18 --valid-for 90d --out keys
   itls issue --authority authority.json --from devices.csv --out keys
   itls issue --authority authority.json --from assets.tsv --column "Serial number" --out keys --dry-run`;
-
-function delimiter(text: string): string {
-  if (!/^([^"\r\n]|tab|\\t)$/.test(text)) {
-    throw new InvalidArgumentError('It must be one character, or "tab".');
-  }
-  return text.length > 1 ? "\t" : text;
-}
-
-function encoding(text: string): string {
-  if (!iconv.encodingExists(text)) {
-    throw new InvalidArgumentError("It must be the name of an encoding, such as windows-1251 or macintosh.");
-  }
-  return text;
-}
-
-async function entriesOf(names: readonly string[], flags: Flags, terminal: Terminal): Promise<Entry[]> {
-  const { from } = flags;
-  if ((from === undefined) === (names.length === 0)) {
-    throw invalidArgument("Give either names or --from with a list.");
-  }
-  if (from !== undefined) {
-    const bytes = await (from === "-" ? buffer(terminal.stdin) : readInputFile(from, "list"));
-    const { entries, notes } = readDeviceList(bytes, from === "-" ? "on standard input" : from, flags);
-    for (const text of notes) {
-      note(terminal, text);
-    }
-    return entries;
-  }
-  if ((flags.column ?? flags.delimiter ?? flags.encoding) !== undefined) {
-    throw invalidArgument("--column, --delimiter and --encoding go with --from.");
-  }
-  const problems = new Problems();
-  const entries = checkNames(
-    names.map((name, i) => ({ name, place: `name ${i + 1}` })),
-    problems,
-  );
-  problems.throwIfAny("invalid-argument", "The names need mending.");
-  return entries;
-}
 
 function termsOf(authority: Authority, { role, validFor }: Flags): Terms {
   const terms = { role, validFor, nowMs: Date.now() };
@@ -173,32 +127,15 @@ async function issue(names: string[], flags: Flags, terminal: Terminal): Promise
 }
 
 export function addIssue(program: Command, terminal: Terminal): void {
-  addAuthorityOptions(program.command("issue"))
-    .description("write a credential file for each name")
+  addListOptions(addGrantOptions(addAuthorityOptions(program.command("issue"))))
     .argument("[names...]")
+    .description("write a credential file for each name")
     .requiredOption("--out <folder>", "where the files go")
-    .addOption(
-      new Option("--role <role>", "what the keys are for").choices([...ROLES, "both"]).default("client"),
-    )
-    .option(
-      "--valid-for <time>",
-      "such as 90d (default: 1y for a client, this epoch and the next for a server)",
-      duration(),
-    )
     .option("--overwrite", "replace a name's credential that has other epochs, roles or authority")
     .option("--skip-revoked", "leave out revoked names, where the default is to stop")
     .option("--dry-run", "check everything and list the names, but write nothing")
     .option("--threads <count>", "(default: one for each core)", integerFrom(1, 256))
     .option("--json", "print JSON, with each name's file")
-    .optionsGroup("Device list:")
-    .option("--from <list>", "CSV, TSV or one name a line; - for standard input")
-    .option("--column <heading>", "the column of the names (default: name)")
-    .option(
-      "--delimiter <character>",
-      "(default: tab, semicolon, comma or |, as the header has it)",
-      delimiter,
-    )
-    .option("--encoding <name>", "(default: UTF-8 or UTF-16, or else Windows-1252)", encoding)
     .addHelpText("after", EXAMPLES)
     .action((names: string[], flags: Flags) => issue(names, flags, terminal));
 }

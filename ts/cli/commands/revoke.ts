@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { invalidArgument } from "../../errors.js";
+import { describe, ItlsError, invalidArgument } from "../../errors.js";
 import type { Ledger } from "../../fleet/ledger.js";
 import { givenName } from "../../keys/name.js";
 import { epochAt, type PublicAuthority } from "../../keys/params.js";
@@ -13,6 +13,7 @@ import {
   openLedger,
   readPublicAuthority,
 } from "../open-authority.js";
+import { openStore } from "../store.js";
 import { note, printResult, type Terminal, visible } from "../terminal.js";
 
 interface Flags extends AuthorityFlags {
@@ -21,6 +22,7 @@ interface Flags extends AuthorityFlags {
   readonly through?: number | Date;
   readonly untilRotation?: boolean;
   readonly reason?: string;
+  readonly store?: string;
   readonly json?: boolean;
 }
 
@@ -31,7 +33,7 @@ A revocation cannot be taken back. Only --until-rotation needs the passphrase.
 
 Examples:
   itls revoke --authority authority.json sensor-17 --reason stolen
-  itls revoke --authority authority.json sensor-17 sensor-18 --forever
+  itls revoke --authority authority.json sensor-17 sensor-18 --forever --store redis://127.0.0.1:6379
   itls revoke --authority authority.json gateway --until-rotation`;
 
 function dayOrEpoch(text: string): number | Date {
@@ -88,6 +90,16 @@ async function record(
   return logged;
 }
 
+async function push(url: string, revocations: readonly Revocation[]): Promise<void> {
+  try {
+    const store = await openStore(url);
+    await store.addRevocations(revocations).finally(() => store.close());
+  } catch (cause) {
+    const message = `The log has the revocation, but the store does not. Run this again. ${describe(cause)}`;
+    throw new ItlsError("store-failed", message, { cause });
+  }
+}
+
 async function revoke(given: string[], flags: Flags, terminal: Terminal): Promise<void> {
   const names = [...new Set(given.map((name) => givenName(name, "A name").text))];
   if ((flags.reason?.length ?? 0) > MAX_REASON_LENGTH) {
@@ -131,6 +143,9 @@ async function revoke(given: string[], flags: Flags, terminal: Terminal): Promis
       known: issued !== undefined,
     };
   });
+  if (flags.store !== undefined) {
+    await push(flags.store, revocations);
+  }
   const unending = flags.untilRotation ? "under every master secret so far" : "for ever";
   const lines = revoked.map(
     ({ name, lastEpoch, until }) =>
@@ -145,8 +160,13 @@ export function addRevoke(program: Command, terminal: Terminal): void {
     .argument("<names...>")
     .addOption(new Option("--forever", "the name never returns").conflicts(["through", "untilRotation"]))
     .option("--through <date or epoch>", "the last day (UTC) or epoch to cover", dayOrEpoch)
-    .addOption(new Option("--until-rotation", "the name can return after itls rotate").conflicts("through"))
+    .addOption(
+      new Option("--until-rotation", "the name can return after itls rotate and its overlap").conflicts(
+        "through",
+      ),
+    )
     .option("--reason <text>", "kept in the log")
+    .option("--store <url>", "also tell the gateways that share this Redis or Valkey")
     .option("--json", "print JSON")
     .addHelpText("after", EXAMPLES)
     .action((names: string[], flags: Flags) => revoke(names, flags, terminal));

@@ -6,6 +6,7 @@ import type { Issuance } from "../../fleet/log.js";
 import { writeSecretFile } from "../../fleet/secret-file.js";
 import type { Authority } from "../../keys/authority.js";
 import { epochAt } from "../../keys/params.js";
+import { SERVICE_NAME } from "../../lifecycle/messages.js";
 import { readPublicAuthority } from "../open-authority.js";
 import { type Progress, visible } from "../terminal.js";
 import { fileNameOf } from "./file-name.js";
@@ -33,7 +34,6 @@ export interface Run {
   readonly skipRevoked: boolean;
 }
 
-const SERVICE_NAME = "itls-authority";
 /** How many names share a sync of the log. */
 const BATCH_PER_THREAD = 64;
 
@@ -57,7 +57,7 @@ function itemsOf(run: Run, entries: readonly Entry[]): Item[] {
   const problems = new Problems();
   const { lastEpoch } = entryFor(run.authority, run.terms);
   const items = entries.map(({ name, place }): Item => {
-    const status = isRevoked(run, name) ? "revoked" : "issued";
+    const status = name !== SERVICE_NAME && isRevoked(run, name) ? "revoked" : "issued";
     if (name === SERVICE_NAME) {
       problems.add(place, `${visible(name)} is reserved for the authority's own service.`);
     } else if (status === "revoked" && !run.skipRevoked) {
