@@ -1,6 +1,7 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { readAuthorityFile } from "../../ts/fleet/authority-file.js";
+import { FleetLog } from "../../ts/fleet/log.js";
 import { writeToken } from "../../ts/keys/token.js";
 import { failure, itls, itlsJson, plant } from "./operator.js";
 
@@ -126,6 +127,19 @@ describe("revoke", () => {
       issued: 1,
       revoked: 1,
     });
+  });
+
+  test("widens to cover a renewal that slips in", async () => {
+    const { on, issue, log } = await plant();
+    await itlsJson(issue("a", ...SERVER));
+    const renewal = { ...log()[0], event: "renew", lastEpoch: log()[0].lastEpoch + 5 };
+    const { append } = FleetLog.prototype;
+    const spy = vi.spyOn(FleetLog.prototype, "append").mockImplementationOnce(function (events) {
+      return append.call(this, [renewal, ...events]);
+    });
+    onTestFinished(() => spy.mockRestore());
+    await itlsJson(on("revoke", "a"));
+    expect(log().at(-1).revocation.lastEpoch).toBe(renewal.lastEpoch);
   });
 
   test("takes a last day, a last epoch or no end, with no passphrase", async () => {

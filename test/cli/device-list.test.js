@@ -50,6 +50,12 @@ describe("gives the same names", () => {
     expect(namesIn(Buffer.from("c4e0f2f7e8ea", "hex"), { encoding: "windows-1251" })).toEqual(["Датчик"]);
   });
 
+  test("with what only looks like a delimiter or a formula", () => {
+    const names = ["=cmd|' /C calc'!A0", '=HYPERLINK("x")', "@a", "+1", "12E45", "倉庫\u3000一"];
+    expect(namesIn(names.join("\n"))).toEqual(names);
+    expect(namesIn('name\n"a,b"\n"say ""x"""\n')).toEqual(["a,b", 'say "x"']);
+  });
+
   test("and says what it assumed", () => {
     expect(read(CSV).notes).toEqual([]);
     expect(read(ansi(`Devices\n${CSV}`)).notes.join()).toMatch(/header is on line 2.*1252.*line 5 "Küche €"/);
@@ -63,6 +69,7 @@ test.each([
   ["pump\nPump\n", 'line 2: "Pump" differs only in case from "pump" (line 1)'],
   ["Title\nname,id,Name\na,1,b\n", 'line 2: columns 1 and 3 are each headed "name"'],
   ["Title\nid;device\n1;a\n2;b\n", 'line 2: no column is headed "name"; this row has "id", "device"'],
+  ["id|device\n1|a\n", 'line 1: no column is headed "name"'],
   ["Name,Jo Smith\nid,name\n1,a\n", "line 2: this and line 1 both look like the header"],
   ["gateway,roof\nname,place\npump,yard\n", 'line 1: "gateway", "roof" looks like a device'],
   ["a-1\nname\na-2\n", 'line 1: "a-1" looks like a device'],

@@ -4,7 +4,7 @@ import { decodeSaved, savedEncodingOf } from "../saved-text.js";
 import { visible } from "../terminal.js";
 import { checkNames, damageOf, type Entry } from "./names.js";
 import { Problems } from "./problems.js";
-import { DELIMITERS, filled, isTitled, type Row, readTable, type Table } from "./table.js";
+import { filled, isTitled, type Row, readTable, type Table, USUAL_DELIMITERS } from "./table.js";
 
 export interface ListOptions {
   readonly column?: string | undefined;
@@ -92,7 +92,7 @@ function rowProblem(row: Row, header: Row, index: number, width: number): string
   if (name === "") {
     return `it has no name, only ${shown(filled(row))}. Fill it in, or delete the row.`;
   }
-  if (row.cells.length === 1 && DELIMITERS.some((delimiter) => name.includes(delimiter))) {
+  if (row.cells.length === 1 && USUAL_DELIMITERS.some((delimiter) => name.includes(delimiter))) {
     return `${visible(name)} is not split as the header is. Use one delimiter throughout.`;
   }
   return undefined;

@@ -18,7 +18,10 @@ const DAMAGE: [RegExp, string][] = [
   [/^#(N\/A|REF!|VALUE!|NAME\?|DIV\/0!|NUM!|NULL!|SPILL!|#{2,})$/, `is a spreadsheet's error. ${AS_TEXT}`],
   [/^(#\s|```)/, "looks like a comment or markup, and a list has none. Delete the line."],
   [/\ufffd/, "has a character that was lost in saving. Save the list as UTF-8, or give --encoding."],
-  [/(?![ \u200c\u200d])[\p{Cf}\p{Z}]/u, "has an invisible character or an unusual space. Type it again."],
+  [
+    /(?![ \u3000]|\u200c|\u200d)[\p{Cf}\p{Z}]/u,
+    "has an invisible character or an unusual space. Type it again.",
+  ],
 ];
 
 function isMisreadUtf8(name: string): boolean {

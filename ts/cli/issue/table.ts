@@ -16,7 +16,8 @@ export interface Table {
   readonly brokenLine: number | undefined;
 }
 
-export const DELIMITERS = ["\t", ";", ",", "|"];
+export const USUAL_DELIMITERS = ["\t", ";", ","];
+const DELIMITERS = [...USUAL_DELIMITERS, "|"];
 const ROWS_SEARCHED = 100;
 const EDGE = /[\s\u200b\u200e\u200f\u202a-\u202e\u2060]/;
 
@@ -82,7 +83,13 @@ function delimitersOf(text: string, title: string): string[] {
     (delimiter) => split(text, [delimiter], title, ROWS_SEARCHED).headers[0]?.cells.length ?? 0,
   );
   const widest = Math.max(...widths);
-  return widest > 1 ? [DELIMITERS[widths.indexOf(widest)] as string] : DELIMITERS;
+  if (widest > 1) {
+    return [DELIMITERS[widths.indexOf(widest)] as string];
+  }
+  // No spreadsheet quotes a name for its "|", so that counts only when most rows have one.
+  const { rows } = split(text, ["|"], title, ROWS_SEARCHED);
+  const isPiped = widest === 0 && rows.filter(({ cells }) => cells.length > 1).length * 2 > rows.length;
+  return isPiped ? DELIMITERS : USUAL_DELIMITERS;
 }
 
 export function readTable(saved: string, title: string, delimiter: string | undefined): Table {
