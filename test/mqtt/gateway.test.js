@@ -1,5 +1,6 @@
 // The handler alone, between raw bytes and a broker that accepts anything and so hides no mistake.
 import { connect as connectTcp, createServer } from "node:net";
+import { Duplex } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import mqttPacket from "mqtt-packet";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
@@ -238,6 +239,20 @@ describe("the broker", () => {
     accept();
     await eventually(() => sockets[0].destroyed).toBe(true);
     expect(commands()).toEqual(["connect", "publish"]);
+  });
+
+  test("is not waited for without end once the client has gone", async () => {
+    // It takes the CONNECT and nothing more.
+    const stream = new Duplex({ read() {}, write: (chunk, _encoding, done) => chunk[0] === 0x10 && done() });
+    const { gateway, errors } = await setUp({ broker: () => stream, timeoutMs: 1000 });
+    const data = Buffer.concat([connectPacket(), PUBLISH]);
+    const proxy = await startProxy(gateway.urls[1]);
+    await dial(proxy.url, { alpn: ["mqtt"], earlyData: { data, idempotent: true } });
+    await eventually(() => stream.listenerCount("error")).toBeGreaterThan(0);
+    proxy.sessions[0].cut();
+    await eventually(() => gateway.connections.size).toBe(0);
+    stream.push(encode(ACCEPTED));
+    await eventually(() => [stream.destroyed, errors]).toEqual([true, [["broker", "timeout"]]]);
   });
 
   test("loses its socket when the connection is aborted before the CONNACK, or the gateway closes", async () => {

@@ -6,9 +6,9 @@ import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { mosquitto } from "../../scripts/toolchain/servers.mjs";
 import { mqttTransport, mqttUsername } from "../../ts/mqtt/client.js";
-import { Authority, connect } from "../../ts/node.js";
+import { Authority, connect, ItlsError } from "../../ts/node.js";
 import { scratchFolder } from "../scripts/scratch.js";
-import { authority, dial, failure, sensorKey, startProxy } from "../support/fixtures.js";
+import { authority, dial, EPOCH_MS, failure, sensorKey, startProxy } from "../support/fixtures.js";
 import { startMosquitto } from "./mosquitto.js";
 import {
   connectClient,
@@ -235,6 +235,23 @@ describe("the transport", () => {
     [...gateway.connections][0].abort();
     await next(client, "end");
     expect(asked.slice(4)).toEqual(["access-denied"]);
+  });
+
+  test("has a credential that has ended renewed, however long the service takes to come back", async () => {
+    const { gateway } = await setUp();
+    const renewer = {
+      credential: await authority.issue("sensor-17", {
+        validFor: "1d",
+        now: () => Date.now() - 3 * EPOCH_MS,
+      }),
+      failures: 3,
+      async refresh() {
+        if (this.failures-- > 0) throw new ItlsError("connect-failed", "It is down.", { retryable: true });
+        this.credential = sensorKey;
+      },
+    };
+    await next(startClient(gateway.url, { reconnectPeriod: 1, itls: { credential: renewer } }), "connect");
+    expect(renewer.credential).toBe(sensorKey);
   });
 
   test("stops an attempt when the client is ended", async () => {

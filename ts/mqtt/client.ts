@@ -2,6 +2,7 @@
 import type { Connect } from "../api.js";
 import type { ClientTarget } from "../client/connect.js";
 import { ItlsError, invalidArgument } from "../errors.js";
+import { sourceOf } from "../keys/keyring.js";
 import { ignore, unlessAborted } from "../util/async.js";
 import { flagOption } from "../util/options.js";
 import { MqttStream, type Open } from "./stream.js";
@@ -50,11 +51,8 @@ export function mqttTransport(
     throw invalidArgument('mqttTransport takes the connect of "itls" first, and then the URL and options.');
   }
   const optionsFor = typeof options === "function" ? options : () => options;
-  // New options may cure a refusal, and get one chance to.
-  const chances = typeof options === "function" ? 1 : 0;
-  if (typeof options !== "function") {
-    checked(options);
-  }
+  // New options or a renewed credential may cure a refusal, and get one chance to.
+  const chances = typeof options === "function" || sourceOf(checked(options).credential)?.refresh ? 1 : 0;
   const histories = new WeakMap<MqttClientLike, { error?: ItlsError | undefined; fatalErrors: number }>();
 
   return (client) => {
@@ -69,6 +67,9 @@ export function mqttTransport(
       const { error } = history;
       history.error = undefined;
       const given = checked(await unlessAborted(Promise.resolve(optionsFor({ error })), signal));
+      if (history.fatalErrors > 0) {
+        await unlessAborted(Promise.resolve(sourceOf(given.credential)?.refresh?.()), signal);
+      }
       const { earlyConnect = true, alpn = ["mqtt"], ...rest } = given;
       // A CONNECT that is heard twice only replaces its own session.
       const earlyData = earlyConnect ? { data, idempotent: true } : undefined;

@@ -44,6 +44,7 @@ export class Session {
   readonly #deadline: Watchdog;
   #broker: BrokerLink | undefined;
   #awaited: Culprit = "client";
+  #isClientGone = false;
   #isOver = false;
 
   constructor(route: Route, connection: Connection) {
@@ -117,7 +118,9 @@ export class Session {
     }
     const { bytes, isAccepted } = connect.answer(connack);
     this.#route.onBrokerAnswer();
-    this.#deadline.stop();
+    if (!this.#isClientGone) {
+      this.#deadline.stop();
+    }
     this.#connection.send(bytes);
     if (isAccepted) {
       this.#upload(stream).catch((cause) => this.#fail(this.#explain(cause), "client"));
@@ -142,6 +145,7 @@ export class Session {
   // What came before a close or a cut is still delivered. After a revocation or any other error, nothing is.
   #onClientGone(error: ItlsError | undefined): void {
     if (error === undefined || error.code === "connection-lost") {
+      this.#isClientGone = true;
       this.#await(this.#awaited);
     } else {
       this.#release();
