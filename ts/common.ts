@@ -5,7 +5,9 @@ export type { ClientTarget, ConnectOptions, Target } from "./client/connect.js";
 export type { ByteStream } from "./connection/carrier.js";
 export type { Connection } from "./connection/connection.js";
 export type { CloseOptions } from "./connection/control.js";
+export type { DatagramOptions, Retransmission } from "./connection/datagram-options.js";
 export { Endpoint } from "./connection/endpoint.js";
+export type { DatagramRoute, DatagramState } from "./connection/endpoint-datagram.js";
 export type {
   ClientEndpointOptions,
   EarlyData,

@@ -27,6 +27,7 @@ test.each([
   ["itls_early_reason", abi.EARLY_REASONS],
   ["itls_level", abi.LEVELS],
   ["itls_message_kind", abi.MESSAGE_KINDS],
+  ["itls_retransmission", abi.RETRANSMISSIONS],
   ["itls_event", abi.EVENTS],
 ])("%s is the same in C and TypeScript", (type, list) => {
   expect(list).toEqual(members(type));

@@ -37,6 +37,15 @@ export function encodeClose(options: CloseOptions): Uint8Array | undefined {
   return concat([Uint8Array.of(CLOSE, code >> 8, code & 0xff), text]);
 }
 
+/** Cuts the reason short, between two characters. */
+export function shortenClose(control: Uint8Array, most: number): Uint8Array {
+  let size = Math.min(control.length, most);
+  while (size > 3 && (control[size] ?? 0) >> 6 === 0b10) {
+    size--;
+  }
+  return control.subarray(0, size);
+}
+
 /** Undefined for those that need no action: a pong has done its work by arriving. */
 export function decodeControl(bytes: Uint8Array): Control | undefined {
   const [type, high, low] = bytes;

@@ -2,6 +2,7 @@ import { type CoreEvent, MESSAGE_KINDS, type MessageKind, STANDINGS, TICKET_ID_S
 import type { Host, HostAead, Random } from "../engine/engine.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { ByteQueue, Queue } from "../util/queue.js";
+import type { Datagrams } from "./endpoint-datagram.js";
 import type { EndpointEvent, Standing } from "./events.js";
 import type { CertificateSession } from "./plain-tls.js";
 import type { Settings } from "./settings.js";
@@ -11,6 +12,7 @@ import { Tracer } from "./trace.js";
 export type CoreNews =
   | Exclude<EndpointEvent, { type: "message" | "close" | "error" }>
   | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
+  | { readonly type: "doubt"; readonly fault: number }
   | { readonly type: "peer-closed" };
 
 /** Copies the core's events out of its memory while it runs. It must not call the core. */
@@ -24,12 +26,14 @@ export class CoreListener implements Host {
   readonly news = new Queue<CoreNews>();
   peerAlert: { alert: number; authenticated: boolean } | undefined;
   sentAlert: number | undefined;
+  readonly #datagrams: Datagrams | undefined;
   readonly #isServer: boolean;
   readonly #now: () => number;
   #tracer: Tracer | undefined;
   #partial: { kind: MessageKind; bytes: Bytes; filled: number } | undefined;
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, datagrams: Datagrams | undefined) {
+    this.#datagrams = datagrams;
     this.random = settings.random;
     this.aead = settings.aead;
     this.certificates = settings.plainTls?.newSession(settings.now, settings.random);
@@ -48,7 +52,17 @@ export class CoreListener implements Host {
   #read(event: CoreEvent, a: number, b: number, bytes: Bytes): CoreNews | undefined {
     switch (event) {
       case "output":
-        return void this.output.push(bytes.slice());
+        return this.#datagrams === undefined
+          ? void this.output.push(bytes.slice())
+          : void this.#datagrams.onOutput({ bytes: bytes.slice(), pieces: a, isRetransmission: b === 1 });
+      case "authentic":
+        return void this.#datagrams?.onAuthentic(a === 1);
+      case "timer":
+        return void this.#datagrams?.onTimer(a, b);
+      case "doubt":
+        return { type: event, fault: a };
+      case "route":
+        return undefined;
       case "message":
         this.#partial = { kind: MESSAGE_KINDS[a] as MessageKind, bytes: new Uint8Array(b), filled: 0 };
         return undefined;

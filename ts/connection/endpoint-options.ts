@@ -2,6 +2,7 @@
 import type { HostAead, Random } from "../engine/engine.js";
 import type { Credentials, Trust } from "../keys/keyring.js";
 import type { AuthorityParams } from "../keys/params.js";
+import type { DatagramOptions } from "./datagram-options.js";
 import type { ResumptionKind, Scheme, Suite } from "./facts.js";
 import type { Data } from "./message.js";
 import type { CertificateOptions, FallbackOptions } from "./plain-tls.js";
@@ -101,6 +102,8 @@ export interface SansIoOptions {
 }
 
 export interface ClientEndpointOptions extends ClientProtocolOptions, SansIoOptions {
+  /** DTLS 1.3 in place of TLS. Messages may then be lost or reordered, and each must fit one datagram. */
+  datagram?: boolean | DatagramOptions | undefined;
   /** From a `ticket` event. Pass each only once. */
   ticket?: Uint8Array | undefined;
   /** From the last `watermark` event for this peer. */
@@ -108,6 +111,8 @@ export interface ClientEndpointOptions extends ClientProtocolOptions, SansIoOpti
 }
 
 export interface ServerEndpointOptions extends ServerProtocolOptions, SansIoOptions {
+  /** DTLS 1.3 in place of TLS. Messages may then be lost or reordered, and each must fit one datagram. */
+  datagram?: boolean | DatagramOptions | undefined;
   /** Turns `find-psk` pauses on. */
   psk?: boolean | undefined;
 }

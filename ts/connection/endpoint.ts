@@ -1,29 +1,44 @@
 import { EARLY_DATA, type Role } from "../engine/abi.js";
 import { CoreConnection, type Outcome } from "../engine/connection.js";
-import { alertError, faultError } from "../engine/faults.js";
 import { loadCertificates, loadEngine, loadedEngine } from "../engine/load.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { openKeyring } from "../keys/keyring.js";
-import { type Bytes, fromUtf8, NO_BYTES, toUtf8, viewOf } from "../util/bytes.js";
+import { type Bytes, fromUtf8, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { ByteQueue } from "../util/queue.js";
-import { type CloseOptions, decodeControl, encodeClose, encodePing } from "./control.js";
+import { type CloseOptions, decodeControl, encodeClose, encodePing, shortenClose } from "./control.js";
 import { CoreListener, type CoreNews } from "./core-listener.js";
+import {
+  type DatagramRoute,
+  type DatagramState,
+  Datagrams,
+  MAX_DATAGRAM_SIZE,
+  routeOf,
+  type SentDatagram,
+} from "./endpoint-datagram.js";
+import { settleEarlyData } from "./endpoint-early.js";
+import { checkState, errorForFault, tooLargeError } from "./endpoint-errors.js";
+import { exporterArguments } from "./endpoint-exporter.js";
 import type { ClientEndpointOptions, ServerEndpointOptions } from "./endpoint-options.js";
 import type { EndpointEvent, Pause, Refusal } from "./events.js";
 import { type Facts, type HandshakeInfo, modeOf, type Peer, readFacts } from "./facts.js";
 import { type Data, Message, type Payload, payloadOf } from "./message.js";
 import { encodePsk, type Psk } from "./psk.js";
-import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "./settings.js";
+import {
+  clientSettings,
+  MAX_PUZZLE_DIFFICULTY,
+  type Settings,
+  serverSettings,
+  withDatagram,
+} from "./settings.js";
 
 const MAX_INPUT_DURING_PAUSE = 2 ** 20;
-const MAX_EXPORTER_LABEL = 249;
-const MAX_EXPORTER_SIZE = 255 * 32;
 const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloaded: "OVERLOADED" } as const;
 
 /**
  * One end of a connection, with no socket or timer. Give it the peer's bytes with `receive`; after any call,
  * collect `takeEvents()` and `takeOutput()`. A peer's fault becomes an `error` event; only misuse throws.
+ * On datagrams, each `receive` and `takeOutput` is one datagram, and `datagram` has a timer to keep.
  */
 export class Endpoint {
   readonly role: Role;
@@ -31,6 +46,7 @@ export class Endpoint {
   sentEarlyData = false;
   readonly #core: CoreConnection;
   readonly #listener: CoreListener;
+  readonly #datagrams: Datagrams | undefined;
   readonly #maxMessageSize: number;
   readonly #now: () => number;
   #events: EndpointEvent[] = [];
@@ -52,11 +68,16 @@ export class Endpoint {
 
   /** Its hello is in the output at once. */
   static client(options: ClientEndpointOptions): Endpoint {
-    return new Endpoint(clientSettings(options));
+    return new Endpoint(withDatagram(clientSettings(options), options.datagram));
   }
 
   static server(options: ServerEndpointOptions): Endpoint {
-    return new Endpoint(serverSettings(options));
+    return new Endpoint(withDatagram(serverSettings(options), options.datagram));
+  }
+
+  /** Where a datagram belongs, for a port that many connections share, with IDs of one size. */
+  static inspectDatagram(datagram: ArrayBuffer | ArrayBufferView, connectionIdSize = 0): DatagramRoute {
+    return routeOf(datagram, connectionIdSize);
   }
 
   /** @internal */
@@ -65,7 +86,8 @@ export class Endpoint {
     this.#maxMessageSize = settings.maxMessageSize;
     this.#now = settings.now;
     this.#early = settings.early;
-    this.#listener = new CoreListener(settings);
+    this.#datagrams = settings.datagram && new Datagrams(settings.datagram, () => this.#advance());
+    this.#listener = new CoreListener(settings, this.#datagrams);
     const keyring = settings.keys && openKeyring(settings.keys, settings.trust, settings.peer?.authority);
     try {
       this.#core = new CoreConnection(loadedEngine(), settings.role, keyring, this.#listener, settings.now);
@@ -83,17 +105,19 @@ export class Endpoint {
   #start(settings: Settings): void {
     const early = this.#early;
     const isStream = settings.keys === undefined || early?.protocol !== undefined;
-    if (early !== undefined && !isStream) {
-      this.#checkSize(early);
-    }
     this.#core.configure(settings.core);
     this.#core.configure(settings.plainTls?.coreOptions() ?? {});
+    this.#core.configure({ numbers: { slow: this.#datagrams?.slow } });
     let fault = this.#core.start(early?.wasDeclined ? undefined : early?.bytes.length);
+    if (early !== undefined && fault === undefined) {
+      this.#checkSize(early, isStream);
+    }
     this.sentEarlyData = fault === undefined && EARLY_DATA[this.#core.number("early-data")] === "offered";
     if (early !== undefined && this.sentEarlyData) {
       fault = this.#core.write(isStream ? undefined : early.kind, early.bytes);
     }
     this.#settle(fault);
+    this.#advance();
     if (this.#error !== undefined) {
       throw this.#error;
     }
@@ -130,14 +154,32 @@ export class Endpoint {
     return this.#open && !this.#closedHere && !this.#core.released;
   }
 
-  /** Bytes waiting for `takeOutput`. */
-  get outputSize(): number {
-    return this.#listener.output.size;
+  /** Undefined on a byte stream. */
+  get datagram(): DatagramState | undefined {
+    return this.#datagrams;
   }
 
-  /** The next bytes for the peer, if there are any. */
+  /** The option of that name or, if it is less, what one datagram holds now. */
+  get maxMessageSize(): number {
+    if (this.#datagrams !== undefined && !this.#core.released) {
+      this.#datagrams.messageLimit = this.#core.number("message-limit");
+    }
+    return Math.min(this.#maxMessageSize, this.#datagrams?.messageLimit ?? Infinity);
+  }
+
+  /** Bytes waiting for `takeOutput`. */
+  get outputSize(): number {
+    return this.#datagrams?.outputSize ?? this.#listener.output.size;
+  }
+
+  /** The next bytes for the peer, if there are any. A datagram comes whole, whatever `most` says. */
   takeOutput(most = Infinity): Bytes | undefined {
-    return this.#listener.output.take(most) as Bytes | undefined;
+    return this.#datagrams?.take()?.bytes ?? (this.#listener.output.take(most) as Bytes | undefined);
+  }
+
+  /** @internal */
+  takeDatagram(): SentDatagram | undefined {
+    return this.#datagrams?.take();
   }
 
   takeEvents(): EndpointEvent[] {
@@ -146,11 +188,16 @@ export class Endpoint {
     return events;
   }
 
-  /** Bytes from the peer, split anywhere. After the end they are ignored. */
+  /** Bytes from the peer, split anywhere, or one datagram. After the end they are ignored. */
   receive(data: ArrayBuffer | ArrayBufferView): void {
     let rest = viewOf(data);
     if (rest === undefined) {
       throw invalidArgument("receive takes bytes.");
+    }
+    if (this.#datagrams !== undefined) {
+      const datagram = rest.subarray(0, MAX_DATAGRAM_SIZE);
+      this.#step(() => this.#core.receive(datagram).fault);
+      return;
     }
     while (rest.length > 0 && !this.#core.released) {
       if (this.paused) {
@@ -168,10 +215,14 @@ export class Endpoint {
 
   /** The carrier has no more bytes. Without the peer's close_notify, that is an error: `cause`, if given. */
   receiveEnd(cause?: ItlsError): void {
-    this.#checkState(!this.paused, "receiveEnd must wait until the pause has been answered.");
+    checkState(!this.paused, "receiveEnd must wait until the pause has been answered.");
     if (!this.#closedThere) {
       const when = this.#open ? "without a close, so messages may be missing" : "during the handshake";
-      this.#fail(cause ?? retryable("connection-lost", `The connection was cut ${when}. Connect again.`));
+      this.#fail(
+        this.#datagrams?.unverifiedError ??
+          cause ??
+          retryable("connection-lost", `The connection was cut ${when}. Connect again.`),
+      );
     }
   }
 
@@ -186,13 +237,18 @@ export class Endpoint {
     }
   }
 
-  /** Answers `admit` by demanding a puzzle of this many bits, unless the hello holds a valid ticket or PSK. */
+  /**
+   * Answers `admit` by demanding a puzzle of this many bits, unless the hello holds a valid ticket or PSK. On
+   * datagrams, 0 demands only that an unproved address be proved first.
+   */
   challenge(difficulty: number): void {
-    const bits = integerOption(difficulty ?? null, "difficulty", 1, MAX_PUZZLE_DIFFICULTY) as number;
-    this.#checkState(
-      this.#pause === "admit" || this.#core.released,
-      "Only admit can be answered with a puzzle.",
-    );
+    const bits = integerOption(
+      difficulty ?? null,
+      "difficulty",
+      this.#datagrams ? 0 : 1,
+      MAX_PUZZLE_DIFFICULTY,
+    ) as number;
+    checkState(this.#pause === "admit" || this.#core.released, "Only admit can be answered with a puzzle.");
     this.#answer(undefined, Uint8Array.of(bits));
   }
 
@@ -205,19 +261,21 @@ export class Endpoint {
   send(data: Data): void {
     const payload = payloadOf(data);
     this.#checkCanSend();
-    if (!this.isStream) {
-      this.#checkSize(payload);
-    }
+    this.#checkSize(payload, this.isStream);
     this.#write(payload);
     if (this.#error !== undefined) {
       throw this.#error;
     }
   }
 
-  /** The peer's Endpoint answers by itself. A byte stream has no pings. */
+  /** The peer's Endpoint answers by itself. A byte stream has no pings, except on datagrams. */
   ping(): void {
     this.#checkCanSend();
-    this.#checkState(!this.isStream, "A byte stream has no pings.");
+    if (this.isStream && this.#datagrams !== undefined) {
+      this.updateKeys({ askPeer: false }); // which the peer must acknowledge
+      return;
+    }
+    checkState(!this.isStream, "A byte stream has no pings.");
     this.#sendControl(encodePing());
   }
 
@@ -233,19 +291,9 @@ export class Endpoint {
     label: string,
     context: ArrayBuffer | ArrayBufferView = NO_BYTES,
   ): Bytes {
-    const labelBytes = typeof label === "string" ? toUtf8(label, "label") : NO_BYTES;
-    const contextBytes = viewOf(context);
-    if (labelBytes.length === 0 || labelBytes.length > MAX_EXPORTER_LABEL || contextBytes === undefined) {
-      throw invalidArgument(
-        `An exporter takes a length, a label of 1 to ${MAX_EXPORTER_LABEL} bytes, and bytes.`,
-      );
-    }
-    const size = integerOption(length ?? null, "length", 1, MAX_EXPORTER_SIZE) as number;
-    this.#checkState(
-      this.#open && !this.#core.released,
-      "Keys can be exported only while the connection is open.",
-    );
-    return this.#core.export(labelBytes, contextBytes, size);
+    const checked = exporterArguments(length, label, context);
+    checkState(this.#open && !this.#core.released, "Keys can be exported only while the connection is open.");
+    return this.#core.export(...checked);
   }
 
   /** Sends close_notify. Receiving goes on until the peer's. On a byte stream, code and reason are not sent. */
@@ -256,7 +304,11 @@ export class Endpoint {
     }
     this.#checkCanSend();
     if (control !== undefined && !this.isStream) {
-      this.#sendControl(control);
+      this.#step(() =>
+        this.#datagrams === undefined
+          ? this.#core.write("control", control)
+          : this.#core.setFarewell(shortenClose(control, this.#core.number("message-limit") - 2)),
+      );
     }
     this.#closedHere = true;
     this.#step(() => this.#core.close());
@@ -270,15 +322,10 @@ export class Endpoint {
   /** Wipes the keys and frees the memory, telling the peer nothing. The end of a connection does the same. */
   destroy(): void {
     this.#core.release();
+    this.#datagrams?.stop();
     this.#unread = undefined;
     this.#early = undefined;
     this.#pause = undefined;
-  }
-
-  #checkState(condition: boolean, message: string): void {
-    if (!condition) {
-      throw new ItlsError("invalid-state", message);
-    }
   }
 
   #checkCanSend(): void {
@@ -288,19 +335,21 @@ export class Endpoint {
     if (this.#closedHere || this.#core.released) {
       throw new ItlsError("closed", "The connection is closed, so nothing more can be sent.");
     }
-    this.#checkState(
-      this.#open,
-      "Nothing can be sent before the open event. Use earlyData for the first flight.",
-    );
+    checkState(this.#open, "Nothing can be sent before the open event. Use earlyData for the first flight.");
   }
 
-  #checkSize({ bytes }: Payload): void {
-    if (bytes.length > this.#maxMessageSize) {
-      throw new ItlsError(
-        "message-too-large",
-        `A message of ${bytes.length} bytes is over maxMessageSize, ${this.#maxMessageSize}. Split it, or raise ` +
-          "the limit on both sides.",
-      );
+  #sizeError({ bytes }: Payload): ItlsError | undefined {
+    const limit = this.maxMessageSize;
+    return bytes.length > limit
+      ? tooLargeError(bytes.length, limit, limit === this.#maxMessageSize)
+      : undefined;
+  }
+
+  /** A byte stream has no limit, unless it is on datagrams. */
+  #checkSize(payload: Payload, isStream: boolean): void {
+    const error = isStream && this.#datagrams === undefined ? undefined : this.#sizeError(payload);
+    if (error !== undefined) {
+      throw error;
     }
   }
 
@@ -325,12 +374,14 @@ export class Endpoint {
     if (this.#core.released) {
       return;
     }
-    this.#checkState(this.paused, "There is no pause to answer.");
+    checkState(this.paused, "There is no pause to answer.");
     const unread = this.#unread?.take(Infinity) ?? NO_BYTES;
     this.#unread = undefined;
     this.#pause = undefined;
     this.#step(() => this.#core.answer(refusal, state));
-    this.receive(unread);
+    if (unread.length > 0) {
+      this.receive(unread);
+    }
   }
 
   #abort(fault: string, error?: ItlsError): void {
@@ -338,8 +389,32 @@ export class Endpoint {
     this.#step(() => this.#core.abort(fault), error);
   }
 
-  /** Makes one call into the core, unless it has ended, and acts on what comes of it. */
   #step(call: () => Outcome, error?: ItlsError): void {
+    const datagrams = this.#open ? undefined : this.#datagrams;
+    this.#call(datagrams === undefined ? call : () => datagrams.timed(call), error);
+    this.#advance();
+    if (this.#closedHere && this.#closedThere && this.#datagrams === undefined) {
+      this.destroy();
+    }
+  }
+
+  #advance(): void {
+    const datagrams = this.#datagrams;
+    if (datagrams === undefined) {
+      return;
+    }
+    this.#call(() => this.#core.advance(datagrams.tick()));
+    if (datagrams.ended && !this.#core.released) {
+      // The peer's close_notify was lost, or the peer is gone.
+      if (!this.#closedThere) {
+        this.#onPeerClosed();
+      }
+      this.destroy();
+    }
+  }
+
+  /** Makes one call into the core, unless it has ended, and acts on what comes of it. */
+  #call(call: () => Outcome, error?: ItlsError): void {
     if (this.#core.released) {
       return;
     }
@@ -352,9 +427,6 @@ export class Endpoint {
       return;
     }
     this.#settle(fault, error);
-    if (this.#closedHere && this.#closedThere) {
-      this.destroy();
-    }
   }
 
   #settle(fault: Outcome, error?: ItlsError): void {
@@ -370,19 +442,8 @@ export class Endpoint {
   }
 
   #errorFor(fault: string): ItlsError {
-    const { peerAlert, sentAlert, certificates } = this.#listener;
-    if (peerAlert !== undefined) {
-      // With certificates, the handshake's keys are nobody's in particular until it has finished.
-      const isPlainTls = !this.#core.released && modeOf(this.#core) === "certificate";
-      return alertError(peerAlert.alert, peerAlert.authenticated && (this.#open || !isPlainTls), isPlainTls);
-    }
-    const now = new Date(this.#now());
-    const aboutClock = /^(KEYS_|EPOCH_)/.test(fault) && !Number.isNaN(now.getTime());
-    return faultError(
-      fault,
-      sentAlert,
-      aboutClock ? `The clock says ${now.toISOString()}.` : certificates?.detail,
-    );
+    const isPlainTls = !this.#core.released && modeOf(this.#core) === "certificate";
+    return errorForFault(fault, this.#listener, { isOpen: this.#open, isPlainTls, nowMs: this.#now() });
   }
 
   #fail(error: ItlsError): void {
@@ -400,8 +461,13 @@ export class Endpoint {
       return;
     }
     if (news.type === "peer-closed") {
-      this.#closedThere = true;
-      this.#events.push({ type: "close", code: this.#peerClose?.code, reason: this.#peerClose?.reason });
+      this.#onPeerClosed();
+      return;
+    }
+    if (news.type === "doubt") {
+      (this.#datagrams as Datagrams).unverifiedError = this.#errorFor(
+        this.#core.engine.faultName(news.fault),
+      );
       return;
     }
     if (news.type === "open" || (news.type === "pause" && news.question === "authorize")) {
@@ -412,37 +478,32 @@ export class Endpoint {
       this.#pause = news.question;
     }
     if (news.type === "open") {
-      this.#open = true;
-      this.#sendWhatWasNotEarly(alive);
+      this.#onOpen(alive);
     }
   }
 
-  // Early data is written for the first protocol offered, and would mean something else in another.
+  #onPeerClosed(): void {
+    this.#closedThere = true;
+    this.#events.push({ type: "close", code: this.#peerClose?.code, reason: this.#peerClose?.reason });
+  }
+
   #readFacts(): Facts {
     const { certificates, pskIdentity } = this.#listener;
-    const facts = readFacts(this.#core, { certificate: certificates?.peer, pskIdentity });
-    const isMisplaced = this.#early !== undefined && facts.alpn !== this.#early.protocol;
-    if (!isMisplaced && !this.#early?.wasDeclined) {
-      return facts;
-    }
-    this.#early = isMisplaced ? undefined : this.#early;
-    const earlyDataReason = isMisplaced ? "mismatch" : "peer-declined";
-    return {
-      ...facts,
-      handshake: Object.freeze({ ...facts.handshake, earlyData: "declined", earlyDataReason }),
-    };
+    const read = readFacts(this.#core, { certificate: certificates?.peer, pskIdentity });
+    const { facts, unsent } = settleEarlyData(read, this.#early);
+    this.#early = unsent;
+    return facts;
   }
 
-  #sendWhatWasNotEarly(alive: boolean): void {
+  #onOpen(alive: boolean): void {
     const early = this.#early;
-    const outcome = this.handshake?.earlyData;
     this.#early = undefined;
-    if (
-      alive &&
-      early !== undefined &&
-      (outcome === "none" || (outcome === "declined" && early.idempotent))
-    ) {
-      this.#write(early);
+    this.#open = true;
+    this.#datagrams?.onOpen();
+    if (alive && early !== undefined) {
+      // The peer's connection ID may have taken the room that it had.
+      const error = this.#datagrams && this.#sizeError(early);
+      error === undefined ? this.#write(early) : this.abort(error);
     }
   }
 
@@ -452,7 +513,7 @@ export class Endpoint {
       if (control?.type === "close") {
         this.#peerClose = control;
       } else if (control?.type === "ping" && alive && this.canSend) {
-        this.#sendControl(control.pong);
+        this.#sendControl(control.pong.subarray(0, this.#datagrams && this.#core.number("message-limit")));
       }
       return;
     }

@@ -31,7 +31,10 @@ export type Pause =
       readonly count: number;
       readonly lifetimeSeconds: number;
     }
-  /** The public-key work comes next. `solvedDifficulty` is 0 without a solution. */
+  /**
+   * The public-key work comes next. `solvedDifficulty` is 0 without a solution. On datagrams a slow
+   * client pauses here too: send the output first.
+   */
   | {
       readonly type: "pause";
       readonly question: "work";

@@ -17,6 +17,7 @@ import {
   integerOption,
   listOf,
 } from "../util/options.js";
+import { type DatagramSettings, withDatagram } from "./datagram-options.js";
 import {
   CLIENT_PROTOCOL_OPTIONS,
   type ClientEndpointOptions,
@@ -32,6 +33,8 @@ import { type ResumptionKind, SCHEMES, SUITES, suiteId } from "./facts.js";
 import { type Payload, payloadOf } from "./message.js";
 import { PlainTls } from "./plain-tls.js";
 import { clientPskOptions, MAX_EARLY_DATA } from "./psk.js";
+
+export { withDatagram };
 
 export const DEFAULT_MAX_MESSAGE_SIZE = 16 * 2 ** 20;
 const DEFAULT_CLOCK_TOLERANCE_SECONDS = 300;
@@ -51,6 +54,7 @@ export interface Settings extends SansIoOptions {
   readonly peer?: { readonly name: string; readonly authority: PublicAuthority | undefined };
   readonly clockErrorSeconds?: number | undefined;
   readonly early?: Early | undefined;
+  readonly datagram?: DatagramSettings | undefined;
 }
 
 export interface Early extends Payload {
@@ -215,7 +219,7 @@ export function clientSettings(
 ): Settings {
   checkOptions(
     options,
-    [...CLIENT_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "ticket", "watermark"],
+    [...CLIENT_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "ticket", "watermark", "datagram"],
     "Endpoint.client",
   );
   const { psk, fallback } = options;
@@ -253,7 +257,11 @@ function windowOption(value: unknown): number {
 }
 
 export function serverSettings(options: ServerEndpointOptions): Settings {
-  checkOptions(options, [...SERVER_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "psk"], "Endpoint.server");
+  checkOptions(
+    options,
+    [...SERVER_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "psk", "datagram"],
+    "Endpoint.server",
+  );
   const contact = detailsOf(options.firstContact ?? false, "firstContact", [
     "windowSeconds",
     "clockErrorSeconds",

@@ -30,7 +30,7 @@ export interface RecordTrace {
   readonly level: Level;
   /** The true one, inside any encryption. */
   readonly contentType: string;
-  /** In that direction's byte stream. */
+  /** In that direction's byte stream. On datagrams, the size of the records before it. */
   readonly offset: number;
   /** On the wire, with header and tag. */
   readonly size: number;
@@ -44,6 +44,8 @@ const MESSAGE_NAMES: Readonly<Record<number, string>> = {
   4: "NewSessionTicket",
   5: "EndOfEarlyData",
   8: "EncryptedExtensions",
+  9: "RequestConnectionId",
+  10: "NewConnectionId",
   11: "Certificate",
   13: "CertificateRequest",
   15: "CertificateVerify",
@@ -56,6 +58,7 @@ const CONTENT_TYPES: Readonly<Record<number, string>> = {
   21: "alert",
   22: "handshake",
   23: "application_data",
+  26: "ack",
 };
 
 /** Turns the core's trace events into objects. */

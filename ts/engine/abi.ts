@@ -25,6 +25,13 @@ export const NUMBER_OPTIONS = [
   "max-puzzle",
   "stateless-tickets",
   "grace",
+  "mtu",
+  "retransmission",
+  "network-ms",
+  "compute-ms",
+  "slow",
+  "connection-ids",
+  "unproved-path",
 ] as const;
 export const BYTES_OPTIONS = [
   "suites",
@@ -40,6 +47,8 @@ export const BYTES_OPTIONS = [
   "signature-schemes",
   "psk-identity",
   "psk",
+  "connection-id",
+  "address",
 ] as const;
 export const FACTS = [
   "mode",
@@ -55,6 +64,7 @@ export const FACTS = [
   "own-epoch",
   "peer-authority",
   "own-authority",
+  "message-limit",
 ] as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;
@@ -99,7 +109,14 @@ export const EVENTS = [
   "spend",
   "solve",
   "peer-certificate",
+  "authentic",
+  "doubt",
+  "timer",
+  "route",
 ] as const;
+export const RETRANSMISSIONS = ["adaptive", "aggressive", "doubling"] as const;
+export const DATAGRAM_STATES = { pathProved: 1, settled: 2, ended: 4 } as const;
+export const ROUTES = { id: 0, hello: 1 } as const;
 
 export type Role = (typeof ROLES)[number];
 export type NumberOption = (typeof NUMBER_OPTIONS)[number];
@@ -125,7 +142,9 @@ type FunctionName =
   | `master_${"create" | "load" | "authority" | "export" | "extract" | "free"}`
   | `credential_${"new" | "add" | "check" | "key" | "erase" | "release"}`
   | `keyring_${"new" | "hold" | "trust" | "seal" | "release"}`
-  | `set_${"number" | "bytes" | "time"}`
+  | `set_${"number" | "bytes" | "time" | "farewell"}`
+  | "advance"
+  | "inspect_datagram"
   | "new"
   | "free"
   | "number"

@@ -27,6 +27,20 @@ export type Outcome = string | undefined;
 // Whole records, so that writing a message in pieces does not make short ones.
 const PIECE_SIZE = 6 * 16384;
 
+export function inspectDatagram(
+  engine: Engine,
+  datagram: Uint8Array,
+  idSize: number,
+): { route: number; bytes: Bytes } | undefined {
+  let found: { route: number; bytes: Bytes } | undefined;
+  engine.call((c) => c.itls_inspect_datagram(...engine.pass(datagram), idSize), {
+    onEvent(_event, route, _b, bytes) {
+      found = { route, bytes: bytes.slice() };
+    },
+  });
+  return found;
+}
+
 /** The module's connection. Its events go to the host during the call that causes them. */
 export class CoreConnection extends Handle {
   readonly #host: Host;
@@ -106,6 +120,14 @@ export class CoreConnection extends Handle {
 
   updateKeys(askPeer: boolean): Outcome {
     return this.#run((c, pointer) => c.itls_update_keys(pointer, Number(askPeer)));
+  }
+
+  advance(steadyMs: number): Outcome {
+    return this.#run((c, pointer) => c.itls_advance(pointer, steadyMs));
+  }
+
+  setFarewell(control: Uint8Array): Outcome {
+    return this.#run((c, pointer) => c.itls_set_farewell(pointer, ...this.engine.pass(control)));
   }
 
   close(): Outcome {

@@ -60,6 +60,15 @@ const LASTING: Readonly<Record<string, Meaning>> = {
 const PASSING: Readonly<Record<string, Meaning>> = {
   OUT_OF_MEMORY: ["overloaded", "The iTLS module has run out of memory. Close some connections."],
   OVERLOADED: ["overloaded", "This side has too much work waiting to take the connection."],
+  PEER_SILENT: [
+    "timeout",
+    "The peer never acknowledged the handshake, so nothing may have arrived. Connect again.",
+  ],
+  KEY_WORN_OUT: ["connection-lost", "A key reached its limit and could not be replaced. Connect again."],
+  CONNECTION_ID_TOO_LONG: [
+    "negotiation-failed",
+    "The peer's connection ID leaves no room in a datagram. Raise the MTU.",
+  ],
   KEYS_NOT_YET_VALID: [
     "clock",
     `The clock is earlier than the credential's keys. Set the clock. ${CLOCKLESS}`,

@@ -15,6 +15,8 @@ static inline void emit(const context *from, itls_event event, uint32_t a, uint3
   itls_host_event(from->owner, event, a, b, bytes.data, bytes.size);
 }
 
+static inline bool uses_datagrams(const context *ctx) { return ctx->number[ITLS_NUMBER_MTU] != 0; }
+
 // Times on the wire are seconds mod 2^32, compared as signed differences.
 static inline int64_t seconds_since(const context *from, uint32_t time) {
   return (int32_t)((uint32_t)from->now - time);

@@ -9,6 +9,7 @@
 
 typedef struct {
   bool failed;
+  bool is_datagram;              // a ClientHello has one more field
   const itls_connection *traced; // gets a TRACE_FIELD event for each named read, unless NULL
   const uint8_t *origin;         // offset 0 of those events
 } parse;

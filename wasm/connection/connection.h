@@ -2,14 +2,20 @@
 #ifndef ITLS_CONNECTION_CONNECTION_H
 #define ITLS_CONNECTION_CONNECTION_H
 
+#include "datagram/datagram.h"
 #include "handshake/handshake.h"
 #include "stream/framing.h"
 #include "stream/stream.h"
+
+typedef struct checkpoint checkpoint;
 
 struct itls_connection {
   context ctx;
   session settled;
   stream records;
+  datagram *datagrams; // in place of the stream, or NULL
+  checkpoint *before_hello;
+  bool announced_work;
   handshake *hs; // NULL once done
   itls_fault failure;
   bool started;
@@ -36,6 +42,21 @@ extern const stream_sink CONNECTION_SINK;
 itls_fault connection_conclude(itls_connection *connection, itls_fault fault);
 // Sends close_notify, if it has been asked for and nothing holds it back.
 itls_fault connection_close_if_due(itls_connection *connection);
+// A client has heard that it was accepted. `is_last` says that no ticket is still to come.
+itls_fault connection_note_acceptance(itls_connection *connection, bool is_last);
+
+itls_fault connection_use_datagrams(itls_connection *connection);
+void connection_drop_checkpoint(itls_connection *connection);
+// On datagrams.
+uint32_t connection_message_limit(const itls_connection *connection);
+
+static inline bool is_client(const itls_connection *connection) {
+  return connection->ctx.role == ITLS_ROLE_CLIENT;
+}
+
+static inline bool is_paused(const itls_connection *connection) {
+  return connection->hs != NULL && connection->hs->paused != NULL;
+}
 
 static inline bool carries_messages(const itls_connection *connection) {
   return connection->settled.alpn.size == 0 && session_has_names(&connection->settled);

@@ -19,7 +19,9 @@ itls_connection *itls_new(itls_role role, itls_keyring *keyring) {
                  [ITLS_NUMBER_MAX_EARLY_DATA] = BASE_EARLY_DATA_LIMIT,
                  [ITLS_NUMBER_MAX_MESSAGE] = 1 << 24,
                  [ITLS_NUMBER_RESUMPTION_LIFETIME] = 86400,
-                 [ITLS_NUMBER_MAX_PUZZLE] = 22},
+                 [ITLS_NUMBER_MAX_PUZZLE] = 22,
+                 [ITLS_NUMBER_NETWORK_MS] = 400,
+                 [ITLS_NUMBER_COMPUTE_MS] = 5000},
   };
   stream_start(&connection->records, &connection->ctx, &CONNECTION_SINK, connection);
   connection->hs =
@@ -36,6 +38,9 @@ static void drop_secrets(itls_connection *connection) {
   handshake_free(connection->hs);
   connection->hs = NULL;
   stream_end(&connection->records);
+  connection_drop_checkpoint(connection);
+  datagram_free(connection->datagrams);
+  connection->datagrams = NULL;
   buffer_free(&connection->unauthorized);
   buffer_free(&connection->offload);
   resumption_wipe(&connection->settled.resumption);
@@ -51,13 +56,22 @@ void itls_free(itls_connection *connection) {
   }
 }
 
+static bool send_fatal_alert(itls_connection *connection, uint8_t alert) {
+  datagram *datagrams = connection->datagrams;
+  if (uses_datagrams(&connection->ctx)) {
+    bool peer_knows_us = datagrams != NULL && datagrams->plaintext_sequence + datagrams->path.allowance > 0;
+    return peer_knows_us && datagrams->close != CLOSE_SENT &&
+           datagram_send_alert(datagrams, alert) == ITLS_OK;
+  }
+  stream *records = &connection->records;
+  bool peer_knows_us = !is_client(connection) || records->hello_passed;
+  return peer_knows_us && !records->write_closed && stream_send_alert(records, alert) == ITLS_OK;
+}
+
 static NOINLINE void fail(itls_connection *connection, itls_fault fault) {
   connection->failure = fault == ITLS_FAULT_MISUSE ? ITLS_FAULT_INTERNAL : fault;
   uint8_t alert = fault_alert(connection->failure);
-  const stream *records = &connection->records;
-  bool peer_knows_us = connection->ctx.role == ITLS_ROLE_SERVER || records->hello_passed;
-  if (alert != ALERT_NONE && peer_knows_us && !records->write_closed &&
-      stream_send_alert(&connection->records, alert) == ITLS_OK) {
+  if (alert != ALERT_NONE && send_fatal_alert(connection, alert)) {
     emit(&connection->ctx, ITLS_EVENT_ALERT_SENT, alert, 0, NO_BYTES);
   }
   drop_secrets(connection);
@@ -116,8 +130,7 @@ void itls_set_time(itls_connection *connection, double unix_seconds) {
 }
 
 static const party *party_of(const itls_connection *connection, bool own) {
-  bool is_client = (connection->ctx.role == ITLS_ROLE_CLIENT) == own;
-  return is_client ? &connection->settled.client : &connection->settled.server;
+  return is_client(connection) == own ? &connection->settled.client : &connection->settled.server;
 }
 
 uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
@@ -138,6 +151,8 @@ uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
   case ITLS_FACT_PEER_EPOCH:
   case ITLS_FACT_OWN_EPOCH:
     return party_of(connection, fact == ITLS_FACT_OWN_EPOCH)->epoch;
+  case ITLS_FACT_MESSAGE_LIMIT:
+    return connection->datagrams == NULL ? 0 : connection_message_limit(connection);
   default:
     return 0;
   }

@@ -8,12 +8,6 @@
 
 enum { MAX_TICKET_LIFETIME = 604800 }; // RFC 8446, section 4.6.1
 
-static bool is_client(const itls_connection *connection) { return connection->ctx.role == ITLS_ROLE_CLIENT; }
-
-static bool is_paused(const itls_connection *connection) {
-  return connection->hs != NULL && connection->hs->paused != NULL;
-}
-
 static void announce(itls_connection *connection, bool *state, itls_event event) {
   if (!*state) {
     *state = true;
@@ -23,7 +17,10 @@ static void announce(itls_connection *connection, bool *state, itls_event event)
 
 static itls_fault deliver(itls_connection *connection, span data, bool early) {
   if (carries_messages(connection)) {
-    return deframe(&connection->incoming, &connection->ctx, data, early);
+    TRY(deframe(&connection->incoming, &connection->ctx, data, early));
+    REQUIRE(connection->datagrams == NULL || deframer_is_between_messages(&connection->incoming),
+            MESSAGE_CUT_SHORT);
+    return ITLS_OK;
   }
   if (data.size > 0) {
     emit(&connection->ctx, ITLS_EVENT_DATA, early, 0, data);
@@ -32,10 +29,10 @@ static itls_fault deliver(itls_connection *connection, span data, bool early) {
 }
 
 // A client learns that it was accepted from the first thing it reads after the handshake. That is a ticket,
-// or else an empty record.
+// or else an empty record. On datagrams the ACK of its Finished says as much.
 static itls_fault confirm_client(itls_connection *connection, bool state_is_missing) {
   announce(connection, &connection->confirmed, ITLS_EVENT_CONFIRMED);
-  if (connection->records.writing.sequence == 0 || state_is_missing) {
+  if (connection->datagrams == NULL && (connection->records.writing.sequence == 0 || state_is_missing)) {
     TRY(stream_write(&connection->records, NO_BYTES, NO_BYTES));
   }
   return connection_close_if_due(connection);
@@ -45,8 +42,9 @@ static itls_fault confirm_client(itls_connection *connection, bool state_is_miss
 static itls_fault after_step(itls_connection *connection) {
   handshake *hs = connection->hs;
   // A client that asked for resumption may hold its close back until it hears that no state is coming.
-  bool state_is_missing =
-      hs->server.hello.ext.resumption.kinds.size > 0 && connection->records.flight.size == 0;
+  datagram *datagrams = connection->datagrams;
+  bool has_ticket = datagrams != NULL ? datagrams->pieces != NULL : connection->records.flight.size > 0;
+  bool state_is_missing = hs->server.hello.ext.resumption.kinds.size > 0 && !has_ticket;
   TRY(stream_flush(&connection->records));
   if (hs->done || hs->server.authorized) {
     announce(connection, &connection->open, ITLS_EVENT_OPEN);
@@ -57,14 +55,17 @@ static itls_fault after_step(itls_connection *connection) {
   if (!hs->done) {
     return ITLS_OK;
   }
+  if (datagrams != NULL) {
+    datagram_establish(datagrams, state_is_missing);
+    connection_drop_checkpoint(connection);
+  }
   handshake_free(hs);
   connection->hs = NULL;
   connection->awaits_state = is_client(connection) && client_may_offload(&connection->settled);
   return is_client(connection) ? ITLS_OK : confirm_client(connection, state_is_missing);
 }
 
-// `is_last` says that no ticket is still to come.
-static itls_fault note_acceptance(itls_connection *connection, bool is_last) {
+itls_fault connection_note_acceptance(itls_connection *connection, bool is_last) {
   if (!is_client(connection)) {
     return ITLS_OK;
   }
@@ -90,7 +91,7 @@ static itls_fault on_ticket(itls_connection *connection, span message) {
   } else if (session_has_names(settled) && (ticket.ext.present & HAS_RESUMPTION) != 0) {
     TRY(client_keep_state(&connection->ctx, settled, &ticket, &connection->offload));
   }
-  return note_acceptance(connection, true);
+  return connection_note_acceptance(connection, true);
 }
 
 static itls_fault on_message(void *receiver, span message) {
@@ -110,7 +111,7 @@ static itls_fault on_message(void *receiver, span message) {
 static itls_fault on_data(void *receiver, span data, bool early) {
   itls_connection *connection = receiver;
   if (connection->open) {
-    TRY(note_acceptance(connection, data.size == 0));
+    TRY(connection_note_acceptance(connection, data.size == 0));
     return deliver(connection, data, early);
   }
   REQUIRE(early, UNEXPECTED_RECORD);
@@ -125,7 +126,7 @@ static itls_fault on_close(void *receiver) {
   if (connection->has_offloaded) {
     emit(&connection->ctx, ITLS_EVENT_TICKET, 0, 0, NO_BYTES);
   }
-  TRY(note_acceptance(connection, true));
+  TRY(connection_note_acceptance(connection, true));
   emit(&connection->ctx, ITLS_EVENT_PEER_CLOSED, 0, 0, NO_BYTES);
   return ITLS_OK;
 }
@@ -134,6 +135,7 @@ const stream_sink CONNECTION_SINK = {on_message, on_data, on_close};
 
 static NOINLINE itls_fault start(itls_connection *connection, bool early, uint32_t early_size) {
   handshake *hs = connection->hs;
+  TRY(uses_datagrams(&connection->ctx) ? connection_use_datagrams(connection) : ITLS_OK);
   if (!is_client(connection)) {
     server_start(hs);
     return ITLS_OK;
@@ -161,6 +163,10 @@ itls_fault itls_receive(itls_connection *connection, const uint8_t *bytes, size_
   TRY(connection->failure);
   REQUIRE(connection->started, MISUSE);
   span input = {bytes, size};
+  if (connection->datagrams != NULL) {
+    *taken = size;
+    return connection_conclude(connection, datagram_read(connection->datagrams, input));
+  }
   itls_fault fault = ITLS_OK;
   while (fault == ITLS_OK && input.size > 0 && !is_paused(connection)) {
     fault = stream_read(&connection->records, &input);
@@ -177,7 +183,9 @@ static NOINLINE itls_fault answer(itls_connection *connection, itls_fault refusa
   if (!is_client(connection)) {
     TRY(server_work_on_hello(hs));
   }
-  return after_step(connection);
+  TRY(after_step(connection));
+  return connection->datagrams != NULL && !is_paused(connection) ? datagram_resume(connection->datagrams)
+                                                                 : ITLS_OK;
 }
 
 itls_fault itls_answer(itls_connection *connection, itls_fault refusal, const uint8_t *bytes, size_t size) {

@@ -17,6 +17,7 @@ itls_fault itls_begin_message(itls_connection *connection, itls_message_kind kin
   REQUIRE((unsigned)kind <= ITLS_KIND_CONTROL, MISUSE);
   size_t prefix_size = prefix_encode(connection->prefix, kind, size).size;
   REQUIRE(may_write(connection, (uint64_t)prefix_size + size), MISUSE);
+  REQUIRE(connection->datagrams == NULL || size <= connection_message_limit(connection), MISUSE);
   connection->prefix_size = prefix_size;
   connection->payload_left = size;
   return ITLS_OK;
@@ -29,6 +30,10 @@ itls_fault itls_write(itls_connection *connection, const uint8_t *bytes, size_t 
     return ITLS_OK;
   }
   REQUIRE(may_write(connection, prefix.size + size), MISUSE);
+  datagram *datagrams = connection->datagrams;
+  REQUIRE(datagrams == NULL ||
+              (prefix.size + size <= datagram_capacity(datagrams) && size >= connection->payload_left),
+          MISUSE);
   if (carries_messages(connection)) {
     REQUIRE(size <= connection->payload_left, MISUSE);
     connection->payload_left -= (uint32_t)size;
@@ -38,24 +43,38 @@ itls_fault itls_write(itls_connection *connection, const uint8_t *bytes, size_t 
     connection->early_data_left -= (uint32_t)(prefix.size + size);
     connection->stack_is_hot = true;
   }
-  return connection_conclude(connection, stream_write(&connection->records, prefix, (span){bytes, size}));
+  span body = {bytes, size};
+  return connection_conclude(connection, datagrams != NULL
+                                             ? datagram_write(datagrams, prefix, body)
+                                             : stream_write(&connection->records, prefix, body));
 }
 
 itls_fault itls_update_keys(itls_connection *connection, bool ask_peer) {
   TRY(connection->failure);
   REQUIRE(connection->open && !connection->closing, MISUSE);
+  if (connection->datagrams != NULL) {
+    datagram_update_keys(connection->datagrams, ask_peer);
+    return ITLS_OK;
+  }
   return connection_conclude(connection, stream_update_keys(&connection->records, ask_peer));
 }
 
 itls_fault connection_close_if_due(itls_connection *connection) {
   stream *records = &connection->records;
-  if (!connection->closing || connection->hs != NULL || connection->awaits_state || records->write_closed) {
+  datagram *datagrams = connection->datagrams;
+  bool is_closed = datagrams != NULL ? datagrams->close != CLOSE_NONE : records->write_closed;
+  if (!connection->closing || connection->hs != NULL || connection->awaits_state || is_closed) {
     return ITLS_OK;
   }
   if (connection->offload.size > 0) {
-    TRY(records->as_channel.kind->send(&records->as_channel, buffer_span(&connection->offload)));
+    channel *out = datagrams != NULL ? &datagrams->as_channel : &records->as_channel;
+    TRY(out->kind->send(out, buffer_span(&connection->offload)));
     TRY(stream_flush(records));
     connection->has_offloaded = true;
+  }
+  if (datagrams != NULL) {
+    datagram_close(datagrams);
+    return ITLS_OK;
   }
   return stream_send_alert(records, ALERT_CLOSE_NOTIFY);
 }

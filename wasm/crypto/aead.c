@@ -1,17 +1,18 @@
 #include "crypto/aead.h"
 
+#include <openssl/chacha.h>
 #include <openssl/cipher.h>
 
 #include "common/fault.h"
 
 // The limits stay below 2^24.5 records for GCM (RFC 8446, section 5.5) and 2^23 for CCM (RFC 9147, section
-// 4.5.3). ChaCha20 has none short of the sequence number.
+// 4.5.3). ChaCha20 has none short of the sequence number. That section also limits forgeries.
 static const cipher_suite SUITES[] = {
-    {SUITE_AES_128_GCM, CIPHER_GCM, HASH_SHA256, 16, 16, 1ULL << 24},
-    {SUITE_AES_256_GCM, CIPHER_GCM, HASH_SHA384, 32, 16, 1ULL << 24},
-    {SUITE_CHACHA20_POLY1305, CIPHER_CHACHA, HASH_SHA256, 32, 16, 1ULL << 47},
-    {SUITE_AES_128_CCM, CIPHER_CCM, HASH_SHA256, 16, 16, 1ULL << 22},
-    {SUITE_AES_128_CCM_8, CIPHER_CCM, HASH_SHA256, 16, 8, 1ULL << 22},
+    {SUITE_AES_128_GCM, CIPHER_GCM, HASH_SHA256, 16, 16, 1ULL << 24, 1ULL << 36},
+    {SUITE_AES_256_GCM, CIPHER_GCM, HASH_SHA384, 32, 16, 1ULL << 24, 1ULL << 36},
+    {SUITE_CHACHA20_POLY1305, CIPHER_CHACHA, HASH_SHA256, 32, 16, 1ULL << 47, 1ULL << 36},
+    {SUITE_AES_128_CCM, CIPHER_CCM, HASH_SHA256, 16, 16, 1ULL << 22, 1ULL << 23},
+    {SUITE_AES_128_CCM_8, CIPHER_CCM, HASH_SHA256, 16, 8, 1ULL << 22, 0},
 };
 
 const cipher_suite *suite_by_id(uint32_t id) {
@@ -87,4 +88,26 @@ itls_fault aead_seal(const aead *state, const uint8_t *nonce, span aad, uint8_t 
 
 itls_fault aead_open(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size) {
   return run(state, false, nonce, aad, data, size);
+}
+
+void sequence_mask_start(sequence_mask *mask, const cipher_suite *suite, const uint8_t *key) {
+  mask->is_aes = suite->cipher != CIPHER_CHACHA;
+  if (mask->is_aes) {
+    AES_set_encrypt_key(key, 8 * (unsigned)suite->key_size, &mask->key.aes);
+  } else {
+    span_copy(mask->key.chacha, (span){key, suite->key_size});
+  }
+}
+
+void sequence_mask_apply(const sequence_mask *mask, const uint8_t *sample, uint8_t *bytes, size_t size) {
+  if (!mask->is_aes) {
+    uint32_t counter = sample[0] | sample[1] << 8 | sample[2] << 16 | (uint32_t)sample[3] << 24;
+    CRYPTO_chacha_20(bytes, bytes, size, mask->key.chacha, sample + 4, counter);
+    return;
+  }
+  uint8_t block[AES_BLOCK_SIZE];
+  AES_encrypt(sample, block, &mask->key.aes);
+  for (size_t i = 0; i < size; i++) {
+    bytes[i] ^= block[i];
+  }
 }

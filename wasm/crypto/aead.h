@@ -3,6 +3,7 @@
 #define ITLS_CRYPTO_AEAD_H
 
 #include <openssl/aead.h>
+#include <openssl/aes.h>
 
 #include "crypto/hash.h"
 
@@ -24,7 +25,8 @@ typedef struct {
   hash_kind hash;
   size_t key_size;
   size_t tag_size;
-  uint64_t record_limit; // how many records one key protects before it is replaced
+  uint64_t record_limit;  // how many records one key protects before it is replaced
+  uint64_t forgery_limit; // how many forged datagrams one key withstands
 } cipher_suite;
 
 // NULL for any other id.
@@ -42,5 +44,18 @@ itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key
 // Both work in place on `size` bytes, with the tag at data + size.
 itls_fault aead_seal(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size);
 itls_fault aead_open(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size);
+
+// Hides the sequence numbers of DTLS (RFC 9147, section 4.2.3).
+typedef struct {
+  bool is_aes;
+  union {
+    AES_KEY aes;
+    uint8_t chacha[AEAD_MAX_KEY_SIZE];
+  } key;
+} sequence_mask;
+
+void sequence_mask_start(sequence_mask *mask, const cipher_suite *suite, const uint8_t *key);
+// `sample` is the first 16 bytes of the ciphertext, and `size` is at most 16.
+void sequence_mask_apply(const sequence_mask *mask, const uint8_t *sample, uint8_t *bytes, size_t size);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef ITLS_HANDSHAKE_CHANNEL_H
 #define ITLS_HANDSHAKE_CHANNEL_H
 
+#include "common/context.h"
 #include "crypto/aead.h"
 #include "handshake/key_schedule.h"
 
@@ -25,9 +26,24 @@ typedef struct {
   itls_fault (*appease_middleboxes)(channel *self);
 } channel_kind;
 
+// What the handshake settles for a layer of datagrams.
+typedef struct {
+  bool is_proved;     // the peer is known to receive at its address
+  uint64_t allowance; // until then, the bytes that may still be sent
+  bool has_ids;
+  short_bytes own_id;
+  short_bytes peer_id;
+} datagram_path;
+
+// Whether a datagram with this connection ID still has room for an ACK of one record.
+static inline bool id_leaves_room(const context *ctx, span id) {
+  return id.size + 40 <= ctx->number[ITLS_NUMBER_MTU];
+}
+
 // The first member of each record layer.
 struct channel {
   const channel_kind *kind;
+  datagram_path *path; // NULL on a stream
 };
 
 #endif

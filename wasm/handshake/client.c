@@ -4,6 +4,7 @@
 #include "handshake/certificate.h"
 #include "handshake/client_hello.h"
 #include "handshake/client_identity.h"
+#include "handshake/path.h"
 
 // RFC 8446, sections 4.1.3 and 4.1.4: what a ServerHello and a retry have in common.
 static itls_fault check_negotiation(const handshake *hs, const server_hello *hello) {
@@ -87,6 +88,7 @@ static itls_fault on_server_hello(handshake *hs, span message) {
   if (hello.is_retry) {
     return client_on_retry(hs, &hello, message);
   }
+  TRY(client_settle_ids(hs, &hello.ext));
   agreed_secret shared = {.size = 0};
   if ((hello.ext.present & HAS_IDENTITY_SHARE) != 0) {
     TRY(agree_by_name(hs, &hello, &shared));

@@ -92,6 +92,12 @@ static bool may_make_first_contact(const handshake *hs) {
          !option_number(hs, ITLS_NUMBER_CERTIFICATES) && client_shares_authority(hs);
 }
 
+static const client_side *side_for_two_keys(handshake *hs) {
+  const client_side *side = client_side_of(hs);
+  client_expect_two_keys(&hs->client.side, hs->settled->scheme);
+  return side;
+}
+
 itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
   session *settled = hs->settled;
   kept_ticket kept;
@@ -108,13 +114,13 @@ itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext
 
   agreed_secret psk;
   if (has_ticket) {
-    TRY(client_agree(&psk, settled->scheme, client_side_of(hs), &share));
+    TRY(client_agree(&psk, settled->scheme, side_for_two_keys(hs), &share));
     settled->mode = ITLS_MODE_TICKET;
     ext->early_time = (uint32_t)seconds_since(hs->ctx, kept.received);
     ext->early_ticket = kept.ticket;
   } else {
     TRY(client_expect_server(hs, authority_hash(settled->client.authority), settled->client.epoch));
-    TRY(client_first_contact(&psk, settled->scheme, client_side_of(hs)));
+    TRY(client_first_contact(&psk, settled->scheme, side_for_two_keys(hs)));
     settled->mode = ITLS_MODE_FIRST_CONTACT;
     settled->suite = suite_by_id(list_first_u16(option_bytes(hs, ITLS_BYTES_SUITES)));
     ext->early_time = (uint32_t)hs->ctx->now;

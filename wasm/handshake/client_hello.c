@@ -6,6 +6,7 @@
 #include "handshake/client_early.h"
 #include "handshake/client_identity.h"
 #include "handshake/client_resumption.h"
+#include "handshake/path.h"
 #include "handshake/puzzle.h"
 
 static bool has_fallback(const handshake *hs) { return option_number(hs, ITLS_NUMBER_CERTIFICATES) != 0; }
@@ -86,6 +87,7 @@ static itls_fault send_hello(handshake *hs, extensions ext) {
   }
   offer_plain_tls(hs, &ext);
   offer_psk(hs, &ext);
+  offer_connection_id(hs, &ext);
   hs->client.offered = ext.present;
 
   client_hello hello = {
@@ -93,6 +95,7 @@ static itls_fault send_hello(handshake *hs, extensions ext) {
       .random = SPAN_OF(hs->client_random),
       .session_id = client_session_id(hs),
       .suites = buffer_span(&hs->client.suites),
+      .is_datagram = uses_datagrams(hs->ctx),
       .ext = ext,
   };
   buffer message = {0};

@@ -282,6 +282,16 @@ static void put_solution(buffer *out, extension_place place, const extensions *e
   put_bytes(out, ext->solution);
 }
 
+static void read_connection_id(reader *in, extension_place place, extensions *out) {
+  (void)place;
+  out->connection_id = read_vector(in, 1, 0, "cid");
+}
+
+static void put_connection_id(buffer *out, extension_place place, const extensions *ext) {
+  (void)place;
+  put_vector(out, 1, ext->connection_id);
+}
+
 enum {
   CH = IN_CLIENT_HELLO,
   SH = IN_SERVER_HELLO,
@@ -301,6 +311,7 @@ const extension_kind KINDS[] = {
     {51, "key_share", HAS_KEY_SHARE, CH | SH | HRR, read_key_share, put_key_share},
     {45, "psk_key_exchange_modes", HAS_PSK_MODES, CH, read_psk_modes, put_psk_modes},
     {16, "application_layer_protocol_negotiation", HAS_ALPN, CH | EE, read_alpn, put_alpn},
+    {54, "connection_id", HAS_CONNECTION_ID, CH | SH, read_connection_id, put_connection_id},
     {42, "early_data", HAS_EARLY_DATA, EE | NST, read_early_data, put_early_data},
     {0xff10, "identity_share", HAS_IDENTITY_SHARE, CH | SH | HRR | NST, read_identity, put_identity},
     {0xff12, "resumption", HAS_RESUMPTION, CH | HRR | NST, read_resumption, put_resumption},

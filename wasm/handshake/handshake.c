@@ -51,6 +51,17 @@ itls_fault pause_for(handshake *hs, itls_event question, uint32_t a, uint32_t b,
   return ITLS_OK;
 }
 
+static itls_fault on_leave_to_work(handshake *hs, itls_fault refusal, span answer) {
+  (void)hs;
+  (void)answer;
+  return refusal;
+}
+
+itls_fault pause_before_work(handshake *hs, itls_standing standing, uint8_t solved) {
+  hs->announces_work = option_number(hs, ITLS_NUMBER_SLOW) != 0;
+  return pause_for(hs, ITLS_EVENT_WORK, standing, solved, NO_BYTES, on_leave_to_work);
+}
+
 epoch_range epochs_by_clock(const handshake *hs, const itls_authority *authority) {
   return epochs_allowed(authority, hs->ctx->now, option_number(hs, ITLS_NUMBER_CLOCK_TOLERANCE));
 }

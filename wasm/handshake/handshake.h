@@ -78,6 +78,7 @@ typedef struct {
 
   retry_plan retry;
   bool needs_retry;
+  bool wants_cookie;  // with or without a puzzle
   bool awaits_cookie; // all else about the first hello is forgotten
   uint8_t difficulty; // to demand, or that was demanded
   bool solved;
@@ -112,6 +113,7 @@ struct handshake {
   continuation paused; // or NULL
   bool retried;
   bool done;
+  bool announces_work; // a slow side has paused for it, and its ACK is still to go
 
   uint8_t client_random[RANDOM_SIZE];
   transcript messages;
@@ -157,6 +159,7 @@ typedef struct {
 itls_fault dispatch(handshake *hs, const transition *transitions, size_t count, span message);
 itls_fault pause_for(handshake *hs, itls_event question, uint32_t a, uint32_t b, span bytes,
                      continuation next);
+itls_fault pause_before_work(handshake *hs, itls_standing standing, uint8_t solved);
 
 epoch_range epochs_by_clock(const handshake *hs, const itls_authority *authority);
 

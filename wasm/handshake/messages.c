@@ -42,12 +42,13 @@ itls_fault decode_client_hello(parse *state, span message, client_hello *out) {
   out->legacy_version = (uint16_t)read_uint(&in, 2, "legacy_version");
   out->random = read_bytes(&in, RANDOM_SIZE, "random");
   out->session_id = read_vector(&in, 1, 0, "legacy_session_id");
+  span old_cookie = state->is_datagram ? read_vector(&in, 1, 0, "legacy_cookie") : NO_BYTES;
   out->suites = read_vector(&in, 2, 2, "cipher_suites");
   span compression = read_vector(&in, 1, 1, "legacy_compression_methods");
   TRY(read_last_extensions(&in, IN_CLIENT_HELLO, &out->ext));
   REQUIRE(out->session_id.size <= MAX_SESSION_ID && out->suites.size % 2 == 0, MALFORMED_MESSAGE);
   REQUIRE(out->legacy_version != SSL_3_0, NO_COMMON_VERSION);
-  REQUIRE(compression.size == 1 && compression.data[0] == 0, BAD_LEGACY_FIELD);
+  REQUIRE(compression.size == 1 && compression.data[0] == 0 && old_cookie.size == 0, BAD_LEGACY_FIELD);
   return ITLS_OK;
 }
 
@@ -56,6 +57,7 @@ void encode_client_hello(buffer *out, const client_hello *hello) {
   put_uint(out, hello->legacy_version, 2);
   put_bytes(out, hello->random);
   put_vector(out, 1, hello->session_id);
+  put_uint(out, 0, hello->is_datagram); // an empty legacy_cookie
   put_vector(out, 2, hello->suites);
   put_uint(out, 0x0100, 2); // one compression method: none
   put_extensions(out, IN_CLIENT_HELLO, &hello->ext);
@@ -218,7 +220,7 @@ void trace_message(const context *from, bool sent, itls_level level, span messag
     return;
   }
   emit(from, ITLS_EVENT_TRACE_MESSAGE, sent, level, message);
-  parse state = {.traced = from->owner, .origin = message.data};
+  parse state = {.is_datagram = uses_datagrams(from), .traced = from->owner, .origin = message.data};
   switch (message.data[0]) {
   case CLIENT_HELLO:
     decode_client_hello(&state, message, &(client_hello){0});

@@ -47,6 +47,7 @@ enum {
   HAS_PSK_MODES = 1 << 11,
   HAS_RESUMPTION = 1 << 12,
   HAS_SOLUTION = 1 << 13,
+  HAS_CONNECTION_ID = 1 << 14,
   HAS_OTHER = 1 << 30,
 };
 
@@ -104,6 +105,7 @@ typedef struct {
   psk_extension psk;
   resumption_extension resumption;
   span solution;
+  span connection_id;
 } extensions;
 
 typedef struct {
@@ -111,6 +113,7 @@ typedef struct {
   span random;
   span session_id;
   span suites;
+  bool is_datagram; // written only
   extensions ext;
 } client_hello;
 

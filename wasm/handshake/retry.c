@@ -2,6 +2,7 @@
 
 #include "common/fault.h"
 #include "common/memory.h"
+#include "handshake/path.h"
 #include "handshake/puzzle.h"
 
 // A cookie is
@@ -20,7 +21,7 @@ static void encode_retry(const handshake *hs, buffer *out, span cookie) {
   server_hello retry = {
       .legacy_version = hs->records->kind->legacy_version,
       .is_retry = true,
-      .session_id = hs->server.hello.session_id,
+      .session_id = server_session_id(hs),
       .suite = plan->suite,
       .ext.present = HAS_SUPPORTED_VERSIONS | (plan->asks_identity ? HAS_IDENTITY_SHARE : 0) |
                      (plan->group != 0 ? HAS_KEY_SHARE : 0) | (cookie.size > 0 ? HAS_COOKIE : 0) |
@@ -36,7 +37,8 @@ static void encode_retry(const handshake *hs, buffer *out, span cookie) {
 
 static sealing_key cookie_key(const handshake *hs, span id) {
   span keys = option_bytes(hs, ITLS_BYTES_SEALING_KEYS);
-  span purpose = span_of_text("itls1 cookie");
+  digest of_address = HASH_PARTS(span_of_text("itls1 datagram cookie"), option_bytes(hs, ITLS_BYTES_ADDRESS));
+  span purpose = uses_datagrams(hs->ctx) ? digest_span(&of_address) : span_of_text("itls1 cookie");
   return id.size == 0 ? sealing_key_newest(keys, purpose) : sealing_key_by_id(id, keys, purpose);
 }
 
@@ -111,14 +113,14 @@ itls_fault server_send_retry(handshake *hs) {
 
   buffer cookie = {0};
   buffer message = {0};
-  if (server->difficulty > 0) {
+  if (server->wants_cookie) {
     put_cookie(hs, &cookie, &first_hello);
   }
   message.fault = cookie.fault;
   encode_retry(hs, &message, buffer_span(&cookie));
   buffer_free(&cookie);
   TRY(send_message(hs, &message));
-  server->awaits_cookie = server->difficulty > 0;
+  server->awaits_cookie = server->wants_cookie;
   if (server->awaits_cookie) {
     transcript_start(&hs->messages);
     wipe(&server->retry, sizeof server->retry);
@@ -131,7 +133,10 @@ static itls_fault recall_retry(handshake *hs) {
   const extensions *ext = &hs->server.hello.ext;
   digest first_hello = {.size = HASH_SHA256};
   TRY(read_cookie(hs, ext->cookie, &first_hello));
-  hs->server.solved = (ext->present & HAS_SOLUTION) != 0;
+  if (hs->records->path != NULL) {
+    hs->records->path->is_proved = true;
+  }
+  hs->server.solved = (ext->present & HAS_SOLUTION) != 0 && puzzle_difficulty(ext->cookie) > 0;
   REQUIRE(!hs->server.solved || puzzle_is_solved(ext->cookie, ext->solution), BAD_SOLUTION);
 
   buffer retry = {0};

@@ -2,6 +2,7 @@
 #include "common/fault.h"
 #include "common/memory.h"
 #include "handshake/certificate.h"
+#include "handshake/path.h"
 #include "handshake/server_early.h"
 #include "handshake/server_hello.h"
 #include "handshake/server_identity.h"
@@ -22,7 +23,7 @@ void server_expect_early_data(handshake *hs) {
 }
 
 itls_fault server_appease_middleboxes(handshake *hs) {
-  return hs->server.hello.session_id.size > 0 ? hs->records->kind->appease_middleboxes(hs->records) : ITLS_OK;
+  return server_session_id(hs).size > 0 ? hs->records->kind->appease_middleboxes(hs->records) : ITLS_OK;
 }
 
 // Each way to agree starts the key schedule, and puts its part into the ServerHello.
@@ -33,6 +34,9 @@ static itls_fault agree_by_name(handshake *hs, agreed_secret *shared, extensions
   server_side side;
   scalar y;
   TRY(server_side_of(hs, &side));
+  if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    server_expect_two_keys(&side, settled->scheme);
+  }
   TRY(server_settle_early_key(hs, &side));
   TRY(draw_ephemeral(&y, &hs->key));
   TRY(server_agree(shared, settled->scheme, &side, &y));
@@ -69,7 +73,7 @@ static itls_fault send_server_hello(handshake *hs, const extensions *ext) {
   server_hello hello = {
       .legacy_version = hs->records->kind->legacy_version,
       .random = SPAN_OF(random),
-      .session_id = hs->server.hello.session_id,
+      .session_id = server_session_id(hs),
       .suite = hs->settled->suite->id,
       .ext = *ext,
   };
@@ -110,6 +114,7 @@ itls_fault server_reply(handshake *hs) {
   extensions ext = {.present = HAS_SUPPORTED_VERSIONS, .versions = SPAN_OF(hs->records->kind->version)};
   bool by_name = session_has_names(hs->settled) && hs->settled->mode != ITLS_MODE_RESUMED;
   TRY(by_name ? agree_by_name(hs, &shared, &ext, share) : agree_as_tls(hs, &shared, &ext));
+  server_settle_ids(hs, &ext);
 
   hs->expects = EXPECT_FINISHED;
   if (early_data_is(hs, ITLS_EARLY_ACCEPTED)) {

@@ -3,6 +3,7 @@
 #include "common/fault.h"
 #include "common/memory.h"
 #include "handshake/certificate.h"
+#include "handshake/path.h"
 #include "handshake/puzzle.h"
 #include "handshake/retry.h"
 #include "handshake/server_choices.h"
@@ -65,10 +66,15 @@ static itls_fault negotiate(handshake *hs, span message) {
   return note_early_data(hs);
 }
 
+static bool can_send_cookie(const handshake *hs) {
+  return !hs->retried && option_bytes(hs, ITLS_BYTES_SEALING_KEYS).size > 0;
+}
+
 static itls_fault on_admission(handshake *hs, itls_fault refusal, span difficulty) {
-  bool may_demand = !hs->retried && option_bytes(hs, ITLS_BYTES_SEALING_KEYS).size > 0;
+  bool demands = can_send_cookie(hs) && difficulty.size == 1;
   hs->server.refusal = refusal;
-  hs->server.difficulty = may_demand && difficulty.size == 1 ? difficulty.data[0] : 0;
+  hs->server.difficulty = demands ? difficulty.data[0] : 0;
+  hs->server.wants_cookie = demands && (hs->server.difficulty > 0 || !path_is_proved(hs));
   return ITLS_OK;
 }
 
@@ -138,8 +144,13 @@ static itls_standing standing_of(const handshake *hs) {
 static itls_fault retry_if_due(handshake *hs) {
   server_state *server = &hs->server;
   // A retry would spend what the hello holds, so that earns it the way past the puzzle.
-  server->difficulty = standing_of(hs) == ITLS_STANDING_UNPROVEN ? server->difficulty : 0;
-  if (hs->retried || (!server->needs_retry && server->retry.group == 0 && server->difficulty == 0)) {
+  if (standing_of(hs) != ITLS_STANDING_UNPROVEN) {
+    server->difficulty = 0;
+    server->wants_cookie = false;
+  }
+  bool would_lose_state = mode_is(hs, ITLS_MODE_RESUMED) && !server->needs_retry;
+  server->wants_cookie |= can_send_cookie(hs) && !would_lose_state && server_reply_passes_limit(hs);
+  if (hs->retried || (!server->needs_retry && server->retry.group == 0 && !server->wants_cookie)) {
     return ITLS_OK;
   }
   server->step = NO_MORE_STEPS;
@@ -178,15 +189,9 @@ static itls_fault check_replay(handshake *hs) {
                    server_decline_if_seen);
 }
 
-static itls_fault on_leave_to_work(handshake *hs, itls_fault refusal, span answer) {
-  (void)hs;
-  (void)answer;
-  return refusal;
-}
-
 static itls_fault ask_before_work(handshake *hs) {
   uint8_t solved = hs->server.solved ? puzzle_difficulty(hs->server.hello.ext.cookie) : 0;
-  return pause_for(hs, ITLS_EVENT_WORK, standing_of(hs), solved, NO_BYTES, on_leave_to_work);
+  return pause_before_work(hs, standing_of(hs), solved);
 }
 
 // Any of these may pause. No point is decoded before the last.
@@ -209,7 +214,8 @@ itls_fault server_on_client_hello(handshake *hs, span message) {
   server_state *server = &hs->server;
   put_bytes(&server->hello_bytes, message);
   TRY(server->hello_bytes.fault);
-  TRY(decode_client_hello(&(parse){0}, buffer_span(&server->hello_bytes), &server->hello));
+  parse state = {.is_datagram = uses_datagrams(hs->ctx)};
+  TRY(decode_client_hello(&state, buffer_span(&server->hello_bytes), &server->hello));
   span_copy(hs->client_random, server->hello.random);
   hs->ephemeral.group = 0;
   server->step = 0;

@@ -31,8 +31,13 @@ static void hash_party(hasher *hash, const party *who) {
   hasher_add(hash, identity_encode(id, &named));
 }
 
+// Tickets and state of TLS are of no use in DTLS, and the other way round.
+static uint8_t scheme_and_layer(const session *settled) {
+  return settled->scheme->id | (settled->is_datagram ? 0x80 : 0);
+}
+
 digest session_binding(const session *settled) {
-  uint8_t choices[3] = {settled->scheme->id};
+  uint8_t choices[3] = {scheme_and_layer(settled)};
   store_uint(choices + 1, settled->suite->id, 2);
   hasher hash;
   hasher_start(&hash, HASH_SHA256);
@@ -48,8 +53,9 @@ digest session_context(const session *settled, const char *purpose, span extra) 
   uint8_t server[IDENTITY_MAX_SIZE];
   identity nameless = {settled->client.authority, settled->client.epoch, NO_BYTES};
   identity named = party_identity(&settled->server);
+  uint8_t scheme = scheme_and_layer(settled);
   return HASH_PARTS(span_of_text(purpose), identity_encode(client, &nameless),
-                    identity_encode(server, &named), {&settled->scheme->id, 1}, extra);
+                    identity_encode(server, &named), {&scheme, 1}, extra);
 }
 
 void session_decline_early_data(session *settled, itls_early_reason why) {
@@ -66,6 +72,15 @@ void resumption_wipe(resumption_link *link) {
   wipe(&link->master, sizeof link->master);
   wipe(&link->for_store, sizeof link->for_store);
   wipe(&link->for_offload, sizeof link->for_offload);
+}
+
+void session_retain(session *settled) {
+  if (settled->client.authority != NULL) {
+    authority_retain(settled->client.authority);
+  }
+  if (settled->server.authority != NULL) {
+    authority_retain(settled->server.authority);
+  }
 }
 
 void session_release(session *settled) {

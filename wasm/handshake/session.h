@@ -29,6 +29,7 @@ typedef struct {
 typedef struct {
   const cipher_suite *suite;
   const key_scheme *scheme;
+  bool is_datagram;
   itls_mode mode;
   itls_early_data early_data;
   itls_early_reason early_reason;
@@ -43,7 +44,8 @@ void party_set(party *out, itls_authority *authority, uint32_t epoch, span name)
 identity party_identity(const party *who);
 identity_share party_share(const party *who, const key_scheme *scheme, span key_exchange);
 
-// A hash of all that a ticket is good for: both identities and epochs, the scheme, the suite and the ALPN.
+// A hash of all that a ticket is good for: both identities and epochs, the scheme, the suite, the ALPN, and
+// TLS or DTLS.
 digest session_binding(const session *settled);
 // The same for resumption state, which holds the client's name, the suite and the ALPN itself.
 digest session_context(const session *settled, const char *purpose, span extra);
@@ -54,6 +56,8 @@ static inline bool session_has_names(const session *settled) {
 
 void session_decline_early_data(session *settled, itls_early_reason why);
 void resumption_wipe(resumption_link *link);
+// For a copy.
+void session_retain(session *settled);
 void session_release(session *settled);
 
 #endif

@@ -134,7 +134,14 @@ typedef enum {
   ITLS_NUMBER_MAX_PUZZLE = 19,          // client: the most bits of work it accepts
   ITLS_NUMBER_STATELESS_TICKETS = 20,   // server: 1 makes the sealed state the ticket itself
   ITLS_NUMBER_GRACE = 21,               // server: seconds for which it accepts epochs that have ended
-  ITLS_NUMBER_COUNT = 22,
+  ITLS_NUMBER_MTU = 22,                 // the largest datagram to send; 0: the carrier is a byte stream
+  ITLS_NUMBER_RETRANSMISSION = 23,      // this and the rest are for datagrams
+  ITLS_NUMBER_NETWORK_MS = 24,          // the longest round trip expected, until one is measured
+  ITLS_NUMBER_COMPUTE_MS = 25,          // the longest computation expected of the peer
+  ITLS_NUMBER_SLOW = 26,                // 1: acknowledge a hello before the costly work
+  ITLS_NUMBER_CONNECTION_IDS = 27,      // 1: negotiate them
+  ITLS_NUMBER_UNPROVED_PATH = 28,       // server: 1 if the client's address may be forged
+  ITLS_NUMBER_COUNT = 29,
 } itls_number_option;
 
 typedef enum {
@@ -151,8 +158,16 @@ typedef enum {
   ITLS_BYTES_SIGNATURE_SCHEMES = 10, // uint16 each: those that its key can sign with
   ITLS_BYTES_PSK_IDENTITY = 11,      // client
   ITLS_BYTES_PSK = 12,               // client: an external PSK, as below
-  ITLS_BYTES_COUNT = 13,
+  ITLS_BYTES_CONNECTION_ID = 13,     // for the peer to put in its records; 20 bytes at most
+  ITLS_BYTES_ADDRESS = 14,           // server: the client's, to which a cookie is bound
+  ITLS_BYTES_COUNT = 15,
 } itls_bytes_option;
+
+typedef enum {
+  ITLS_RETRANSMISSION_ADAPTIVE = 0,
+  ITLS_RETRANSMISSION_AGGRESSIVE = 1,
+  ITLS_RETRANSMISSION_DOUBLING = 2,
+} itls_retransmission;
 
 // An external PSK is: uint16 suite; uint8 modes, as these bits; uint32 max_early_data; opaque key<16..255>.
 enum { ITLS_PSK_KE = 1, ITLS_PSK_DHE_KE = 2 };
@@ -179,6 +194,7 @@ typedef enum {
   ITLS_FACT_OWN_EPOCH = 10,
   ITLS_FACT_PEER_AUTHORITY = 11, // this and the next are bytes: AuthorityParams
   ITLS_FACT_OWN_AUTHORITY = 12,
+  ITLS_FACT_MESSAGE_LIMIT = 13, // a number: the most that one datagram holds
 } itls_fact;
 
 typedef enum {
@@ -229,7 +245,9 @@ typedef enum { ITLS_KIND_BINARY = 0, ITLS_KIND_TEXT = 1, ITLS_KIND_CONTROL = 2 }
 
 // Each event has two numbers, a and b, and some bytes.
 typedef enum {
-  ITLS_EVENT_OUTPUT = 0, // bytes for the carrier
+  // Bytes for the carrier, or one datagram. A datagram has a bit in a for each piece of a handshake that it
+  // holds, and b is 1 if any has been sent before.
+  ITLS_EVENT_OUTPUT = 0,
   // The handshake is settled and application data may be written. A client has authenticated the server.
   // A server has had the client authorized, on its Finished or on its first early record.
   ITLS_EVENT_OPEN = 1,
@@ -249,7 +267,8 @@ typedef enum {
 
   // Pauses, on a server and in this order. Nothing more is read until itls_answer is called.
   // The hello is parsed and no point is decoded; the facts are mere claims. If a is 1, answering with one
-  // byte demands a puzzle of that many bits, unless the hello turns out to hold valid state.
+  // byte demands a puzzle of that many bits, unless the hello turns out to hold valid state. On an unproved
+  // path, 0 bits demands a cookie.
   ITLS_EVENT_ADMIT = 11,
   ITLS_EVENT_TAKE_TICKET = 12,  // remove the ticket with this id; answer with its state, or with nothing
   ITLS_EVENT_CHECK_REPLAY = 13, // record these bytes, sent at unix time a (mod 2^32); refuse to decline
@@ -267,7 +286,18 @@ typedef enum {
   ITLS_EVENT_SOLVE = 22, // a puzzle of a bits: each answer works on it for a few milliseconds
 
   ITLS_EVENT_PEER_CERTIFICATE = 23, // the next of the peer's chain, for itls_host_verify_chain
+
+  // On datagrams. There a slow client also pauses at WORK, before it reads a ServerHello.
+  ITLS_EVENT_AUTHENTIC = 24, // a record that is no replay; a is 1 if it has just come and is the newest yet
+  ITLS_EVENT_DOUBT = 25,     // plaintext, which may be forged, would have ended the handshake with fault a
+  ITLS_EVENT_TIMER = 26,     // call itls_advance in a ms, or with a = 0 never; b has the bits below
+  ITLS_EVENT_ROUTE = 27,     // from itls_inspect_datagram; a is one of the routes below
 } itls_event;
+
+// ENDED: close_notify has been sent, and the peer's has come or is no longer waited for.
+enum { ITLS_STATE_PATH_PROVED = 1, ITLS_STATE_SETTLED = 2, ITLS_STATE_ENDED = 4 };
+// The bytes are a connection ID, or a ClientHello's random if this fragment has it.
+enum { ITLS_ROUTE_ID = 0, ITLS_ROUTE_HELLO = 1 };
 
 // NULL when out of memory. Without a keyring, only certificates and external PSKs can be used.
 ITLS_API itls_connection *itls_new(itls_role role, itls_keyring *keyring);
@@ -306,6 +336,18 @@ ITLS_API itls_fault itls_export(itls_connection *connection, const uint8_t *labe
 ITLS_API itls_fault itls_close(itls_connection *connection);
 // Ends the connection with this fault's alert.
 ITLS_API itls_fault itls_abort(itls_connection *connection, itls_fault fault);
+
+// ---- Datagrams (RFC 9147) ----
+
+// With ITLS_NUMBER_MTU, itls_receive takes one whole datagram, during a pause too, and each itls_write is one
+// whole message. Call this after every other call, once any early data is written, and when the time of the
+// last TIMER event has come. It sends what is due.
+ITLS_API itls_fault itls_advance(itls_connection *connection, double steady_ms);
+// A control message to go with each close_notify, 2 bytes or more under ITLS_FACT_MESSAGE_LIMIT.
+ITLS_API itls_fault itls_set_farewell(itls_connection *connection, const uint8_t *bytes, size_t size);
+// For a host with many connections on one port: gives a ROUTE event, or fails if only the sender's address
+// can tell where the datagram belongs.
+ITLS_API itls_fault itls_inspect_datagram(const uint8_t *bytes, size_t size, size_t id_size);
 
 // ---- What the host provides ----
 

@@ -118,7 +118,12 @@ enum {
   X(TOO_MANY_IDLE_RECORDS, UNEXPECTED_MESSAGE)                                                               \
   X(MESSAGE_TOO_LARGE, RECORD_OVERFLOW)                                                                      \
   X(MESSAGE_CUT_SHORT, DECODE_ERROR)                                                                         \
-  X(BAD_TEXT, DECODE_ERROR)
+  X(BAD_TEXT, DECODE_ERROR)                                                                                  \
+  /* Datagrams */                                                                                            \
+  X(FRAGMENTS_DISAGREE, ILLEGAL_PARAMETER)                                                                   \
+  X(CONNECTION_ID_TOO_LONG, ILLEGAL_PARAMETER)                                                               \
+  X(KEY_WORN_OUT, INTERNAL_ERROR)                                                                            \
+  X(PEER_SILENT, NONE)
 
 #define ITLS_FAULT_CONSTANT(name, alert) ITLS_FAULT_##name,
 typedef enum { ITLS_OK = 0, ITLS_FAULTS(ITLS_FAULT_CONSTANT) ITLS_FAULT_COUNT } itls_fault;

@@ -138,7 +138,7 @@ static bool takes_plaintext_alert(const stream *records) {
 // Counts the data that the record would hold under the largest tag, and at least a byte.
 static itls_fault skip_early_record(stream *records, size_t size) {
   size_t overhead = RECORD_HEADER_SIZE + 1 + AEAD_MAX_TAG_SIZE;
-  stream_trace_record(records, false, ITLS_LEVEL_EARLY, APPLICATION_DATA, size);
+  trace_record(records->ctx, false, ITLS_LEVEL_EARLY, APPLICATION_DATA, size);
   return count_early_data(records, size > overhead ? size - overhead : 1);
 }
 
@@ -161,7 +161,7 @@ static itls_fault on_record(stream *records, uint8_t *record, size_t size) {
     TRY(fault);
     records->skips_early_data = false;
   }
-  stream_trace_record(records, false, level, type, size);
+  trace_record(records->ctx, false, level, type, size);
   return on_content(records, type, content, level);
 }
 

@@ -51,6 +51,4 @@ itls_fault stream_update_keys(stream *records, bool ask_peer);
 // Nothing is written after an alert.
 itls_fault stream_send_alert(stream *records, uint8_t description);
 
-void stream_trace_record(const stream *records, bool sent, itls_level level, uint8_t type, size_t size);
-
 #endif

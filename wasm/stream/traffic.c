@@ -20,8 +20,12 @@ itls_fault traffic_start(traffic *keys, itls_level level, const cipher_suite *su
   return ITLS_OK;
 }
 
+secret traffic_next_secret(const traffic *keys) {
+  return expand_secret(&keys->current, "traffic upd", NO_BYTES);
+}
+
 static NOINLINE itls_fault move_on(traffic *keys) {
-  secret next = expand_secret(&keys->current, "traffic upd", NO_BYTES);
+  secret next = traffic_next_secret(keys);
   return traffic_start(keys, keys->level, keys->cipher.suite, &next, keys->cipher.host_from);
 }
 
@@ -31,8 +35,14 @@ itls_fault traffic_update(traffic *keys) {
   return fault;
 }
 
-static void make_nonce(const traffic *keys, uint8_t nonce[AEAD_NONCE_SIZE]) {
-  store_uint(nonce, keys->sequence, AEAD_NONCE_SIZE);
+bool traffic_is_worn(const traffic *keys, const context *ctx) {
+  uint32_t lowered = ctx->number[ITLS_NUMBER_KEY_UPDATE_AFTER];
+  return keys->level == ITLS_LEVEL_APPLICATION &&
+         (keys->sequence >= keys->cipher.suite->record_limit || (lowered != 0 && keys->sequence >= lowered));
+}
+
+void traffic_nonce(const traffic *keys, uint64_t sequence, uint8_t nonce[AEAD_NONCE_SIZE]) {
+  store_uint(nonce, sequence, AEAD_NONCE_SIZE);
   for (size_t i = 0; i < AEAD_NONCE_SIZE; i++) {
     nonce[i] ^= keys->iv[i];
   }
@@ -57,8 +67,7 @@ itls_fault traffic_seal(traffic *keys, content_type type, uint8_t *record, size_
   *size = RECORD_HEADER_SIZE + inner_size + keys->cipher.suite->tag_size;
 
   uint8_t nonce[AEAD_NONCE_SIZE];
-  make_nonce(keys, nonce);
-  keys->sequence++;
+  traffic_nonce(keys, keys->sequence++, nonce);
   return aead_seal(&keys->cipher, nonce, (span){record, RECORD_HEADER_SIZE}, body, inner_size);
 }
 
@@ -68,16 +77,26 @@ itls_fault traffic_open(traffic *keys, uint8_t *record, size_t size, uint8_t *ty
   uint8_t *body = record + RECORD_HEADER_SIZE;
   size_t inner_size = size - overhead;
   uint8_t nonce[AEAD_NONCE_SIZE];
-  make_nonce(keys, nonce);
+  traffic_nonce(keys, keys->sequence, nonce);
   TRY(aead_open(&keys->cipher, nonce, (span){record, RECORD_HEADER_SIZE}, body, inner_size));
   keys->sequence++;
+  return traffic_unpad((span){body, inner_size}, type, content);
+}
 
-  REQUIRE(inner_size <= MAX_PLAINTEXT + 1, RECORD_TOO_LARGE);
-  while (inner_size > 0 && body[inner_size - 1] == 0) {
-    inner_size--;
+itls_fault traffic_unpad(span inner, uint8_t *type, span *content) {
+  REQUIRE(inner.size <= MAX_PLAINTEXT + 1, RECORD_TOO_LARGE);
+  while (inner.size > 0 && inner.data[inner.size - 1] == 0) {
+    inner.size--;
   }
-  REQUIRE(inner_size > 0, UNEXPECTED_RECORD);
-  *type = body[inner_size - 1];
-  *content = (span){body, inner_size - 1};
+  REQUIRE(inner.size > 0, UNEXPECTED_RECORD);
+  *type = inner.data[inner.size - 1];
+  *content = (span){inner.data, inner.size - 1};
   return ITLS_OK;
+}
+
+void trace_record(const context *ctx, bool sent, itls_level level, uint8_t type, size_t size) {
+  if (ctx->number[ITLS_NUMBER_TRACE]) {
+    uint32_t packed = (uint32_t)sent | (uint32_t)level << 8 | (uint32_t)type << 16;
+    emit(ctx, ITLS_EVENT_TRACE_RECORD, packed, (uint32_t)size, NO_BYTES);
+  }
 }

@@ -2,6 +2,7 @@
 #ifndef ITLS_STREAM_TRAFFIC_H
 #define ITLS_STREAM_TRAFFIC_H
 
+#include "common/context.h"
 #include "crypto/aead.h"
 #include "handshake/key_schedule.h"
 
@@ -31,12 +32,19 @@ typedef struct {
 itls_fault traffic_start(traffic *keys, itls_level level, const cipher_suite *suite, const secret *from,
                          size_t host_from);
 // Section 7.2.
+secret traffic_next_secret(const traffic *keys);
 itls_fault traffic_update(traffic *keys);
+bool traffic_is_worn(const traffic *keys, const context *ctx);
+void traffic_nonce(const traffic *keys, uint64_t sequence, uint8_t nonce[AEAD_NONCE_SIZE]);
+// Splits what has been decrypted.
+itls_fault traffic_unpad(span inner, uint8_t *type, span *content);
 
 // `record` has room for MAX_RECORD bytes, and `size` bytes of content behind the room for its header. Makes
 // it a whole record, and sets `size` to that record's.
 itls_fault traffic_seal(traffic *keys, content_type type, uint8_t *record, size_t *size);
 // Opens a whole protected record in place.
 itls_fault traffic_open(traffic *keys, uint8_t *record, size_t size, uint8_t *type, span *content);
+
+void trace_record(const context *ctx, bool sent, itls_level level, uint8_t type, size_t size);
 
 #endif

@@ -6,13 +6,6 @@
 
 enum { WARNING = 1, FATAL = 2 };
 
-void stream_trace_record(const stream *records, bool sent, itls_level level, uint8_t type, size_t size) {
-  if (records->ctx->number[ITLS_NUMBER_TRACE]) {
-    uint32_t packed = (uint32_t)sent | (uint32_t)level << 8 | (uint32_t)type << 16;
-    emit(records->ctx, ITLS_EVENT_TRACE_RECORD, packed, (uint32_t)size, NO_BYTES);
-  }
-}
-
 // head || body fits one record.
 static itls_fault send_record(stream *records, traffic *keys, content_type type, span head, span body) {
   uint8_t record[MAX_RECORD];
@@ -20,7 +13,7 @@ static itls_fault send_record(stream *records, traffic *keys, content_type type,
   span_copy(record + RECORD_HEADER_SIZE, head);
   span_copy(record + RECORD_HEADER_SIZE + head.size, body);
   TRY(traffic_seal(keys, type, record, &size));
-  stream_trace_record(records, true, keys->level, (uint8_t)type, size);
+  trace_record(records->ctx, true, keys->level, (uint8_t)type, size);
   emit(records->ctx, ITLS_EVENT_OUTPUT, 0, 0, (span){record, size});
   return ITLS_OK;
 }
@@ -49,19 +42,12 @@ itls_fault stream_update_keys(stream *records, bool ask_peer) {
   return traffic_update(&records->writing);
 }
 
-static bool key_is_worn(const stream *records) {
-  const traffic *keys = &records->writing;
-  uint32_t lowered = records->ctx->number[ITLS_NUMBER_KEY_UPDATE_AFTER];
-  return keys->level == ITLS_LEVEL_APPLICATION &&
-         (keys->sequence >= keys->cipher.suite->record_limit || (lowered != 0 && keys->sequence >= lowered));
-}
-
 itls_fault stream_write(stream *records, span head, span body) {
   REQUIRE(records->writing.level == ITLS_LEVEL_EARLY || records->writing.level == ITLS_LEVEL_APPLICATION,
           INTERNAL);
   TRY(stream_flush(records));
   do {
-    if (key_is_worn(records)) {
+    if (traffic_is_worn(&records->writing, records->ctx)) {
       TRY(stream_update_keys(records, false));
     }
     span piece = span_take(&body, MAX_PLAINTEXT - head.size);
@@ -128,7 +114,7 @@ static const channel_kind TLS_1_3 = {
 };
 
 void stream_start(stream *records, const context *ctx, const stream_sink *sink, void *receiver) {
-  *records = (stream){.as_channel = {&TLS_1_3}, .ctx = ctx, .sink = sink, .receiver = receiver};
+  *records = (stream){.as_channel = {&TLS_1_3, NULL}, .ctx = ctx, .sink = sink, .receiver = receiver};
 }
 
 void stream_end(stream *records) {

@@ -1,0 +1,145 @@
+// Handshake messages on their way out: cut into pieces once, and sent until each is acknowledged.
+#include "datagram/parts.h"
+
+// A smaller fragment is not worth its headers, and waits for the next datagram.
+enum { LEAST_FRAGMENT = 8 };
+
+static void drop_piece(piece **link) {
+  piece *gone = *link;
+  *link = gone->next;
+  buffer_free(&gone->content);
+  memory_free(gone, sizeof *gone);
+}
+
+void drop_pieces(datagram *self, uint64_t epoch) {
+  while (self->pieces != NULL && self->pieces->epoch <= epoch) {
+    drop_piece(&self->pieces);
+    self->news.answer = true;
+  }
+}
+
+bool has_pieces(const datagram *self, uint64_t least_epoch) {
+  const piece *at = self->pieces;
+  while (at != NULL && at->epoch < least_epoch) {
+    at = at->next;
+  }
+  return at != NULL;
+}
+
+// The piece that the next fragment goes into, which is the last one if that can take it. `left` is what
+// remains of the message.
+static piece *open_piece(datagram *self, size_t left) {
+  size_t mtu = self->ctx->number[ITLS_NUMBER_MTU];
+  size_t needed = FRAGMENT_HEADER_SIZE + min_size(left, LEAST_FRAGMENT);
+  piece **link = &self->pieces;
+  piece *last = NULL;
+  for (; *link != NULL; link = &last->next) {
+    last = *link;
+  }
+  bool is_unsent = last != NULL && last->transmissions == 0;
+  if (is_unsent && last->epoch == self->writing && self->planned + needed <= mtu) {
+    return last;
+  }
+  size_t overhead = record_overhead(self, self->writing);
+  self->planned = overhead + (is_unsent && self->planned + overhead + needed <= mtu ? self->planned : 0);
+  *link = memory_alloc(sizeof **link);
+  if (*link != NULL) {
+    **link = (piece){.epoch = self->writing, .mark = 1U << (self->piece_count++ % 32), .is_due = true};
+  }
+  return *link;
+}
+
+// A reply acknowledges the flight before it, and shows that this side's own last one has arrived.
+static void begin_flight(datagram *self) {
+  if (self->owes_reply && self->writing < ITLS_LEVEL_APPLICATION) {
+    drop_pieces(self, ITLS_LEVEL_HANDSHAKE);
+    buffer_free(&self->acks);
+    self->news.fragment = false;
+    self->news.ack_is_due = false;
+    self->time.ack_at = 0;
+  }
+  self->owes_reply = false;
+  self->news.fresh_flight |= self->pieces == NULL;
+}
+
+itls_fault queue_message(datagram *self, span message) {
+  trace_message(self->ctx, true, level_of(self->writing), message);
+  REQUIRE(self->send_seq <= UINT16_MAX, KEY_WORN_OUT);
+  begin_flight(self);
+  span header = span_take(&message, MESSAGE_HEADER_SIZE);
+  size_t offset = 0;
+  do {
+    piece *into = open_piece(self, message.size);
+    REQUIRE(into != NULL, OUT_OF_MEMORY);
+    span part =
+        span_take(&message, self->ctx->number[ITLS_NUMBER_MTU] - self->planned - FRAGMENT_HEADER_SIZE);
+    put_bytes(&into->content, header);
+    put_uint(&into->content, self->send_seq, 2);
+    put_uint(&into->content, offset, 3);
+    put_vector(&into->content, 3, part);
+    TRY(into->content.fault);
+    self->planned += FRAGMENT_HEADER_SIZE + part.size;
+    offset += part.size;
+  } while (message.size > 0);
+  self->send_seq++;
+  return ITLS_OK;
+}
+
+enum { REMEMBERED = sizeof((piece){0}.sent_as) / sizeof(uint64_t) };
+
+itls_fault send_due_pieces(datagram *self) {
+  bool repeats_hello = false;
+  for (piece *at = self->pieces; at != NULL; at = at->next) {
+    if (!at->is_due) {
+      continue;
+    }
+    if (!may_send(self, record_overhead(self, at->epoch) + at->content.size)) {
+      break;
+    }
+    TRY(add_record(self, at->epoch, HANDSHAKE, buffer_span(&at->content)));
+    uint64_t next =
+        at->epoch == 0 ? self->plaintext_sequence : self->write[at->epoch % EPOCH_SLOTS]->keys.sequence;
+    bool repeats = at->transmissions > 0;
+    at->sent_as[at->transmissions++ % REMEMBERED] = next - 1;
+    at->is_due = false;
+    self->outgoing_marks |= at->mark;
+    self->outgoing_repeats |= repeats;
+    self->news.sent = true;
+    self->news.resent |= repeats;
+    self->was_refused = false;
+    repeats_hello |= repeats && at->epoch == 0;
+  }
+  return repeats_hello ? repeat_early_data(self) : ITLS_OK;
+}
+
+void presume_hello_received(datagram *self, bool received) {
+  for (piece *at = self->pieces; at != NULL && at->epoch == 0; at = at->next) {
+    self->news.answer |= received && !at->seems_received;
+    at->seems_received = received;
+  }
+}
+
+bool make_pieces_due(datagram *self) {
+  bool any = false;
+  for (piece *at = self->pieces; at != NULL; at = at->next) {
+    at->is_due = !at->seems_received;
+    any |= at->is_due;
+  }
+  return any;
+}
+
+bool acknowledge_piece(datagram *self, record_number number, bool is_authentic) {
+  for (piece **link = &self->pieces; *link != NULL; link = &(*link)->next) {
+    piece *at = *link;
+    for (size_t i = 0; at->epoch == number.epoch && i < min_size(at->transmissions, REMEMBERED); i++) {
+      if (at->sent_as[i] == number.sequence && (is_authentic || !at->seems_received)) {
+        at->seems_received = true;
+        if (is_authentic) {
+          drop_piece(link);
+        }
+        return true;
+      }
+    }
+  }
+  return false;
+}
