@@ -1,0 +1,93 @@
+// Real Redis and nginx on loopback, for the length of one test.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createClient } from "redis";
+import { onTestFinished } from "vitest";
+import { nginx, redis } from "../../scripts/toolchain/servers.mjs";
+import { RedisStore } from "../../ts/stores/redis.js";
+import { scratchFolder } from "../scripts/scratch.js";
+import { closedPort } from "../support/fixtures.js";
+
+/** `argsFor` gets a free port. The server is up once it has printed `ready`. */
+async function startServer(program, argsFor, ready) {
+  let child;
+  let exited;
+  let output = "";
+  const server = {
+    async start() {
+      output = "";
+      child = spawn(program, argsFor(server.port), { stdio: ["ignore", "pipe", "pipe"] });
+      exited = once(child, "close").then(() => false);
+      const up = new Promise((resolve) => {
+        for (const stream of [child.stdout, child.stderr]) {
+          stream.on("data", (text) => {
+            output += text;
+            if (output.includes(ready)) resolve(true);
+          });
+        }
+      });
+      return Promise.race([up, exited]);
+    },
+    signal: (name) => child.kill(name),
+    async kill() {
+      child.kill("SIGKILL");
+      await exited;
+    },
+  };
+  onTestFinished(server.kill);
+  // Another test may take a free port first.
+  for (let tries = 0; tries < 5; tries++) {
+    server.port = await closedPort();
+    if (await server.start()) return server;
+  }
+  throw new Error(`${program} did not start: ${output}`);
+}
+
+/** It saves only when told to, and starts again from that snapshot. */
+export async function startRedis(...settings) {
+  const folder = scratchFolder();
+  const argsFor = (port) => [
+    "--port",
+    `${port}`,
+    "--bind",
+    "127.0.0.1",
+    "--dir",
+    folder,
+    "--save",
+    "",
+    ...settings,
+  ];
+  const server = await startServer(await redis(), argsFor, "Ready to accept connections");
+  const url = `redis://127.0.0.1:${server.port}`;
+  return Object.assign(server, {
+    url,
+    store(options) {
+      const store = new RedisStore(url, options);
+      onTestFinished(() => store.close());
+      return store;
+    },
+    async command(...args) {
+      const client = await createClient({ url }).connect();
+      return client.sendCommand(args).finally(() => client.destroy());
+    },
+  });
+}
+
+/** `http` is the inside of an http block, for a port. */
+export async function startNginx(http) {
+  const folder = scratchFolder();
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
+    (use) => `${use}_temp_path ${use};`,
+  );
+  // Started by root, it would look for a user to become.
+  const user = process.getuid() === 0 ? "user root root;" : "";
+  const argsFor = (port) => {
+    const config = `${user} daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {}
+      http { access_log off; ${temporary.join(" ")} ${http(port)} }`;
+    writeFileSync(join(folder, "nginx.conf"), config);
+    return ["-p", folder, "-e", "stderr", "-c", "nginx.conf"];
+  };
+  return startServer(await nginx(), argsFor, "getrlimit");
+}
