@@ -1,4 +1,8 @@
-import type { Command } from "commander";
-import type { Terminal } from "../terminal.js";
+import { addConnect } from "./connect.js";
+import { addEnrol } from "./enrol.js";
+import { addRenew } from "./renew.js";
+import { addServe } from "./serve.js";
+import { addService } from "./service.js";
+import { addToken } from "./token.js";
 
-export const NETWORK_COMMANDS: ((program: Command, terminal: Terminal) => void)[] = [];
+export const NETWORK_COMMANDS = [addToken, addService, addEnrol, addRenew, addServe, addConnect];

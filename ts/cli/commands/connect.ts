@@ -1,0 +1,128 @@
+import { once } from "node:events";
+import { type Command, Option } from "commander";
+import type { Connection } from "../../connection/connection.js";
+import { SCHEMES, type Scheme, SUITES, type Suite } from "../../connection/facts.js";
+import { connect, FileStore } from "../../node.js";
+import { repeated } from "../daemon.js";
+import { readAuthorities, readCredential } from "../key-files.js";
+import { labelled, type Terminal, visible } from "../terminal.js";
+
+interface Flags {
+  readonly credential: string;
+  readonly peer: string;
+  readonly peerAuthority?: string;
+  readonly alpn?: string[];
+  readonly scheme?: Scheme;
+  readonly suite?: Suite;
+  readonly earlyData?: string;
+  readonly idempotent?: boolean;
+  readonly firstContact?: boolean;
+  readonly resumption?: boolean;
+  readonly clock?: "trusted" | "untrusted";
+  readonly tickets?: string;
+  readonly json?: boolean;
+}
+
+const EXAMPLES = `
+Standard input goes to the gateway, and what it sends goes to standard output. The summary goes to standard error.
+At the end of the input it closes its side, and waits for the gateway to close.
+
+Examples:
+  echo hello | itls connect ws://127.0.0.1:4433 --credential keys/sensor-17.json --peer gateway
+  itls connect ws://127.0.0.1:4433 --credential keys/sensor-17.json --peer gateway \\
+    --tickets .itls --early-data "21.5 C" --idempotent < /dev/null         0-RTT from the second time on`;
+
+async function optionsOf(flags: Flags): Promise<Parameters<typeof connect>[1]> {
+  const { alpn, scheme, suite, earlyData, idempotent, firstContact, resumption, clock, tickets } = flags;
+  const authorities =
+    flags.peerAuthority === undefined ? undefined : await readAuthorities(flags.peerAuthority);
+  return {
+    credential: await readCredential(flags.credential),
+    peer: { name: flags.peer, authority: authorities?.[0]?.successorOf ?? authorities?.[0]?.authority },
+    trust: authorities,
+    suites: suite && [suite],
+    earlyData: earlyData === undefined ? undefined : { data: earlyData, idempotent },
+    store: tickets === undefined ? undefined : new FileStore(tickets),
+    ...{ alpn, scheme, firstContact, resumption, clock },
+  };
+}
+
+function summary({ peer, handshake, alpn }: Connection, milliseconds: number, json = false): string {
+  const { mode, scheme, suite, earlyData, earlyDataReason } = handshake;
+  return json
+    ? JSON.stringify({ peer, ...handshake, alpn, milliseconds })
+    : labelled({
+        Peer: `${visible(`${peer.name}`)} of ${visible(`${peer.domain}`)}`,
+        Handshake: `${mode}, ${scheme}, ${suite}, in ${milliseconds} ms`,
+        "Early data": earlyDataReason === undefined ? earlyData : `${earlyData} (${earlyDataReason})`,
+        Protocol: alpn,
+      });
+}
+
+async function sendInput(connection: Connection, { stdin }: Terminal): Promise<void> {
+  const writer = connection.writable.getWriter();
+  for await (const chunk of stdin) {
+    await writer.write(chunk);
+  }
+  await writer.close();
+}
+
+async function converse(connection: Connection, terminal: Terminal): Promise<void> {
+  let inputFailure: unknown;
+  let isOver = false;
+  sendInput(connection, terminal).catch((error) => {
+    if (!isOver && connection.canSend) {
+      inputFailure = error;
+      connection.abort();
+    }
+  });
+  try {
+    for await (const { bytes } of connection) {
+      if (!terminal.stdout.write(bytes)) {
+        await once(terminal.stdout, "drain");
+      }
+    }
+    await connection.close();
+  } catch (error) {
+    throw inputFailure ?? error;
+  } finally {
+    isOver = true;
+    terminal.stdin.destroy();
+  }
+}
+
+export function addConnect(program: Command, terminal: Terminal): void {
+  program
+    .command("connect")
+    .description("talk to a gateway, as netcat does")
+    .argument("<url>", "ws://, wss://, tcp://, udp:// or https://")
+    .requiredOption("--credential <file>", "this side's")
+    .requiredOption("--peer <name>", "the gateway's name")
+    .option("--peer-authority <source>", "its parameters, or a file of them, if it is of another domain")
+    .option("--alpn <protocol>", "offer this protocol; may be repeated", repeated)
+    .addOption(new Option("--scheme <name>", "the key agreement").choices(SCHEMES))
+    .addOption(new Option("--suite <name>", "the only cipher suite to offer").choices(SUITES))
+    .addOption(
+      new Option("--clock <kind>", "untrusted, on a device that keeps no time").choices([
+        "trusted",
+        "untrusted",
+      ]),
+    )
+    .option("--json", "print the summary as JSON")
+    .optionsGroup("Reconnecting:")
+    .option("--tickets <folder>", "keep tickets and the newest epoch here")
+    .option("--early-data <text>", "the first message, sent in the first flight if it can be")
+    .option("--idempotent", "send it again if it is declined")
+    .option("--first-contact", "send it early without a ticket, which is not forward secret")
+    .option("--resumption", "reconnect with no pairing")
+    .addHelpText("after", EXAMPLES)
+    .action(async (url: string, flags: Flags) => {
+      const options = await optionsOf(flags);
+      const startedAt = performance.now();
+      const connection = await connect(url, options);
+      terminal.stderr.write(
+        `${summary(connection, Math.round(performance.now() - startedAt), flags.json)}\n`,
+      );
+      await converse(connection, terminal);
+    });
+}

@@ -1,0 +1,35 @@
+import type { Command } from "commander";
+import { renew } from "../../node.js";
+import { credentialSaver, printCredential, readCredential } from "../key-files.js";
+import type { Terminal } from "../terminal.js";
+
+interface Flags {
+  readonly credential: string;
+  readonly force?: boolean;
+  readonly json?: boolean;
+}
+
+const EXAMPLES = `
+The service decides whether a renewal is due, so this can run daily, on a device with any clock.
+
+Examples:
+  itls renew ws://10.0.0.2:4434 --credential credential.json`;
+
+export function addRenew(program: Command, terminal: Terminal): void {
+  program
+    .command("renew")
+    .description("replace a credential file with its renewal, if one is due")
+    .argument("<url>", "of the authority service")
+    .requiredOption("--credential <file>", "to renew")
+    .option("--force", "renew even if it is not due")
+    .option("--json", "print JSON")
+    .addHelpText("after", EXAMPLES)
+    .action(async (url: string, flags: Flags) => {
+      const credential = await readCredential(flags.credential);
+      const fresh = await renew(url, { credential, force: flags.force });
+      if (fresh !== credential) {
+        await credentialSaver(flags.credential)(fresh);
+      }
+      printCredential(terminal, flags, fresh === credential ? "not-due" : "renewed", fresh, flags.credential);
+    });
+}

@@ -1,0 +1,117 @@
+import cluster from "node:cluster";
+import { availableParallelism } from "node:os";
+import { type Command, Option } from "commander";
+import { keysOf } from "../../keys/credential.js";
+import { isExpiring } from "../../keys/expiry.js";
+import { createRenewer } from "../../node.js";
+import { ignore } from "../../util/async.js";
+import { integerFrom } from "../arguments.js";
+import {
+  addDaemonOptions,
+  address,
+  announce,
+  Journal,
+  portNumber,
+  repeated,
+  runUntilStopped,
+  serveMetrics,
+  watchFiles,
+} from "../daemon.js";
+import { credentialSaver, readCredential } from "../key-files.js";
+import type { ServeFlags } from "../serve/flags.js";
+import { type Surroundings, startGateway } from "../serve/gateway.js";
+import { startWorkers } from "../serve/primary.js";
+import { runWorker } from "../serve/worker.js";
+import { storeOption } from "../store.js";
+import { type Terminal, visible } from "../terminal.js";
+
+const EXAMPLES = `
+Every name of a trusted domain that is not revoked is let in. The files of --credential and --trust are read again
+when they change.
+
+Examples:
+  itls serve --credential keys/gateway.json
+  itls serve --credential keys/gateway.json --host 0.0.0.0 --forward 127.0.0.1:5432
+  itls serve --credential keys/gateway.json --mqtt 1883 --workers auto --metrics 9464
+  itls serve --credential keys/gateway.json --store redis://10.0.0.5 --renew ws://10.0.0.2:4434`;
+
+/** Renews whatever credential is in the file, and writes it there, from where each gateway takes it. */
+async function keepRenewed(path: string, service: string, { journal, defer }: Surroundings): Promise<void> {
+  const renewerOf = async () =>
+    createRenewer(service, {
+      credential: await readCredential(path),
+      save: credentialSaver(path),
+      onWarning: journal.onWarning,
+    });
+  let renewer = await renewerOf();
+  defer(() => renewer.close());
+  if (isExpiring([keysOf(renewer.credential)], "server", Date.now())) {
+    await renewer.refresh().catch(ignore);
+  }
+  const follow = async (): Promise<void> => {
+    const old = renewer;
+    renewer = await renewerOf();
+    old.close();
+  };
+  defer(await watchFiles([path], undefined, follow));
+}
+
+async function serve(flags: ServeFlags, terminal: Terminal): Promise<void> {
+  const journal = new Journal(terminal);
+  if (cluster.isWorker && flags.workers !== undefined) {
+    return runWorker(flags, journal);
+  }
+  await runUntilStopped(async (defer) => {
+    const { name, domain } = await readCredential(flags.credential);
+    const metrics = flags.metrics && (await serveMetrics(flags.metrics));
+    const surroundings = { journal, defer, observe: metrics?.observe };
+    defer(() => metrics?.close());
+    if (flags.renew !== undefined) {
+      await keepRenewed(flags.credential, flags.renew, surroundings);
+    }
+    const urls = await (flags.workers === undefined
+      ? startGateway(flags, surroundings)
+      : startWorkers(flags.workers, surroundings));
+    announce(terminal, flags, `${visible(name)} of ${visible(domain)}`, { urls, metrics: metrics?.url });
+  });
+}
+
+export function addServe(program: Command, terminal: Terminal): void {
+  const workers = (text: string): number =>
+    text === "auto" ? availableParallelism() : integerFrom(1, 1024)(text);
+  const command = program
+    .command("serve")
+    .description("run a gateway that echoes, or forwards to a TCP service or an MQTT broker")
+    .requiredOption("--credential <file>", "the gateway's")
+    .option(
+      "--trust <domain=source>",
+      "another domain's parameters, or a file of them; may be repeated",
+      repeated,
+    )
+    .addOption(
+      new Option("--forward <[host:]port>", "join each connection to this TCP service").argParser(address),
+    )
+    .addOption(
+      new Option("--mqtt <[host:]port>", "join each to this broker, under its verified name")
+        .argParser(address)
+        .conflicts(["forward", "alpn"]),
+    )
+    .option("--alpn <protocol>", "offer this protocol; may be repeated", repeated)
+    .option("--first-contact", "take early data without a ticket, which is not forward secret")
+    .option("--stateless-tickets", "let clients hold the tickets' state")
+    .option("--verbose", "log each connection");
+  addDaemonOptions(command, 4433)
+    .option("--udp-port <number>", "also serve iDTLS", portNumber)
+    .option("--webtransport-port <number>", "also serve WebTransport", portNumber)
+    .optionsGroup("Fleet:")
+    .addOption(storeOption("for what gateways share: tickets, the replay record and revocations"))
+    .option("--revocations <log>", "the authority's log, or a copy of it")
+    .option("--renew <url>", "keep the credential file renewed at this authority service")
+    .addOption(
+      new Option("--workers <count>", "serve in this many processes; auto is one for each core")
+        .argParser(workers)
+        .conflicts(["udpPort", "webtransportPort"]),
+    )
+    .addHelpText("after", EXAMPLES)
+    .action((flags: ServeFlags) => serve(flags, terminal));
+}

@@ -1,0 +1,71 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import type { Command } from "commander";
+import { checkCanCreate, fileFailure, writeSecretFile } from "../../fleet/secret-file.js";
+import { createTokens, type TokenOptions } from "../../fleet/tokens.js";
+import { duration } from "../arguments.js";
+import { addGrantOptions, addListOptions, entriesOf, type NameFlags } from "../issue/entries.js";
+import { fileNameOf } from "../issue/file-name.js";
+import { counted } from "../key-facts.js";
+import { type AuthorityFlags, addAuthorityOptions, openAuthority, openLedger } from "../open-authority.js";
+import { Progress, printResult, type Terminal, visible } from "../terminal.js";
+
+interface Flags extends AuthorityFlags, NameFlags, Pick<TokenOptions, "role" | "validFor" | "expiresIn"> {
+  readonly out?: string;
+  readonly overwrite?: boolean;
+  readonly json?: boolean;
+}
+
+const EXAMPLES = `
+A token is a secret: whoever shows it first to itls service gets that name's credential.
+
+Examples:
+  itls token --authority authority.json sensor-17
+  itls token --authority authority.json gateway --role both --expires-in 1h --out tokens
+  itls token --authority authority.json --from devices.csv --expires-in 90d --out tokens`;
+
+async function token(given: string[], flags: Flags, terminal: Terminal): Promise<void> {
+  const { out, overwrite, role, validFor, expiresIn } = flags;
+  const names = (await entriesOf(given, flags, terminal)).map(({ name }) => name);
+  const { authority } = await openAuthority(flags, terminal);
+  const { log } = await openLedger(flags, authority.domain, terminal);
+  const fileOf = (name: string): string => join(out ?? "", fileNameOf(name).replace(/json$/, "token"));
+  if (out !== undefined) {
+    await mkdir(out, { recursive: true, mode: 0o700 }).catch(fileFailure(`make the folder ${out}`));
+    for (const name of overwrite ? [] : names) {
+      await checkCanCreate(fileOf(name));
+    }
+  }
+  const tokens = await createTokens(authority, log, names, { role, validFor, expiresIn });
+  if (out === undefined) {
+    const lines = tokens.map(({ name, token }) =>
+      tokens.length === 1 ? token : `${token}  ${visible(name)}`,
+    );
+    return printResult(terminal, flags, { tokens }, lines.join("\n"));
+  }
+  const progress = new Progress(terminal);
+  try {
+    for (const [index, { name, token }] of tokens.entries()) {
+      progress.show(`${index} of ${tokens.length} written`);
+      await writeSecretFile(fileOf(name), `${token}\n`, { overwrite });
+    }
+  } finally {
+    progress.end();
+  }
+  const files = tokens.map(({ name, expiresAt }) => ({ name, file: fileOf(name), expiresAt }));
+  const text = `Wrote ${counted(tokens.length, "token")} in ${out}, good until ${tokens[0]?.expiresAt.toISOString()}.`;
+  printResult(terminal, flags, { tokens: files }, text);
+}
+
+export function addToken(program: Command, terminal: Terminal): void {
+  const command = addAuthorityOptions(program.command("token"))
+    .description("make a one-time enrolment token for each name")
+    .argument("[names...]")
+    .option("--expires-in <time>", "of the token (default: 7d)", duration())
+    .option("--out <folder>", "write a .token file for each name, and print none")
+    .option("--overwrite", "replace those files; the tokens in them stay good")
+    .option("--json", "print JSON");
+  addListOptions(addGrantOptions(command))
+    .addHelpText("after", EXAMPLES)
+    .action((names: string[], flags: Flags) => token(names, flags, terminal));
+}

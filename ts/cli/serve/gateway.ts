@@ -1,0 +1,76 @@
+import type { Store } from "../../connection/store.js";
+import { FleetLog } from "../../fleet/log.js";
+import type { ReloadOptions } from "../../gateway/identity.js";
+import type { Observe } from "../../gateway/observation.js";
+import { listen } from "../../node.js";
+import { type Journal, portOptions, watchFiles } from "../daemon.js";
+import { readCredential, readTrust, trustFileOf } from "../key-files.js";
+import { openStore } from "../store.js";
+import { visible } from "../terminal.js";
+import type { ServeFlags } from "./flags.js";
+import { handlerFor } from "./handlers.js";
+
+// Gateways on one Redis are on several machines. Those of one primary have one clock.
+const CLOCK_ERROR_SECONDS = 5;
+
+export interface Surroundings {
+  readonly journal: Journal;
+  readonly observe: Observe | undefined;
+  /** For when there is no --store. */
+  readonly store?: Store;
+  defer(stop: () => unknown): void;
+}
+
+export async function readKeys({ credential, trust = [] }: ServeFlags): Promise<ReloadOptions> {
+  return { credential: await readCredential(credential), trust: await readTrust(trust) };
+}
+
+/** One process's gateway, which follows its files. Resolves to its URLs. */
+export async function startGateway(
+  flags: ServeFlags,
+  { journal, observe, store, defer }: Surroundings,
+): Promise<string[]> {
+  const redis = flags.store === undefined ? undefined : await openStore(flags.store);
+  defer(() => redis?.close());
+  const log = flags.revocations === undefined ? undefined : new FleetLog(flags.revocations);
+  // A mistyped path is found now.
+  await log?.readRevocations(undefined);
+  const handler = await handlerFor(flags, journal);
+  const files = [flags.credential, ...(flags.trust ?? []).flatMap((value) => trustFileOf(value) ?? [])];
+  const portOf = (port: number | undefined) => (port === undefined ? undefined : { port });
+  // The watch starts before the first reading, so that no change falls between them.
+  const stopWatching = await watchFiles(files, journal, async () =>
+    (await listening).reload(await readKeys(flags)),
+  );
+  defer(stopWatching);
+  const listening = readKeys(flags).then((keys) =>
+    listen(
+      {
+        ...keys,
+        ...portOptions(flags),
+        ...{ udp: portOf(flags.udpPort) },
+        webTransport: portOf(flags.webtransportPort),
+        alpn: flags.mqtt === undefined ? flags.alpn : ["mqtt"],
+        store: redis ?? store,
+        revocations: log,
+        firstContact: flags.firstContact && { clockErrorSeconds: redis ? CLOCK_ERROR_SECONDS : 0 },
+        tickets: { stateless: flags.statelessTickets },
+        observe,
+        onError: journal.onError,
+        onWarning: journal.onWarning,
+      },
+      (connection) => {
+        if (flags.verbose) {
+          const { peer, remoteAddress, handshake } = connection;
+          journal.say(
+            `${visible(`${peer.name}`)} of ${visible(`${peer.domain}`)} at ${remoteAddress}: ${handshake.mode}`,
+          );
+        }
+        return handler(connection);
+      },
+    ),
+  );
+  const gateway = await listening;
+  defer(() => gateway.close());
+  return gateway.urls;
+}

@@ -1,0 +1,46 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { pipeline } from "node:stream/promises";
+import type { Connection } from "../../connection/connection.js";
+import { describe, retryable } from "../../errors.js";
+import type { Handler } from "../../gateway/options.js";
+import { toDuplex } from "../../transports/node-stream.js";
+import { within } from "../../util/timer.js";
+import type { Address, Journal } from "../daemon.js";
+import type { ServeFlags } from "./flags.js";
+
+const CONNECT_TIMEOUT_MS = 10_000;
+
+async function echo(connection: Connection): Promise<void> {
+  for await (const message of connection) {
+    await connection.send(message.data);
+  }
+}
+
+function forwardTo({ host, port }: Address, journal: Journal): Handler {
+  return async (connection) => {
+    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true });
+    const stream = toDuplex(connection);
+    // A reset, so that the service cannot take a cut or a revocation for the end of what the client had to say.
+    const reset = (): unknown => (socket.connecting ? socket.destroy() : socket.resetAndDestroy());
+    connection.closed.then(({ error }) => error && !socket.destroyed && reset());
+    try {
+      await within(CONNECT_TIMEOUT_MS, once(socket, "connect"));
+    } catch (cause) {
+      journal.onError(
+        retryable("connect-failed", `Cannot reach ${host} port ${port}: ${describe(cause)}`),
+        connection,
+      );
+      socket.destroy();
+      return connection.abort();
+    }
+    await pipeline(stream, socket, stream).catch(() => connection.abort());
+  };
+}
+
+export async function handlerFor({ forward, mqtt }: ServeFlags, journal: Journal): Promise<Handler> {
+  if (mqtt !== undefined) {
+    return (await import("../../mqtt/gateway.js")).mqttHandler({ broker: mqtt, onError: journal.onError });
+  }
+  return forward === undefined ? echo : forwardTo(forward, journal);
+}

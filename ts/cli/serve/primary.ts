@@ -1,0 +1,86 @@
+// The process that starts the workers of `itls serve --workers`, and holds what they share.
+import cluster, { type Worker } from "node:cluster";
+import { once } from "node:events";
+import { describe, ItlsError, retryable } from "../../errors.js";
+import { MemoryStore } from "../../stores/memory.js";
+import { deferred, ignore } from "../../util/async.js";
+import { Timer } from "../../util/timer.js";
+import type { Surroundings } from "./gateway.js";
+import type { Answer, WorkerMessage } from "./worker.js";
+
+const RESTART_MS = 1000;
+
+/** Resolves to the URLs once all listen. A worker that ends after that is replaced. */
+export async function startWorkers(
+  count: number,
+  { journal, observe, defer }: Surroundings,
+): Promise<string[]> {
+  const store = new MemoryStore({ shared: true });
+  const workers = new Set<Worker>();
+  let isStopping = false;
+
+  const answer = async (
+    worker: Worker,
+    { id, method, args }: WorkerMessage & { type: "call" },
+  ): Promise<void> => {
+    const reply: Answer = await (store[method] as (...args: unknown[]) => Promise<unknown>)(...args).then(
+      (value) => ({ id, value }),
+      (error) => ({ id, failure: describe(error) }),
+    );
+    worker.send(reply, ignore);
+  };
+
+  const start = (): Promise<string[]> => {
+    const worker = cluster.fork();
+    const listening = deferred<string[]>();
+    let open = 0;
+    workers.add(worker);
+    worker.on("error", ignore);
+    worker.on("message", (message: WorkerMessage) => {
+      if (message.type === "call") {
+        answer(worker, message);
+      } else if (message.type === "observation") {
+        const { type } = message.observation;
+        open += Number(type === "handshake") - Number(type === "close");
+        observe?.(message.observation);
+      } else if (message.type === "listening") {
+        listening.resolve(message.urls);
+      } else {
+        listening.reject(new ItlsError(message.code, message.message));
+      }
+    });
+    worker.on("exit", (status, signal) => {
+      const error = retryable("connection-lost", `Worker ${worker.process.pid} ended (${signal ?? status}).`);
+      workers.delete(worker);
+      listening.reject(error);
+      for (; open > 0; open--) {
+        observe?.({ type: "close", error });
+      }
+      new Timer("background").set(RESTART_MS, () => {
+        if (!isStopping) {
+          journal.say(`${error.message} Starting another.`);
+          start().catch((cause) => journal.say(describe(cause)));
+        }
+      });
+    });
+    return listening.promise;
+  };
+
+  cluster.setupPrimary({ serialization: "advanced" });
+  const passOn = (signal: NodeJS.Signals): void => {
+    for (const worker of workers) {
+      worker.process.kill(signal);
+    }
+  };
+  process.on("SIGHUP", passOn);
+  // Between one worker's end and the next one's start, nothing else may be keeping this process.
+  const keepAlive = setInterval(ignore, 2 ** 30);
+  defer(() => {
+    isStopping = true;
+    clearInterval(keepAlive);
+    passOn("SIGTERM");
+    return Promise.all([...workers].map((worker) => once(worker, "exit")));
+  });
+  const [urls] = await Promise.all(Array.from({ length: count }, start));
+  return urls as string[];
+}

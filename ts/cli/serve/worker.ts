@@ -1,0 +1,70 @@
+// A worker of `itls serve --workers`, and what it says to the primary.
+import type { Store } from "../../connection/store.js";
+import { describe, type ErrorCode, ItlsError } from "../../errors.js";
+import type { Observation } from "../../gateway/observation.js";
+import type { RevocationSource } from "../../keys/revocation-feed.js";
+import { type Deferred, deferred, ignore } from "../../util/async.js";
+import { type Journal, runUntilStopped } from "../daemon.js";
+import type { ServeFlags } from "./flags.js";
+import { startGateway } from "./gateway.js";
+
+export const STORE_METHODS = ["put", "peek", "take", "add", "addRevocations", "readRevocations"] as const;
+
+export type WorkerMessage =
+  | { type: "call"; id: number; method: (typeof STORE_METHODS)[number]; args: unknown[] }
+  | { type: "observation"; observation: Observation }
+  | { type: "listening"; urls: string[] }
+  | { type: "failed"; code: ErrorCode; message: string };
+
+export interface Answer {
+  id: number;
+  value?: unknown;
+  failure?: string;
+}
+
+function tell(message: WorkerMessage): Promise<unknown> {
+  return new Promise((resolve) => process.send?.(message, undefined, undefined, resolve));
+}
+
+/** The primary's store. One process runs each call whole, which makes it atomic. */
+function primaryStore(): Store & RevocationSource {
+  const calls = new Map<number, Deferred<unknown>>();
+  let lastId = 0;
+  process.on("message", ({ id, value, failure }: Answer) => {
+    const call = calls.get(id);
+    calls.delete(id);
+    failure === undefined ? call?.resolve(value) : call?.reject(new Error(failure));
+  });
+  const methods = STORE_METHODS.map((method) => [
+    method,
+    (...args: unknown[]) => {
+      const call = deferred<unknown>();
+      calls.set(++lastId, call);
+      tell({ type: "call", id: lastId, method, args });
+      return call.promise;
+    },
+  ]);
+  return { shared: true, ...Object.fromEntries(methods) };
+}
+
+// An Error loses its code on the way to another process.
+function observe(observation: Observation): void {
+  const error = "error" in observation ? observation.error && { code: observation.error.code } : undefined;
+  tell({ type: "observation", observation: { ...observation, error } as Observation });
+}
+
+export async function runWorker(flags: ServeFlags, journal: Journal): Promise<void> {
+  try {
+    await runUntilStopped(async (defer) => {
+      const surroundings = { journal, defer, store: primaryStore(), observe: flags.metrics && observe };
+      await tell({ type: "listening", urls: await startGateway(flags, surroundings) });
+    });
+  } catch (error) {
+    await tell({
+      type: "failed",
+      code: error instanceof ItlsError ? error.code : "internal",
+      message: describe(error),
+    });
+  }
+  process.on("error", ignore).disconnect();
+}
