@@ -1,6 +1,6 @@
 // A gateway with ports, for Node.
 import type { ByteStream, Platform } from "./connection/carrier.js";
-import { linkSettings } from "./connection/link-options.js";
+import { linkSettings, mtuOption } from "./connection/link-options.js";
 import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/settings.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
@@ -8,6 +8,7 @@ import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./gateway/op
 import type { Accept, Port } from "./transports/port.js";
 import { requestRules } from "./transports/request-rules.js";
 import { listenTcp } from "./transports/tcp.js";
+import { listenUdp, type UdpPortOptions } from "./transports/udp-server.js";
 import {
   borrowHttpServer,
   listenWebSocket,
@@ -23,6 +24,8 @@ export interface ListenOptions<Context = unknown> extends GatewayOptions<Context
   /** For WebSocket. 0 picks a free one. */
   port?: number | undefined;
   tcp?: { port: number } | undefined;
+  /** Its connections' messages are unreliable and unordered. */
+  udp?: UdpPortOptions | undefined;
   /** Needs Node 24 or 26, and the package rwebtransport. */
   webTransport?: WebTransportPortOptions | undefined;
 }
@@ -35,6 +38,7 @@ const PORT_OPTIONS = [
   "origins",
   "trustProxy",
   "tcp",
+  "udp",
   "webTransport",
 ] as const;
 
@@ -97,7 +101,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
   }
 
   async #openPorts(options: ListenOptions<Context>): Promise<void> {
-    const { host = "127.0.0.1", httpServer, tcp, webTransport } = options;
+    const { host = "127.0.0.1", httpServer, tcp, udp, webTransport } = options;
     const port = integerOption(options.port, "port", 0, 65535);
     if (typeof host !== "string" || host === "") {
       throw invalidArgument('host must be an address or a name. Use "0.0.0.0" or "::" to listen on all.');
@@ -105,9 +109,9 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     if (port !== undefined && httpServer !== undefined) {
       throw invalidArgument("listen takes port or httpServer, not both.");
     }
-    if ([port, httpServer, tcp, webTransport].every((option) => option === undefined)) {
+    if ([port, httpServer, tcp, udp, webTransport].every((option) => option === undefined)) {
       throw invalidArgument(
-        "listen needs port, httpServer or tcp, or else webTransport. For no port, use createGateway.",
+        "listen needs port, httpServer or tcp, or else udp or webTransport. For no port, use createGateway.",
       );
     }
     const accept: Accept = (stream, remoteAddress) => this.accept(stream as ByteStream, { remoteAddress });
@@ -123,6 +127,10 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     }
     if (tcp !== undefined) {
       this.#ports.push(await listenTcp(host, portOf(tcp, "tcp"), accept));
+    }
+    if (udp !== undefined) {
+      const checked = { port: portOf(udp, "udp", ["mtu"]), mtu: mtuOption(udp.mtu) };
+      this.#ports.push(await listenUdp(host, checked, accept));
     }
     if (webTransport !== undefined) {
       portOf(webTransport, "webTransport", ["certificate"]);

@@ -23,12 +23,14 @@ import { adopt } from "./transports/adopt.js";
 import { dialNodeWebSocket } from "./transports/node-websocket.js";
 import { dialNodeWebTransport } from "./transports/node-webtransport.js";
 import { dialTcp } from "./transports/tcp.js";
+import { dialUdp } from "./transports/udp.js";
 
 export * from "./common.js";
 export type { ListeningGateway, ListenOptions } from "./listen.js";
 export { nodeAead } from "./node-aead.js";
 export { FileStore } from "./stores/file.js";
 export { toDuplex } from "./transports/node-stream.js";
+export type { UdpPortOptions } from "./transports/udp-server.js";
 export type { WebTransportCertificate } from "./transports/webtransport-certificate.js";
 export type { WebTransportPortOptions } from "./transports/webtransport-server.js";
 
@@ -48,12 +50,15 @@ const node: Platform = {
     if (url.protocol === "https:") {
       return dialNodeWebTransport(url, options);
     }
+    if (url.protocol === "udp:") {
+      return dialUdp(url, options);
+    }
     if (url.protocol === "tcp:") {
       return dialTcp(url);
     }
     throw new ItlsError(
       "unsupported",
-      `A gateway's URL starts with ws://, wss://, https:// or tcp://, not ${url.protocol}`,
+      `A gateway's URL starts with ws://, wss://, https://, tcp:// or udp://, not ${url.protocol}`,
     );
   },
 };
@@ -65,7 +70,7 @@ export const enrol: Enrol = /* @__PURE__ */ enrolFor(connect);
 export const renew: Renew = /* @__PURE__ */ renewFor(connect);
 export const createRenewer: CreateRenewer = /* @__PURE__ */ createRenewerFor(connect);
 
-/** A gateway on any of WebSocket, WebTransport and TCP. */
+/** A gateway on any of WebSocket, WebTransport, TCP and UDP. */
 export function listen<Context = unknown>(
   options: ListenOptions<Context>,
   handler: Handler<Context>,

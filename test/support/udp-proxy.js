@@ -32,6 +32,11 @@ export async function startUdpProxy(url, relay = (datagram, _direction, forward)
   };
   const proxy = {
     url: withPort(url, near),
+    /** As if from the client, or to it. */
+    inject: (bytes, direction) =>
+      direction === "up"
+        ? far.send(bytes, gatewayPort, "127.0.0.1")
+        : near.send(bytes, client.port, "127.0.0.1"),
     seen: { up: [], down: [] },
     relay,
     async rebind() {
@@ -46,4 +51,12 @@ export async function startUdpProxy(url, relay = (datagram, _direction, forward)
     pass(datagram, "up", far, gatewayPort);
   });
   return proxy;
+}
+
+/** A relay for the proxy: it loses this share of datagrams, and repeats and delays a tenth each. */
+export function lossy(loss, random) {
+  return (datagram, _direction, forward) => {
+    const copies = random() < loss ? 0 : 1 + Number(random() < 0.1);
+    for (let copy = 0; copy < copies; copy++) setTimeout(forward, random() < 0.1 ? 20 : 0, datagram);
+  };
 }

@@ -56,6 +56,32 @@ describe("Chromium over WebTransport", { timeout: 60_000 }, () => {
     expect(problems).toEqual([]);
   });
 
+  test("exchanges datagrams, and reconnects with 0-RTT", async () => {
+    const [page, gateway] = [await newTab(), await startGateway(PORTS, echoWithFacts)];
+    const problems = watchProblems(page);
+    expect(await visitTwice(page, urlOf(gateway), { datagrams: true })).toEqual(visitsOver("webtransport"));
+    expect(problems).toEqual([]);
+  });
+
+  test("gets the largest datagram back, and refuses a larger one with the limit", async () => {
+    const [page, gateway] = [await newTab(), await startGateway(PORTS)];
+    const result = await page.evaluate(async (url) => {
+      const connection = await dial(url, { datagrams: true });
+      const { reliable, maxMessageSize } = connection;
+      const refusal = await connection.send(new Uint8Array(maxMessageSize + 1)).catch(describeError);
+      const sent = randomBytes(maxMessageSize);
+      await connection.confirmed;
+      await connection.send(sent);
+      return { reliable, maxMessageSize, refusal, isSame: areEqual((await connection.receive()).data, sent) };
+    }, urlOf(gateway));
+    expect(result.maxMessageSize).toBeGreaterThan(950);
+    expect(result).toMatchObject({
+      reliable: false,
+      refusal: { code: "message-too-large", message: expect.stringContaining(String(result.maxMessageSize)) },
+      isSame: true,
+    });
+  });
+
   test("falls back to WebSocket when UDP is blocked", async () => {
     const [page, gateway] = [await newTab(), await startGateway(PORTS, echoWithFacts)];
     const problems = watchProblems(page);

@@ -1,11 +1,12 @@
-import type { Carrier, Platform } from "../connection/carrier.js";
+import { type Carrier, discard, type Platform } from "../connection/carrier.js";
+import { withDatagram } from "../connection/datagram-options.js";
 import { Endpoint } from "../connection/endpoint.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
 import { Link, type Policy } from "../connection/link.js";
 import type { LinkSettings } from "../connection/link-options.js";
 import { type Settings, withCore } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
-import { ItlsError } from "../errors.js";
+import { ItlsError, retryable } from "../errors.js";
 import { expiryWarning } from "../keys/expiry.js";
 import { ignore, onAbort, unlessAborted } from "../util/async.js";
 import { PeerMemory } from "./peer-memory.js";
@@ -16,6 +17,7 @@ export interface Means {
   readonly store: Store;
   readonly signal: AbortSignal;
   readonly canRedial: boolean;
+  readonly mayUseDatagrams: boolean;
   dial(): Promise<Carrier>;
 }
 
@@ -31,6 +33,16 @@ function looksLikeRefusalOfEarlyData(error: unknown): boolean {
   return error instanceof ItlsError && codes.includes(error.code);
 }
 
+function explainSilence(error: ItlsError, { endpoint, carrierName }: Link): ItlsError {
+  if (error.code !== "timeout") {
+    return error;
+  }
+  const aboutUdp = `${error.message} UDP may be blocked, or the path may need a smaller mtu.`;
+  return (
+    endpoint.datagram?.unverifiedError ?? (carrierName === "udp" ? retryable("timeout", aboutUdp) : error)
+  );
+}
+
 /** One `connect`, from the store to an open link. */
 export class Attempt {
   readonly #means: Means;
@@ -40,21 +52,27 @@ export class Attempt {
   }
 
   async open(protocol: Settings): Promise<Link> {
-    const { settings, store, signal, canRedial, dial } = this.#means;
-    const memory = new PeerMemory(store, protocol, settings.warn);
-    const bytes = await unlessAborted(memory.load(), signal);
+    const { settings, store, signal, canRedial, mayUseDatagrams, dial } = this.#means;
+    // The ticket and the hello depend on the kind of carrier. If that is known, a bad option opens none.
+    const carrier = mayUseDatagrams ? await dial() : undefined;
+    const path = carrier?.path;
+    const memory = new PeerMemory(store, protocol, settings.warn, path !== undefined);
     let endpoint: Endpoint | undefined;
     let link: Link | undefined;
     try {
-      endpoint = new Endpoint(withCore(protocol, { bytes }));
+      const own = withCore(protocol, { bytes: await unlessAborted(memory.load(), signal) });
+      endpoint = new Endpoint(path === undefined ? own : withDatagram(own, path.options));
       this.#warnOfExpiry(protocol);
-      link = new Link(endpoint, await dial(), settings, this.#policy(memory));
-      const unlisten = onAbort(signal, (error) => link?.abort(error));
+      link = new Link(endpoint, carrier ?? (await dial()), settings, this.#policy(memory));
+      const unlisten = onAbort(signal, (error) => link?.abort(explainSilence(error, link)));
       await link.opened.promise.finally(unlisten);
       closeAtEpochEnd(link, protocol);
       return link;
     } catch (error) {
       endpoint?.destroy();
+      if (carrier !== undefined && link === undefined) {
+        discard(carrier);
+      }
       const { early, plainTls } = protocol;
       if (!link?.hasWritten) {
         await unlessAborted(memory.returnTicket(), signal).catch(ignore);
@@ -81,7 +99,7 @@ export class Attempt {
     const { nextTurn } = this.#means.platform;
     return {
       keep: (event) => memory.keep(event),
-      // A client's only pause is a puzzle, which it works on between turns of the event loop.
+      // A client pauses for a puzzle, and before slow work. Output leaves in the turn between.
       answer: (_pause, endpoint) => nextTurn().then(() => endpoint.proceed()),
     };
   }

@@ -8,14 +8,15 @@ import {
   type LinkOptions,
   type LinkSettings,
   linkSettings,
+  mtuOption,
 } from "../connection/link-options.js";
 import { clientSettings, loadFor, type Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
 import { onAbort, unlessAborted } from "../util/async.js";
-import { checkOptions, pick } from "../util/options.js";
+import { checkOptions, detailsOf, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Attempt } from "./attempt.js";
-import { dialAnswer, dialUrls, type Target, urlsOf } from "./target.js";
+import { dialAnswer, dialUrls, isUdp, type Route, type Target, urlsOf } from "./target.js";
 
 export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   /** Stops the attempt. It has no hold on a connection that has been returned. */
@@ -24,6 +25,11 @@ export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   webSocket?: object | undefined;
   /** Options for the WebTransport constructor, such as `serverCertificateHashes`. */
   webTransport?: object | undefined;
+  /**
+   * Use datagrams if the carrier has them: messages may then be lost or overtaken, and each must fit in one. `mtu` is
+   * the largest to send. Default: only for a `udp:` URL.
+   */
+  datagrams?: boolean | { mtu?: number | undefined } | undefined;
   /** With several URLs, how long each is tried alone before the next joins it. Default 300. */
   headStartMs?: number | undefined;
 }
@@ -36,6 +42,7 @@ export const CONNECT_OPTIONS = [
   "signal",
   "webSocket",
   "webTransport",
+  "datagrams",
   "headStartMs",
 ] as const;
 
@@ -49,8 +56,14 @@ function defaultStore(platform: Platform): Store {
   return store;
 }
 
+function datagramsOf(option: ConnectOptions["datagrams"] = false): Route["datagrams"] {
+  const details = detailsOf(option, "datagrams", ["mtu"]);
+  return details && { mtu: mtuOption(details.mtu) };
+}
+
 export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, LinkSettings] {
   checkOptions(options, CONNECT_OPTIONS, "connect");
+  datagramsOf(options.datagrams);
   delayOption(options.headStartMs, "headStartMs");
   const link = linkSettings("client", options);
   const protocol = clientSettings(
@@ -75,7 +88,8 @@ export async function connectOn(
   const urls = urlsOf(target);
   const attempt = new AbortController();
   const { webSocket, webTransport, headStartMs = HEAD_START_MS } = options;
-  const route = { maxMessageSize, webSocket, webTransport, headStartMs, signal: attempt.signal };
+  const datagrams = datagramsOf(options.datagrams ?? urls?.every(isUdp));
+  const route = { maxMessageSize, webSocket, webTransport, datagrams, headStartMs, signal: attempt.signal };
   let given =
     urls === undefined && typeof target !== "function" ? platform.adopt(target as ByteStream) : undefined;
   const dial = async (): Promise<Carrier> => {
@@ -100,6 +114,7 @@ export async function connectOn(
       store,
       dial,
       canRedial,
+      mayUseDatagrams: datagrams !== undefined,
       signal: attempt.signal,
     }).open(protocol);
     return new Connection(link, undefined);

@@ -25,10 +25,19 @@ export class PeerMemory {
   readonly #watermarkKey: string | undefined;
   readonly #wantsTicket: boolean;
 
-  constructor(store: Store, { keys, peer, core, trust, early, now }: Settings, warn: LinkSettings["warn"]) {
+  constructor(
+    store: Store,
+    { keys, peer, core, trust, early, now }: Settings,
+    warn: LinkSettings["warn"],
+    isDatagram: boolean,
+  ) {
     const { authority, name } = keys?.[0] ?? {};
     const pair = [authority?.domain, name, (peer?.authority ?? authority)?.domain, peer?.name];
-    const use = [core.numbers.scheme, toBase64Url(core.bytes.alpn ?? NO_BYTES)];
+    const use = [
+      core.numbers.scheme,
+      toBase64Url(core.bytes.alpn ?? NO_BYTES),
+      ...(isDatagram ? ["dtls"] : []),
+    ];
     // With a clock and no successor there is nothing to go back to, and a device is spared the write.
     const canGoBack =
       core.numbers["clock-untrusted"] ||

@@ -39,6 +39,10 @@ class Entrant implements Carrier {
     return this.#carrier.name;
   }
 
+  get path(): Carrier["path"] {
+    return this.#carrier.path;
+  }
+
   get writable(): boolean {
     return this.#carrier.writable;
   }

@@ -6,12 +6,12 @@ import {
   discard,
   type Platform,
 } from "../connection/carrier.js";
-import { asItlsError, invalidArgument } from "../errors.js";
+import { asItlsError, type ItlsError, invalidArgument } from "../errors.js";
 import { ignore, unlessAborted } from "../util/async.js";
 import { listOf, quote } from "../util/options.js";
 import { firstToOpen } from "./race.js";
 
-/** `ws:`, `wss:` or `https:` (WebTransport), and in Node `tcp:`. Of several, one is chosen. */
+/** `ws:`, `wss:` or `https:` (WebTransport), and in Node `tcp:` or `udp:`. Of several, one is chosen. */
 export type Urls = string | URL | readonly (string | URL)[];
 
 /** Or a function that gives them, or opens a new stream to the gateway. */
@@ -43,16 +43,35 @@ export function urlsOf(target: unknown): URL[] | undefined {
   return listOf(target).map(urlOf);
 }
 
-export async function dialUrls(platform: Platform, urls: readonly URL[], route: Route): Promise<Carrier> {
-  if (urls.length === 1) {
-    return platform.dial(urls[0] as URL, route);
-  }
+export const isUdp = ({ protocol }: URL): boolean => protocol === "udp:";
+
+function race(platform: Platform, urls: readonly URL[], route: Route): Promise<Carrier> {
   const isPreferred = ({ protocol }: URL): boolean => protocol === "https:";
   return firstToOpen(
     [...urls.filter(isPreferred), ...urls.filter((url) => !isPreferred(url))],
     (url, signal) => platform.dial(url, { ...route, signal }),
     route.headStartMs,
     route.signal,
+  );
+}
+
+/** Nothing but a handshake shows whether UDP gets through, so it runs in no race: it is the last resort. */
+export async function dialUrls(platform: Platform, urls: readonly URL[], route: Route): Promise<Carrier> {
+  const others = urls.filter((url) => !isUdp(url));
+  const udp = route.datagrams === undefined ? undefined : urls.find(isUdp);
+  const usable = udp === undefined ? others : [...others, udp];
+  if (usable.length === 0) {
+    throw invalidArgument(
+      "Messages over udp: are unreliable and unordered. To accept that, set datagrams: true.",
+    );
+  }
+  if (usable.length === 1) {
+    return platform.dial(usable[0] as URL, route);
+  }
+  return race(platform, others, route).catch((error: ItlsError) =>
+    udp === undefined || route.signal.aborted || error.code === "invalid-argument"
+      ? Promise.reject(error)
+      : platform.dial(udp, route),
   );
 }
 

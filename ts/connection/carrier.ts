@@ -3,10 +3,12 @@ import type { HostAead } from "../engine/engine.js";
 import type { ItlsError } from "../errors.js";
 import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
+import type { DatagramOptions } from "./datagram-options.js";
 import type { Store } from "./store.js";
 
 export interface CarrierSink {
-  data(bytes: Uint8Array): void;
+  /** `follow` is called if this datagram proves that the peer is now where it came from. */
+  data(bytes: Uint8Array, follow?: () => void): void;
   /** The carrier has become writable. */
   drain(): void;
   /** No more input. Writing may still work. */
@@ -18,11 +20,23 @@ export interface CarrierSink {
 }
 
 /** "stream" is any that the application supplied, other than a WebSocket. */
-export type CarrierName = "websocket" | "webtransport" | "tcp" | "stream";
+export type CarrierName = "websocket" | "webtransport" | "tcp" | "udp" | "stream";
 
-/** A reliable byte stream. It calls its sink only after `start` has returned, and never from `write`. */
+export interface DatagramPath {
+  readonly options: DatagramOptions;
+  /** Whether so many clients have not proved their addresses that the next must do so first. */
+  isCrowded?(): boolean;
+  /** Called when this one has. */
+  proved?(): void;
+}
+
+/**
+ * A reliable byte stream or, with a `path`, datagrams: one to each `write` and `data`. It calls its sink only after
+ * `start` has returned, and never from `write`.
+ */
 export interface Carrier {
   readonly name: CarrierName;
+  readonly path?: DatagramPath | undefined;
   /** False while it is opening or its buffer is full. */
   readonly writable: boolean;
   start(sink: CarrierSink): void;
@@ -30,7 +44,7 @@ export interface Carrier {
   /** A wish: a browser's WebSocket cannot stop its input. */
   pause(): void;
   resume(): void;
-  /** Ends it once what was written has gone. */
+  /** Ends it once what was written has gone. Datagrams may still be repeated, until `gone` or `abort`. */
   close(): void;
   abort(): void;
 }
@@ -74,6 +88,8 @@ export interface DialOptions {
   readonly maxMessageSize: number;
   readonly webSocket: object | undefined;
   readonly webTransport: object | undefined;
+  /** Undefined if the application needs a stream. */
+  readonly datagrams: { readonly mtu?: number | undefined } | undefined;
   /** Stops a dial that has not returned its carrier yet. */
   readonly signal: AbortSignal;
 }

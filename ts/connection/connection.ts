@@ -8,7 +8,18 @@ import type { ReceiveOptions } from "./inbox.js";
 import type { CloseInfo, Link } from "./link.js";
 import type { Data, Message } from "./message.js";
 
+function checkReliable(link: Link): void {
+  if (!link.isReliable) {
+    throw new ItlsError(
+      "unsupported",
+      "A datagram connection is no byte stream: its messages may be lost or overtaken. Use send and receive, or " +
+        "connect without datagrams.",
+    );
+  }
+}
+
 function readableOf(link: Link): ReadableStream<Bytes> {
+  checkReliable(link);
   const messages = link.inbox.iterate();
   return new ReadableStream(
     {
@@ -30,6 +41,7 @@ function readableOf(link: Link): ReadableStream<Bytes> {
 }
 
 function writableOf(link: Link): WritableStream<Data> {
+  checkReliable(link);
   link.hasWriter = true;
   return new WritableStream({
     write: (chunk) => link.send(chunk),
@@ -53,6 +65,8 @@ export class Connection<Context = unknown> {
   readonly remoteAddress: string | undefined;
   /** What it runs on. */
   readonly carrier: CarrierName;
+  /** False on datagrams, where a message may be lost or overtaken, but never comes twice. */
+  readonly reliable: boolean;
   readonly #link: Link;
   #readable: ReadableStream<Bytes> | undefined;
   #writable: WritableStream<Data> | undefined;
@@ -66,6 +80,7 @@ export class Connection<Context = unknown> {
     this.context = context;
     this.remoteAddress = remoteAddress;
     this.carrier = link.carrierName;
+    this.reliable = link.isReliable;
   }
 
   /** Resolves on a client when the gateway has accepted it, and on a gateway when the handshake is complete. */
@@ -81,6 +96,11 @@ export class Connection<Context = unknown> {
   /** False once this side has closed, or the connection has failed. */
   get canSend(): boolean {
     return this.#link.endpoint.canSend;
+  }
+
+  /** The most bytes that `send` takes. On datagrams, what fits in one. */
+  get maxMessageSize(): number {
+    return this.#link.endpoint.maxMessageSize;
   }
 
   /** The incoming bytes. Ends at the peer's close; cancelling it closes the connection. */

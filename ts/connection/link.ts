@@ -3,6 +3,7 @@ import { deferred, handled, ignore, notify } from "../util/async.js";
 import { Timer, Watchdog, within } from "../util/timer.js";
 import type { Carrier, CarrierName } from "./carrier.js";
 import { type CloseOptions, GOING_AWAY } from "./control.js";
+import { DatagramWire } from "./datagram-wire.js";
 import type { Endpoint } from "./endpoint.js";
 import type { EndpointEvent, Pause } from "./events.js";
 import { Inbox } from "./inbox.js";
@@ -93,9 +94,9 @@ export class Link {
       () => settings.closeTimeoutMs,
       () => this.#onCloseOverdue(),
     );
-    this.#wire = new StreamWire(endpoint, carrier, settings, {
+    this.#wire = new (this.isReliable ? StreamWire : DatagramWire)(endpoint, carrier, settings, {
       maxBacklog: () => (this.#isOpen ? settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN),
-      lost: (error) => this.abort(error),
+      lost: (error) => this.#onLoss(error),
       changed: () => this.run(),
       heard: () => this.#liveness?.heard(),
       drained: () => this.#onDrained(),
@@ -108,6 +109,10 @@ export class Link {
       this.#handshakeTimer.set(ms, () => this.abort(handshakeTimeout(ms)));
     }
     this.run();
+  }
+
+  get isReliable(): boolean {
+    return this.endpoint.datagram === undefined;
   }
 
   get hasWritten(): boolean {
@@ -230,7 +235,10 @@ export class Link {
         break;
       case "message":
         this.#idleness.touch();
-        this.inbox.push(event.message);
+        // Datagrams cannot be held back, so those that find no room are lost.
+        if (this.isReliable || !this.inbox.isFull) {
+          this.inbox.push(event.message);
+        }
         break;
       case "close":
         this.#onPeerClose({ code: event.code, reason: event.reason });
@@ -262,8 +270,9 @@ export class Link {
     if (this.#settings.idleTimeoutMs !== undefined) {
       this.#idleness.check();
     }
-    if (liveness !== undefined && !this.endpoint.isStream) {
+    if (liveness !== undefined && !(this.endpoint.isStream && this.isReliable)) {
       this.#liveness = new Liveness(liveness, {
+        losesPings: !this.isReliable,
         isDeaf: () => this.#wire.isPaused,
         ping: () => {
           if (this.endpoint.canSend) {
@@ -318,6 +327,15 @@ export class Link {
     this.closeSoon({});
   }
 
+  #onLoss(error: ItlsError): void {
+    if (this.#closedThere === undefined && this.#closeDeadline.isRunning) {
+      this.#onPeerClose({}); // its answer may be the datagram that went down with the carrier
+    } else if (this.#closedThere === undefined) {
+      this.endpoint.abort(error);
+    }
+    this.run();
+  }
+
   /** Whether the application is a reader, and has not come to the end of what the peer sent. */
   #isBehind(): boolean {
     const { inbox } = this;
@@ -356,6 +374,10 @@ export class Link {
   }
 
   #onCloseOverdue(): void {
+    if (!this.isReliable && this.#closedThere !== undefined) {
+      this.#end(undefined); // the peer has closed, and left
+      return;
+    }
     const ms = this.#settings.closeTimeoutMs;
     const late = `The close made no progress for ${ms} ms, so the peer may not have had everything.`;
     this.#end(this.#wire.isGone ? this.#wire.lossError : retryable("timeout", late));
@@ -367,10 +389,12 @@ export class Link {
     }
     this.#wire.flush();
     this.#wire.setPaused(!this.#canTakeInput());
+    // On datagrams this side's close_notify may wait for its ticket to be acknowledged.
+    const hasAnswered = this.#closedHere && this.endpoint.datagram?.timeoutMs === undefined;
     if (
       this.#closedThere !== undefined &&
       this.endpoint.outputSize === 0 &&
-      (this.#closedHere || this.#wire.isGone)
+      (hasAnswered || this.#wire.isGone)
     ) {
       this.#end(undefined);
     } else if (this.#wire.isGone && !this.#closeDeadline.isRunning) {

@@ -6,6 +6,7 @@ export interface LivenessTimes {
 }
 
 export interface LivenessSubject {
+  readonly losesPings: boolean;
   ping(): void;
   /** Whether this side has stopped reading, and so could not hear an answer. */
   isDeaf(): boolean;
@@ -14,6 +15,8 @@ export interface LivenessSubject {
 
 // After a stall, timers run before the input that waited beside them.
 const LATE_MS = 1000;
+// Where half of all round trips fail, this many in a row do once in a million times.
+const PINGS_IF_LOSSY = 20;
 
 /** Finds a peer that has vanished. Silence alone is never the verdict: only an unanswered ping is. */
 export class Liveness {
@@ -45,6 +48,8 @@ export class Liveness {
 
   #check(due: number): void {
     const { intervalMs, timeoutMs } = this.#times;
+    const { losesPings } = this.#subject;
+    const stepMs = Math.min(intervalMs, timeoutMs / (losesPings ? PINGS_IF_LOSSY : 1));
     const now = performance.now();
     if (this.#subject.isDeaf()) {
       // The ping still tells the peer, whose own pings lie unread, that this side lives.
@@ -55,10 +60,13 @@ export class Liveness {
       this.#wait(this.#heardAt + intervalMs - now);
     } else if (this.#deadline === undefined) {
       this.#deadline = now + timeoutMs;
-      this.#wait(Math.min(intervalMs, timeoutMs));
+      this.#wait(stepMs);
       this.#subject.ping();
     } else if (now < this.#deadline) {
-      this.#wait(Math.min(intervalMs, this.#deadline - now));
+      this.#wait(Math.min(stepMs, this.#deadline - now));
+      if (losesPings) {
+        this.#subject.ping();
+      }
     } else if (now - due > LATE_MS) {
       this.#wait(LATE_MS);
     } else {

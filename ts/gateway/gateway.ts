@@ -1,6 +1,7 @@
-import { type ByteStream, discard, type Platform } from "../connection/carrier.js";
+import { type ByteStream, type DatagramPath, discard, type Platform } from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
 import { GOING_AWAY } from "../connection/control.js";
+import { withDatagram } from "../connection/datagram-options.js";
 import { Endpoint } from "../connection/endpoint.js";
 import { SERVER_PROTOCOL_OPTIONS } from "../connection/endpoint-options.js";
 import { Link } from "../connection/link.js";
@@ -136,7 +137,7 @@ export class Gateway<Context = unknown> {
     const { remoteAddress } = options;
     let endpoint: Endpoint;
     try {
-      endpoint = this.#newEndpoint();
+      endpoint = this.#newEndpoint(carrier.path);
     } catch (error) {
       discard(carrier);
       this.#premises.observe({
@@ -146,7 +147,7 @@ export class Gateway<Context = unknown> {
       this.#premises.report(error, { remoteAddress, peer: undefined, source: "connection" });
       return Promise.resolve(undefined);
     }
-    const visit = new Visit(this.#premises, remoteAddress);
+    const visit = new Visit(this.#premises, remoteAddress, carrier.path);
     const link = new Link(endpoint, carrier, this.#settings, visit);
     this.#track(link, visit);
     return link.opened.promise.then(
@@ -191,7 +192,7 @@ export class Gateway<Context = unknown> {
     return this.#closed;
   }
 
-  #newEndpoint(): Endpoint {
+  #newEndpoint(path: DatagramPath | undefined): Endpoint {
     if (this.#closed !== undefined) {
       throw retryable("closed", "The gateway is closed.");
     }
@@ -200,7 +201,8 @@ export class Gateway<Context = unknown> {
     }
     const keys = concat([...(this.#premises.cluster?.keys ?? []), ...this.#sealing.keys]);
     try {
-      return new Endpoint(withCore(this.#premises.identity.settings, { bytes: { "sealing-keys": keys } }));
+      const settings = withCore(this.#premises.identity.settings, { bytes: { "sealing-keys": keys } });
+      return new Endpoint(path === undefined ? settings : withDatagram(settings, path.options));
     } finally {
       keys.fill(0);
     }

@@ -1,3 +1,4 @@
+import type { DatagramPath } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
 import type { Endpoint } from "../connection/endpoint.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
@@ -59,14 +60,20 @@ export class Visit<Context> implements Policy {
   isReported = false;
   readonly #premises: Premises<Context>;
   readonly #remoteAddress: string | undefined;
+  readonly #path: DatagramPath | undefined;
   /** Of the cluster keys that its endpoint was given. */
   readonly #generation: string | undefined;
   readonly #acceptedAt = performance.now();
   #context: Context | undefined;
   #demanded = 0;
 
-  constructor(premises: Premises<Context>, remoteAddress: string | undefined) {
+  constructor(
+    premises: Premises<Context>,
+    remoteAddress: string | undefined,
+    path: DatagramPath | undefined,
+  ) {
     this.#premises = premises;
+    this.#path = path;
     this.#remoteAddress = remoteAddress;
     this.#generation = premises.cluster?.generation;
   }
@@ -105,6 +112,8 @@ export class Visit<Context> implements Policy {
       this.#premises.admission.noteChallenge();
       this.#premises.observe({ type: "puzzle", difficulty: this.#demanded });
       endpoint.challenge(this.#demanded);
+    } else if (canChallenge && this.#path?.isCrowded?.()) {
+      endpoint.challenge(0); // a cookie alone
     } else {
       endpoint.proceed();
     }

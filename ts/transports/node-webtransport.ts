@@ -32,7 +32,10 @@ async function loadLibrary(): Promise<typeof Library> {
 
 export async function dialNodeWebTransport(url: URL, options: DialOptions): Promise<Carrier> {
   const { WebTransport } = await loadLibrary();
-  return dialWebTransport((href, init) => new WebTransport(href, init), url, options);
+  // The library tries only a name's first address, which for localhost may be ::1. A hash needs no name.
+  const isLocal = url.hostname === "localhost" && url.hash !== "";
+  const target = isLocal ? Object.assign(new URL(url), { hostname: "127.0.0.1" }) : url;
+  return dialWebTransport((href, init) => new WebTransport(href, init), target, options);
 }
 
 export interface ServerSession extends Session {

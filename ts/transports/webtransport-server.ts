@@ -1,4 +1,3 @@
-import { lookup } from "node:dns/promises";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { isIPv6 } from "node:net";
 import { tmpdir } from "node:os";
@@ -6,6 +5,7 @@ import { join } from "node:path";
 import { describe, ItlsError } from "../errors.js";
 import { ignore } from "../util/async.js";
 import { Timer, within } from "../util/timer.js";
+import { resolveHost } from "./addresses.js";
 import { loadServer, type SessionServer, type StartServer } from "./node-webtransport.js";
 import { cannotListen, type Port, urlOfAddress } from "./port.js";
 import { hashFragment } from "./webtransport.js";
@@ -50,7 +50,9 @@ export class WebTransportPort implements Port {
   ): Promise<WebTransportPort> {
     const start = await loadServer();
     const served = certificate === undefined ? await ownCertificate() : givenCertificate(certificate);
-    const { address } = await lookup(host).catch((cause) => Promise.reject(cannotListen(host, port, cause)));
+    const { address } = await resolveHost(host).catch((cause) =>
+      Promise.reject(cannotListen(host, port, cause)),
+    );
     const opened = new WebTransportPort(start, address, port, served, rules);
     await opened.#listen(served);
     opened.#watchCertificate();

@@ -1,4 +1,5 @@
-// A gateway's side of its WebTransport sessions, each of which carries one connection.
+// A gateway's side of its WebTransport sessions, each of which carries one connection: on its first stream or in
+// its datagrams, whichever the client uses first.
 import type { Carrier, WebStreamPair } from "../connection/carrier.js";
 import { ignore } from "../util/async.js";
 import { Timer } from "../util/timer.js";
@@ -6,7 +7,8 @@ import type { ServerSession } from "./node-webtransport.js";
 import { type Accept, plainAddress } from "./port.js";
 import type { RequestRules } from "./request-rules.js";
 import { WebStreamsCarrier } from "./web-streams.js";
-import { closeSession, FORBIDDEN, NOT_FOUND, SessionCarrier } from "./webtransport.js";
+import { closeSession, datagramWriter, FORBIDDEN, NOT_FOUND, SessionCarrier } from "./webtransport.js";
+import { SessionDatagrams } from "./webtransport-datagrams.js";
 
 export interface SessionRules {
   readonly request: RequestRules;
@@ -39,10 +41,11 @@ class Guest {
   constructor(session: ServerSession, { accept, handshakeTimeoutMs }: SessionRules) {
     this.#session = session;
     this.#accept = accept;
-    this.#datagramWriter = session.datagrams.writable.getWriter();
+    this.#datagramWriter = datagramWriter(session);
     this.#patience.set(handshakeTimeoutMs, () => this.dismiss());
     each(session.incomingBidirectionalStreams, (stream) => this.#onStream(stream));
     each(session.incomingUnidirectionalStreams, (stream) => stream.cancel().catch(ignore));
+    this.#awaitDatagram().catch(ignore);
   }
 
   keepAlive(): void {
@@ -68,6 +71,14 @@ class Guest {
     } else {
       // Left unread, it would be buffered.
       stream.readable.cancel().catch(ignore);
+    }
+  }
+
+  async #awaitDatagram(): Promise<void> {
+    const reader = this.#session.datagrams.readable.getReader();
+    const { value: first } = await reader.read();
+    if (first !== undefined && this.#isVacant) {
+      this.#serve(new SessionDatagrams({ reader, writer: this.#datagramWriter, first }));
     }
   }
 

@@ -5,11 +5,15 @@ import { deferred, ignore, unlessAborted } from "../util/async.js";
 import { type Bytes, fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { WebStreamsCarrier } from "./web-streams.js";
 import { shownUrl } from "./websocket.js";
+import { SessionDatagrams } from "./webtransport-datagrams.js";
 
 export interface Session {
   readonly ready: Promise<unknown>;
   readonly closed: Promise<{ closeCode?: number }>;
-  readonly datagrams: WebStreamPair & { readonly maxDatagramSize: number };
+  readonly datagrams: WebStreamPair & {
+    readonly maxDatagramSize: number;
+    createWritable?(): WritableStream<Uint8Array>;
+  };
   createBidirectionalStream(): Promise<WebStreamPair>;
   close(info?: { closeCode: number; reason: string }): void;
 }
@@ -48,6 +52,11 @@ function errorForClose(closeCode: number | undefined): ItlsError | undefined {
     : undefined;
 }
 
+/** The standard has replaced `writable` by `createWritable`, and each browser has one or the other. */
+export function datagramWriter({ datagrams }: Session): WritableStreamDefaultWriter<Uint8Array> {
+  return (datagrams.writable ?? datagrams.createWritable?.()).getWriter();
+}
+
 export function closeSession(session: Session, info?: Parameters<Session["close"]>[0]): void {
   try {
     session.close(info);
@@ -59,6 +68,7 @@ export function closeSession(session: Session, info?: Parameters<Session["close"
 /** Gives a carrier inside a session the session's life: each ends with the other. */
 export class SessionCarrier implements Carrier {
   readonly name = "webtransport";
+  readonly path: Carrier["path"];
   readonly #session: Session;
   readonly #inner: Carrier;
   readonly #ended = deferred();
@@ -67,6 +77,7 @@ export class SessionCarrier implements Carrier {
   constructor(session: Session, inner: Carrier) {
     this.#session = session;
     this.#inner = inner;
+    this.path = inner.path;
   }
 
   get writable(): boolean {
@@ -143,7 +154,7 @@ function failureToOpen(url: URL, cause: unknown): unknown {
 export async function dialWebTransport(
   open: (url: string, options: object) => Session,
   url: URL,
-  { webTransport = {}, signal }: DialOptions,
+  { webTransport = {}, datagrams, signal }: DialOptions,
 ): Promise<Carrier> {
   const hashes = hashesIn(url);
   let session: Session;
@@ -160,6 +171,11 @@ export async function dialWebTransport(
   }, ignore);
   try {
     await unlessAborted(session.ready, signal);
+    if (datagrams !== undefined) {
+      const ends = { reader: session.datagrams.readable.getReader(), writer: datagramWriter(session) };
+      const mtu = Math.min(datagrams.mtu ?? Infinity, session.datagrams.maxDatagramSize || Infinity);
+      return new SessionCarrier(session, new SessionDatagrams(ends, mtu));
+    }
     const stream = await unlessAborted(session.createBidirectionalStream(), signal);
     return new SessionCarrier(session, new WebStreamsCarrier(stream));
   } catch (cause) {

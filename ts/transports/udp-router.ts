@@ -1,0 +1,211 @@
+// Which connection a datagram is for. All that it goes by can be forged, so no datagram that it sees ends or
+// moves a connection whose client has proved its address.
+import { randomBytes } from "node:crypto";
+import type { Socket } from "node:dgram";
+import type { Carrier, CarrierSink, DatagramPath } from "../connection/carrier.js";
+import { Endpoint } from "../connection/endpoint.js";
+import { retryable } from "../errors.js";
+import { deferred, ignore } from "../util/async.js";
+import { type Bytes, equalBytes } from "../util/bytes.js";
+import { type Accept, plainAddress } from "./port.js";
+import { UdpSender } from "./udp-sender.js";
+
+interface Source {
+  readonly address: string;
+  readonly port: number;
+}
+
+const CONNECTION_ID_SIZE = 8;
+/** Clients that have not proved their address. Beyond this the oldest gives way. */
+export const MAX_STRANGERS = 1024;
+/** From this many on, a new one must prove its address before any work is done for it. */
+export const CROWD = 128;
+// A device that restarts has the address of a connection that still seems alive.
+const MAX_AT_ONE_SOURCE = 4;
+
+const keyOf = ({ address, port }: Source): string => `${address} ${port}`;
+const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
+
+class Route implements Carrier {
+  readonly name = "udp";
+  readonly pause = ignore;
+  readonly resume = ignore;
+  readonly path: DatagramPath;
+  readonly id: string;
+  readonly ended = deferred();
+  source: Source;
+  /** Tells its hello's retransmissions from another client's hello. */
+  random: Bytes | undefined;
+  sink: CarrierSink | undefined;
+  readonly #router: UdpRouter;
+  readonly #sender: UdpSender;
+  #isAborted = false;
+
+  constructor(router: UdpRouter, socket: Socket, source: Source, mtu: number | undefined) {
+    const connectionId = randomBytes(CONNECTION_ID_SIZE);
+    this.id = hex(connectionId);
+    this.source = source;
+    this.#router = router;
+    this.#sender = new UdpSender(socket, () => this.sink?.drain());
+    this.path = {
+      options: { mtu, connectionId, address: keyOf(source) },
+      isCrowded: () => router.isCrowded,
+      proved: () => router.noteProof(this),
+    };
+  }
+
+  get writable(): boolean {
+    return !this.#isAborted && this.#sender.writable;
+  }
+
+  start(sink: CarrierSink): void {
+    this.sink = sink;
+  }
+
+  write(bytes: Bytes): void {
+    if (!this.#isAborted) {
+      this.#sender.send(bytes, this.source);
+    }
+  }
+
+  close(): void {
+    this.#sender.afterSending(this.ended.resolve);
+  }
+
+  abort(): void {
+    this.#isAborted = true;
+    this.#router.forget(this);
+    this.close();
+  }
+}
+
+export class UdpRouter {
+  readonly #socket: Socket;
+  readonly #mtu: number | undefined;
+  readonly #accept: Accept;
+  readonly #byId = new Map<string, Route>();
+  /** Oldest first, like the strangers. */
+  readonly #bySource = new Map<string, Route[]>();
+  readonly #strangers = new Set<Route>();
+  #isEnding = false;
+
+  constructor(socket: Socket, mtu: number | undefined, accept: Accept) {
+    this.#socket = socket;
+    this.#mtu = mtu;
+    this.#accept = accept;
+  }
+
+  get isCrowded(): boolean {
+    return this.#strangers.size > CROWD;
+  }
+
+  route(datagram: Uint8Array, { address, port }: Source): void {
+    // Nothing can be sent to port 0.
+    if (port === 0) {
+      return;
+    }
+    const source = { address, port };
+    const seen = Endpoint.inspectDatagram(datagram, CONNECTION_ID_SIZE);
+    if (seen.kind === "connection-id") {
+      const route = this.#byId.get(hex(seen.connectionId));
+      route?.sink?.data(datagram, () => this.#follow(route, source));
+    } else if (seen.kind === "hello") {
+      this.#routeForHello(source, seen.random)?.sink?.data(datagram);
+    } else {
+      for (const route of this.#at(source)) {
+        route.sink?.data(datagram);
+      }
+    }
+  }
+
+  noteProof(route: Route): void {
+    this.#strangers.delete(route);
+  }
+
+  forget(route: Route): void {
+    this.#byId.delete(route.id);
+    this.#strangers.delete(route);
+    this.#unlist(route);
+  }
+
+  /** Takes no more clients, and resolves when all have ended. */
+  async end(): Promise<void> {
+    this.#isEnding = true;
+    await Promise.all([...this.#byId.values()].map(({ ended }) => ended.promise));
+    for (const route of this.#byId.values()) {
+      route.abort();
+    }
+  }
+
+  #at(source: Source): readonly Route[] {
+    return this.#bySource.get(keyOf(source)) ?? [];
+  }
+
+  /** Only a hello's first fragment has its `random`. */
+  #routeForHello(source: Source, random: Bytes | undefined): Route | undefined {
+    const routes = this.#at(source);
+    const known =
+      random === undefined
+        ? routes.at(-1)
+        : (routes.find((route) => equalBytes(route.random, random)) ??
+          routes.find((route) => route.random === undefined));
+    if (known !== undefined || this.#isEnding) {
+      if (known !== undefined) {
+        known.random ??= random;
+      }
+      return known;
+    }
+    const route = new Route(this, this.#socket, source, this.#mtu);
+    route.random = random;
+    this.#admit(route);
+    return route;
+  }
+
+  #admit(route: Route): void {
+    const [oldest] = this.#strangers;
+    if (oldest !== undefined && this.#strangers.size >= MAX_STRANGERS) {
+      this.#evict(oldest);
+    }
+    this.#byId.set(route.id, route);
+    this.#strangers.add(route);
+    this.#list(route);
+    this.#accept(route, plainAddress(route.source.address));
+  }
+
+  #evict(stranger: Route): void {
+    stranger.abort();
+    stranger.sink?.gone(
+      retryable("overloaded", "The UDP port has too many handshakes from unproved addresses."),
+    );
+  }
+
+  #list(route: Route): void {
+    const others = this.#at(route.source);
+    if (others.length >= MAX_AT_ONE_SOURCE) {
+      const stranger = others.find((other) => this.#strangers.has(other));
+      if (stranger === undefined) {
+        this.#unlist(others[0] as Route); // its connection ID still finds it
+      } else {
+        this.#evict(stranger);
+      }
+    }
+    this.#bySource.set(keyOf(route.source), [...this.#at(route.source), route]);
+  }
+
+  #unlist(route: Route): void {
+    const others = this.#at(route.source).filter((other) => other !== route);
+    if (others.length === 0) {
+      this.#bySource.delete(keyOf(route.source));
+    } else {
+      this.#bySource.set(keyOf(route.source), others);
+    }
+  }
+
+  #follow(route: Route, source: Source): void {
+    if (route.source.port !== source.port || route.source.address !== source.address) {
+      this.#unlist(route);
+      route.source = source;
+      this.#list(route);
+    }
+  }
+}
