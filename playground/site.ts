@@ -4,6 +4,8 @@ export interface Demo {
   readonly dashboard: string;
   readonly credential: string;
   readonly gateway: string;
+  /** Gives `{ webTransport }`, a URL that changes with the gateway's certificate. */
+  readonly carriers: string;
   readonly peer: string;
   /** The gateway's, if it is not the credential's. */
   readonly authority?: string;

@@ -3,8 +3,6 @@ import type { MessageTrace, RecordTrace, Trace } from "itls";
 import type { Side, WireRecord } from "itls/lab";
 import type { Lane } from "../diagram/lane.js";
 
-const SUBPROTOCOL = "itls.v1";
-
 interface Seen {
   readonly trace: RecordTrace;
   readonly messages: MessageTrace[];
@@ -13,7 +11,7 @@ interface Seen {
 
 export interface TimedRecord {
   readonly record: WireRecord;
-  /** When its last byte was given to the socket, or came from it. */
+  /** When its last byte was given to the carrier, or came from it. */
   readonly atMs: number;
 }
 
@@ -23,6 +21,7 @@ function describe({ trace, messages }: Seen): Pick<WireRecord, "part" | "title">
     const request = trace.level === "early" ? "Request, early" : "Request";
     return { part: "data", title: trace.direction === "sent" ? request : "Reply" };
   }
+  if (trace.contentType === "ack") return { part: "ticket", title: "ACK" };
   if (trace.contentType === "alert") return { part: "ticket", title: "Alert" };
   return { part: trace.level === "application" ? "ticket" : "handshake", title: title || trace.contentType };
 }
@@ -34,28 +33,23 @@ export class Capture {
   #unsent: MessageTrace[] = [];
   #unplacedKeys: Seen["keys"] = [];
   readonly busy: Lane["busy"][number][] = [];
-  openMs = 0;
 
   get nowMs(): number {
     return performance.now() - this.#startedAt;
   }
 
-  /** A socket for `connect`, watched from here. */
-  dial(url: string): WebSocket {
+  /** When the carrier took the hello. */
+  get openMs(): number {
+    return this.#chunks.client[0]?.atMs ?? 0;
+  }
+
+  /** `connect` asks for its URL when it is ready to dial. */
+  noteDial(): void {
     this.busy.push({ side: "client", fromMs: 0, toMs: this.nowMs });
-    const socket = new WebSocket(url, SUBPROTOCOL);
-    const send = socket.send.bind(socket);
-    socket.send = (data: Uint8Array<ArrayBuffer>) => {
-      this.#chunks.client.push({ bytes: data.slice(), atMs: this.nowMs });
-      send(data);
-    };
-    socket.addEventListener("open", () => {
-      this.openMs = this.nowMs;
-    });
-    socket.addEventListener("message", ({ data }) => {
-      this.#chunks.server.push({ bytes: new Uint8Array(data).slice(), atMs: this.nowMs });
-    });
-    return socket;
+  }
+
+  tap(direction: "sent" | "received", bytes: Uint8Array): void {
+    this.#chunks[direction === "sent" ? "client" : "server"].push({ bytes, atMs: this.nowMs });
   }
 
   /** A message is traced before the record that sends it, and after the record that brings it. */

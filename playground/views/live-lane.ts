@@ -9,8 +9,17 @@ import { Capture } from "./live-capture.js";
 
 const REPLY_WAIT_MS = 10_000;
 
+export const CARRIERS = {
+  websocket: "WebSocket",
+  stream: "WebTransport stream",
+  datagrams: "WebTransport datagrams",
+} as const;
+
+export type LiveCarrier = keyof typeof CARRIERS;
+
 export interface Call {
-  readonly url: string;
+  /** Rejects if the gateway has no such carrier. */
+  urlFor(carrier: LiveCarrier): Promise<string>;
   readonly peer: string;
   readonly authority?: string | undefined;
   readonly credential: ItlsCredential;
@@ -20,13 +29,22 @@ export interface Call {
 }
 
 /** Connects, sends the request, waits for one reply, and closes. */
-async function exchange({ url, peer, authority, credential, request, store }: Call, capture: Capture) {
-  const connection = await connect(() => capture.dial(url), {
+async function exchange(call: Call, carrier: LiveCarrier) {
+  const { peer, authority, credential, request, store } = call;
+  const url = await call.urlFor(carrier);
+  const capture = new Capture();
+  const target = (): string => {
+    capture.noteDial();
+    return url;
+  };
+  const connection = await connect(target, {
     credential,
     peer: authority === undefined ? peer : { name: peer, authority },
     store,
+    datagrams: carrier === "datagrams",
     earlyData: { data: request, idempotent: true },
     trace: (trace) => capture.trace(trace),
+    tap: (direction, bytes) => capture.tap(direction, bytes),
     keyLog: (line) => capture.keyLog(line),
   });
   try {
@@ -35,15 +53,14 @@ async function exchange({ url, peer, authority, credential, request, store }: Ca
       () => capture.nowMs,
       (error) => (signal.aborted ? Infinity : Promise.reject(error)),
     );
-    return { handshake: connection.handshake, firstReplyMs };
+    return { capture, handshake: connection.handshake, firstReplyMs };
   } finally {
     await connection.close();
   }
 }
 
-export async function callGateway(call: Call, number: number): Promise<Lane> {
-  const capture = new Capture();
-  const { handshake, firstReplyMs } = await exchange(call, capture);
+export async function callGateway(call: Call, carrier: LiveCarrier, number: number): Promise<Lane> {
+  const { capture, handshake, firstReplyMs } = await exchange(call, carrier);
   const timed = await capture.records();
   const records = timed.map(({ record }) => record);
   // The far end of each arrow is not known, so it is drawn level.
@@ -66,14 +83,17 @@ export async function callGateway(call: Call, number: number): Promise<Lane> {
       { class: "itls" },
       html("h3", {}, html("small", {}, `Connection ${number}`), " ", mode),
       html("p", { class: "headline" }, Number.isFinite(firstReplyMs) ? duration(firstReplyMs) : "No reply"),
-      hint(`${size(handshakeSize)} handshake`),
+      hint(`${size(handshakeSize)} handshake, ${CARRIERS[carrier]}`),
       hint(`${handshake.scheme}, ${handshake.suite}`),
     ),
     ends: { client: call.credential.name, server: call.peer },
     arrows: captions.map(({ arrow }) => arrow),
     captions,
     busy: capture.busy,
-    setUp: { title: "Hello made, socket open", untilMs: capture.openMs },
+    setUp: {
+      title: carrier === "datagrams" ? "Session open, hello made" : "Hello made, carrier open",
+      untilMs: capture.openMs,
+    },
     firstReplyMs,
     records,
     serverIsUnknown: true,

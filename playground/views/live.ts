@@ -3,23 +3,28 @@ import { Board } from "../diagram/board.js";
 import type { Lane } from "../diagram/lane.js";
 import type { SettingsStore } from "../settings/store.js";
 import type { Demo } from "../site.js";
-import { group, textBox } from "../ui/controls.js";
+import { group, options, textBox } from "../ui/controls.js";
 import { html } from "../ui/dom.js";
 import { messageOf } from "../ui/format.js";
 import { button, hint, legend, panel, withSidebar } from "../ui/parts.js";
-import { type Call, callGateway } from "./live-lane.js";
+import { CARRIERS, type Call, callGateway, type LiveCarrier } from "./live-lane.js";
 import type { View } from "./view.js";
 
 const DIAGRAM_HEIGHT = 440;
 const LANES_KEPT = 2;
 
-async function demoCall({ credential, gateway, peer, authority, request }: Demo): Promise<Call> {
+async function demoCall({ credential, gateway, carriers, peer, authority, request }: Demo): Promise<Call> {
   const response = await fetch(credential, { method: "POST" });
   const text = await response.text();
   if (!response.ok) throw new Error(text);
-  const url = new URL(gateway, location.href.replace(/^http/, "ws")).href;
+  async function urlFor(carrier: LiveCarrier): Promise<string> {
+    if (carrier === "websocket") return new URL(gateway, location.href.replace(/^http/, "ws")).href;
+    const { webTransport } = await (await fetch(carriers)).json();
+    if (webTransport === undefined) throw new Error("The demo has no WebTransport: it needs Node 24 or 26.");
+    return webTransport;
+  }
   return {
-    url,
+    urlFor,
     peer,
     authority,
     request,
@@ -45,7 +50,12 @@ function ownGateway(store: SettingsStore): { fields: HTMLElement[]; call(): Prom
     if (url === "") throw new Error("Give the gateway's URL.");
     if (chosen === undefined) throw new Error("Choose a credential file.");
     const credential = await ItlsCredential.import(await chosen.text());
-    return { url, peer, credential, request: request.value, store: new MemoryStore() };
+    async function urlFor(carrier: LiveCarrier): Promise<string> {
+      if (url.startsWith("https:") === (carrier !== "websocket")) return url;
+      const needed = carrier === "websocket" ? "a ws: or wss:" : "an https:";
+      throw new Error(`The carrier “${CARRIERS[carrier]}” needs ${needed} URL. Change one of the two.`);
+    }
+    return { urlFor, peer, credential, request: request.value, store: new MemoryStore() };
   }
   return { fields, call };
 }
@@ -64,7 +74,7 @@ export function liveView(store: SettingsStore, demo: Promise<Demo | undefined>):
     problem.textContent = "";
     try {
       const call = await prepare();
-      lanes.push(await callGateway(call, lanes.length + 1));
+      lanes.push(await callGateway(call, store.now.via, lanes.length + 1));
       last = call;
       again.disabled = false;
       board.show(lanes.slice(-LANES_KEPT));
@@ -87,7 +97,7 @@ export function liveView(store: SettingsStore, demo: Promise<Demo | undefined>):
 
   const results = panel(
     "A real connection",
-    html("p", { class: "subtitle" }, "From this page to a gateway, over a WebSocket."),
+    html("p", { class: "subtitle" }, "From this page to a gateway, over the carrier that you choose."),
     toolbar,
     problem,
     board.element,
@@ -110,5 +120,9 @@ export function liveView(store: SettingsStore, demo: Promise<Demo | undefined>):
     ...own.fields,
     button("Connect", () => place(own.call), "primary"),
   );
-  return { element: withSidebar([results], [controls]), update() {} };
+  const carrier = group(
+    "Carrier",
+    options(store, "via", Object.entries(CARRIERS) as [LiveCarrier, string][]),
+  );
+  return { element: withSidebar([results], [carrier, controls]), update() {} };
 }
