@@ -26,7 +26,7 @@ export interface DatagramPath {
   readonly options: DatagramOptions;
   /** Whether so many clients have not proved their addresses that the next must do so first. */
   isCrowded?(): boolean;
-  /** Called when this one has. */
+  /** Called once this one has proved its address or its name, and perhaps again. */
   proved?(): void;
 }
 

@@ -125,8 +125,8 @@ export class DatagramWire extends Wire {
       this.#authentic = authentic;
       this.listener.heard();
     }
-    if (pathValidated && !this.#isProved) {
-      this.#isProved = true;
+    this.#isProved ||= pathValidated;
+    if (this.#isProved || this.endpoint.peer !== undefined) {
       this.carrier.path?.proved?.();
     }
   }

@@ -16,7 +16,7 @@ interface Source {
 }
 
 const CONNECTION_ID_SIZE = 8;
-/** Clients that have not proved their address. Beyond this the oldest gives way. */
+/** Clients that have proved neither their address nor their name. Beyond this the oldest gives way. */
 export const MAX_STRANGERS = 1024;
 /** From this many on, a new one must prove its address before any work is done for it. */
 export const CROWD = 128;
@@ -149,19 +149,15 @@ export class UdpRouter {
         ? routes.at(-1)
         : (routes.find((route) => equalBytes(route.random, random)) ??
           routes.find((route) => route.random === undefined));
-    if (known !== undefined || this.#isEnding) {
-      if (known !== undefined) {
-        known.random ??= random;
-      }
-      return known;
+    const route = known ?? (this.#isEnding ? undefined : this.#admit(source));
+    if (route !== undefined) {
+      route.random ??= random;
     }
-    const route = new Route(this, this.#socket, source, this.#mtu);
-    route.random = random;
-    this.#admit(route);
     return route;
   }
 
-  #admit(route: Route): void {
+  #admit(source: Source): Route {
+    const route = new Route(this, this.#socket, source, this.#mtu);
     const [oldest] = this.#strangers;
     if (oldest !== undefined && this.#strangers.size >= MAX_STRANGERS) {
       this.#evict(oldest);
@@ -169,7 +165,8 @@ export class UdpRouter {
     this.#byId.set(route.id, route);
     this.#strangers.add(route);
     this.#list(route);
-    this.#accept(route, plainAddress(route.source.address));
+    this.#accept(route, plainAddress(source.address));
+    return route;
   }
 
   #evict(stranger: Route): void {

@@ -52,9 +52,9 @@ function errorForClose(closeCode: number | undefined): ItlsError | undefined {
     : undefined;
 }
 
-/** The standard has replaced `writable` by `createWritable`, and each browser has one or the other. */
+/** The standard has replaced `writable` by `createWritable`, which not every browser has yet. */
 export function datagramWriter({ datagrams }: Session): WritableStreamDefaultWriter<Uint8Array> {
-  return (datagrams.writable ?? datagrams.createWritable?.()).getWriter();
+  return (datagrams.createWritable?.() ?? datagrams.writable).getWriter();
 }
 
 export function closeSession(session: Session, info?: Parameters<Session["close"]>[0]): void {
