@@ -49,6 +49,10 @@ test.each([
   ["ts/errors.ts", "./engine/load.js"],
   ["ts/index.ts", "node:crypto"],
   ["ts/index.ts", "./node.js"],
+  ["ts/gateway/gateway.ts", "../fleet/log.js"],
+  ["ts/lifecycle/renew.ts", "node:fs"],
+  ["ts/mqtt/client.ts", "node:net"],
+  ["ts/onepass/opener.ts", "../gateway/gateway.js"],
 ])("%s may not import %s", (file, specifier) => {
   expect(isAllowed(file, specifier)).toBe(false);
 });
