@@ -39,13 +39,16 @@ async function pack() {
 
 /** Scripts are left on, so an install that needs a build fails. */
 async function install(tarball) {
-  // The declared dependencies, and only those, come from the checkout. That spares the test a registry.
-  const { dependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  const packages = [tarball, ...Object.keys(dependencies).map((name) => join(root, "node_modules", name))];
+  // The declared dependencies and theirs, and only those, come from the checkout. That spares the test a registry.
+  const { packages } = JSON.parse(readFileSync(join(root, "package-lock.json"), "utf8"));
+  for (const [path, { dev, devOptional }] of Object.entries(packages)) {
+    if (path !== "" && !dev && !devOptional)
+      cpSync(join(root, path), join(project, path), { recursive: true });
+  }
   cpSync(new URL("consumer", import.meta.url), project, { recursive: true });
   writeFileSync(join(project, "package.json"), JSON.stringify({ private: true }));
-  const options = ["--offline", "--install-links", "--no-audit", "--no-fund", "--ignore-scripts=false"];
-  await run("npm", ["install", ...options, "--cache", join(scratch, "cache"), ...packages], project);
+  const options = ["--offline", "--no-audit", "--no-fund", "--ignore-scripts=false"];
+  await run("npm", ["install", ...options, "--cache", join(scratch, "cache"), tarball], project);
 }
 
 beforeAll(async () => {
@@ -82,6 +85,20 @@ describe("the tarball", { timeout: 60_000 }, () => {
       { ...common, handshake: { mode: "full", earlyData: "none", earlyDataReason: "no-ticket", ...choices } },
       { ...common, handshake: { mode: "ticket", earlyData: "accepted", ...choices } },
     ]);
+  });
+
+  test("has every entry, and without an optional package says what to install", async () => {
+    expect(await runScript("entries.mjs")).toEqual({
+      empty: [],
+      redis: "RedisStore needs the redis package: npm install redis",
+    });
+  });
+
+  test("has a command that issues on several threads", async () => {
+    const itls = (...args) => run(join(project, "node_modules/.bin/itls"), args, project);
+    await itls("authority", "create", "--domain", "plant.example", "--out", "a.json", "--unencrypted");
+    const issue = ["issue", "--authority", "a.json", "--out", "keys", "--valid-for", "1d", "--threads", "2"];
+    expect(await itls(...issue, ..."abcdefgh")).toContain("Issued 8 credentials");
   });
 
   test("does nothing when it is imported", async () => {

@@ -1,7 +1,10 @@
 import { createServer } from "node:http";
 import type { Duplex } from "node:stream";
-import { Authority, type Connection, connect, type ErrorCode, ItlsError } from "itls";
+import { Authority, type Connection, connect, createRenewer, type ErrorCode, ItlsError } from "itls";
+import { AuthorityService, FleetLog, GatewayMetrics } from "itls/fleet";
+import { mqttHandler } from "itls/mqtt/gateway";
 import { FileStore, listen, toDuplex } from "itls/node";
+import { RedisStore } from "itls/redis";
 
 const authority = await Authority.create({ domain: "plant.example" });
 const credential = await authority.issue("gateway", { role: "both", validFor: "90d" });
@@ -18,6 +21,19 @@ const gateway = await listen(
     connection.context.floor;
     for await (const message of connection) await connection.send(message.data);
   },
+);
+
+const log = new FleetLog("plant.log");
+const service = await AuthorityService.start({ authority, log, port: 0 });
+await listen(
+  {
+    credential: createRenewer(service.url, { credential, save: (fresh) => fresh.export() }),
+    store: new RedisStore("redis://127.0.0.1"),
+    revocations: log,
+    observe: new GatewayMetrics().observe,
+    port: 0,
+  },
+  mqttHandler({ broker: { host: "127.0.0.1", port: 1883 } }),
 );
 
 try {
