@@ -1,4 +1,5 @@
-// Usage: node scripts/lab-keys.mjs, after a build. Rewrites ts/lab/keys.ts, which changes every seeded result.
+// Usage: node scripts/lab-keys.mjs, after a build. Rewrites ts/lab/keys.ts and ts/lab/costs/keys.ts, which
+// changes every seeded result.
 import { writeFileSync } from "node:fs";
 import { Authority } from "../dist/node.js";
 import { certify } from "../test/support/pki.js";
@@ -6,8 +7,8 @@ import { certify } from "../test/support/pki.js";
 const TIME_MS = Date.UTC(2027, 0, 1);
 const body = (pem) => pem.replace(/-----[^-]+-----|\s/g, "");
 
-async function family(keyType) {
-  const common = { keyType, now: TIME_MS, days: [-365, 365] };
+async function family(keyType, hash) {
+  const common = { keyType, hash, now: TIME_MS, days: [-365, 365] };
   const ca = await certify({ ...common, name: "Plant CA", isCa: true });
   const leaf = async (name, purpose) => {
     const { pem, key } = await certify({ ...common, issuer: ca, name, hosts: [name], purposes: [purpose] });
@@ -32,4 +33,16 @@ writeFileSync(
   new URL("../ts/lab/keys.ts", import.meta.url),
   "// Written by scripts/lab-keys.mjs. These keys are public and protect nothing: they are fixed so that a seed gives\n" +
     `// the same bytes everywhere. Certificates and their keys are DER in base64.\nexport const LAB_KEYS = ${JSON.stringify(keys, null, 2)};\n`,
+);
+
+const more = {
+  rsa2048: await family("rsa"),
+  rsa4096: await family("rsa4096"),
+  p384: await family("p384", "SHA-384"),
+  ed25519: await family("ed25519"),
+};
+writeFileSync(
+  new URL("../ts/lab/costs/keys.ts", import.meta.url),
+  "// Written by scripts/lab-keys.mjs: the other key sizes that costs are measured for. As public as ../keys.ts.\n" +
+    `export const COST_KEYS = ${JSON.stringify(more, null, 2)};\n`,
 );

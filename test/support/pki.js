@@ -21,6 +21,7 @@ const ALGORITHMS = {
   rsa: rsa(2048),
   rsa1024: rsa(1024),
   rsa3072: rsa(3072),
+  rsa4096: rsa(4096),
 };
 
 export const KEY_TYPES = ["p256", "p384", "p521", "ed25519", "rsa"];
