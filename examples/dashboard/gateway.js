@@ -46,6 +46,13 @@ export async function startGateway({ credential, users, origins, webTransport })
     }
   }
 
+  /** A datagram has no room for a history, so it gets as many sensors' last readings as fit. */
+  function historyFor({ reliable, maxMessageSize }) {
+    const readings = [...histories.values()].flatMap((history) => (reliable ? history : history.at(-1)));
+    while (!reliable && Buffer.byteLength(JSON.stringify(readings)) > maxMessageSize) readings.pop();
+    return JSON.stringify(readings);
+  }
+
   async function serveSubscriber(connection) {
     try {
       for await (const message of connection) {
@@ -53,7 +60,7 @@ export async function startGateway({ credential, users, origins, webTransport })
           return connection.close({ code: 4000, reason: "A dashboard may only subscribe." });
         }
         subscribers.add(connection);
-        await connection.send(JSON.stringify([...histories.values()].flat()));
+        await connection.send(historyFor(connection));
       }
     } finally {
       subscribers.delete(connection);

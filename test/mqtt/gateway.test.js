@@ -6,7 +6,16 @@ import mqttPacket from "mqtt-packet";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { mqttHandler } from "../../ts/mqtt/gateway.js";
 import { closedPort, dial, serve, startProxy } from "../support/fixtures.js";
-import { connectPacket, encode, eventually, exchange, next, SENSOR, startMqttGateway } from "./support.js";
+import {
+  connectClient,
+  connectPacket,
+  encode,
+  eventually,
+  exchange,
+  next,
+  SENSOR,
+  startMqttGateway,
+} from "./support.js";
 
 const ACCEPTED = { cmd: "connack", returnCode: 0, reasonCode: 0 };
 const PUBLISH = encode({ cmd: "publish", topic: "t", payload: Buffer.from([0x10, 0xf0]) });
@@ -162,6 +171,15 @@ describe("CONNECT", () => {
     await eventually(() => sockets[0].destroyed).toBe(true);
     expect(commands()).toEqual(["connect"]);
   });
+});
+
+test("both ends refuse datagrams", async () => {
+  const { gateway, sockets, errors } = await setUp({}, { udp: { port: 0 } });
+  const url = gateway.urls.find((each) => each.startsWith("udp:"));
+  await expect(connectClient(url)).rejects.toMatchObject({ code: "unsupported" });
+  await dial(url, { alpn: ["mqtt"], earlyData: { data: connectPacket(), idempotent: true } });
+  await eventually(() => errors).toContainEqual(["client", "unsupported"]);
+  expect(sockets).toEqual([]);
 });
 
 describe("a peer with no name", () => {

@@ -74,6 +74,10 @@ export function mqttTransport(
       // A CONNECT that is heard twice only replaces its own session.
       const earlyData = earlyConnect ? { data, idempotent: true } : undefined;
       const connection = await connect(target, { ...rest, alpn, earlyData, signal });
+      if (!connection.reliable) {
+        connection.abort();
+        throw new ItlsError("unsupported", "MQTT needs an ordered stream. Do not use udp: or datagrams.");
+      }
       if (!earlyConnect || connection.handshake.earlyDataReason === "mismatch") {
         connection.send(data);
       }

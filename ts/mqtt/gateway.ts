@@ -2,7 +2,7 @@
 import type { Connection } from "../connection/connection.js";
 import type { IdentityPeer, Peer } from "../connection/facts.js";
 import { delayOption } from "../connection/link-options.js";
-import { type ItlsError, invalidArgument } from "../errors.js";
+import { ItlsError, invalidArgument } from "../errors.js";
 import { notify } from "../util/async.js";
 import { checkFunctions, checkOptions } from "../util/options.js";
 import { type Broker, brokerDialler } from "./broker.js";
@@ -81,5 +81,12 @@ export function mqttHandler(options: MqttHandlerOptions): (connection: Connectio
       }
     },
   };
-  return (connection) => new Session(route, connection).run();
+  return async (connection) => {
+    if (connection.reliable) {
+      return new Session(route, connection).run();
+    }
+    connection.abort();
+    const message = "MQTT needs an ordered stream, and the client came on datagrams. Give it another URL.";
+    route.report(new ItlsError("unsupported", message), connection, "client");
+  };
 }
