@@ -1,6 +1,6 @@
 // A gateway with ports, for Node.
-import type { ByteStream, Platform } from "./connection/carrier.js";
-import { linkSettings, mtuOption } from "./connection/link-options.js";
+import { type ByteStream, DATAGRAM_TUNING, type Platform } from "./connection/carrier.js";
+import { linkSettings } from "./connection/link-options.js";
 import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/settings.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
@@ -42,7 +42,7 @@ const PORT_OPTIONS = [
   "webTransport",
 ] as const;
 
-function portOf(option: { port: number }, name: string, others: string[] = []): number {
+function portOf(option: { port: number }, name: string, others: readonly string[] = []): number {
   checkOptions(option, ["port", ...others], name);
   return integerOption(option.port ?? null, `${name}.port`, 0, 65535) as number;
 }
@@ -129,8 +129,10 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
       this.#ports.push(await listenTcp(host, portOf(tcp, "tcp"), accept));
     }
     if (udp !== undefined) {
-      const checked = { port: portOf(udp, "udp", ["mtu"]), mtu: mtuOption(udp.mtu) };
-      this.#ports.push(await listenUdp(host, checked, accept));
+      const udpPort = portOf(udp, "udp", DATAGRAM_TUNING);
+      const tuning = pick(udp, DATAGRAM_TUNING);
+      this.checkDatagrams(tuning);
+      this.#ports.push(await listenUdp(host, udpPort, tuning, accept));
     }
     if (webTransport !== undefined) {
       portOf(webTransport, "webTransport", ["certificate"]);

@@ -56,6 +56,16 @@ describe("a udp: URL", () => {
   });
 });
 
+test("rttMs keeps both sides from repeating themselves on a slow link", async () => {
+  const gateway = await startGateway({ udp: { port: 0, rttMs: 60_000 } });
+  const proxy = await startUdpProxy(urlOf(gateway), (datagram, _, forward) =>
+    setTimeout(forward, 300, datagram),
+  );
+  await (await dial(proxy.url, { datagrams: { rttMs: 60_000 } })).confirmed;
+  const hellos = [...proxy.seen.up, ...proxy.seen.down].filter(([contentType]) => contentType === 22);
+  expect(hellos).toHaveLength(2);
+});
+
 test("silence is put down to the path", async () => {
   const url = withPort("udp://127.0.0.1", await udpSocket());
   expect((await failure(dial(url, { handshakeTimeoutMs: 1000 }))).message).toMatch(/UDP may be blocked/);
@@ -236,7 +246,7 @@ describe("strangers", () => {
 
   test("get no more than three times what they sent", async () => {
     const onError = vi.fn();
-    const gateway = await startGateway({ ...PORTS, onError, handshakeTimeoutMs: 2500 });
+    const gateway = await startGateway({ ...PORTS, onError, handshakeTimeoutMs: 1500 });
     const [socket, [hello]] = [await udpSocket(), helloDatagrams(1200)];
     let answered = 0;
     socket.on("message", ({ length }) => {

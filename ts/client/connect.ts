@@ -1,5 +1,13 @@
-import { type ByteStream, type Carrier, discard, type Platform } from "../connection/carrier.js";
+import {
+  type ByteStream,
+  type Carrier,
+  DATAGRAM_TUNING,
+  type DatagramTuning,
+  discard,
+  type Platform,
+} from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
+import { withDatagram } from "../connection/datagram-options.js";
 import { CLIENT_PROTOCOL_OPTIONS, type ClientProtocolOptions } from "../connection/endpoint-options.js";
 import { handshakeTimeout } from "../connection/link.js";
 import {
@@ -8,7 +16,6 @@ import {
   type LinkOptions,
   type LinkSettings,
   linkSettings,
-  mtuOption,
 } from "../connection/link-options.js";
 import { clientSettings, loadFor, type Settings } from "../connection/settings.js";
 import type { Store } from "../connection/store.js";
@@ -16,7 +23,7 @@ import { onAbort, unlessAborted } from "../util/async.js";
 import { checkOptions, detailsOf, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Attempt } from "./attempt.js";
-import { dialAnswer, dialUrls, isUdp, type Route, type Target, urlsOf } from "./target.js";
+import { dialAnswer, dialUrls, isUdp, type Target, urlsOf } from "./target.js";
 
 export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   /** Stops the attempt. It has no hold on a connection that has been returned. */
@@ -26,10 +33,10 @@ export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
   /** Options for the WebTransport constructor, such as `serverCertificateHashes`. */
   webTransport?: object | undefined;
   /**
-   * Use datagrams if the carrier has them: messages may then be lost or overtaken, and each must fit in one. `mtu` is
-   * the largest to send. Default: only for a `udp:` URL.
+   * Use datagrams if the carrier has them: messages may then be lost or overtaken, and each must fit in one.
+   * Default: only for a `udp:` URL.
    */
-  datagrams?: boolean | { mtu?: number | undefined } | undefined;
+  datagrams?: boolean | DatagramTuning | undefined;
   /** With several URLs, how long each is tried alone before the next joins it. Default 300. */
   headStartMs?: number | undefined;
 }
@@ -56,14 +63,12 @@ function defaultStore(platform: Platform): Store {
   return store;
 }
 
-function datagramsOf(option: ConnectOptions["datagrams"] = false): Route["datagrams"] {
-  const details = detailsOf(option, "datagrams", ["mtu"]);
-  return details && { mtu: mtuOption(details.mtu) };
+function datagramsOf(option: ConnectOptions["datagrams"] = false): DatagramTuning | undefined {
+  return detailsOf(option, "datagrams", [...DATAGRAM_TUNING]);
 }
 
 export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, LinkSettings] {
   checkOptions(options, CONNECT_OPTIONS, "connect");
-  datagramsOf(options.datagrams);
   delayOption(options.headStartMs, "headStartMs");
   const link = linkSettings("client", options);
   const protocol = clientSettings(
@@ -75,6 +80,7 @@ export function connectSettings(platform: Platform, options: ConnectOptions): [S
     },
     platform.defaultRoots,
   );
+  withDatagram(protocol, datagramsOf(options.datagrams)); // checks them before any carrier opens
   return [protocol, link];
 }
 

@@ -22,6 +22,11 @@ export interface CarrierSink {
 /** "stream" is any that the application supplied, other than a WebSocket. */
 export type CarrierName = "websocket" | "webtransport" | "tcp" | "udp" | "stream";
 
+export const DATAGRAM_TUNING = ["mtu", "rttMs", "peerComputeMs"] as const;
+
+/** What an application may say about its path. */
+export type DatagramTuning = Pick<DatagramOptions, (typeof DATAGRAM_TUNING)[number]>;
+
 export interface DatagramPath {
   readonly options: DatagramOptions;
   /** Whether so many clients have not proved their addresses that the next must do so first. */
@@ -89,7 +94,7 @@ export interface DialOptions {
   readonly webSocket: object | undefined;
   readonly webTransport: object | undefined;
   /** Undefined if the application needs a stream. */
-  readonly datagrams: { readonly mtu?: number | undefined } | undefined;
+  readonly datagrams: DatagramTuning | undefined;
   /** Stops a dial that has not returned its carrier yet. */
   readonly signal: AbortSignal;
 }

@@ -65,10 +65,6 @@ export function delayOption(value: unknown, name: string): number | undefined {
   return integerOption(value, name, 1, LONGEST_DELAY_MS);
 }
 
-export function mtuOption(value: unknown): number | undefined {
-  return integerOption(value, "mtu", 64, 16_384);
-}
-
 function livenessTimes(
   role: keyof typeof LIVENESS,
   option: LinkOptions["liveness"] = {},

@@ -1,4 +1,10 @@
-import { type ByteStream, type DatagramPath, discard, type Platform } from "../connection/carrier.js";
+import {
+  type ByteStream,
+  type DatagramPath,
+  type DatagramTuning,
+  discard,
+  type Platform,
+} from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
 import { GOING_AWAY } from "../connection/control.js";
 import { withDatagram } from "../connection/datagram-options.js";
@@ -170,6 +176,11 @@ export class Gateway<Context = unknown> {
    */
   reload(options: ReloadOptions): void {
     this.#premises.identity.reload(options);
+  }
+
+  /** @internal Throws now what would otherwise turn away each client on such a path. */
+  checkDatagrams(tuning: DatagramTuning): void {
+    withDatagram(this.#premises.identity.settings, tuning);
   }
 
   /** @internal For the renewal service. */

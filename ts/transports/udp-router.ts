@@ -2,7 +2,7 @@
 // moves a connection whose client has proved its address.
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:dgram";
-import type { Carrier, CarrierSink, DatagramPath } from "../connection/carrier.js";
+import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../connection/carrier.js";
 import { Endpoint } from "../connection/endpoint.js";
 import { retryable } from "../errors.js";
 import { deferred, ignore } from "../util/async.js";
@@ -41,14 +41,14 @@ class Route implements Carrier {
   readonly #sender: UdpSender;
   #isAborted = false;
 
-  constructor(router: UdpRouter, socket: Socket, source: Source, mtu: number | undefined) {
+  constructor(router: UdpRouter, socket: Socket, source: Source, tuning: DatagramTuning) {
     const connectionId = randomBytes(CONNECTION_ID_SIZE);
     this.id = hex(connectionId);
     this.source = source;
     this.#router = router;
     this.#sender = new UdpSender(socket, () => this.sink?.drain());
     this.path = {
-      options: { mtu, connectionId, address: keyOf(source) },
+      options: { ...tuning, connectionId, address: keyOf(source) },
       isCrowded: () => router.isCrowded,
       proved: () => router.noteProof(this),
     };
@@ -81,7 +81,7 @@ class Route implements Carrier {
 
 export class UdpRouter {
   readonly #socket: Socket;
-  readonly #mtu: number | undefined;
+  readonly #tuning: DatagramTuning;
   readonly #accept: Accept;
   readonly #byId = new Map<string, Route>();
   /** Oldest first, like the strangers. */
@@ -89,9 +89,9 @@ export class UdpRouter {
   readonly #strangers = new Set<Route>();
   #isEnding = false;
 
-  constructor(socket: Socket, mtu: number | undefined, accept: Accept) {
+  constructor(socket: Socket, tuning: DatagramTuning, accept: Accept) {
     this.#socket = socket;
-    this.#mtu = mtu;
+    this.#tuning = tuning;
     this.#accept = accept;
   }
 
@@ -157,7 +157,7 @@ export class UdpRouter {
   }
 
   #admit(source: Source): Route {
-    const route = new Route(this, this.#socket, source, this.#mtu);
+    const route = new Route(this, this.#socket, source, this.#tuning);
     const [oldest] = this.#strangers;
     if (oldest !== undefined && this.#strangers.size >= MAX_STRANGERS) {
       this.#evict(oldest);

@@ -1,16 +1,15 @@
 // A gateway's UDP port: one socket, and a route for each client.
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
+import type { DatagramTuning } from "../connection/carrier.js";
 import { ignore } from "../util/async.js";
 import { resolveHost } from "./addresses.js";
 import { type Accept, cannotListen, type Port, urlOfAddress } from "./port.js";
 import { UdpRouter } from "./udp-router.js";
 
-export interface UdpPortOptions {
+export interface UdpPortOptions extends DatagramTuning {
   /** 0 picks a free one. */
   port: number;
-  /** The largest datagram to send, as UDP payload. Default 1,200. */
-  mtu?: number | undefined;
 }
 
 // Datagrams wait here while a pairing is computed. The system may grant less.
@@ -34,9 +33,14 @@ async function bind(host: string, port: number): Promise<Socket> {
   return socket;
 }
 
-export async function listenUdp(host: string, { port, mtu }: UdpPortOptions, accept: Accept): Promise<Port> {
+export async function listenUdp(
+  host: string,
+  port: number,
+  tuning: DatagramTuning,
+  accept: Accept,
+): Promise<Port> {
   const socket = await bind(host, port).catch((cause) => Promise.reject(cannotListen(host, port, cause)));
-  const router = new UdpRouter(socket, mtu, accept);
+  const router = new UdpRouter(socket, tuning, accept);
   socket.on("error", ignore).on("message", (datagram, from) => router.route(datagram, from));
   return {
     url: urlOfAddress("udp", socket.address()),

@@ -1,7 +1,13 @@
 // iDTLS on a client's UDP socket.
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
-import type { Carrier, CarrierSink, DatagramPath, DialOptions } from "../connection/carrier.js";
+import type {
+  Carrier,
+  CarrierSink,
+  DatagramPath,
+  DatagramTuning,
+  DialOptions,
+} from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { ignore, unlessAborted } from "../util/async.js";
 import { type Bytes, NO_BYTES } from "../util/bytes.js";
@@ -21,9 +27,9 @@ class UdpCarrier implements Carrier {
   #hasHeard = false;
   #isAborted = false;
 
-  constructor(url: URL, socket: Socket, mtu: number | undefined) {
+  constructor(url: URL, socket: Socket, tuning: DatagramTuning | undefined) {
     // An empty ID asks the gateway for one of its own. This socket has only the one connection.
-    this.path = { options: { mtu, connectionId: NO_BYTES } };
+    this.path = { options: { ...tuning, connectionId: NO_BYTES } };
     this.#url = url;
     this.#socket = socket;
     this.#sender = new UdpSender(socket, () => this.#sink.drain());
@@ -77,5 +83,5 @@ export async function dialUdp(url: URL, { datagrams, signal }: DialOptions): Pro
     socket.close();
     return failed(cause);
   });
-  return new UdpCarrier(url, socket, datagrams?.mtu);
+  return new UdpCarrier(url, socket, datagrams);
 }

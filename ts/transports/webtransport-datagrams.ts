@@ -1,4 +1,4 @@
-import type { Carrier, CarrierSink, DatagramPath } from "../connection/carrier.js";
+import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../connection/carrier.js";
 import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import { Timer } from "../util/timer.js";
@@ -27,9 +27,9 @@ export class SessionDatagrams implements Carrier {
   #sink!: CarrierSink;
   #unwritten = 0;
 
-  constructor(ends: DatagramEnds, mtu = LARGEST_DATAGRAM) {
+  constructor(ends: DatagramEnds, tuning: DatagramTuning = {}) {
     this.#ends = ends;
-    this.path = { options: { mtu: Math.min(mtu, LARGEST_DATAGRAM) } };
+    this.path = { options: { ...tuning, mtu: Math.min(tuning.mtu ?? Infinity, LARGEST_DATAGRAM) } };
   }
 
   get writable(): boolean {

@@ -174,7 +174,7 @@ export async function dialWebTransport(
     if (datagrams !== undefined) {
       const ends = { reader: session.datagrams.readable.getReader(), writer: datagramWriter(session) };
       const mtu = Math.min(datagrams.mtu ?? Infinity, session.datagrams.maxDatagramSize || Infinity);
-      return new SessionCarrier(session, new SessionDatagrams(ends, mtu));
+      return new SessionCarrier(session, new SessionDatagrams(ends, { ...datagrams, mtu }));
     }
     const stream = await unlessAborted(session.createBidirectionalStream(), signal);
     return new SessionCarrier(session, new WebStreamsCarrier(stream));
