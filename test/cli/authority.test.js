@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { readAuthorityFile } from "../../ts/fleet/authority-file.js";
 import { FleetLog } from "../../ts/fleet/log.js";
 import { writeToken } from "../../ts/keys/token.js";
+import { startRedis } from "../fleet/servers.js";
 import { failure, itls, itlsJson, plant } from "./operator.js";
 
 const env = { ITLS_PASSPHRASE: "café au lait" };
@@ -140,6 +141,19 @@ describe("revoke", () => {
     onTestFinished(() => spy.mockRestore());
     await itlsJson(on("revoke", "a"));
     expect(log().at(-1).revocation.lastEpoch).toBe(renewal.lastEpoch);
+  });
+
+  test("reaches a store, or says that only the log has it", async () => {
+    const { on, log } = await plant();
+    const redis = await startRedis();
+    const store = redis.store();
+    await itlsJson(on("revoke", "a", "--store", redis.url));
+    expect((await store.readRevocations()).revocations).toEqual([{ domain: "plant.example", name: "a" }]);
+    await redis.kill();
+    expect(await itls(on("revoke", "b", "--store", redis.url))).toMatchObject(
+      failure(1, /but the store does not/),
+    );
+    expect(log().map(({ revocation }) => revocation.name)).toEqual(["a", "b"]);
   });
 
   test("takes a last day, a last epoch or no end, with no passphrase", async () => {

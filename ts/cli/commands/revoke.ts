@@ -13,7 +13,7 @@ import {
   openLedger,
   readPublicAuthority,
 } from "../open-authority.js";
-import { openStore } from "../store.js";
+import { openStore, storeOption } from "../store.js";
 import { note, printResult, type Terminal, visible } from "../terminal.js";
 
 interface Flags extends AuthorityFlags {
@@ -143,7 +143,7 @@ async function revoke(given: string[], flags: Flags, terminal: Terminal): Promis
       known: issued !== undefined,
     };
   });
-  if (flags.store !== undefined) {
+  if (flags.store) {
     await push(flags.store, revocations);
   }
   const unending = flags.untilRotation ? "under every master secret so far" : "for ever";
@@ -166,7 +166,7 @@ export function addRevoke(program: Command, terminal: Terminal): void {
       ),
     )
     .option("--reason <text>", "kept in the log")
-    .option("--store <url>", "also tell the gateways that share this Redis or Valkey")
+    .addOption(storeOption("to tell the gateways that share it as well"))
     .option("--json", "print JSON")
     .addHelpText("after", EXAMPLES)
     .action((names: string[], flags: Flags) => revoke(names, flags, terminal));
