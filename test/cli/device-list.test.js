@@ -86,6 +86,7 @@ test.each([
   ["name,count\na,1\nTotal,1\n", 'line 3: "Total" looks like a row of totals'],
   ["name\n1.23E+15\n", 'line 2: "1.23E+15" is a long number that a spreadsheet has rounded'],
   ["name;n\n3,56938E+14;1\n", 'line 2: "3,56938E+14" is a long number'],
+  ["name,weight\n-,kg\na,1\n", 'line 2: "-" stands for no name'],
   ["name\n1-Mar\n", 'line 2: "1-Mar" has been made a date'],
   ["name\n#N/A\n", 'line 2: "#N/A" is a spreadsheet\'s error'],
   ["```csv\nname\na\n```\n", 'line 4: "```" looks like a comment or markup'],

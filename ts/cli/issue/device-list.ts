@@ -20,7 +20,7 @@ export interface DeviceList {
 
 const WORKBOOK_SIGNATURES = ["504b0304", "d0cf11e0"];
 const USUAL_HEADING =
-  /^((device|host|sensor|client|asset|node)[ _-]?)?(names?|ids?|identity|serial([ _-]?(number|no\.?))?)$|^(devices?|sensors|hosts|mac([ _-]?address)?|imei|dev[ _-]?eui)$/i;
+  /^((device|host|sensor|client|asset|node)[ _-]?)?(names?|ids?|identity|serial([ _-]?(number|no\.?))?)$|^(devices?|sensors|hosts|mac([ _-]?address)?|imei|location|description|dev[ _-]?eui)$/i;
 const TOTAL = /^(grand |sub)?totals?(:|\s|$)/i;
 const IN_QUOTES = "If it is one name, put it in double quotes, or give --delimiter.";
 
