@@ -121,7 +121,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
       handshakeTimeoutMs: settings.handshakeTimeoutMs,
     };
     if (httpServer !== undefined) {
-      this.#ports.push(borrowHttpServer(httpServer, options, limits, accept));
+      this.#ports.push(await borrowHttpServer(httpServer, options, limits, accept));
     } else if (port !== undefined) {
       this.#ports.push(await listenWebSocket(host, port, options, limits, accept));
     }

@@ -1,6 +1,5 @@
 // Who a client is on the network: address ranges, and X-Forwarded-For behind trusted proxies.
 import type { LookupAddress } from "node:dns";
-import { lookup } from "node:dns/promises";
 import { BlockList, isIP } from "node:net";
 import { invalidArgument } from "../errors.js";
 import { integerOption, listOf, quote } from "../util/options.js";
@@ -15,6 +14,8 @@ function familyOf(address: string): "ipv4" | "ipv6" {
 
 /** Over UDP only one address is tried, so both ends take IPv4 if the name has it. */
 export async function resolveHost(host: string): Promise<LookupAddress> {
+  // Imported late, because that starts a resolver.
+  const { lookup } = await import("node:dns/promises");
   const found = await lookup(host.replace(/^\[|\]$/g, ""), { all: true });
   return found.find(({ family }) => family === 4) ?? (found[0] as LookupAddress);
 }

@@ -1,7 +1,15 @@
-import { WebSocket } from "ws";
+import type * as Ws from "ws";
 import type { Carrier, DialOptions, WebSocketLike } from "../connection/carrier.js";
 import { describe, type ItlsError, invalidArgument, retryable } from "../errors.js";
 import { SUBPROTOCOL, shownUrl, unreachable, WebSocketCarrier } from "./websocket.js";
+
+let ws: Promise<typeof Ws> | undefined;
+
+/** Loaded at first use, so that a program without WebSocket starts sooner. */
+export function loadWs(): Promise<typeof Ws> {
+  ws ??= import("ws");
+  return ws;
+}
 
 /** Another implementation may put a whole message's records into one WebSocket message. */
 export function socketOptions(maxMessageSize: number): { maxPayload: number; perMessageDeflate: false } {
@@ -32,8 +40,12 @@ function explainFailure(url: URL, status: number | undefined, cause: unknown): I
     : unreachable(url, cause);
 }
 
-export function dialNodeWebSocket(url: URL, { maxMessageSize, webSocket }: DialOptions): Carrier {
-  let socket: WebSocket;
+export async function dialNodeWebSocket(
+  url: URL,
+  { maxMessageSize, webSocket }: DialOptions,
+): Promise<Carrier> {
+  const { WebSocket } = await loadWs();
+  let socket: Ws.WebSocket;
   try {
     socket = new WebSocket(url, SUBPROTOCOL, { ...webSocket, ...socketOptions(maxMessageSize) });
   } catch (cause) {

@@ -3,12 +3,11 @@ import type { Server as HttpsServer } from "node:https";
 import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
-import { WebSocketServer } from "ws";
 import type { WebSocketLike } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { ignore } from "../util/async.js";
 import { addressResolver, type TrustProxy } from "./addresses.js";
-import { socketOptions } from "./node-websocket.js";
+import { loadWs, socketOptions } from "./node-websocket.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
 import { type RequestOptions, requestRules } from "./request-rules.js";
 import { SUBPROTOCOL } from "./websocket.js";
@@ -53,12 +52,13 @@ function limitUntil(socket: Socket, proved: Promise<unknown>): void {
 }
 
 /** Takes the iTLS upgrades of one HTTP server. Returns the path, and a function that stops it. */
-function attach(
+async function attach(
   server: Server | HttpsServer,
   options: WebSocketPortOptions,
   limits: WebSocketLimits,
   accept: Accept,
-): { path: string | undefined; detach(): Promise<void> } {
+): Promise<{ path: string | undefined; detach(): Promise<void> }> {
+  const { WebSocketServer } = await loadWs();
   const rules = requestRules(options);
   const addressOf = addressResolver(options.trustProxy);
   const sockets = new WebSocketServer({
@@ -106,18 +106,18 @@ function attach(
   };
 }
 
-export function borrowHttpServer(
+export async function borrowHttpServer(
   server: Server | HttpsServer,
   options: WebSocketPortOptions,
   limits: WebSocketLimits,
   accept: Accept,
-): Port {
+): Promise<Port> {
   if (typeof server.address !== "function" || typeof server.listenerCount !== "function") {
     throw invalidArgument(
       "httpServer takes a server from node:http or node:https, such as app.listen() returns.",
     );
   }
-  const { path, detach } = attach(server, options, limits, accept);
+  const { path, detach } = await attach(server, options, limits, accept);
   return {
     get url() {
       return urlOfServer(server instanceof TlsServer ? "wss" : "ws", server, path);
@@ -139,7 +139,7 @@ export async function listenWebSocket(
   });
   // For a socket that never sends its request. `ws` clears it at the upgrade.
   server.timeout = limits.handshakeTimeoutMs;
-  const { path, detach } = attach(server, options, limits, accept);
+  const { path, detach } = await attach(server, options, limits, accept);
   await startListening(server, host, port);
   return {
     url: urlOfServer("ws", server, path),
