@@ -15,8 +15,9 @@ export const MCL = {
   folder: "mcl",
   // Ours, which includes mcl's one source file and puts the field kernel under it.
   wrapper: "wasm/crypto/mcl.cpp",
+  sources: [],
   flags: [
-    "-Iwasm",
+    "-Iinclude",
     "-DMCL_STANDALONE",
     "-DMCL_DONT_EXPORT",
     "-DCYBOZU_MINIMUM_EXCEPTION",
@@ -29,22 +30,8 @@ export const MCL = {
   native: ["-DMCL_DONT_USE_XBYAK", "-DMCL_BINT_ASM=0", "-DMCL_MSM=0"],
 };
 
-export const AWS_LC = {
+const AWS_LC_BUILD = {
   folder: "aws-lc",
-  // When a link reports an undefined symbol of AWS-LC, add the file that defines it.
-  sources: [
-    "crypto/fipsmodule/bcm.c",
-    "crypto/chacha/chacha.c",
-    "crypto/cipher_extra/e_chacha20poly1305.c",
-    "crypto/crypto.c",
-    "crypto/err/err.c",
-    "crypto/fipsmodule/cpucap/cpucap.c",
-    "crypto/mem.c",
-    "crypto/poly1305/poly1305.c",
-    "crypto/poly1305/poly1305_vec.c",
-    "crypto/refcount_lock.c",
-    "crypto/thread_none.c",
-  ],
   flags: [
     "-Iinclude",
     "-Ithird_party/s2n-bignum/s2n-bignum-imported/include",
@@ -52,11 +39,49 @@ export const AWS_LC = {
     "-DDISABLE_CPU_JITTER_ENTROPY",
     ...AWS_LC_DEFINES,
   ],
-  wasm: ["-O3"],
+  wasm: ["-Oz"],
   native: [],
 };
 
-// By folder of crypto/. When a link reports an undefined symbol of AWS-LC, add the file that defines it.
+// These are by folder of crypto/. When a link reports an undefined symbol of AWS-LC, add the file that defines it.
+
+const INNER_LOOPS = {
+  chacha: "chacha",
+  "fipsmodule/aes": "aes_nohw",
+  "fipsmodule/curve25519": "curve25519_nohw",
+  "fipsmodule/modes": "gcm_nohw",
+  "fipsmodule/sha": "sha256",
+  poly1305: "poly1305",
+};
+
+const AROUND_THEM = {
+  cipher_extra: "e_chacha20poly1305",
+  err: "err",
+  ".": "crypto mem refcount_lock thread_none",
+  "fipsmodule/cpucap": "cpucap",
+  poly1305: "poly1305_vec",
+};
+
+// AWS-LC compiles fipsmodule/ as the one file bcm.c, so its parts count on headers that others have included.
+const APART = {
+  ...AWS_LC_BUILD,
+  flags: [
+    ...AWS_LC_BUILD.flags,
+    ...[
+      "openssl/nid.h",
+      "crypto/fipsmodule/service_indicator/internal.h",
+      "crypto/fipsmodule/cpucap/internal.h",
+      "crypto/fipsmodule/delocate.h",
+    ].flatMap((header) => ["-include", header]),
+  ],
+};
+
+/** AWS-LC for the core. Only what runs for each block is optimised for speed. */
+export const AWS_LC = [
+  { ...APART, sources: filesOf(INNER_LOOPS), wasm: ["-O3"] },
+  { ...APART, sources: filesOf(AROUND_THEM), wrapper: "wasm/deps/aws-lc.c" },
+];
+
 const X509_FILES = {
   fipsmodule: "bcm",
   asn1: `a_bitstr a_dup a_gentm a_int a_mbstr a_object a_octet a_strex a_strnid a_time a_type a_utctm
@@ -101,7 +126,7 @@ function filesOf(byFolder) {
 }
 
 /** AWS-LC for the certificate module, where size matters more than speed. */
-export const AWS_LC_X509 = { ...AWS_LC, sources: filesOf(X509_FILES), wasm: ["-Oz"] };
+export const AWS_LC_X509 = { ...AWS_LC_BUILD, sources: filesOf(X509_FILES) };
 
 /** A native link drops less, and cannot replace AWS-LC's own random generator. */
 export const AWS_LC_X509_NATIVE = {
@@ -125,7 +150,10 @@ const FOR_TARGET = {
 
 /** The flags with which our own code sees the libraries' headers. */
 export function libraryHeaderFlags(sources) {
-  const includes = [MCL, AWS_LC].flatMap(({ folder }) => ["-isystem", join(sources, folder, "include")]);
+  const includes = [MCL, AWS_LC_BUILD].flatMap(({ folder }) => [
+    "-isystem",
+    join(sources, folder, "include"),
+  ]);
   return [...includes, ...AWS_LC_DEFINES];
 }
 
@@ -140,12 +168,15 @@ export async function compileWithLibraries(compiler, sources, libraries, units) 
       ...library[compiler.name],
     ];
     const cwd = join(sources, library.folder);
-    if (library.wrapper === undefined) return library.sources.map((source) => ({ cwd, source, flags }));
-    const includes = ["-isystem", cwd, "-isystem", join(cwd, "include")];
-    return [{ cwd: root, source: library.wrapper, flags: [...flags, ...includes] }];
+    const own = library.sources.map((source) => ({ cwd, source, flags }));
+    if (library.wrapper === undefined) return own;
+    // A wrapper is compiled in the checkout, where the library's folders need their full paths.
+    const fromRoot = flags.map((flag) => flag.replace(/^-I/, () => `-isystem${cwd}/`));
+    return [{ cwd: root, source: library.wrapper, flags: [...fromRoot, `-isystem${cwd}`, "-Iwasm"] }, ...own];
   });
   // The libraries go first because they hold the two slowest files.
   const groups = await compile(compiler, [...libraryUnits, units]);
   const objects = groups.pop();
-  return [...objects, ...(await Promise.all(groups.map((members) => archive(compiler, members))))];
+  // One archive, because a native linker does not go back to an earlier one.
+  return [...objects, await archive(compiler, groups.flat())];
 }

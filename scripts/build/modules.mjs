@@ -14,7 +14,7 @@ export const CORE = {
   output: "build/itls.wasm",
   embedded: "ts/engine/embedded.js",
   sources: () => cSources("wasm", ["wasm/deps", "wasm/certificates"]),
-  libraries: [MCL, AWS_LC],
+  libraries: [MCL, ...AWS_LC],
   replaced: [],
 };
 

@@ -12,10 +12,15 @@ import { MODULES, ownUnits, PROBE } from "./modules.mjs";
 
 const MIB = 1024 * 1024;
 
+const HOT = /^wasm\/crypto\/(field\/.*|multiply|scalar)\.c$/;
 const VECTORISED = /^wasm\/crypto\/(field\/(limbs|fp12)|multiply|pairing)\.c$/;
 
 export function wasmFlagsFor(file) {
-  return ["-O2", "-fvisibility=hidden", ...(VECTORISED.test(file) ? ["-msimd128"] : [])];
+  return [
+    HOT.test(file) ? "-O2" : "-Oz",
+    "-fvisibility=hidden",
+    ...(VECTORISED.test(file) ? ["-msimd128"] : []),
+  ];
 }
 
 export const WASM_LINK_FLAGS = [
@@ -31,7 +36,7 @@ export const WASM_LINK_FLAGS = [
 
 // Emscripten exports each function marked `used`. --export-dynamic would add the whole of AWS-LC.
 const REACTOR_FLAGS = [
-  "-O2",
+  "-Os",
   "--no-entry",
   "-sSTANDALONE_WASM=1",
   `-sINITIAL_MEMORY=${2.25 * MIB}`,

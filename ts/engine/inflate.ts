@@ -1,5 +1,29 @@
 import { describe, ItlsError } from "../errors.js";
-import { fromBase64 } from "../util/bytes.js";
+import { type Bytes, concat, fromBase64 } from "../util/bytes.js";
+
+interface NodeGlobals {
+  process?: { getBuiltinModule?(name: "node:zlib"): { gunzipSync(bytes: Uint8Array): Bytes } | undefined };
+  Buffer?: { from(text: string, encoding: "base64"): Uint8Array };
+}
+
+async function inflate(base64: string): Promise<Bytes> {
+  // Node takes longer to load its web streams than to do all the rest.
+  const node = globalThis as NodeGlobals;
+  const zlib = node.process?.getBuiltinModule?.("node:zlib");
+  if (zlib !== undefined && node.Buffer !== undefined) {
+    return zlib.gunzipSync(node.Buffer.from(base64, "base64"));
+  }
+  const { readable, writable } = new DecompressionStream("gzip");
+  const writer = writable.getWriter();
+  // A failure also comes out of the reader.
+  Promise.allSettled([writer.write(fromBase64(base64)), writer.close()]);
+  const chunks: Uint8Array[] = [];
+  const reader = readable.getReader();
+  for (let next = await reader.read(); !next.done; next = await reader.read()) {
+    chunks.push(next.value);
+  }
+  return concat(chunks);
+}
 
 /** Inflates and compiles a module that the build has embedded, and hands it to `start`. */
 export async function loadEmbedded<T>(
@@ -8,14 +32,11 @@ export async function loadEmbedded<T>(
   start: (module: WebAssembly.Module) => Promise<T>,
 ): Promise<T> {
   try {
-    const inflated = new Blob([fromBase64(gzippedModule)])
-      .stream()
-      .pipeThrough(new DecompressionStream("gzip"));
-    return await start(await WebAssembly.compile(await new Response(inflated).arrayBuffer()));
+    return await start(await WebAssembly.compile(await inflate(gzippedModule)));
   } catch (cause) {
     throw new ItlsError(
       "unsupported",
-      `The ${name} WebAssembly module could not be loaded: ${describe(cause)}. It needs WebAssembly and ` +
+      `The ${name} WebAssembly module could not be loaded: ${describe(cause)}. It needs WebAssembly with SIMD and ` +
         "DecompressionStream, and under a Content-Security-Policy, 'wasm-unsafe-eval' in script-src.",
       { cause },
     );
