@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { installAndBuild } from "./build/targets.mjs";
 import { main, ScriptError } from "./lib/report.mjs";
 
-const BENCHMARKS = ["resumption", "flood"];
+const BENCHMARKS = ["table", "timing", "resumption", "flood", "onepass", "issue"];
 
 await main(async () => {
   const { values, positionals } = parseArgs({
@@ -15,7 +15,7 @@ await main(async () => {
   if (unknown !== undefined) {
     throw new ScriptError(`there is no benchmark "${unknown}". Choose from: ${BENCHMARKS.join(", ")}.`);
   }
-  if (!values["no-build"]) await installAndBuild();
+  if (!values["no-build"]) await installAndBuild(["dist", "probe"]);
   console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);
   for (const name of positionals.length > 0 ? positionals : BENCHMARKS) {
     console.log(`\n## ${name}\n`);

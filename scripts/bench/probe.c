@@ -28,9 +28,6 @@ union {
 ITLS_API uint8_t *probe_input(void);
 uint8_t *probe_input(void) { return input; }
 
-ITLS_API const uint8_t *probe_output(void);
-const uint8_t *probe_output(void) { return probe_result.bytes; }
-
 PROBE(set) {
   p = *g1_generator();
   q = *g2_generator();
@@ -51,7 +48,6 @@ PROBE(g2_multiply) { probe_result.in_g2 = g2_multiply(&q, &secret); }
 PROBE(g1_encode) { g1_encode(probe_result.bytes, &p_times_secret); }
 PROBE(g1_decode) { g1_decode(&probe_result.in_g1, (span){encoded, G1_SIZE}); }
 PROBE(pairing) { probe_result.in_gt = pairing(&p_times_secret, &q_times_secret); }
-PROBE(gt_encode) { gt_encode(probe_result.bytes, &(gt[]){probe_result.in_gt}[0]); }
 
 PROBE(g2_hash) {
   names++;

@@ -11,3 +11,25 @@ export function printTable(rows) {
     console.log(`| ${cells.join(" | ")} |`);
   }
 }
+
+/**
+ * Runs the contenders in turn, so that a change in the machine's speed touches all alike. Each resolves to an
+ * object of figures. The result has each one's medians, without the first `warmUp` rounds.
+ */
+export async function takeTurns(contenders, { rounds, warmUp = 0 }) {
+  const runs = Object.entries(contenders).map(([name, measure]) => ({ name, measure, results: [] }));
+  for (let round = -warmUp; round < rounds; round++) {
+    for (const { measure, results } of runs) {
+      const result = await measure();
+      if (round >= 0) results.push(result);
+    }
+  }
+  const median = (results, figure) =>
+    percentile(
+      results.map((result) => result[figure]),
+      50,
+    );
+  const medians = (results) =>
+    Object.fromEntries(Object.keys(results[0]).map((figure) => [figure, median(results, figure)]));
+  return Object.fromEntries(runs.map(({ name, results }) => [name, medians(results)]));
+}
