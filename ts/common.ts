@@ -2,7 +2,8 @@
 export type { BackoffOptions } from "./client/backoff.js";
 export type { Client, ClientOptions, ClientState, StateChange } from "./client/client.js";
 export type { ClientTarget, ConnectOptions, Target } from "./client/connect.js";
-export type { ByteStream } from "./connection/carrier.js";
+export type { Urls } from "./client/target.js";
+export type { ByteStream, CarrierName } from "./connection/carrier.js";
 export type { Connection } from "./connection/connection.js";
 export type { CloseOptions } from "./connection/control.js";
 export type { DatagramOptions, Retransmission } from "./connection/datagram-options.js";

@@ -59,7 +59,7 @@ void itls_free(itls_connection *connection) {
 static bool send_fatal_alert(itls_connection *connection, uint8_t alert) {
   datagram *datagrams = connection->datagrams;
   if (uses_datagrams(&connection->ctx)) {
-    bool peer_knows_us = datagrams != NULL && datagrams->plaintext_sequence + datagrams->path.allowance > 0;
+    bool peer_knows_us = datagrams != NULL && (!is_client(connection) || datagrams->plaintext_sequence > 0);
     return peer_knows_us && datagrams->close != CLOSE_SENT &&
            datagram_send_alert(datagrams, alert) == ITLS_OK;
   }

@@ -62,11 +62,13 @@ typedef struct {
   int64_t ack_at;
   int64_t retire_at;
   int64_t last_sent;
-  int64_t timing_since; // of a flight that was sent once and has had no answer
+  int64_t patient_until; // plaintext puts the deadline off no longer
+  int64_t timing_since;  // of a flight that was sent once and has had no answer
   uint32_t network_ms;
   uint32_t expiries; // in a row
   uint32_t unanswered;
   bool waits_for_work;
+  bool has_waited_for_work; // on this flight
 } timers;
 
 typedef enum { UPDATE_NONE, UPDATE_OWN, UPDATE_BOTH } update_wish;

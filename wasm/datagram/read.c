@@ -118,7 +118,7 @@ static itls_fault on_protected(datagram *self, wire_record *record, bool was_hel
     put_vector(&self->held, 2, record->whole);
   }
   // A client that has the end of a flight without its beginning says so.
-  self->news.fragment |= on_client(self) && !was_held && !waits_for_host(self);
+  self->news.fragment |= on_client(self) && self->reading == 0 && !was_held && !waits_for_host(self);
   return self->held.fault;
 }
 

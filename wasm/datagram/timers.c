@@ -16,6 +16,7 @@ enum {
   // reply.
   CLOSE_PATIENCE = 4,
   CLOSE_TRIES = 8,
+  PATIENT_WAITS = 3,
   OLD_KEYS_MS = 5000,
 };
 
@@ -57,6 +58,27 @@ static void measure_round_trip(timers *time, int64_t now) {
   time->timing_since = 0;
 }
 
+// Anyone can send what looks like progress, and must not keep this side silent with it.
+static bool is_patient(const datagram *self, int64_t now) {
+  return datagram_is_proved(self) || now < self->time.patient_until;
+}
+
+static void wait_until(datagram *self, int64_t deadline) {
+  self->time.deadline = deadline;
+  self->time.patient_until = deadline + (PATIENT_WAITS * first_wait(self));
+}
+
+static void restart_timer(datagram *self, int64_t now) {
+  timers *time = &self->time;
+  time->expiries = 0;
+  time->waits_for_work = self->news.peer_works && !time->has_waited_for_work && !self->news.fresh_flight;
+  time->has_waited_for_work = !self->news.fresh_flight && (time->has_waited_for_work || time->waits_for_work);
+  time->deadline = expects_answer(self) ? now + first_wait(self) : 0;
+  if (time->waits_for_work && expects_answer(self)) {
+    wait_until(self, now + self->ctx->number[ITLS_NUMBER_COMPUTE_MS]);
+  }
+}
+
 static void take_in_news(datagram *self, int64_t now) {
   timers *time = &self->time;
   const happenings *news = &self->news;
@@ -64,12 +86,8 @@ static void take_in_news(datagram *self, int64_t now) {
     measure_round_trip(time, now);
   }
   bool is_progress = news->answer || (news->fragment && !self->established);
-  if (news->fresh_flight || (adapts(self) && is_progress)) {
-    time->expiries = 0;
-    time->waits_for_work = adapts(self) && news->peer_works && !news->fresh_flight;
-    time->deadline =
-        now + (time->waits_for_work ? self->ctx->number[ITLS_NUMBER_COMPUTE_MS] : first_wait(self));
-    time->deadline = expects_answer(self) ? time->deadline : 0;
+  if (news->fresh_flight || (adapts(self) && is_progress && is_patient(self, now))) {
+    restart_timer(self, now);
   }
   // What was sent a moment ago cannot be known to be lost, and a further ACK may be just behind this one.
   int64_t soon = now + (first_wait(self) / 16);
@@ -78,7 +96,7 @@ static void take_in_news(datagram *self, int64_t now) {
     time->deadline = soon;
     time->waits_for_work = false;
   }
-  if (news->fragment) {
+  if (news->fragment && (time->ack_at == 0 || time->last_sent == 0 || is_patient(self, now))) {
     time->ack_at = now + (first_wait(self) / 4);
   }
 }
@@ -88,7 +106,8 @@ static itls_fault expire(datagram *self, int64_t now) {
   timers *time = &self->time;
   time->expiries++;
   time->unanswered++;
-  if (time->waits_for_work || time->expiries % TRIES_PER_DOUBLING == 0) {
+  if (time->waits_for_work || (adapts(self) && !is_patient(self, now)) ||
+      time->expiries % TRIES_PER_DOUBLING == 0) {
     presume_hello_received(self, false);
   }
   time->waits_for_work = false;
@@ -165,7 +184,7 @@ itls_fault datagram_advance(datagram *self, int64_t now) {
   if (!expects_answer(self) && !(awaits_second_hello(self) && time->deadline > now)) {
     time->deadline = 0;
   } else if (expects_answer(self) && (self->news.sent || time->deadline == 0)) {
-    time->deadline = now + present_wait(self);
+    wait_until(self, now + present_wait(self));
   }
   self->news = (happenings){0};
   // A client that never got its Finished through has had nothing delivered either.

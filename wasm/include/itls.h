@@ -10,6 +10,7 @@
 // - Authorities, credentials and keyrings are counted: each may be released while others still use it.
 //
 // The host must not call the core from inside a host function. Nothing here is thread-safe.
+// One-pass messages have a header of their own, itls_onepass.h.
 #ifndef ITLS_H
 #define ITLS_H
 
