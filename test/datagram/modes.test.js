@@ -96,7 +96,7 @@ describe.each(Object.entries(MODES))("%s", (_name, { expected, again, pause, ...
   });
 
   test("gets through a bad link", () => {
-    for (let seed = 1; seed <= Number(process.env.SEEDS ?? 4); seed++) {
+    for (let seed = 1; seed <= 4; seed++) {
       const link = connect({ ...BAD_LINK, seed });
       expect(link.client.handshake.mode, `seed ${seed}`).toBe(expected.mode);
       expect(link.delivered("server").length).toBeLessThanOrEqual(1);

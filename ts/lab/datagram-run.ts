@@ -43,8 +43,9 @@ export interface DatagramRun {
 
 const KNOWN = "retransmission seed mtu rttMs loss reorder duplicate clientComputeMs serverComputeMs limitMs";
 const SLOW_FROM_MS = 100;
+const CONNECTION_ID_SIZE = 8;
 
-/** As on UDP: the client's address is unproved. `cast` is from `castFor`. */
+/** As on UDP: the client's address is unproved, and its records carry a connection ID. `cast` is from `castFor`. */
 export function runDatagramHandshake(cast: Cast, options: DatagramRunOptions = {}): DatagramRun {
   checkOptions(options, KNOWN.split(" "), "runDatagramHandshake");
   const read = (name: keyof DatagramRunOptions, usual: number, most: number): number =>
@@ -68,6 +69,7 @@ export function runDatagramHandshake(cast: Cast, options: DatagramRunOptions = {
     datagram: {
       mtu,
       address,
+      connectionId: new Uint8Array(side === "server" ? CONNECTION_ID_SIZE : 0),
       retransmission: options.retransmission,
       slow: computeMs[side] > SLOW_FROM_MS,
       clock: () => clock.nowMs,

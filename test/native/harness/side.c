@@ -2,7 +2,7 @@
 
 #include "check.h"
 
-static const char *const WORDS[ITLS_EVENT_PEER_CERTIFICATE + 1] = {
+static const char *const WORDS[ITLS_EVENT_ROUTE + 1] = {
     [ITLS_EVENT_OPEN] = "open",
     [ITLS_EVENT_CONFIRMED] = "confirmed",
     [ITLS_EVENT_PEER_CLOSED] = "peer-closed",
@@ -41,7 +41,14 @@ static void listen(void *receiver, const news *event) {
   self->peer_closed |= event->type == ITLS_EVENT_PEER_CLOSED;
   switch (event->type) {
   case ITLS_EVENT_OUTPUT:
-    tape_add(&self->output, event->bytes);
+    if (self->given.number[ITLS_NUMBER_MTU] == 0) {
+      tape_add(&self->output, event->bytes);
+    } else {
+      tape_add_vector(&self->output, 2, event->bytes);
+    }
+    break;
+  case ITLS_EVENT_TIMER:
+    self->ended = (event->b & ITLS_STATE_ENDED) != 0;
     break;
   case ITLS_EVENT_MESSAGE:
     self->incoming = (itls_message_kind)event->a;

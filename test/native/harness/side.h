@@ -44,6 +44,7 @@ struct side {
   bool confirmed;
   bool closed;
   bool peer_closed;
+  bool ended;       // on datagrams
   bool mid_message; // between itls_begin_message and its write
   bool paused;
   itls_event pause;
@@ -51,7 +52,7 @@ struct side {
   span question;
 
   tape story; // a word for each event that a host acts on, such as "admit work authorize open confirmed text"
-  tape output;
+  tape output; // datagrams each after their uint16 length
   tape early_data;
   tape data;
   tape key_log;
