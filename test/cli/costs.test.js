@@ -38,9 +38,21 @@ describe("itls cost", () => {
     expect(
       stdout.match(/^handshake +overhead +authentication +forward secrecy +rest +total$/gm),
     ).toHaveLength(2);
-    expect(stdout).toMatch(/^CHACHA20 +22( +[\d.]+){6}$/m);
+    expect(stdout).toMatch(/^CHACHA20 +TLS +22( +[\d.]+){6}$/m);
     expect(stdout).toMatch(/Bytes of a connection.*\n.*CHACHA20\ntls-psk +420$/m);
     expect(stdout).toMatch(/Break-even.*\n.*CHACHA20\ntls-psk +\d+ \/ \d+$/m);
+  });
+
+  test("measures datagrams and one-pass messages when asked for those alone", async () => {
+    const { stdout } = await itls(
+      "cost --handshake dtls-psk,tls-psk,one-pass --delivery datagrams,one-way --runs 1",
+    );
+    expect(stdout.match(/^(d?tls-psk|one-pass) /gm)).toEqual([
+      ...Array(3).fill("dtls-psk "),
+      "one-pass ",
+      "one-pass ",
+    ]);
+    expect(stdout).not.toContain("CCM_8");
   });
 
   test("prints JSON that advise reads, also as PowerShell saves it", async () => {
@@ -82,6 +94,10 @@ describe("itls advise", () => {
 
   test("measures by itself without --costs", async () => {
     expect((await itls(`advise ${QUICK} --waive forward-secrecy`)).stdout).toMatch(/^Use PSK TLS\./);
+    const oneWay = await itls(
+      "advise --delivery one-way --waive forward-secrecy --handshake one-pass --runs 1",
+    );
+    expect(oneWay.stdout).toMatch(/^Use one-pass messages\.\nIt costs [\d.]+ ms a batch\./);
   });
 
   test("ends with status 1 when nothing meets the needs", async () => {

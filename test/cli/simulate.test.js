@@ -148,3 +148,41 @@ test.for([
 ])("%s is refused with status 2", async ([line, message]) => {
   expect(await simulate(line)).toEqual({ status: 2, stdout: "", stderr: expect.stringContaining(message) });
 });
+
+describe("datagrams", () => {
+  test("race beside the others, with a row for each strategy", async () => {
+    const { stdout } = await simulate(
+      "--contender tls-psk,dtls-psk --retransmission adaptive,aggressive --preset ideal --latency 150 --cpu none --seeds 1",
+    );
+    const [adaptive, aggressive] = rowsOf(stdout, "dtls-psk");
+    expect(rowsOf(stdout, "tls-psk")[0].slice(-3)).toEqual(["300.0", "900.0", "900.0"]);
+    expect([adaptive[1], ...adaptive.slice(-3)]).toEqual(["adaptive", "0.0", "600.0", "600.0"]);
+    expect(Number(aggressive[3])).toBeGreaterThan(2 * Number(adaptive[3]));
+  });
+
+  test("have their strategies compared against loss", async () => {
+    const report = await json(
+      "--compute 500 --latency 50 --mtu 200 --reorder 10 --seeds 1 --retransmission doubling",
+    );
+    expect(report).toMatchObject({
+      format: "itls-strategies",
+      rttMs: 100,
+      mtu: 200,
+      computeMs: 500,
+      reorder: 0.1,
+    });
+    expect(report.points.map(({ retransmission }) => retransmission)).toEqual(Array(7).fill("doubling"));
+    const { stdout } = await simulate("--strategies --seeds 1 --each-seed");
+    expect(rowsOf(stdout, "adaptive")[0].slice(0, 3)).toEqual(["adaptive", "0%", "400"]);
+    expect(rowsOf(stdout, "aggressive")).toHaveLength(14);
+  });
+
+  test.each([
+    ["--retransmission doubling", /is for datagrams/],
+    ["--strategies --loss 5", /cannot be used with/],
+    ["--compute 5 --paper", /cannot be used with/],
+    ["--contender dtls-psk --suite TLS_AES_128_CCM_8_SHA256 --cpu none", /not safe on datagrams/],
+  ])("refuse %s", async (line, message) => {
+    expect(await simulate(line)).toMatchObject({ status: 2, stderr: expect.stringMatching(message) });
+  });
+});

@@ -1,10 +1,21 @@
 import { describe, expect, test } from "vitest";
-import { advise, checkCosts, LINK_PRESETS, USUAL_SERVICES } from "../../ts/lab/index.js";
+import {
+  advise,
+  checkCosts,
+  datagramScriptFor,
+  LINK_PRESETS,
+  ONE_PASS_IDS,
+  raceDatagrams,
+  record,
+  summarize,
+  USUAL_SERVICES,
+} from "../../ts/lab/index.js";
 import { CCM_8, CHACHA, GCM, knownCosts } from "./known-costs.js";
 
 const handshakes = [
   ...["tls-psk", "tls-psk-0rtt", "tls-psk-dhe", "itls-first-contact", "itls-ticket", "itls-resumed"],
   ...["tls-p256", "tls-p256.server-only", "tls-rsa2048.server-only"],
+  ...["dtls-psk-dhe", "idtls-resumed", ...ONE_PASS_IDS],
 ];
 const costs = await knownCosts({ handshakes, suites: [GCM, CHACHA, CCM_8] });
 
@@ -14,6 +25,7 @@ const chosen = (situation) => advise(costs, situation).choice;
 const priced = (id, situation) => advise(costs, { ...situation, handshakes: [id] }).candidates[0];
 const FAR = { latencyMs: 300 };
 const THIN = { bitsPerSecond: 1000 };
+const ONE_WAY = { delivery: "one-way", needs: [], link: THIN };
 const ANONYMOUS = ["hidden-client"];
 
 describe("the choice", () => {
@@ -30,6 +42,12 @@ describe("the choice", () => {
     ["tls-psk-dhe", { link: FAR, connectionsPerDay: 0.5, clientSlowdown: 100 }],
     ["tls-psk-dhe", { link: FAR, connectionsPerDay: 0.1 }],
     ["itls-first-contact", { needs: ["first-contact", "replay-protection"] }],
+    ["dtls-psk-dhe", { delivery: "datagrams" }],
+    ["idtls-resumed", { delivery: "datagrams", link: FAR }],
+    ["one-pass", ONE_WAY],
+    ["one-pass.ephemeral", { ...ONE_WAY, needs: ["client-forward-secrecy"] }],
+    ["one-pass-segments", { ...ONE_WAY, messages: 60, messageSize: 4 }],
+    ["one-pass", { ...ONE_WAY, messages: 60, messageSize: 256 }],
     // The paper's own finding: RSA spares the client, and ECDSA the server.
     ["tls-rsa2048.server-only", { needs: ANONYMOUS }],
     ["tls-p256.server-only", { needs: ANONYMOUS, constrained: "server" }],
@@ -43,6 +61,7 @@ describe("the choice", () => {
     expect(verdict).toBe("Use PSK TLS.");
     expect(choice.givesUp.map(({ service }) => service)).toEqual([
       "forward-secrecy",
+      "client-forward-secrecy",
       "no-key-table",
       "early-data",
       "first-contact",
@@ -63,6 +82,17 @@ describe("the choice", () => {
       verdict: "Nothing here gives forward-secrecy and first-contact together.",
       choice: null,
     });
+  });
+
+  test("is none one way, unless forward secrecy is waived", () => {
+    expect(advise(costs, { delivery: "one-way" }).verdict).toBe("Nothing here gives forward-secrecy.");
+  });
+
+  test("tunes datagrams to a narrow or slow link, and never gives them short tags", () => {
+    const on = (link) => chosen({ delivery: "datagrams", needs: [], link });
+    expect(on({}).code).toContain("datagrams: true");
+    expect(on({ mtu: 127, latencyMs: 500 }).code.match(/mtu: 99, rttMs: 1\d00 }/g)).toHaveLength(2);
+    expect(on(THIN).suite).toBe(GCM);
   });
 
   test("asks for tickets that outlast the time between connections", () => {
@@ -90,6 +120,21 @@ describe("the price", () => {
     expect(cpuMs.server).toBeCloseTo(2 * expected);
   });
 
+  test.each([
+    [0, 0.02],
+    [0.1, 0.3],
+  ])("estimates datagrams as real Endpoints take, at a loss of %d within %d", async (loss, share) => {
+    const link = { latencyMs: 100, mtu: 127, bitsPerSecond: 250_000, loss };
+    const script = await datagramScriptFor(await record("itls-full", { runs: 0 }));
+    const times = Array.from(
+      { length: loss ? 40 : 1 },
+      (_, seed) => raceDatagrams(script, { link, seed }).firstReplyMs,
+    );
+    const { linkMs } = priced("idtls-full", { delivery: "datagrams", link });
+    const kept = times.sort((a, b) => a - b).slice(0, Math.ceil(0.9 * times.length));
+    expect(Math.abs(linkMs / summarize(kept).mean - 1)).toBeLessThan(share);
+  });
+
   test("counts TCP's round trip and the handshake's, and more under loss", () => {
     expect(["tls-psk-0rtt", "tls-psk"].map((id) => priced(id, { link: FAR }).linkMs)).toEqual([1200, 1800]);
     const { link } = LINK_PRESETS["802.15.4"];
@@ -107,6 +152,8 @@ test.each([
   [{ constrained: "gateway" }, /constrained must be/],
   [{ connectionsPerDay: 0 }, /connectionsPerDay must be/],
   [{ messageSize: 1e6 }, /messageSize must be/],
+  [{ delivery: "datagrams", messageSize: 90, link: { mtu: 127 } }, /A datagram on this link holds/],
+  [{ delivery: "one-way", handshakes: ["tls-psk"] }, /None of these/],
   [{ handshakes: ["tls-p384"] }, /not measured/],
 ])("refuses %j", (situation, message) => {
   expect(() => advise(costs, situation)).toThrow(message);

@@ -5,7 +5,7 @@ import { splitOf } from "../../ts/lab/costs/parts.js";
 import { Stopwatch, typical } from "../../ts/lab/costs/stopwatch.js";
 import { checkCosts, HANDSHAKE_IDS, measureCosts } from "../../ts/lab/index.js";
 import { nodeAead } from "../../ts/node-aead.js";
-import { CCM_8, GCM, workClock } from "./known-costs.js";
+import { CCM_8, CHACHA, GCM, workClock } from "./known-costs.js";
 
 const SIDES = ["client", "server"];
 const partsOf = ({ totalMs: _total, ...parts }) => Object.values(parts);
@@ -14,7 +14,7 @@ const sum = (values) => values.reduce((total, value) => total + value, 0);
 describe("a measurement, on a clock that counts curve operations", async () => {
   const progress = [];
   const onProgress = (each) => progress.push(each);
-  const costs = await measureCosts({ runs: 1, suites: [CCM_8], clock: workClock(), onProgress });
+  const costs = await measureCosts({ runs: 1, suites: [CHACHA], clock: workClock(), onProgress });
   const costOf = (id) => costs.handshakes.find((each) => each.id === id);
 
   test("covers every handshake, in parts that add up", () => {
@@ -36,6 +36,27 @@ describe("a measurement, on a clock that counts curve operations", async () => {
     expect(ticket.restMs).toBeGreaterThan(90);
     // The full handshake that began the chain is not counted.
     expect(costOf("itls-resumed")[side].totalMs).toBeLessThan(100);
+  });
+
+  test("runs the datagram handshakes in DTLS, where certificates first wait for a cookie", () => {
+    const flightsOf = (id) => costOf(id).suites[0].flightsToReply;
+    expect(["idtls-ticket", "idtls-full", "dtls-p256"].map(flightsOf)).toEqual([2, 4, 6]);
+    expect(costOf("idtls-full").suites[0].flights[0]).toBeGreaterThan(
+      costOf("itls-full").suites[0].flights[0],
+    );
+    expect(costs.ciphers.map(({ delivery }) => delivery)).toEqual(["stream", "datagrams"]);
+  });
+
+  test.each(SIDES)("finds where one-pass messages cost the %s a pairing", (side) => {
+    const line = side === "client" ? "seal" : "open";
+    const pays = (kind) =>
+      [kind.pairingMs[side], kind.streamMs[side], kind[line].perRecordUs / 1000].map((ms) => ms > 50);
+    expect(Object.fromEntries(costs.onePass.map((kind) => [kind.id, pays(kind)]))).toEqual({
+      "one-pass": [true, false, false],
+      "one-pass.ephemeral": [true, false, true],
+      "one-pass-segments": [true, false, false],
+      "one-pass-segments.ephemeral": [true, true, false],
+    });
   });
 
   test("counts each flight, and those before the reply", () => {
@@ -79,7 +100,7 @@ test("measures each suite, fits the host's cipher apart, and finds where records
 });
 
 describe("the stopwatch", () => {
-  test("repeats short work until a coarse clock's rounding cancels", () => {
+  test("repeats short work until a coarse clock's rounding cancels", async () => {
     let ms = 0;
     const stopwatch = new Stopwatch(() => {
       ms += 0.001;
@@ -88,7 +109,7 @@ describe("the stopwatch", () => {
     const spend = (amount) => () => {
       ms += amount;
     };
-    const { client, server } = stopwatch.sample((timed) => {
+    const { client, server } = await stopwatch.sample((timed) => {
       timed("client", spend(0.031));
       timed("server", spend(0.117));
     });
@@ -123,6 +144,7 @@ test.each([
   [{ runs: 0 }, /runs must be/],
   [{ suites: [] }, /at least one/],
   [{ handshakes: ["tls-1.2"] }, /Each of handshakes/],
+  [{ deliveries: ["datagrams"], suites: [CCM_8] }, /None of these/],
   [{ clock: () => 5 }, /stands still/],
 ])("refuses %o", async (options, message) => {
   await expect(measureCosts(options)).rejects.toThrow(message);

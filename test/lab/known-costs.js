@@ -45,5 +45,12 @@ export async function knownCosts(options) {
   for (const cipher of costs.ciphers) {
     cipher.seal = cipher.open = { perRecordUs: 3, perByteNs: NS_PER_BYTE[cipher.suite], r2: 1 };
   }
+  for (const kind of costs.onePass) {
+    const xMs = kind.id.endsWith("ephemeral") ? 2 : 0;
+    const [messageMs, streamMs] = kind.streamBytes > 0 ? [0.01, 0.1 + xMs] : [0.1 + xMs, 0];
+    kind.seal = kind.open = { perRecordUs: 1000 * messageMs, perByteNs: 4, r2: 1 };
+    kind.streamMs = { client: streamMs, server: streamMs };
+    kind.pairingMs = { client: 2, server: 2 };
+  }
   return costs;
 }

@@ -23,6 +23,29 @@ export type ContenderId = keyof typeof CONTENDERS;
 
 export const CONTENDER_IDS = /* @__PURE__ */ Object.keys(CONTENDERS) as ContenderId[];
 
+/** The same handshakes in DTLS 1.3 over UDP, each with the contender that it mirrors. */
+export const DATAGRAM_CONTENDERS = {
+  "idtls-full": "itls-full",
+  "idtls-first-contact": "itls-first-contact",
+  "idtls-ticket": "itls-ticket",
+  "idtls-resumed": "itls-resumed",
+  "dtls-rsa": "tls-rsa",
+  "dtls-p256": "tls-p256",
+  "dtls-psk": "tls-psk",
+  "dtls-psk-0rtt": "tls-psk-0rtt",
+} as const satisfies Record<string, ContenderId>;
+
+export type DatagramContenderId = keyof typeof DATAGRAM_CONTENDERS;
+
+export const DATAGRAM_CONTENDER_IDS = /* @__PURE__ */ Object.keys(
+  DATAGRAM_CONTENDERS,
+) as DatagramContenderId[];
+
+/** The one to record: itself, or the one that it mirrors. */
+export function streamContender(id: ContenderId | DatagramContenderId): ContenderId {
+  return DATAGRAM_CONTENDERS[id as DatagramContenderId] ?? id;
+}
+
 export interface ContenderOptions {
   /** For iTLS. Default "sck". */
   scheme?: Scheme | undefined;

@@ -1,5 +1,5 @@
 import { invalidArgument } from "../errors.js";
-import { checkOptions, integerOption, quote } from "../util/options.js";
+import { checkOptions, choiceOption, integerOption, quote } from "../util/options.js";
 import type { VirtualClock } from "./clock.js";
 import { seededNumbers } from "./random.js";
 
@@ -68,6 +68,17 @@ export function numberOption(value: unknown, name: string, least: number, most: 
     throw invalidArgument(`${name} must be a number from ${least} to ${most}, not ${quote(value)}.`);
   }
   return value;
+}
+
+/** Some of the choices, in their own order. */
+export function subsetOption<T>(given: readonly T[] | undefined, name: string, choices: readonly T[]): T[] {
+  if (given !== undefined && (!Array.isArray(given) || given.length === 0)) {
+    throw invalidArgument(`${name} must be a list of at least one.`);
+  }
+  for (const each of given ?? []) {
+    choiceOption(each ?? null, `Each of ${name}`, choices);
+  }
+  return choices.filter((each) => given?.includes(each) ?? true);
 }
 
 /** Fills in what is left out from the ideal link. */
@@ -169,7 +180,7 @@ export class Path {
   }
 }
 
-const IP_AND_UDP_HEADERS = 28;
+export const IP_AND_UDP_HEADERS = 28;
 
 /** UDP over a link: each datagram arrives whole or not at all. */
 export class DatagramLink {

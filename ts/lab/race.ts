@@ -2,7 +2,7 @@ import { checkOptions, integerOption } from "../util/options.js";
 import type { Script, Stretch } from "./carriers.js";
 import { VirtualClock } from "./clock.js";
 import { type LinkModel, linkModel, numberOption, otherSide, Path, type Side } from "./link.js";
-import type { Milestone, Step } from "./recording.js";
+import type { Milestone, Step, WireRecord } from "./recording.js";
 import { type TcpPacket, TcpSocket } from "./tcp.js";
 
 export interface RaceOptions {
@@ -19,6 +19,8 @@ export interface Packet extends TcpPacket {
   readonly titles: readonly string[];
   /** Whether it belongs to the carrier's set-up: TCP's, the WebSocket upgrade or an outer TLS. */
   readonly isSetUp: boolean;
+  /** Of a datagram that is more than an ACK: what it holds, data before all else. */
+  readonly part?: WireRecord["part"] | undefined;
 }
 
 /** Times are from the first SYN, and Infinity for what had not happened after ten minutes. */
@@ -42,11 +44,20 @@ function overlapping(stretches: readonly Stretch[], { from, offset, payloadSize 
   );
 }
 
+export function raceSettings(options: RaceOptions, what: string, alsoKnown: string[] = []) {
+  checkOptions(options, ["link", "seed", "clientSlowdown", "serverSlowdown", ...alsoKnown], what);
+  const slowdown = (side: Side): number =>
+    numberOption(options[`${side}Slowdown`] ?? 1, `${side}Slowdown`, 0, 100_000);
+  return {
+    link: linkModel(options.link),
+    seed: integerOption(options.seed, "seed", 0, 2 ** 28) ?? 1,
+    slowdowns: { client: slowdown("client"), server: slowdown("server") },
+  };
+}
+
 /** Plays a script over TCP on an emulated link, in virtual time. The same arguments give the same result. */
 export function race(script: Script, options: RaceOptions = {}): Race {
-  checkOptions(options, ["link", "seed", "clientSlowdown", "serverSlowdown"], "race");
-  const link = linkModel(options.link);
-  const seed = integerOption(options.seed, "seed", 0, 2 ** 28) ?? 1;
+  const { link, seed, slowdowns } = raceSettings(options, "race");
   const clock = new VirtualClock();
   const packets: Packet[] = [];
   const busy: Race["busy"][number][] = [];
@@ -54,12 +65,11 @@ export function race(script: Script, options: RaceOptions = {}): Race {
   let stepsLeft = script.steps.length;
 
   function host(side: Side): TcpSocket {
-    const slowdown = numberOption(options[`${side}Slowdown`] ?? 1, `${side}Slowdown`, 0, 100_000);
     const waiting = script.steps.filter((step) => step.side === side);
     let freeAtMs = 0;
     function take({ cpuMs, output, milestones }: Step): void {
       const fromMs = Math.max(freeAtMs, clock.nowMs);
-      const toMs = fromMs + cpuMs * slowdown;
+      const toMs = fromMs + cpuMs * slowdowns[side];
       freeAtMs = toMs;
       busy.push({ side, fromMs, toMs });
       clock.at(toMs, () => {

@@ -1,5 +1,6 @@
 // A connection's real bytes and CPU times. An Endpoint's output depends only on its input, and a link changes only
 // when that arrives, so one recording serves every link and seed.
+import type { EndpointEvent } from "../connection/events.js";
 import type { HandshakeInfo } from "../connection/facts.js";
 import type { MessageTrace, RecordTrace } from "../connection/trace.js";
 import { ItlsError, invalidArgument } from "../errors.js";
@@ -82,7 +83,7 @@ function milestonesOf({ side, after, events }: Turn): Milestone[] {
   return (Object.keys(reached) as Milestone[]).filter((name) => reached[name]);
 }
 
-function describe(
+export function describeRecord(
   from: Side,
   { contentType, level }: RecordTrace,
   messages: MessageTrace[],
@@ -101,13 +102,17 @@ function describe(
   };
 }
 
+export function keysIn(events: readonly EndpointEvent[]): WireRecord["keys"] {
+  return events.flatMap((event) => {
+    const [label = "", , secret = ""] = event.type === "keylog" ? event.line.split(" ") : [];
+    return event.type === "keylog" ? [{ label, secret }] : [];
+  });
+}
+
 function wireRecordsOf({ turns, client }: Performance): WireRecord[] {
   const emptySize = 5 + 1 + (client.handshake?.suite === "TLS_AES_128_CCM_8_SHA256" ? 8 : 16);
   return turns.flatMap(({ side: from, output, events }) => {
-    const keys = events.flatMap((event) => {
-      const [label = "", , secret = ""] = event.type === "keylog" ? event.line.split(" ") : [];
-      return event.type === "keylog" ? [{ label, secret }] : [];
-    });
+    const keys = keysIn(events);
     const records: WireRecord[] = [];
     let messages: MessageTrace[] = [];
     let at = 0;
@@ -116,7 +121,7 @@ function wireRecordsOf({ turns, client }: Performance): WireRecord[] {
         messages.push(trace);
       } else if (trace.direction === "sent" && trace.kind === "record") {
         const { offset, level, size } = trace;
-        const about = describe(from, trace, messages, size - emptySize);
+        const about = describeRecord(from, trace, messages, size - emptySize);
         records.push({ from, offset, bytes: output.slice(at, at + size), level, ...about, messages, keys });
         messages = [];
         at += size;

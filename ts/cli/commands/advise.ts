@@ -1,11 +1,13 @@
 import { type Command, Option } from "commander";
 import { ItlsError, invalidArgument } from "../../errors.js";
-import { CONSTRAINED, MAX_ADVISED_MESSAGE } from "../../lab/costs/advise.js";
 import { SERVICE_IDS } from "../../lab/costs/services.js";
+import { CONSTRAINED, MAX_ADVISED_MESSAGE } from "../../lab/costs/situation.js";
 import {
   advise,
   type Costs,
   checkCosts,
+  DELIVERIES,
+  type Delivery,
   SERVICES,
   type Service,
   type Situation,
@@ -31,6 +33,7 @@ interface Flags
   extends MeasurementFlags,
     LinkFlags,
     Omit<Situation, "needs" | "link" | "handshakes" | "suites"> {
+  readonly delivery: Delivery;
   readonly need?: Service[];
   readonly waive?: Service[];
   readonly costs?: string;
@@ -47,6 +50,7 @@ ${SERVICE_IDS.map(serviceLine).join("\n")}
 Examples:
   itls advise --need no-key-table --preset nb-iot --client-slowdown 50
   itls advise --waive forward-secrecy --constrained server
+  itls advise --delivery one-way --waive forward-secrecy --preset lora --messages 60 --message-size 4
   itls cost --json > costs.json         measure once, and then ask many times:
   itls advise --costs costs.json --need early-data --connections-per-day 0.5
 
@@ -54,6 +58,11 @@ Exit status: 0 with advice, 1 if nothing meets the needs or on a failure, 2 for 
 
 const options = (): Record<string, Option[]> => ({
   "What is needed:": [
+    choice(
+      "--delivery <kind>",
+      "reliable, in datagrams that may be lost, or with no reply",
+      DELIVERIES,
+    ).default("stream"),
     parsed("--need <services>", "any of the services below, beside the usual ones", someOf(SERVICE_IDS)),
     parsed("--waive <services>", "usual ones that are not needed", someOf(USUAL_SERVICES)),
   ],
@@ -86,6 +95,7 @@ function situationOf(flags: Flags): Situation {
   }
   return {
     needs: [...new Set([...USUAL_SERVICES, ...need])].filter((service) => !waive.includes(service)),
+    delivery: flags.delivery,
     constrained,
     link: linkOf(flags),
     connectionsPerDay,
@@ -100,7 +110,10 @@ function situationOf(flags: Flags): Situation {
 
 async function run(flags: Flags, terminal: Terminal): Promise<void> {
   const situation = situationOf(flags);
-  const costs = flags.costs === undefined ? await measure(flags, terminal) : await readCosts(flags.costs);
+  const costs =
+    flags.costs === undefined
+      ? await measure(flags, [flags.delivery], terminal)
+      : await readCosts(flags.costs);
   const advice = advise(costs, situation);
   const report = { format: "itls-advice", version: 1, situation, ...advice };
   terminal.stdout.write(`${flags.json ? json(report) : describeAdvice(advice, situation)}\n`);

@@ -11,9 +11,10 @@ const bullets = (heading: string, lines: readonly string[]): string =>
   lines.length === 0 ? "" : [heading, ...lines.map((line) => `- ${line}`)].join("\n");
 
 function describeChoice({ suite, costMs, fullShare, givesUp, cautions, code }: Choice, verdict: string) {
+  const cost = `${decimal(costMs, 2)} ms`;
   const full = fullShare > 0 ? ` One connection in ${Math.round(1 / fullShare)} is a full handshake.` : "";
   return [
-    `${verdict}\nWith ${suite}, it costs ${decimal(costMs, 2)} ms a connection.${full}`,
+    `${verdict}\n${suite ? `With ${suite}, it costs ${cost} a connection` : `It costs ${cost} a batch`}.${full}`,
     bullets(
       "It gives up:",
       givesUp.map(({ service, meaning }) => `${service}: ${meaning}`),
@@ -39,7 +40,7 @@ export function describeAdvice(
   const lacks = ["lacks", ...candidates.map((each) => each.lacks.join(", "))];
   return [
     ...(choice ? describeChoice(choice, verdict) : []),
-    `The cost is ${COUNTED[constrained]}, for one connection:`,
+    `The cost is ${COUNTED[constrained]}:`,
     rows.map((row, i) => `${row}  ${lacks[i]}`.trimEnd()).join("\n"),
   ]
     .filter(Boolean)

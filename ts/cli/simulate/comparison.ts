@@ -1,14 +1,22 @@
 // Every contender on one link.
+import type { Retransmission } from "../../connection/datagram-options.js";
+import { invalidArgument } from "../../errors.js";
 import {
   bytesOf,
   type CarrierId,
   CONTENDER_IDS,
   type ContenderId,
+  type DatagramContenderId,
+  datagramScriptFor,
   type LinkModel,
   type Race,
+  type RaceOptions,
+  type Recording,
   race,
+  raceDatagrams,
   type Summary,
   scriptFor,
+  streamContender,
   summarize,
 } from "../../lab/index.js";
 import { describeLink, linkOf } from "../option-parts.js";
@@ -26,7 +34,9 @@ interface Run {
 
 /** Packets, wire bytes and the carrier's set-up are medians. */
 interface Result extends Omit<Run, "seed" | "firstReplyMs"> {
-  readonly contender: ContenderId;
+  readonly contender: ContenderId | DatagramContenderId;
+  /** Only over UDP. */
+  readonly retransmission: Retransmission | undefined;
   readonly title: string;
   readonly handshakeBytes: number;
   readonly firstReplyMs: Summary;
@@ -44,30 +54,67 @@ function runOf(seed: number, { packets, carrierOpenMs, firstReplyMs }: Race): Ru
   return { seed, packets: packets.length, wireBytes, carrierSetUpMs: carrierOpenMs, firstReplyMs };
 }
 
+/** One row's connections. */
+interface Entry extends Pick<Result, "retransmission" | "title" | "handshakeBytes"> {
+  race(options: RaceOptions): Race;
+}
+
+async function overTcp(recording: Recording, { carrier }: Flags): Promise<Entry[]> {
+  const script = await scriptFor(recording, carrier);
+  const about = {
+    retransmission: undefined,
+    title: recording.title,
+    handshakeBytes: bytesOf(recording, "handshake"),
+  };
+  return [{ ...about, race: (options) => race(script, options) }];
+}
+
+async function overUdp(
+  recording: Recording,
+  { retransmission: strategies }: Flags,
+  mtu: number,
+): Promise<Entry[]> {
+  const script = await datagramScriptFor(recording);
+  const lossless = raceDatagrams(script, { link: { mtu }, clientSlowdown: 0, serverSlowdown: 0 });
+  return (strategies ?? (["adaptive"] as const)).map((retransmission) => ({
+    retransmission,
+    title: lossless.recording.title,
+    handshakeBytes: bytesOf(lossless.recording, "handshake"),
+    race: (options) => raceDatagrams(script, { ...options, retransmission }),
+  }));
+}
+
 export async function compare(flags: Flags, progress: Progress): Promise<Comparison> {
   const { contender: ids = CONTENDER_IDS, seeds = DEFAULT_SEEDS, carrier } = flags;
   const { clientSlowdown, serverSlowdown } = flags;
-  const link = linkOf(flags);
-  const { recordings, report } = await recordAll(ids, flags, { ...flags, seeds }, progress);
-  const results: Result[] = [];
-  for (const recording of recordings) {
-    const { contender, title } = recording;
-    progress.show(`racing ${contender}, ${results.length + 1} of ${recordings.length}`);
-    const script = await scriptFor(recording, carrier);
-    const runs = Array.from({ length: seeds }, (_, i) =>
-      runOf(i + 1, race(script, { link, seed: i + 1, clientSlowdown, serverSlowdown })),
+  if (flags.retransmission !== undefined && ids.every((id) => streamContender(id) === id)) {
+    throw invalidArgument(
+      "--retransmission is for datagrams. Add a contender such as idtls-full, or --strategies.",
     );
-    const summaryOf = (measure: keyof Run): Summary => summarize(runs.map((run) => run[measure]));
-    results.push({
-      contender,
-      title,
-      handshakeBytes: bytesOf(recording, "handshake"),
-      wireBytes: summaryOf("wireBytes").median,
-      packets: summaryOf("packets").median,
-      carrierSetUpMs: summaryOf("carrierSetUpMs").median,
-      firstReplyMs: summaryOf("firstReplyMs"),
-      runs: flags.eachSeed ? runs : undefined,
-    });
+  }
+  const link = linkOf(flags);
+  const recorded = [...new Set(ids.map(streamContender))];
+  const { recordings, report } = await recordAll(recorded, flags, { ...flags, seeds }, progress);
+  const results: Result[] = [];
+  for (const [index, contender] of ids.entries()) {
+    const recording = recordings[recorded.indexOf(streamContender(contender))] as Recording;
+    const entries = await (contender === recording.contender ? overTcp : overUdp)(recording, flags, link.mtu);
+    for (const { race, ...about } of entries) {
+      progress.show(`racing ${contender}, ${index + 1} of ${ids.length}`);
+      const runs = Array.from({ length: seeds }, (_, i) =>
+        runOf(i + 1, race({ link, seed: i + 1, clientSlowdown, serverSlowdown })),
+      );
+      const summaryOf = (measure: keyof Run): Summary => summarize(runs.map((run) => run[measure]));
+      results.push({
+        contender,
+        ...about,
+        wireBytes: summaryOf("wireBytes").median,
+        packets: summaryOf("packets").median,
+        carrierSetUpMs: summaryOf("carrierSetUpMs").median,
+        firstReplyMs: summaryOf("firstReplyMs"),
+        runs: flags.eachSeed ? runs : undefined,
+      });
+    }
   }
   return { ...report, carrier, link, results };
 }
@@ -79,11 +126,14 @@ export function describeComparison(comparison: Comparison): string {
     packets: ({ packets }: Run | Result) => packets,
     "carrier ms": ({ carrierSetUpMs }: Run | Result) => decimal(carrierSetUpMs),
   };
-  const runs = results.flatMap(({ contender, runs = [] }) => runs.map((run) => ({ contender, ...run })));
+  const runs = results.flatMap(({ contender, retransmission, runs = [] }) =>
+    runs.map((run) => ({ contender, retransmission, ...run })),
+  );
   return [
-    `${carrier} over ${describeLink(link)}\n${describeMethod(comparison)}`,
+    `${carrier}${results.some(({ retransmission }) => retransmission) ? " and udp" : ""} over ${describeLink(link)}\n${describeMethod(comparison)}`,
     table(results, {
       contender: ({ contender }) => contender,
+      "on UDP": ({ retransmission }) => retransmission,
       "handshake B": ({ handshakeBytes }) => handshakeBytes,
       ...costs,
       "first reply ms": ({ firstReplyMs }) => decimal(firstReplyMs.median),
@@ -93,6 +143,7 @@ export function describeComparison(comparison: Comparison): string {
     "Medians, but for p95. Times run from the first SYN, so a first reply includes the carrier's set-up.",
     table(runs, {
       contender: ({ contender }) => contender,
+      "on UDP": ({ retransmission }) => retransmission,
       seed: ({ seed }) => seed,
       ...costs,
       "first reply ms": ({ firstReplyMs }) => decimal(firstReplyMs),

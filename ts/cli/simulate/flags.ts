@@ -1,11 +1,13 @@
+import type { Retransmission } from "../../connection/datagram-options.js";
 import type { Scheme, Suite } from "../../connection/facts.js";
-import type { CarrierId, ContenderId, FigureNumber } from "../../lab/index.js";
+import type { CarrierId, ContenderId, DatagramContenderId, FigureNumber } from "../../lab/index.js";
 import type { LinkFlags } from "../option-parts.js";
 
 export const DEFAULT_SEEDS = 100;
 
 export interface Flags extends LinkFlags {
-  readonly contender?: ContenderId[];
+  readonly contender?: (ContenderId | DatagramContenderId)[];
+  readonly retransmission?: Retransmission[];
   readonly scheme: Scheme;
   readonly suite: Suite;
   readonly carrier: CarrierId;
@@ -14,6 +16,10 @@ export interface Flags extends LinkFlags {
   readonly serverSlowdown: number;
   readonly paper?: true;
   readonly figure?: FigureNumber[];
+  readonly strategies?: true;
+  readonly compute?: number;
+  readonly reorder?: number;
+  readonly duplicate?: number;
   readonly seeds?: number;
   readonly eachSeed?: true;
   readonly json?: true;

@@ -1,9 +1,8 @@
 // The contenders' recordings, with CPU times from where --cpu says, and what every report says of them.
-import { readFile } from "node:fs/promises";
 import type { Scheme, Suite } from "../../connection/facts.js";
-import { describe, invalidArgument } from "../../errors.js";
+import { invalidArgument } from "../../errors.js";
 import { type ContenderId, cpuTimesOf, type Recording, record, withCpuTimes } from "../../lab/index.js";
-import { encodingOf } from "../../util/encoding.js";
+import { readSavedReport } from "../saved-report.js";
 import type { Progress } from "../terminal.js";
 import type { Flags } from "./flags.js";
 
@@ -28,20 +27,11 @@ export interface Report extends Method {
   readonly cpuTimesMs: Partial<Record<ContenderId, number[]>>;
 }
 
-async function readReport(path: string): Promise<Partial<Report> | null> {
-  const bytes = await readFile(path).catch((error) => {
-    throw invalidArgument(`--cpu takes measured, none or a file. Cannot read ${path}: ${describe(error)}`);
-  });
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
-  try {
-    return JSON.parse(text);
-  } catch {
-    return null;
-  }
-}
-
 async function readCpuTimes(path: string, ids: readonly ContenderId[], method: Method) {
-  const report = await readReport(path);
+  const report = (await readSavedReport(
+    path,
+    "--cpu takes measured, none or a file.",
+  )) as Partial<Report> | null;
   if (report?.format !== FORMAT) {
     throw invalidArgument(`${path} is not the output of itls simulate --json.`);
   }

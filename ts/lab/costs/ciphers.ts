@@ -3,14 +3,16 @@ import type { Endpoint } from "../../connection/endpoint.js";
 import type { Suite } from "../../connection/facts.js";
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
-import { type Fit, fitLine, recordMs } from "./fit.js";
-import { HANDSHAKES, type Kit } from "./handshakes.js";
+import { type Fit, fitBoth, recordMs } from "./fit.js";
+import { HANDSHAKES, idFor, type Kit } from "./handshakes.js";
 import { Pair, untimed } from "./pair.js";
-import { type BySide, type Timed, typical } from "./stopwatch.js";
+import type { Delivery } from "./services.js";
+import { type BySide, bySide, type Timed } from "./stopwatch.js";
 import { type Trial, trialOf } from "./trial.js";
 
 export interface CipherCost {
   readonly suite: Suite;
+  readonly delivery: Delivery;
   /** 0 for the module's cipher. Above that, the size from which the host's takes over. */
   readonly fromSize: number;
   /** What a record adds to its data. */
@@ -19,9 +21,11 @@ export interface CipherCost {
   readonly open: Fit;
 }
 
-export const FULL_RECORD = 16_384;
+/** The last is a full record: for a datagram, one that fits most paths. */
+function sizesFor(delivery: Delivery): number[] {
+  return delivery === "stream" ? [16, 64, 256, 1024, 4096, 8192, 16_384] : [16, 64, 256, 512, 768, 1024];
+}
 
-const SIZES = [16, 64, 256, 1024, 4096, 8192, FULL_RECORD];
 /** Records between two readings of the clock, which costs as much as a short one. */
 const BATCH = 8;
 
@@ -45,39 +49,39 @@ function transfer({ client, server }: BySide<Endpoint>, data: Uint8Array, timed:
 }
 
 export class CipherBench {
-  readonly trials: readonly Trial[];
-  readonly #sizes: readonly number[];
+  readonly trials: readonly (Trial & { size: number; count: number })[];
   readonly #about: Omit<CipherCost, "seal" | "open">;
   readonly #ends: BySide<Endpoint>;
 
   /** The module's cipher, and the host's if it serves this suite. */
-  static of(suite: Suite, kit: Kit, aead: HostAead | undefined): CipherBench[] {
-    const own = new CipherBench(suite, kit);
-    const isHosted = aead !== undefined && suite.includes("GCM") && aead.fromSize < FULL_RECORD / 2;
-    return isHosted ? [own, new CipherBench(suite, kit, aead)] : [own];
+  static of(suite: Suite, delivery: Delivery, kit: Kit, aead: HostAead | undefined): CipherBench[] {
+    const own = new CipherBench(suite, delivery, kit);
+    const hosted = sizesFor(delivery).filter((size) => aead !== undefined && size >= aead.fromSize);
+    return suite.includes("GCM") && hosted.length > 1
+      ? [own, new CipherBench(suite, delivery, kit, aead)]
+      : [own];
   }
 
-  private constructor(suite: Suite, kit: Kit, aead?: HostAead) {
+  private constructor(suite: Suite, delivery: Delivery, kit: Kit, aead?: HostAead) {
     const fromSize = aead === undefined ? 0 : Math.max(1, aead.fromSize);
-    // A PSK's connection is a byte stream, so each write is one record with nothing added.
-    this.#ends = new Pair(HANDSHAKES["tls-psk"], kit, suite, aead).open();
-    this.#sizes = SIZES.filter((size) => size >= fromSize);
-    this.#about = { suite, fromSize, overheadBytes: transfer(this.#ends, new Uint8Array(1), untimed) - 1 };
-    this.trials = this.#sizes.map((size) => {
-      const data = new Uint8Array(size);
-      return trialOf(`${suite} records`, (timed) => transfer(this.#ends, data, timed));
-    });
+    // On a PSK's connection each write is one record, with no prefix.
+    this.#ends = new Pair(HANDSHAKES[idFor("tls-psk", delivery)], kit, suite, aead).open();
+    const overheadBytes = transfer(this.#ends, new Uint8Array(16), untimed) - 16;
+    this.#about = { suite, delivery, fromSize, overheadBytes };
+    this.trials = sizesFor(delivery)
+      .filter((size) => size >= fromSize)
+      .map((size) => {
+        const data = new Uint8Array(size);
+        return {
+          ...trialOf(`${suite} records`, (timed) => transfer(this.#ends, data, timed)),
+          size,
+          count: BATCH,
+        };
+      });
   }
 
   result(): CipherCost {
-    const fitOf = (side: keyof BySide): Fit =>
-      fitLine(
-        this.trials.map(({ samples }, i) => ({
-          size: this.#sizes[i] as number,
-          ms: typical(samples)[side] / BATCH,
-        })),
-      );
-    return { ...this.#about, seal: fitOf("client"), open: fitOf("server") };
+    return { ...this.#about, ...fitBoth(this.trials) };
   }
 
   release(): void {
@@ -87,11 +91,20 @@ export class CipherBench {
 }
 
 /** The line that holds for records of this size. */
-export function cipherFor(ciphers: readonly CipherCost[], suite: Suite, size: number): CipherCost {
-  return ciphers.findLast((each) => each.suite === suite && each.fromSize <= size) as CipherCost;
+export function cipherFor(ciphers: readonly CipherCost[], suite: Suite, delivery: Delivery, size: number) {
+  return ciphers.findLast(
+    (each) => each.suite === suite && each.delivery === delivery && each.fromSize <= size,
+  );
 }
 
-/** The bytes, in full records, whose cost equals `handshakeMs`. */
-export function breakEvenBytes(handshakeMs: number, fit: Fit): number {
-  return Math.round((FULL_RECORD * handshakeMs) / recordMs(fit, FULL_RECORD));
+/** The bytes, in full records, that cost each side as much as its handshake. */
+export function breakEvenBytes(
+  ciphers: readonly CipherCost[],
+  suite: Suite,
+  delivery: Delivery,
+  ms: BySide,
+): BySide {
+  const size = sizesFor(delivery).at(-1) as number;
+  const { seal, open } = cipherFor(ciphers, suite, delivery, size) as CipherCost;
+  return bySide((side) => Math.round((size * ms[side]) / recordMs(side === "client" ? seal : open, size)));
 }

@@ -1,4 +1,4 @@
-import { tidy } from "./stopwatch.js";
+import { type BySide, tidy, typical } from "./stopwatch.js";
 
 /** A record of n bytes takes `perRecordUs + n * perByteNs / 1000` microseconds. */
 export interface Fit {
@@ -34,6 +34,13 @@ export function fitLine(points: readonly { size: number; ms: number }[]): Fit {
     perByteNs: tidy(slope * 1e6),
     r2: tidy(Math.max(0, 1 - ratio(unexplained, varianceY))),
   };
+}
+
+/** Of samples in which the client sealed `count` records of that size, and the server opened them. */
+export function fitBoth(trials: readonly { size: number; count: number; samples: readonly BySide[] }[]) {
+  const fitOf = (side: keyof BySide): Fit =>
+    fitLine(trials.map(({ size, count, samples }) => ({ size, ms: typical(samples)[side] / count })));
+  return { seal: fitOf("client"), open: fitOf("server") };
 }
 
 export function recordMs({ perRecordUs, perByteNs }: Fit, size: number): number {

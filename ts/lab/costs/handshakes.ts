@@ -2,7 +2,7 @@
 // was measured.
 import type { HandshakeInfo, ResumptionKind, Scheme, Suite } from "../../connection/facts.js";
 import type { Psk } from "../../connection/psk.js";
-import type { Service } from "./services.js";
+import type { Delivery, Service } from "./services.js";
 
 const KEY_TITLES = {
   rsa2048: "RSA-2048",
@@ -30,6 +30,8 @@ export const INPUTS = {
   gatewayCert: "the gateway's chain, in PEM",
   gatewayCertKey: "its private key",
   request: "the first message",
+  store: "for the replay record, one that lasts, such as a FileStore",
+  port: "where the gateway listens",
 } as const;
 
 export type Input = keyof typeof INPUTS;
@@ -43,18 +45,25 @@ export interface Kit {
 
 export type Options = Record<"client" | "gateway", Record<string, unknown>>;
 
-export type HandshakeId =
-  | `tls-psk${"" | "-dhe"}${"" | "-0rtt"}`
-  | `itls-${"full" | "first-contact" | "ticket" | "stateless-ticket"}${"" | ".yuan-li"}`
-  | `itls-resumed${"" | ".gateway-offload" | ".client-offload"}`
-  | `tls-${CertificateKey}${"" | ".server-only"}`;
+type IdsUnder<Prefix extends string> =
+  | `${Prefix}tls-psk${"" | "-dhe"}${"" | "-0rtt"}`
+  | `i${Prefix}tls-${"full" | "first-contact" | "ticket" | "stateless-ticket"}${"" | ".yuan-li"}`
+  | `i${Prefix}tls-resumed${"" | ".gateway-offload" | ".client-offload"}`
+  | `${Prefix}tls-${CertificateKey}${"" | ".server-only"}`;
 
-export interface Handshake {
-  readonly id: HandshakeId;
+export type HandshakeId = IdsUnder<"" | "d">;
+
+/** What the advice says of a handshake, or of a kind of one-pass message. */
+export interface Offer<Id> {
+  readonly id: Id;
   readonly title: string;
-  readonly mode: HandshakeInfo["mode"];
+  readonly delivery: Delivery;
   readonly gives: readonly Service[];
   readonly cautions: readonly string[];
+}
+
+export interface Handshake extends Offer<HandshakeId> {
+  readonly mode: HandshakeInfo["mode"];
   readonly agreement: "none" | "x25519" | "g1";
   /** The plain full handshake of its scheme. */
   readonly full?: HandshakeId;
@@ -62,15 +71,19 @@ export interface Handshake {
   options(kit: Kit, suite: Suite): Options;
 }
 
-const ESCROW = "The authority can impersonate any name. Keep its file off the network.";
+export const ESCROW = "The authority can impersonate any name. Keep its file off the network.";
 const ROTATING_KEY = "Early data is forward secret only once the gateway's rotating key is erased.";
 const DECLINED = "Early data that the gateway declines is sent again only with idempotent: true.";
 const MAX_PSK_EARLY_DATA = 16_384;
 
-const when = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
+export const when = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
+const FORWARD_SECRET: Service[] = ["forward-secrecy", "client-forward-secrecy"];
+
+type StreamHandshake = Omit<Handshake, "delivery">;
+
 const early = (kit: Kit) => ({ earlyData: { data: kit.input("request") } });
 
-function pskHandshake(hasDhe: boolean, isEarly: boolean): Handshake {
+function pskHandshake(hasDhe: boolean, isEarly: boolean): StreamHandshake {
   return {
     id: `tls-psk${hasDhe ? "-dhe" : ""}${isEarly ? "-0rtt" : ""}`,
     title: `PSK TLS${hasDhe ? " with X25519" : ""}${isEarly ? ", 0-RTT" : ""}`,
@@ -80,7 +93,7 @@ function pskHandshake(hasDhe: boolean, isEarly: boolean): Handshake {
       "full-strength",
       "no-client-state",
       "standard-tls",
-      ...when<Service>(hasDhe && !isEarly, "forward-secrecy"),
+      ...when(hasDhe && !isEarly, ...FORWARD_SECRET),
       ...(isEarly ? (["early-data", "first-contact"] as const) : (["replay-protection"] as const)),
     ],
     cautions: when(isEarly, DECLINED),
@@ -97,25 +110,30 @@ function pskHandshake(hasDhe: boolean, isEarly: boolean): Handshake {
   };
 }
 
-const NAMED: Service[] = ["client-authentication", "replay-protection", "full-strength", "no-key-table"];
+export const NAMED: Service[] = [
+  "client-authentication",
+  "replay-protection",
+  "full-strength",
+  "no-key-table",
+];
 
-function named(kit: Kit, client: object, gateway: object): Options {
+export function named(kit: Kit, client: object, gateway: object): Options {
   return {
     client: { credential: kit.input("clientKey"), peer: kit.input("gatewayName"), ...client },
     gateway: { credential: kit.input("gatewayKey"), ...gateway },
   };
 }
 
-function identityHandshakes(scheme: Scheme): Handshake[] {
+function identityHandshakes(scheme: Scheme): StreamHandshake[] {
   const suffix = scheme === "sck" ? "" : ".yuan-li";
   const own = scheme === "sck" ? {} : { scheme };
   const common = { agreement: "g1", full: `itls-full${suffix}` } as const;
-  const ticket = (stateless: boolean): Handshake => ({
+  const ticket = (stateless: boolean): StreamHandshake => ({
     ...common,
     id: `itls-${stateless ? "stateless-" : ""}ticket${suffix}`,
     title: `iTLS, ${stateless ? "stateless " : ""}ticket (${scheme})`,
     mode: "ticket",
-    gives: [...NAMED, "forward-secrecy", "early-data"],
+    gives: [...NAMED, ...FORWARD_SECRET, "early-data"],
     cautions: [ESCROW, DECLINED, ...when(stateless, ROTATING_KEY)],
     options: (kit) => named(kit, { ...own, ...early(kit) }, stateless ? { tickets: { stateless } } : {}),
   });
@@ -125,7 +143,7 @@ function identityHandshakes(scheme: Scheme): Handshake[] {
       id: common.full,
       title: `iTLS, 1-RTT (${scheme})`,
       mode: "full",
-      gives: [...NAMED, "forward-secrecy", "no-client-state"],
+      gives: [...NAMED, ...FORWARD_SECRET, "no-client-state"],
       cautions: [ESCROW],
       options: (kit) => named(kit, own, { tickets: false }),
     },
@@ -134,7 +152,13 @@ function identityHandshakes(scheme: Scheme): Handshake[] {
       id: `itls-first-contact${suffix}`,
       title: `iTLS, first contact (${scheme})`,
       mode: "first-contact",
-      gives: [...NAMED, "early-data", "first-contact", "no-client-state"],
+      gives: [
+        ...NAMED,
+        "early-data",
+        "first-contact",
+        "no-client-state",
+        ...when<Service>(scheme === "sck", "client-forward-secrecy"),
+      ],
       cautions: [
         ESCROW,
         DECLINED,
@@ -150,13 +174,13 @@ function identityHandshakes(scheme: Scheme): Handshake[] {
   ];
 }
 
-function resumedHandshake(kind: ResumptionKind): Handshake {
+function resumedHandshake(kind: ResumptionKind): StreamHandshake {
   const isEarly = kind !== "client-offload";
   return {
     id: kind === "compact" ? "itls-resumed" : `itls-resumed.${kind}`,
     title: `iTLS, resumed (${kind})`,
     mode: "resumed",
-    gives: [...NAMED, "forward-secrecy", ...when<Service>(isEarly, "early-data")],
+    gives: [...NAMED, ...FORWARD_SECRET, ...when<Service>(isEarly, "early-data")],
     cautions: [ESCROW, ...when(isEarly, DECLINED), ...when(kind === "gateway-offload", ROTATING_KEY)],
     agreement: "x25519",
     full: "itls-full",
@@ -164,13 +188,13 @@ function resumedHandshake(kind: ResumptionKind): Handshake {
   };
 }
 
-function certificateHandshake(key: CertificateKey, isMutual: boolean): Handshake {
+function certificateHandshake(key: CertificateKey, isMutual: boolean): StreamHandshake {
   return {
     id: `tls-${key}${isMutual ? "" : ".server-only"}`,
     title: `TLS, ${isMutual ? "mutual" : "server-only"} ${KEY_TITLES[key]}`,
     mode: "certificate",
     gives: [
-      "forward-secrecy",
+      ...FORWARD_SECRET,
       "replay-protection",
       "no-key-table",
       "no-client-state",
@@ -197,15 +221,32 @@ function certificateHandshake(key: CertificateKey, isMutual: boolean): Handshake
   };
 }
 
+/** The handshake of the same kind as `id`, a stream's, for this delivery. */
+export function idFor(id: HandshakeId, delivery: Delivery): HandshakeId {
+  return delivery === "datagrams" ? (id.replace("tls", "dtls") as HandshakeId) : id;
+}
+
+function onDatagrams(handshake: StreamHandshake): Handshake {
+  const { id, title, full } = handshake;
+  return {
+    ...handshake,
+    id: idFor(id, "datagrams"),
+    title: title.replace("TLS", "DTLS"),
+    delivery: "datagrams",
+    ...(full && { full: idFor(full, "datagrams") }),
+  };
+}
+
 function everyHandshake(): Record<HandshakeId, Handshake> {
   const keys = Object.keys(KEY_TITLES) as CertificateKey[];
-  const all = [
+  const streams = [
     ...[false, true].flatMap((hasDhe) => [pskHandshake(hasDhe, false), pskHandshake(hasDhe, true)]),
     ...identityHandshakes("sck"),
     ...identityHandshakes("yuan-li"),
     ...(["compact", "gateway-offload", "client-offload"] as const).map(resumedHandshake),
     ...[true, false].flatMap((isMutual) => keys.map((key) => certificateHandshake(key, isMutual))),
   ];
+  const all = [...streams.map((each) => ({ ...each, delivery: "stream" })), ...streams.map(onDatagrams)];
   return Object.fromEntries(all.map((each) => [each.id, each])) as Record<HandshakeId, Handshake>;
 }
 
@@ -217,6 +258,11 @@ export const HANDSHAKE_IDS = /* @__PURE__ */ Object.keys(HANDSHAKES) as Handshak
 export function optionsOf(handshake: Handshake, kit: Kit, suite: Suite): Options {
   const { client, gateway } = handshake.options(kit, suite);
   return { client: { ...client, suites: [suite] }, gateway };
+}
+
+/** Datagrams never use 8-byte tags. */
+export function suitesFor(delivery: Delivery, suites: readonly Suite[]): Suite[] {
+  return suites.filter((suite) => delivery === "stream" || !suite.includes("CCM_8"));
 }
 
 /** Whether it needs an earlier connection. */

@@ -23,7 +23,7 @@ export function certificateInputs(key: CertificateKey) {
 }
 
 /** Loads what these handshakes need, and returns a function that gives each its kit. */
-export async function loadKits(handshakes: readonly Handshake[]): Promise<(handshake: Handshake) => Kit> {
+export async function loadKits(handshakes: readonly Handshake[]): Promise<(handshake?: Handshake) => Kit> {
   await Endpoint.load({ certificates: handshakes.some(({ certificates }) => certificates) });
   const common = {
     clientKey: await issueLabKey("sensor-17", "client"),
@@ -33,7 +33,8 @@ export async function loadKits(handshakes: readonly Handshake[]): Promise<(hands
     key: new Uint8Array(32).fill(1),
     request: TOKEN,
   };
-  return ({ certificates }) => {
+  return (handshake) => {
+    const certificates = handshake?.certificates;
     const inputs: Record<string, unknown> = {
       ...common,
       ...(certificates && certificateInputs(certificates.key)),

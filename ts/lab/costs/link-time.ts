@@ -1,40 +1,99 @@
 // How long a link keeps a client waiting.
-import { type LinkModel, otherSide, type Side } from "../link.js";
+import { VirtualClock } from "../clock.js";
+import { IP_AND_UDP_HEADERS, type LinkModel, otherSide, Path, type Side } from "../link.js";
 import { LIMIT_MS, race } from "../race.js";
 import type { Step } from "../recording.js";
 import { sum } from "../statistics.js";
 import type { Shape } from "./pair.js";
+import type { Delivery } from "./services.js";
+import { bySide } from "./stopwatch.js";
 
 const SEEDS = 200;
 /** The rest have had timeout upon timeout, and would decide the mean by luck. */
 const KEPT_SHARE = 0.9;
 const TCP_HEADERS = 52;
+/** A record's and a handshake fragment's, for each datagram of a flight after its first. */
+const FRAGMENT_HEADERS = 32;
+/** The adaptive strategy's usual first timer, and how many expiries double it. */
+export const USUAL_RTT_MS = 400;
+const TRIES_PER_DOUBLING = 3;
+const LONGEST_RTT_MS = 60_000;
 
-/** From the first SYN to the reply, in the emulator and without CPU time: a trimmed mean over seeds. */
-export function replyMs({ flights, flightsToReply }: Shape, link: LinkModel): number {
+const roomIn = ({ mtu }: LinkModel): number => mtu - IP_AND_UDP_HEADERS - FRAGMENT_HEADERS;
+const senderOf = (flight: number): Side => (flight % 2 === 0 ? "client" : "server");
+
+function overTcp(flights: readonly number[], link: LinkModel): (seed: number) => number {
   const written = { client: 0, server: 0 };
-  const steps = [...flights.slice(0, flightsToReply), 0].map((size, i): Step => {
-    const side: Side = i % 2 === 0 ? "client" : "server";
+  const steps = [...flights, 0].map((size, i): Step => {
+    const side = senderOf(i);
     written[side] += size;
-    const milestones = i === 0 ? (["start"] as const) : i === flightsToReply ? (["reply"] as const) : [];
+    const milestones = i === 0 ? (["start"] as const) : i === flights.length ? (["reply"] as const) : [];
     return { side, after: written[otherSide(side)], cpuMs: 0, output: new Uint8Array(size), milestones };
   });
-  return typicalMs(link, SEEDS, (seed) => race({ steps, stretches: [] }, { link, seed }).firstReplyMs);
+  return (seed) => race({ steps, stretches: [] }, { link, seed }).firstReplyMs;
 }
 
-function typicalMs({ loss, jitterMs }: LinkModel, seeds: number, timeAt: (seed: number) => number): number {
-  const length = loss > 0 || jitterMs > 0 ? seeds : 1;
+/** The `rttMs` that outlasts the slowest flight and its answer, so that nothing is sent again needlessly. */
+export function expectedRttMs(flights: readonly number[], link: LinkModel): number {
+  const pairs = flights.map((bytes, i) => bytes + (flights[i + 1] ?? 0));
+  const bytes = (Math.max(...pairs) * link.mtu) / roomIn(link);
+  const ms = 2 * (link.latencyMs + link.jitterMs) + airMs(bytes, "datagrams", link);
+  return Math.min(LONGEST_RTT_MS, Math.max(USUAL_RTT_MS, 100 * Math.ceil((1.1 * ms) / 100)));
+}
+
+/**
+ * An estimate, since real Endpoints would redo their cryptography for each seed: a flight goes once the last has
+ * all arrived, and a lost datagram is sent again at its timer.
+ */
+function overUdp(flights: readonly number[], link: LinkModel): (seed: number) => number {
+  const [room, rttMs] = [roomIn(link), expectedRttMs(flights, link)];
+  return (seed) => {
+    const clock = new VirtualClock();
+    const paths = bySide((side) => new Path(link, clock, seed, side));
+    let replyAtMs = Infinity;
+    function begin(flight: number): void {
+      if (flight === flights.length) {
+        replyAtMs = clock.nowMs;
+        return;
+      }
+      const bytes = Math.max(1, (flights[flight] as number) - FRAGMENT_HEADERS);
+      let missing = Math.ceil(bytes / room);
+      const send = (size: number, tries: number): void => {
+        const { lost, sentMs } = paths[senderOf(flight)].send(
+          size,
+          () => --missing === 0 && begin(flight + 1),
+        );
+        const timerMs = rttMs * 2 ** Math.floor(tries / TRIES_PER_DOUBLING);
+        if (lost) {
+          clock.at(sentMs + timerMs, () => send(size, tries + 1));
+        }
+      };
+      for (let at = 0; at < bytes; at += room) {
+        send(link.mtu - room + Math.min(room, bytes - at), 0);
+      }
+    }
+    begin(0);
+    clock.run(LIMIT_MS);
+    return replyAtMs;
+  };
+}
+
+/** From the first packet to the reply, without CPU time: a trimmed mean over seeds. */
+export function replyMs({ flights, flightsToReply }: Shape, delivery: Delivery, link: LinkModel): number {
+  const timeAt = (delivery === "stream" ? overTcp : overUdp)(flights.slice(0, flightsToReply), link);
+  const length = link.loss > 0 || link.jitterMs > 0 ? SEEDS : 1;
   const times = Array.from({ length }, (_, i) => Math.min(timeAt(i + 1), LIMIT_MS));
   const kept = times.sort((a, b) => a - b).slice(0, Math.ceil(KEPT_SHARE * length));
   return sum(kept) / kept.length;
 }
 
-/** The time that these bytes take to send, with each lost one sent again. */
-export function airMs(bytes: number, { bitsPerSecond, loss }: LinkModel): number {
-  return (bytes * 8000) / bitsPerSecond / (1 - loss);
+/** The time that these bytes take to send. A stream sends again what is lost. */
+export function airMs(bytes: number, delivery: Delivery, { bitsPerSecond, loss }: LinkModel): number {
+  return (bytes * 8000) / bitsPerSecond / (delivery === "stream" ? 1 - loss : 1);
 }
 
 /** With the headers of the packets that it fills. */
-export function inPackets(bytes: number, { mtu }: LinkModel): number {
-  return bytes + TCP_HEADERS * Math.ceil(bytes / (mtu - TCP_HEADERS));
+export function inPackets(bytes: number, delivery: Delivery, { mtu }: LinkModel): number {
+  const headers = delivery === "stream" ? TCP_HEADERS : IP_AND_UDP_HEADERS;
+  return bytes + headers * Math.ceil(bytes / (mtu - headers));
 }

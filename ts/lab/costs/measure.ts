@@ -2,26 +2,35 @@
 import { SUITES, type Suite } from "../../connection/facts.js";
 import type { HostAead } from "../../engine/engine.js";
 import { invalidArgument } from "../../errors.js";
-import { checkFunctions, checkOptions, choiceOption, integerOption } from "../../util/options.js";
-import { breakEvenBytes, CipherBench, type CipherCost, cipherFor, FULL_RECORD } from "./ciphers.js";
+import { checkFunctions, checkOptions, integerOption } from "../../util/options.js";
+import { subsetOption } from "../link.js";
+import { breakEvenBytes, CipherBench, type CipherCost } from "./ciphers.js";
 import {
   HANDSHAKE_IDS,
   HANDSHAKES,
   type Handshake,
   type HandshakeId,
+  idFor,
   isReconnect,
   type Kit,
+  type Offer,
+  suitesFor,
 } from "./handshakes.js";
 import { loadKits } from "./kit.js";
+import { ONE_PASS, ONE_PASS_IDS, type OnePassId } from "./one-pass.js";
+import { OnePassBench } from "./one-pass-bench.js";
 import { Pair, type Shape } from "./pair.js";
 import { agreementTrial, signatureTrial, splitOf } from "./parts.js";
 import { COSTS_FORMAT, COSTS_VERSION, type Costs, type HandshakeCost, type SuiteCost } from "./report.js";
+import { DELIVERIES, type Delivery } from "./services.js";
 import { type BySide, bySide, Stopwatch, tidy, typical } from "./stopwatch.js";
-import { type CostProgress, runTrials, type Trial, trialOf } from "./trial.js";
+import { type CostProgress, noiseOf, runTrials, type Trial, trialOf } from "./trial.js";
 
 export interface CostOptions {
   /** Default: all. The full handshake that a ticket or resumption needs first is added. */
-  handshakes?: readonly HandshakeId[] | undefined;
+  handshakes?: readonly (HandshakeId | OnePassId)[] | undefined;
+  /** Only those of these deliveries. Default: all. */
+  deliveries?: readonly Delivery[] | undefined;
   suites?: readonly Suite[] | undefined;
   /** Samples of each handshake under each suite. Default 3. */
   runs?: number | undefined;
@@ -35,15 +44,25 @@ export interface CostOptions {
 /** A sample of records is short, so more of them are taken. */
 const RECORD_SAMPLES_PER_RUN = 6;
 
-/** Some of the choices, in their own order. */
-export function subsetOption<T>(given: readonly T[] | undefined, name: string, choices: readonly T[]): T[] {
-  if (given !== undefined && (!Array.isArray(given) || given.length === 0)) {
-    throw invalidArgument(`${name} must be a list of at least one.`);
+/** The handshakes and the kinds of one-pass message that are named, and that these deliveries and suites allow. */
+export function selection(
+  names: CostOptions["handshakes"],
+  deliveries: readonly Delivery[],
+  suites: readonly Suite[],
+) {
+  const named: string[] = subsetOption(names, "handshakes", [...HANDSHAKE_IDS, ...ONE_PASS_IDS]);
+  const isWanted = ({ id, delivery }: Offer<string>): boolean =>
+    named.includes(id) && deliveries.includes(delivery);
+  const handshakes = HANDSHAKE_IDS.filter(
+    (id) => isWanted(HANDSHAKES[id]) && suitesFor(HANDSHAKES[id].delivery, suites).length > 0,
+  );
+  const onePass = ONE_PASS_IDS.filter((id) => isWanted(ONE_PASS[id]));
+  if (handshakes.length + onePass.length === 0) {
+    throw invalidArgument(
+      `None of these handshakes runs with the delivery ${deliveries.join(" or ")} under these suites. Widen one.`,
+    );
   }
-  for (const each of given ?? []) {
-    choiceOption(each ?? null, `Each of ${name}`, choices);
-  }
-  return choices.filter((each) => given?.includes(each) ?? true);
+  return { handshakes, onePass };
 }
 
 function withOthers(ids: readonly HandshakeId[], others: (each: Handshake) => (HandshakeId | undefined)[]) {
@@ -60,7 +79,7 @@ class HandshakeBench {
     this.handshake = handshake;
     this.signatures = handshake.certificates && signatureTrial(handshake.certificates);
     let first: Pair | undefined;
-    this.bySuite = suites.map((suite) => {
+    this.bySuite = suitesFor(handshake.delivery, suites).map((suite) => {
       const pair = new Pair(handshake, kit, suite, aead, first);
       first ??= pair;
       const work: Trial["work"] = (timed) => {
@@ -73,19 +92,21 @@ class HandshakeBench {
   }
 
   /** Over all suites, which differ by far less than one sample does from the next. */
+  get samples(): BySide[] {
+    return this.bySuite.flatMap(({ samples }) => samples);
+  }
+
   get totalMs(): BySide {
-    return typical(this.bySuite.flatMap(({ samples }) => samples));
+    return typical(this.samples);
   }
 
   suiteCosts(ciphers: readonly CipherCost[]): SuiteCost[] {
     return this.bySuite.map(({ suite, samples, shape }) => {
       const ms = typical(samples);
-      const { seal, open } = cipherFor(ciphers, suite, FULL_RECORD);
-      const total = this.totalMs;
       return {
         suite,
         ms: bySide((side) => tidy(ms[side])),
-        breakEvenBytes: bySide((side) => breakEvenBytes(total[side], side === "client" ? seal : open)),
+        breakEvenBytes: breakEvenBytes(ciphers, suite, this.handshake.delivery, this.totalMs),
         ...(shape as Shape),
       };
     });
@@ -100,10 +121,10 @@ class HandshakeBench {
 function splitsOf(bench: HandshakeBench, totalOf: (id: HandshakeId) => BySide, agreement: Trial) {
   const { handshake, signatures, totalMs } = bench;
   return bySide((side) => {
-    const overhead = totalOf("tls-psk")[side];
+    const overhead = totalOf(idFor("tls-psk", handshake.delivery))[side];
     const secrecy = {
       none: () => 0,
-      x25519: () => totalOf("tls-psk-dhe")[side] - overhead,
+      x25519: () => totalOf(idFor("tls-psk-dhe", handshake.delivery))[side] - overhead,
       g1: () => typical(agreement.samples)[side],
     }[handshake.agreement]();
     const pairings =
@@ -117,18 +138,28 @@ function splitsOf(bench: HandshakeBench, totalOf: (id: HandshakeId) => BySide, a
   });
 }
 
-/** Takes some seconds, all in one turn of the event loop: in a page, call it from a worker. */
+/** Keeps its thread busy for some seconds: in a page, call it from a worker. */
 export async function measureCosts(options: CostOptions = {}): Promise<Costs> {
-  checkOptions(options, ["handshakes", "suites", "runs", "aead", "clock", "onProgress"], "measureCosts");
+  checkOptions(
+    options,
+    ["handshakes", "deliveries", "suites", "runs", "aead", "clock", "onProgress"],
+    "measureCosts",
+  );
   checkFunctions(options, ["clock", "onProgress"]);
   const { aead, clock = () => performance.now() } = options;
   const runs = integerOption(options.runs, "runs", 1, 1000) ?? 3;
   const suites = subsetOption(options.suites, "suites", SUITES);
-  const asked = subsetOption(options.handshakes, "handshakes", HANDSHAKE_IDS);
-  const reported = withOthers(asked, (each) => (isReconnect(each) ? [each.full] : []));
-  const measured = withOthers(reported, ({ full }) => [full, "tls-psk", "tls-psk-dhe"]).map(
-    (id) => HANDSHAKES[id],
+  const asked = selection(
+    options.handshakes,
+    subsetOption(options.deliveries, "deliveries", DELIVERIES),
+    suites,
   );
+  const reported = withOthers(asked.handshakes, (each) => (isReconnect(each) ? [each.full] : []));
+  const measured = withOthers(reported, ({ full, delivery }) => [
+    full,
+    idFor("tls-psk", delivery),
+    idFor("tls-psk-dhe", delivery),
+  ]).map((id) => HANDSHAKES[id]);
   const stopwatch = new Stopwatch(clock);
   if (stopwatch.tickMs === Infinity) {
     throw invalidArgument("The clock stands still, so nothing can be timed with it.");
@@ -136,7 +167,12 @@ export async function measureCosts(options: CostOptions = {}): Promise<Costs> {
 
   const kitFor = await loadKits(measured);
   const benches = measured.map((each) => new HandshakeBench(each, kitFor(each), suites, aead));
-  const cipherBenches = suites.flatMap((suite) => CipherBench.of(suite, kitFor(HANDSHAKES["tls-psk"]), aead));
+  const cipherBenches = [...new Set(measured.map(({ delivery }) => delivery))].flatMap((delivery) =>
+    suitesFor(delivery, suites).flatMap((suite) => CipherBench.of(suite, delivery, kitFor(), aead)),
+  );
+  const onePassBenches = await Promise.all(
+    asked.onePass.map((id) => OnePassBench.open(ONE_PASS[id], kitFor())),
+  );
   const agreement = agreementTrial();
   // They take turns, so that a change in the machine's speed touches all alike.
   const round = [
@@ -145,14 +181,14 @@ export async function measureCosts(options: CostOptions = {}): Promise<Costs> {
     ),
     ...suites.map(() => agreement),
     ...Array(RECORD_SAMPLES_PER_RUN)
-      .fill(cipherBenches.flatMap(({ trials }) => trials))
+      .fill([...cipherBenches, ...onePassBenches].flatMap(({ trials }): readonly Trial[] => trials))
       .flat(),
   ];
   try {
-    runTrials(Array(runs).fill(round).flat(), stopwatch, options.onProgress);
+    await runTrials(Array(runs).fill(round).flat(), stopwatch, options.onProgress);
   } finally {
-    for (const bench of [...benches, ...cipherBenches]) {
-      bench.release();
+    for (const bench of [...benches, ...cipherBenches, ...onePassBenches]) {
+      await bench.release();
     }
   }
 
@@ -162,10 +198,20 @@ export async function measureCosts(options: CostOptions = {}): Promise<Costs> {
     (id): HandshakeCost => ({
       id,
       title: HANDSHAKES[id].title,
+      delivery: HANDSHAKES[id].delivery,
       ...splitsOf(benchOf(id), (other) => benchOf(other).totalMs, agreement),
       suites: benchOf(id).suiteCosts(ciphers),
     }),
   );
-  const clockTickMs = tidy(stopwatch.tickMs);
-  return { format: COSTS_FORMAT, version: COSTS_VERSION, runs, clockTickMs, handshakes, ciphers };
+  const sampled = [...benches, ...onePassBenches.flatMap(({ trials }) => trials)];
+  return {
+    format: COSTS_FORMAT,
+    version: COSTS_VERSION,
+    runs,
+    clockTickMs: tidy(stopwatch.tickMs),
+    noise: tidy(noiseOf(sampled.map(({ samples }) => samples))),
+    handshakes,
+    ciphers,
+    onePass: onePassBenches.map((bench) => bench.result()),
+  };
 }

@@ -2,13 +2,20 @@
 import { Endpoint } from "../../connection/endpoint.js";
 import { SUITES, type Suite } from "../../connection/facts.js";
 import type { Psk } from "../../connection/psk.js";
-import { clientSettings, type Settings, serverSettings, withCore } from "../../connection/settings.js";
+import {
+  clientSettings,
+  type Settings,
+  serverSettings,
+  withCore,
+  withDatagram,
+} from "../../connection/settings.js";
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
 import { withLabSettings } from "../contenders.js";
 import { otherSide, type Side } from "../link.js";
 import { seededBytes } from "../random.js";
 import { Stage } from "../stage.js";
+import { asOnUdp } from "../udp.js";
 import { HANDSHAKE_IDS, type Handshake, isReconnect, type Kit, optionsOf } from "./handshakes.js";
 import { TOKEN } from "./kit.js";
 import { type BySide, bySide, type Timed } from "./stopwatch.js";
@@ -34,9 +41,15 @@ export class Pair {
     // No two pairs draw the same ephemerals, which the module's caches would remember.
     const seed = HANDSHAKE_IDS.indexOf(handshake.id) * SUITES.length + SUITES.indexOf(suite);
     const common = { aead, random: seededBytes(seed) };
+    const datagram = handshake.delivery === "datagrams" ? asOnUdp({ clock: () => 0 }) : undefined;
     const cast = withLabSettings(
       {
-        client: { ...client, ...common, sealingKeys: [new Uint8Array(36).fill(4)] },
+        client: {
+          ...client,
+          ...common,
+
+          sealingKeys: [new Uint8Array(36).fill(4)],
+        },
         server: { ...gateway, ...common, psk: gateway.psk !== undefined },
         psk: gateway.psk as Psk,
       },
@@ -46,7 +59,9 @@ export class Pair {
     this.#stage = new Stage(cast, true);
     const own = { client: clientSettings(cast.client), server: serverSettings(cast.server) };
     const keys = sibling === undefined ? own : sibling.#settings;
-    this.#settings = bySide((side) => ({ ...own[side], plainTls: keys[side].plainTls }));
+    this.#settings = bySide((side) =>
+      withDatagram({ ...own[side], plainTls: keys[side].plainTls }, datagram?.[side]),
+    );
     if (isReconnect(handshake)) {
       this.#converse(untimed, true);
     }

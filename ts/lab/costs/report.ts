@@ -2,10 +2,12 @@
 import { SUITES, type Suite } from "../../connection/facts.js";
 import { invalidArgument } from "../../errors.js";
 import { quote } from "../../util/options.js";
-import type { CipherCost } from "./ciphers.js";
+import { type CipherCost, cipherFor } from "./ciphers.js";
 import { HANDSHAKE_IDS, HANDSHAKES, type HandshakeId, isReconnect } from "./handshakes.js";
+import { ONE_PASS_IDS, type OnePassCost } from "./one-pass.js";
 import type { Shape } from "./pair.js";
 import type { Split } from "./parts.js";
+import { DELIVERIES, type Delivery } from "./services.js";
 import type { BySide } from "./stopwatch.js";
 
 export const COSTS_FORMAT = "itls-costs";
@@ -22,6 +24,7 @@ export interface SuiteCost extends Shape {
 export interface HandshakeCost extends BySide<Split> {
   readonly id: HandshakeId;
   readonly title: string;
+  readonly delivery: Delivery;
   readonly suites: readonly SuiteCost[];
 }
 
@@ -30,8 +33,11 @@ export interface Costs {
   readonly version: typeof COSTS_VERSION;
   readonly runs: number;
   readonly clockTickMs: number;
+  /** How far the upper quartile of samples is above the lower, as a share. A busy device raises it. */
+  readonly noise: number;
   readonly handshakes: readonly HandshakeCost[];
   readonly ciphers: readonly CipherCost[];
+  readonly onePass: readonly OnePassCost[];
 }
 
 /** Returns the path of the first member that is wrong, if one is. */
@@ -57,9 +63,9 @@ function firstWrong(members: [name: string, value: unknown, check: Check][]): st
 }
 
 const list =
-  (check: Check, most: number): Check =>
+  (check: Check, most: number, least = 1): Check =>
   (value) =>
-    Array.isArray(value) && value.length > 0 && value.length <= most
+    Array.isArray(value) && value.length >= least && value.length <= most
       ? firstWrong(value.map((each, i) => [`[${i}]`, each, check]))
       : "";
 
@@ -82,6 +88,7 @@ function costsCheck(): Check {
     flightsToReply: size,
   });
   const title: Check = (value) => (typeof value === "string" ? undefined : "");
+  const delivery = oneOf(DELIVERIES);
   const handshake = {
     id: oneOf(HANDSHAKE_IDS),
     title,
@@ -89,11 +96,15 @@ function costsCheck(): Check {
     server: split,
     suites: list(bySuite, 16),
   };
+  const lines = { overheadBytes: amount, seal: fit, open: fit };
+  const onePass = { id: oneOf(ONE_PASS_IDS), title, pairingMs: sides, streamMs: sides, streamBytes: amount };
   return object({
     runs: amount,
     clockTickMs: amount,
-    handshakes: list(object(handshake), HANDSHAKE_IDS.length),
-    ciphers: list(object({ suite, fromSize: size, overheadBytes: size, seal: fit, open: fit }), 64),
+    noise: amount,
+    handshakes: list(object(handshake), HANDSHAKE_IDS.length, 0),
+    ciphers: list(object({ suite, delivery, fromSize: size, ...lines }), 64, 0),
+    onePass: list(object({ ...onePass, ...lines }), ONE_PASS_IDS.length, 0),
   });
 }
 
@@ -103,19 +114,21 @@ function inconsistency({ handshakes, ciphers }: Costs): string | undefined {
       .find((each) => each.id === id)
       ?.suites.map(({ suite }) => suite)
       .join();
-  const isSound = ({ suite, flights, flightsToReply }: SuiteCost): boolean =>
-    ciphers.some((cipher) => cipher.suite === suite && cipher.fromSize === 0) &&
+  const isSound = ({ suite, flights, flightsToReply }: SuiteCost, delivery: Delivery): boolean =>
+    cipherFor(ciphers, suite, delivery, 0) !== undefined &&
     flights.every((bytes) => bytes > 0) &&
     flightsToReply > 0 &&
     flightsToReply % 2 === 0 &&
     flightsToReply <= flights.length;
-  const hasAllSuites = (id: HandshakeId | undefined): boolean => suitesOf(id) === suitesOf(handshakes[0]?.id);
+  const hasAllSuites = (id: HandshakeId | undefined, delivery: Delivery): boolean =>
+    suitesOf(id) === suitesOf(handshakes.find((each) => each.delivery === delivery)?.id);
   const index = handshakes.findIndex(
-    ({ id, suites }, i) =>
+    ({ id, delivery, suites }, i) =>
       handshakes.findIndex((each) => each.id === id) !== i ||
-      !suites.every(isSound) ||
-      !hasAllSuites(id) ||
-      (isReconnect(HANDSHAKES[id]) && !hasAllSuites(HANDSHAKES[id].full)),
+      delivery !== HANDSHAKES[id].delivery ||
+      !suites.every((each) => isSound(each, delivery)) ||
+      !hasAllSuites(id, delivery) ||
+      (isReconnect(HANDSHAKES[id]) && !hasAllSuites(HANDSHAKES[id].full, delivery)),
   );
   return index < 0 ? undefined : `.handshakes[${index}]`;
 }

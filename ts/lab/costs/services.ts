@@ -10,6 +10,11 @@ export const SERVICES = {
     gives: "A long-term key, stolen later, opens nothing that was recorded.",
     without: "A long-term key, stolen later, opens recorded data.",
   },
+  "client-forward-secrecy": {
+    title: "Client's forward secrecy",
+    gives: "At least the client's key, stolen later, opens nothing that was recorded.",
+    without: "The client's key, stolen later, opens what it has sent.",
+  },
   "replay-protection": {
     title: "Replay protection",
     gives: "A recorded message is not delivered again.",
@@ -63,3 +68,8 @@ export const USUAL_SERVICES: readonly Service[] = [
   "replay-protection",
   "full-strength",
 ];
+
+/** How messages travel: on a reliable stream, in datagrams that may be lost, or with no reply at all. */
+export const DELIVERIES = ["stream", "datagrams", "one-way"] as const;
+
+export type Delivery = (typeof DELIVERIES)[number];

@@ -1,6 +1,5 @@
 // A configuration's options, as JavaScript to paste.
-import type { Suite } from "../../connection/facts.js";
-import { type Handshake, INPUTS, type Input, optionsOf } from "./handshakes.js";
+import { INPUTS, type Input, type Kit } from "./handshakes.js";
 
 const LINE_WIDTH = 76;
 const INDENT = "  ";
@@ -33,8 +32,15 @@ function sourceOf(value: unknown, indent: string, taken = 0): string {
     : `{\n${members.map((member) => `${inner + member},\n`).join("")}${indent}}`;
 }
 
-/** Declares `gatewayOptions` and `clientOptions`. With `ticketSeconds`, tickets last that long. */
-export function snippetOf(handshake: Handshake, suite: Suite, ticketSeconds: number | undefined): string {
+/** One object of options, and the call that takes it. */
+export interface Declaration {
+  readonly name: string;
+  readonly use: string;
+  readonly options: object;
+}
+
+/** The declarations, after a list of the inputs that they need. */
+export function snippetOf(declare: (kit: Kit) => readonly Declaration[]): string {
   const used = new Set<Input>();
   const input = (name: Input): Code => {
     used.add(name);
@@ -46,14 +52,12 @@ export function snippetOf(handshake: Handshake, suite: Suite, ticketSeconds: num
       `(identity) => {\n  if (!pskTable.has(identity)) return undefined;\n  return ${found};\n}`,
     );
   };
-  const { client, gateway } = optionsOf(handshake, { input, findPsk }, suite);
-  if (ticketSeconds !== undefined) {
-    gateway.tickets = { ...(gateway.tickets as object), lifetimeSeconds: ticketSeconds };
-  }
+  const declarations = declare({ input, findPsk });
   const inputs = (Object.keys(INPUTS) as Input[]).filter((name) => used.has(name));
   return [
     inputs.map((name) => `// ${name}: ${INPUTS[name]}`).join("\n"),
-    `// For listen({ ...gatewayOptions, tcp: { port } }, handler)\nconst gatewayOptions = ${sourceOf(gateway, "")};`,
-    `// For connect(url, clientOptions)\nconst clientOptions = ${sourceOf(client, "")};`,
+    ...declarations.map(
+      ({ name, use, options }) => `// For ${use}\nconst ${name} = ${sourceOf(options, "")};`,
+    ),
   ].join("\n\n");
 }

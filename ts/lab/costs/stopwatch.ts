@@ -8,7 +8,7 @@ export function bySide<T>(valueFor: (side: Side) => T): BySide<T> {
   return { client: valueFor("client"), server: valueFor("server") };
 }
 
-/** Charges an action's time to a side. */
+/** Charges an action's time to a side: for one that returns a promise, until that is fulfilled. */
 export type Timed = <T>(side: Side, action: () => T) => T;
 
 const LEAST_SAMPLE_MS = 2;
@@ -40,18 +40,21 @@ export class Stopwatch {
   }
 
   /** Each side's mean time for the work, which is repeated until rounding no longer matters. */
-  sample(work: (timed: Timed) => void): BySide {
+  async sample(work: (timed: Timed) => unknown): Promise<BySide> {
     const ms = { client: 0, server: 0 };
     const timed: Timed = (side, action) => {
       const startedAt = this.#clock();
+      const stop = <T>(value: T): T => {
+        ms[side] += this.#clock() - startedAt;
+        return value;
+      };
       const result = action();
-      ms[side] += this.#clock() - startedAt;
-      return result;
+      return result instanceof Promise ? (result.then(stop) as typeof result) : stop(result);
     };
     const leastMs = Math.max(LEAST_SAMPLE_MS, LEAST_SAMPLE_TICKS * this.tickMs);
     let repeats = 0;
     do {
-      work(timed);
+      await work(timed);
     } while (++repeats < MAX_REPEATS && ms.client + ms.server < leastMs);
     return bySide((side) => ms[side] / repeats);
   }
