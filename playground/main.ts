@@ -9,6 +9,7 @@ import { attacksView } from "./views/attacks.js";
 import { bytesView } from "./views/bytes.js";
 import { costsView } from "./views/costs.js";
 import { liveView } from "./views/live.js";
+import { lossView } from "./views/loss.js";
 import { raceView } from "./views/race.js";
 import { sweepsView } from "./views/sweeps.js";
 import type { View } from "./views/view.js";
@@ -23,6 +24,7 @@ const TABS: Record<Settings["view"], { title: string; create(): View; view?: Vie
   race: { title: "Race", create: () => raceView(store, worker) },
   bytes: { title: "Bytes", create: () => bytesView(store, worker) },
   sweeps: { title: "Sweeps", create: () => sweepsView(store) },
+  loss: { title: "Retransmission", create: () => lossView(store) },
   costs: { title: "Costs", create: () => costsView(store, worker) },
   attacks: { title: "Try to break it", create: () => attacksView(store, worker) },
   live: { title: "Live", create: () => liveView(store, demo) },

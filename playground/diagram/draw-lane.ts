@@ -82,9 +82,11 @@ function drawCaption(frame: Frame, lane: Lane, { caption, drop }: Placed): SVGEl
 }
 
 function drawBackground({ axis, width, x }: Frame, lane: Lane): SVGElement[] {
-  const setUpHeight = axis.y(lane.setUp.untilMs);
+  const setUpHeight = axis.y(lane.setUp.untilMs ?? 0);
   const band = { x: x.client, width: x.server - x.client };
-  const setUpText = `${width < NARROW ? "Set-up" : lane.setUp.title} ${duration(lane.setUp.untilMs)}`;
+  const { title, untilMs } = lane.setUp;
+  const setUpText =
+    untilMs === undefined ? title : `${width < NARROW ? "Set-up" : title} ${duration(untilMs)}`;
   return [
     svg("rect", { class: "set-up", ...band, height: setUpHeight }),
     ...axis.ticks.map((ms) => svg("path", { class: "grid", d: `M0 ${axis.y(ms)}h${width}` })),

@@ -25,7 +25,8 @@ export interface Lane {
   readonly arrows: readonly Arrow[];
   readonly captions: readonly Caption[];
   readonly busy: readonly { side: Side; fromMs: number; toMs: number }[];
-  readonly setUp: { readonly title: string; readonly untilMs: number };
+  /** Without a time if the carrier has none. */
+  readonly setUp: { readonly title: string; readonly untilMs?: number };
   readonly firstReplyMs: number;
   readonly records: readonly WireRecord[];
   /** A real gateway's clock cannot be seen from here. */

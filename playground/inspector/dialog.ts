@@ -24,7 +24,7 @@ function keysOf({ keys }: WireRecord): HTMLElement {
 function describe({ name, record, trace }: WireMessage): Child[] {
   const isEncrypted = record.level !== "plaintext";
   const protection = isEncrypted ? `under the ${record.level} keys` : "in the clear";
-  const wire = annotatedHex(record.bytes, recordFields(record.bytes.length, isEncrypted));
+  const wire = annotatedHex(record.bytes, recordFields(record.bytes, isEncrypted));
   const shown = trace && isEncrypted ? " It is shown decrypted." : "";
   return [
     html("h3", {}, name),

@@ -17,6 +17,7 @@ const MESSAGES = {
   "Request, early": "The client's data, sent in its first flight, before it has heard from the server.",
   Reply: "The server's data.",
   Acceptance: "An empty record, which tells the client that the server has accepted it.",
+  ACK: "In DTLS, lists the handshake records that have arrived, so that only the others are sent again.",
   Alert: "A close_notify, which ends the connection in order, or the reason for a refusal.",
 };
 
@@ -36,8 +37,8 @@ const FIELDS = {
   extension_type: "Which extension comes next.",
   unknown_extension: "An extension that this implementation skips.",
   supported_versions: "Negotiates the real TLS version.",
-  versions: "The versions offered. 03 04 is TLS 1.3.",
-  selected_version: "The version chosen. 03 04 is TLS 1.3.",
+  versions: "The versions offered. 03 04 is TLS 1.3, and fe fc DTLS 1.3.",
+  selected_version: "The version chosen. 03 04 is TLS 1.3, and fe fc DTLS 1.3.",
   identity_share: "iTLS's extension: a name and a key share, in place of certificates and signatures.",
   scheme: "The key agreement: 1 is sck, 2 is yuan-li.",
   authority_id: "A short hash of the authority that issued the sender's key.",
@@ -91,6 +92,14 @@ const FIELDS = {
   record_type: "What the record holds. An encrypted one always says 17, application data.",
   record_version: "A fixed value, for old middleboxes.",
   record_length: "How many bytes of the record follow.",
+  legacy_cookie: "Unused in DTLS 1.3.",
+  connection_id: "DTLS's extension for keeping a connection when the client's address changes.",
+  cid: "What the peer is to put in its records. Empty if the sender needs none.",
+  record_number: "The record's epoch and its number in that epoch, since datagrams may arrive in any order.",
+  fragments: "Pieces of handshake messages, each with its place, and any further records of this flight.",
+  unified_header: "Says which fields follow, and gives the low bits of the epoch.",
+  protected_records:
+    "Any connection ID, the encrypted record number, the length and the ciphertext, and any further records of this flight.",
   ciphertext: "The content and its true type, encrypted, and then a tag that detects any change.",
   content: "The record's content, in the clear.",
 };

@@ -49,7 +49,28 @@ export function annotatedHex(bytes: Uint8Array, fields: readonly TraceField[]): 
   return html("ol", { class: "hex" }, ...items);
 }
 
-export function recordFields(length: number, isEncrypted: boolean): TraceField[] {
+const DTLS_MAJOR_VERSION = 0xfe;
+
+/** In DTLS, where a flight's fragments are shown together, only the first record's header is taken apart. */
+export function recordFields(
+  { length, 0: first = 0, 1: major }: Uint8Array,
+  isEncrypted: boolean,
+): TraceField[] {
+  if (first >> 5 === 1) {
+    return [
+      { name: "unified_header", offset: 0, size: 1 },
+      { name: "protected_records", offset: 1, size: length - 1 },
+    ];
+  }
+  if (major === DTLS_MAJOR_VERSION) {
+    return [
+      { name: "record_type", offset: 0, size: 1 },
+      { name: "record_version", offset: 1, size: 2 },
+      { name: "record_number", offset: 3, size: 8 },
+      { name: "record_length", offset: 11, size: 2 },
+      { name: "fragments", offset: 13, size: length - 13 },
+    ];
+  }
   return [
     { name: "record_type", offset: 0, size: 1 },
     { name: "record_version", offset: 1, size: 2 },

@@ -2,8 +2,10 @@
 import {
   CARRIERS,
   changeLink,
+  DELIVERIES,
   LINK_PRESETS,
   type LinkModel,
+  RETRANSMISSIONS,
   SERVICES,
   type Service,
   USUAL_SERVICES,
@@ -14,7 +16,7 @@ import { choice, cpuTimes, decimal, type Field, gatewayUrl, listOf, shortText, w
 export type PresetId = keyof typeof LINK_PRESETS;
 
 export const FIELDS = {
-  view: choice("race", ["race", "bytes", "sweeps", "costs", "attacks", "live"]),
+  view: choice("race", ["race", "bytes", "sweeps", "loss", "costs", "attacks", "live"]),
   contenders: listOf(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"], ENTRANTS, "contenders"),
   link: choice("nb-iot", Object.keys(LINK_PRESETS) as PresetId[]),
   // Where one of these six is undefined, the preset's value holds.
@@ -25,6 +27,7 @@ export const FIELDS = {
   bandwidth: decimal(undefined, 0.1, 1_000_000),
   mtu: whole(undefined, 127, 1500),
   carrier: choice("tcp", CARRIERS),
+  retransmission: choice("adaptive", RETRANSMISSIONS),
   seed: whole(1, 0, 1_000_000),
   clientSlowdown: decimal(1, 0, 10_000),
   serverSlowdown: decimal(1, 0, 10_000),
@@ -36,6 +39,11 @@ export const FIELDS = {
   figure: choice(7, [4, 5, 6, 7, 8]),
   seeds: whole(50, 1, 10_000),
   method: choice("default", ["default", "paper"]),
+  rtt: decimal(200, 1, 5000),
+  pathMtu: whole(127, 127, 1500),
+  compute: decimal(750, 0, 10_000),
+  disorder: decimal(0, 0, 50),
+  delivery: choice("stream", DELIVERIES),
   needs: listOf(USUAL_SERVICES, Object.keys(SERVICES) as Service[], "services", true),
   constrained: choice("client", ["client", "server", "both"]),
   connectionsPerDay: decimal(24, 0.001, 1_000_000),

@@ -1,6 +1,7 @@
 import { bytesOf, energyOf, PAPER_SIZES } from "itls/lab";
 import { inspect } from "../inspector/dialog.js";
 import { messagesOf, type WireMessage } from "../inspector/messages.js";
+import { factsOf } from "../settings/entrants.js";
 import { linkOf, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { textBox } from "../ui/controls.js";
@@ -57,8 +58,10 @@ function stack({ recording }: Run, largest: number): HTMLElement {
   );
 }
 
-function packetRow({ recording, race: { packets } }: Run): string[] {
-  const paper = Object.entries(PAPER_SIZES).find(([id]) => id === recording.contender)?.[1];
+function packetRow({ entrant, recording, race: { packets } }: Run): string[] {
+  const paper = Object.entries(PAPER_SIZES).find(
+    ([id]) => id === recording.contender && !factsOf(entrant).isOnUdp,
+  )?.[1];
   return [
     recording.title,
     plain(packets.filter(({ kind, retransmission }) => kind === "data" && !retransmission).length),

@@ -12,7 +12,7 @@ const COUNTED = {
   both: "both sides' CPU time and the link's time",
 };
 const SHORTLISTED = 4;
-const HEADINGS = ["Handshake", "Cost", "Client CPU", "Server CPU", "Link", "Bytes", "Lacks"];
+const HEADINGS = ["Mode", "Cost", "Client CPU", "Server CPU", "Link", "Bytes", "Lacks"];
 
 function list(title: string, items: readonly Child[][]): Child {
   const entries = items.map((item) => html("li", {}, ...item));
@@ -65,7 +65,10 @@ function shortlist({ choice, candidates }: Advice): Candidate[] {
 
 function summaryOf({ suite, costMs, fullShare }: Choice): string {
   const full = fullShare > 0 ? ` One connection in ${rounded(1 / fullShare)} is a full handshake.` : "";
-  return `With ${suite}, it costs ${duration(costMs)} a connection.${full}`;
+  const cost = duration(costMs);
+  return suite
+    ? `With ${suite}, it costs ${cost} a connection.${full}`
+    : `It costs ${cost} for each batch of messages.`;
 }
 
 export function adviceParts(advice: Advice, constrained: Settings["constrained"]): Child[] {
@@ -75,12 +78,12 @@ export function adviceParts(advice: Advice, constrained: Settings["constrained"]
       "div",
       { class: `report answer ${choice ? "held" : "broken"}` },
       html("h3", {}, verdict),
-      html("p", {}, choice ? summaryOf(choice) : "Ask for less. The tables say what each handshake lacks."),
+      html("p", {}, choice ? summaryOf(choice) : "Ask for less. The tables say what each mode lacks."),
     ),
     choice !== null && choiceParts(choice),
     html("h3", {}, "The runners-up, and what needing less would save"),
     ranking("The runners-up", shortlist(advice), choice),
-    folded("Every handshake, the cheapest first", ranking("Every handshake", advice.candidates, choice)),
+    folded("Every mode, the cheapest first", ranking("Every mode", advice.candidates, choice)),
     hint(
       `The cost is ${COUNTED[constrained]}, as the mean for one connection. Tickets and resumption are left out ` +
         "when they would run out between connections.",

@@ -49,6 +49,14 @@ export function costControls(store: SettingsStore): HTMLElement[] {
   const data = [textBox(store, "messages", "Messages"), textBox(store, "messageSize", "Bytes in each")];
   return [
     group(
+      "Delivery",
+      options(store, "delivery", [
+        ["stream", "Reliable"],
+        ["datagrams", "Datagrams"],
+        ["one-way", "One way"],
+      ]),
+    ),
+    group(
       "You need",
       chips(store, "checkbox", NEEDS),
       folded("What these mean", html("dl", { class: "meanings" }, ...meanings)),

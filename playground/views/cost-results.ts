@@ -1,5 +1,5 @@
 // What was measured: each handshake's parts, each cipher's line, and where the two meet.
-import type { CipherCost, Costs, HandshakeCost, Side, SuiteCost } from "itls/lab";
+import type { CipherCost, Costs, Delivery, HandshakeCost, OnePassCost, Side, SuiteCost } from "itls/lab";
 import { html } from "../ui/dom.js";
 import { duration, rounded, size, volume } from "../ui/format.js";
 import { folded, hint, legend, panel, table } from "../ui/parts.js";
@@ -75,13 +75,38 @@ function handshakePanel(costs: Costs): HTMLElement {
   );
 }
 
-function cipherRow({ suite, fromSize, overheadBytes, seal, open }: CipherCost): string[] {
+function lineRow(title: string, { overheadBytes, seal, open }: CipherCost | OnePassCost): string[] {
   const fits = [seal, open].flatMap(({ perRecordUs, perByteNs }) => [
     `${rounded(perRecordUs)} µs`,
     `${rounded(perByteNs)} ns`,
   ]);
-  const title = SUITE_TITLES[suite] + (fromSize > 0 ? `, the host's, from ${size(fromSize)}` : "");
   return [title, size(overheadBytes), ...fits, Math.min(seal.r2, open.r2).toFixed(3)];
+}
+
+function cipherRow(cipher: CipherCost): string[] {
+  const { suite, fromSize } = cipher;
+  return lineRow(SUITE_TITLES[suite] + (fromSize > 0 ? `, the host's, from ${size(fromSize)}` : ""), cipher);
+}
+
+function onePassPanel({ onePass }: Costs): HTMLElement {
+  const both = (ms: Record<Side, number>): string => SIDES.map((side) => duration(ms[side])).join(" / ");
+  const setUp = onePass.map(({ title, pairingMs, streamMs, streamBytes }) => [
+    title,
+    both(pairingMs),
+    ...(streamBytes > 0 ? [both(streamMs), size(streamBytes)] : ["", ""]),
+  ]);
+  const headings = ["Kind", "Adds", "Seal a message", "and a byte", "Open a message", "and a byte", "R²"];
+  return panel(
+    "One-pass messages",
+    subtitle("CPU time before any slow-down. There is no handshake, and no choice of cipher."),
+    table("Set-up", ["Client / server", "A pair of names, each epoch", "A stream", "Its bytes"], setUp),
+    table(
+      "Messages",
+      headings,
+      onePass.map((cost) => lineRow(cost.title, cost)),
+    ),
+    hint("With X, each message or stream costs a pairing, beside which its size hardly matters."),
+  );
 }
 
 const CIPHER_HEADINGS = [
@@ -94,7 +119,10 @@ const CIPHER_HEADINGS = [
   "R²",
 ];
 
-export function measuredPanels(costs: Costs): HTMLElement[] {
+export function measuredPanels(all: Costs, delivery: Delivery): HTMLElement[] {
+  if (delivery === "one-way") return [onePassPanel(all)];
+  const isShown = (each: { delivery: Delivery }): boolean => each.delivery === delivery;
+  const costs = { ...all, handshakes: all.handshakes.filter(isShown), ciphers: all.ciphers.filter(isShown) };
   return [
     handshakePanel(costs),
     panel(

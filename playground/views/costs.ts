@@ -1,5 +1,6 @@
-import { type Costs, checkCosts } from "itls/lab";
-import { linkOf } from "../settings/settings.js";
+import { type Costs, checkCosts, type Delivery, type Situation } from "itls/lab";
+import { encodingOf } from "../../ts/util/encoding.js";
+import { linkOf, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { html, setChildren } from "../ui/dom.js";
 import { download } from "../ui/export.js";
@@ -14,16 +15,44 @@ import { followSettings } from "./scenario.js";
 import { describeLink } from "./scenario-controls.js";
 import type { View } from "./view.js";
 
+const NOISY = 0.5;
+
 async function readSaved(file: File): Promise<Costs> {
   const bytes = new Uint8Array(await file.arrayBuffer());
   let parsed: unknown;
   try {
-    // Windows PowerShell's > writes UTF-16.
-    parsed = JSON.parse(new TextDecoder(bytes[0] === 0xff ? "utf-16le" : "utf-8").decode(bytes));
+    parsed = JSON.parse(new TextDecoder(encodingOf(bytes)).decode(bytes));
   } catch {
     // checkCosts says what the file should be.
   }
   return checkCosts(parsed, `“${file.name}”`);
+}
+
+function deliveriesIn({ handshakes, onePass }: Costs): Delivery[] {
+  return [
+    ...new Set(handshakes.map(({ delivery }) => delivery)),
+    ...(onePass.length > 0 ? ["one-way" as const] : []),
+  ];
+}
+
+function describeRun({ clockTickMs, noise }: Costs): string {
+  const busy = noise > NOISY ? " The device seems busy: measure again when it is idle." : "";
+  return `Measured here, with a clock that steps by ${duration(clockTickMs)}.${busy}`;
+}
+
+function situationOf(settings: Settings): Situation {
+  const { needs, delivery, constrained, connectionsPerDay, messages, messageSize } = settings;
+  const slowdowns = { clientSlowdown: settings.clientSlowdown, serverSlowdown: settings.serverSlowdown };
+  return {
+    needs,
+    delivery,
+    constrained,
+    connectionsPerDay,
+    messages,
+    messageSize,
+    ...slowdowns,
+    link: linkOf(settings),
+  };
 }
 
 export function costsView(store: SettingsStore, worker: LabWorker): View {
@@ -32,10 +61,13 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
   const progress = html("progress", { "aria-label": "Measured so far" });
   const status = html("span", { id: "cost-status", role: "status" });
   const waiting = html("p", { class: "waiting" });
-  const advice = html("div", { id: "advice", class: "stack" }, waiting);
+  const advice = html("div", { id: "advice", class: "stack" });
   const measured = html("div", { class: "stack" });
   const link = html("p", { class: "subtitle" });
-  let costs: Costs | undefined;
+  /** Each delivery is measured when it is first chosen. */
+  const runs = new Map<Delivery, { costs: Costs; source: string }>();
+  let delivery: Delivery | undefined;
+  let attempt = 0;
 
   const measureOrCancel = button(
     "Cancel",
@@ -43,39 +75,51 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
     "primary",
   );
   const save = button("Save the run", () =>
-    download("itls-costs.json", "application/json", JSON.stringify(costs)),
+    download("itls-costs.json", "application/json", JSON.stringify(runs.get(store.now.delivery)?.costs)),
   );
   const file = html("input", { type: "file", hidden: true, accept: ".json", change: () => void openSaved() });
 
   function showState(isRunning: boolean, text: string): void {
     measureOrCancel.textContent = isRunning ? "Cancel" : "Measure again";
     progress.hidden = !isRunning;
-    save.disabled = costs === undefined;
+    save.disabled = !runs.has(store.now.delivery);
     status.textContent = text;
-    waiting.textContent = isRunning
-      ? "Running every handshake on this device…"
-      : "Measure, or open a saved run.";
+    waiting.textContent = isRunning ? "Running every mode on this device…" : "Measure, or open a saved run.";
   }
 
-  function adopt(next: Costs, text: string): void {
-    costs = next;
-    setChildren(measured, ...measuredPanels(next));
-    showState(false, text);
-    // The advice follows the settings, so this asks for it again.
-    store.change({});
+  /** Shows the chosen delivery's run, or makes one. */
+  function showRun(): void {
+    attempt++;
+    measurer.cancel();
+    delivery = store.now.delivery;
+    const run = runs.get(delivery);
+    setChildren(measured, ...(run ? measuredPanels(run.costs, delivery) : []));
+    if (run === undefined) {
+      setChildren(advice, waiting);
+      void measure();
+    } else {
+      showState(false, run.source);
+      // The advice follows the settings, so this asks for it again.
+      store.change({});
+    }
+  }
+
+  function adopt(costs: Costs, source: string): void {
+    for (const each of deliveriesIn(costs)) runs.set(each, { costs, source });
+    showRun();
   }
 
   async function measure(): Promise<void> {
-    const before = costs;
+    const own = ++attempt;
     progress.removeAttribute("value");
     showState(true, "Measuring…");
     try {
-      const next = await measurer.run("costs", store.now.runs, ({ done, total }) =>
+      const costs = await measurer.run("costs", [store.now.delivery, store.now.runs], ({ done, total }) =>
         Object.assign(progress, { max: total, value: done }),
       );
-      adopt(next, `Measured in this browser, whose clock steps by ${duration(next.clockTickMs)}.`);
+      adopt(costs, describeRun(costs));
     } catch (error) {
-      if (costs === before)
+      if (own === attempt)
         showState(false, error instanceof Cancelled ? "Cancelled." : `Failed: ${messageOf(error)}`);
     }
   }
@@ -84,9 +128,11 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
     const [chosen] = file.files ?? [];
     try {
       if (chosen === undefined) return;
-      const saved = await readSaved(chosen);
-      measurer.cancel();
-      adopt(saved, `From “${chosen.name}”.`);
+      const costs = await readSaved(chosen);
+      const deliveries = deliveriesIn(costs);
+      adopt(costs, `From “${chosen.name}”.`);
+      if (deliveries[0] && !deliveries.includes(store.now.delivery))
+        store.change({ delivery: deliveries[0] });
     } catch (error) {
       showNote(messageOf(error));
     } finally {
@@ -97,29 +143,26 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
   const open = button("Open a saved run", () => file.click());
   const toolbar = html("div", { class: "toolbar" }, measureOrCancel, save, open, file, progress, status);
   const results = panel("The cheapest configuration", link, toolbar, advice);
-  const update = followSettings(store, results, async (settings) => {
-    const shown = costs;
-    link.textContent = describeLink(settings);
-    if (shown === undefined) return;
-    const { needs, constrained, connectionsPerDay, messages, messageSize, clientSlowdown, serverSlowdown } =
-      settings;
-    const traffic = { connectionsPerDay, messages, messageSize };
-    const situation = {
-      needs,
-      constrained,
-      ...traffic,
-      clientSlowdown,
-      serverSlowdown,
-      link: linkOf(settings),
-    };
-    const parts = await worker.run("advice", [shown, situation]).then(
-      (answer) => adviceParts(answer, constrained),
-      (error) => [html("p", { class: "problem" }, messageOf(error))],
+  const advise = followSettings(store, results, async (settings) => {
+    const run = runs.get(settings.delivery);
+    if (run === undefined) return;
+    const parts = await worker.run("advice", [run.costs, situationOf(settings)]).then(
+      (answer) => adviceParts(answer, settings.constrained),
+      (error) => [html("p", { class: "report broken" }, messageOf(error))],
     );
+    if (settings.delivery !== delivery) return;
     const wasOpen = advice.querySelector("details")?.open ?? false;
     setChildren(advice, ...parts);
     advice.querySelector("details")?.toggleAttribute("open", wasOpen);
   });
-  void measure();
-  return { element: withSidebar([results, measured], costControls(store)), update };
+  const element = withSidebar([results], costControls(store));
+  element.classList.add("costs");
+  element.append(measured);
+  return {
+    element,
+    update(settings) {
+      link.textContent = describeLink(settings);
+      settings.delivery === delivery ? advise() : showRun();
+    },
+  };
 }

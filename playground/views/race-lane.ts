@@ -18,6 +18,7 @@ function carries({ from, offset, payloadSize }: Packet, stretch: Stretch): boole
 
 function partOf(packet: Packet, stretches: readonly Stretch[]): Arrow["part"] {
   if (packet.kind === "ack") return "ack";
+  if (packet.part !== undefined) return packet.part;
   const parts = stretches.filter((stretch) => carries(packet, stretch)).map(({ part }) => part);
   const first = (["data", "handshake", "ticket"] as const).find((part) => parts.includes(part));
   return first ?? "carrier";
@@ -73,7 +74,9 @@ export function lanesOf(runs: readonly Run[], { client, server, carrier }: Setti
       arrows,
       captions: captionsOf(run, arrows),
       busy: race.busy,
-      setUp: { title: SET_UP_TITLES[carrier], untilMs: race.carrierOpenMs },
+      setUp: factsOf(run.entrant).isOnUdp
+        ? { title: "UDP: no set-up" }
+        : { title: SET_UP_TITLES[carrier], untilMs: race.carrierOpenMs },
       firstReplyMs: race.firstReplyMs,
       records: recording.records,
     };

@@ -15,7 +15,7 @@ const LEGEND = {
   handshake: "handshake",
   data: "with data",
   ticket: "ticket",
-  ack: "TCP acknowledgement",
+  ack: "acknowledgement",
   lost: "lost",
   resent: "sent again",
   cpu: "CPU time",

@@ -1,4 +1,5 @@
 // The controls that Race and Bytes share, and Costs in part.
+import type { Retransmission } from "itls";
 import { LINK_PRESETS } from "itls/lab";
 import { ENTRANTS, type Entrant, factsOf } from "../settings/entrants.js";
 import { isPreset, linkOf, NO_OVERRIDES, type PresetId, type Settings } from "../settings/settings.js";
@@ -8,10 +9,17 @@ import { html } from "../ui/dom.js";
 import { duration, plain, rate, size } from "../ui/format.js";
 import { hint } from "../ui/parts.js";
 
-const decades = (...powers: number[]): number[] =>
+export const STRATEGY_TITLES = {
+  adaptive: "Adaptive",
+  aggressive: "Every 100 ms",
+  doubling: "1 s, doubling",
+};
+
+export const decades = (...powers: number[]): number[] =>
   powers.flatMap((power) => [10, 15, 20, 25, 30, 40, 50, 60, 80].map((step) => (step * power) / 10));
 
 const DELAYS = [0, 0.25, 0.5, ...decades(1, 10, 100), 1000, 1500, 2000];
+export const MTUS = [127, 160, 222, 256, 384, 512, 576, 768, 1024, 1280, 1358, 1428, 1500];
 const SLOWDOWNS = [0, 1, 2, 3, 5, ...decades(10, 100), 1000];
 
 const LINK_SLIDERS: Slider[] = [
@@ -41,7 +49,7 @@ const LINK_SLIDERS: Slider[] = [
   {
     name: "mtu",
     label: "MTU",
-    stops: [127, 160, 222, 256, 384, 512, 576, 768, 1024, 1280, 1358, 1428, 1500],
+    stops: MTUS,
     read: (s) => linkOf(s).mtu,
     show: size,
   },
@@ -118,7 +126,11 @@ export function scenarioControls(store: SettingsStore): HTMLElement[] {
   const names = [textBox(store, "client", "Client's name"), textBox(store, "server", "Server's name")];
   return [
     group("Link", ...linkControls(store), slider(store, SEED_SLIDER)),
-    group("Carrier", carriers),
+    group("Carrier of TLS", carriers),
+    group(
+      "Retransmission in DTLS",
+      options(store, "retransmission", Object.entries(STRATEGY_TITLES) as [Retransmission, string][]),
+    ),
     group(
       "CPU time",
       chips(store, "radio", CPU_SOURCES),

@@ -1,4 +1,4 @@
-// One MTU's half of a figure, drawn by Chart.js.
+// Charts, drawn by Chart.js: one MTU's half of a figure, and summaries against loss.
 import {
   BarController,
   BarElement,
@@ -12,7 +12,7 @@ import {
   PointElement,
   Tooltip,
 } from "chart.js";
-import { CONTENDERS, FIGURES, type Figure, type FigureNumber, type SweepPoint } from "itls/lab";
+import { CONTENDERS, FIGURES, type Figure, type FigureNumber, type Summary, type SweepPoint } from "itls/lab";
 import { plain, rounded } from "../ui/format.js";
 
 Chart.register(BarController, BarElement, LineController, LineElement, PointElement);
@@ -25,15 +25,23 @@ const colour = (name: string): string => getComputedStyle(document.body).getProp
 const drawable = (value: number | undefined): number | null =>
   Number.isFinite(value) ? (value as number) : null;
 
+const SOLID = { borderWidth: 2.5, pointRadius: 2.5 };
+const DASHED = { borderWidth: 1.25, borderDash: [4, 4], pointRadius: 0 };
+
+function seriesOf(label: string, index: number, values: readonly (number | undefined)[]) {
+  const tone = colour(`series-${index}`);
+  return { label, data: values.map(drawable), borderColor: tone, backgroundColor: tone };
+}
+
 function lines({ contenders, xs }: Figure, points: readonly SweepPoint[], centre: Centre): Dataset[] {
   return contenders.flatMap((contender, i) => {
     const own = xs.map((x) => points.find((point) => point.contender === contender && point.x === x));
-    const series = (name: string, key: Centre | "p95" | "paper") => ({
-      label: `${CONTENDERS[contender].title}: ${name}`,
-      data: own.map((point) => drawable(point?.[key])),
-      borderColor: colour(`series-${i}`),
-      backgroundColor: colour(`series-${i}`),
-    });
+    const series = (name: string, key: Centre | "p95" | "paper") =>
+      seriesOf(
+        `${CONTENDERS[contender].title}: ${name}`,
+        i,
+        own.map((point) => point?.[key]),
+      );
     const hollow = {
       backgroundColor: "transparent",
       pointStyle: "rectRot",
@@ -41,8 +49,8 @@ function lines({ contenders, xs }: Figure, points: readonly SweepPoint[], centre
       pointHoverRadius: 9,
     };
     return [
-      { ...series(centre, centre), borderWidth: 2.5, pointRadius: 2.5 },
-      { ...series("p95", "p95"), borderWidth: 1.25, borderDash: [4, 4], pointRadius: 0 },
+      { ...series(centre, centre), ...SOLID },
+      { ...series("p95", "p95"), ...DASHED },
       { ...series("the paper's mean", "paper"), ...hollow, showLine: false, borderWidth: 2 },
     ];
   });
@@ -67,6 +75,51 @@ function bars({ contenders }: Figure, points: readonly SweepPoint[], centre: Cen
   return [{ label: centre, data, backgroundColor: contenders.map((_, i) => colour(`series-${i}`)) }];
 }
 
+interface Frame {
+  readonly type: "bar" | "line";
+  readonly labels: (string | string[])[];
+  readonly xLabel: string;
+  readonly yLabel: string;
+  readonly isLogarithmic: boolean;
+  readonly fromZero?: boolean;
+  /** Follows a value in a tooltip. */
+  readonly unit: string;
+}
+
+function draw(canvas: HTMLCanvasElement, frame: Frame, datasets: Dataset[]): void {
+  const axis = (text: string) => ({
+    title: { display: text !== "", text, color: colour("muted") },
+    grid: { color: colour("line") },
+    ticks: { color: colour("muted") },
+  });
+  const y = axis(frame.yLabel);
+  const powersOfTen = (value: string | number) =>
+    Number.isInteger(Math.log10(+value)) ? plain(+value) : null;
+  Chart.getChart(canvas)?.destroy();
+  new Chart(canvas, {
+    type: frame.type,
+    data: { labels: frame.labels, datasets },
+    options: {
+      animation: false,
+      maintainAspectRatio: false,
+      interaction: { mode: "nearest", intersect: false },
+      scales: {
+        x: axis(frame.xLabel),
+        y: frame.isLogarithmic
+          ? { ...y, type: "logarithmic", ticks: { ...y.ticks, callback: powersOfTen } }
+          : { ...y, beginAtZero: frame.fromZero ?? frame.type === "bar" },
+      },
+      plugins: {
+        tooltip: {
+          callbacks: {
+            label: ({ dataset, raw }) => `${dataset.label} ${rounded(raw as number)}${frame.unit}`,
+          },
+        },
+      },
+    },
+  });
+}
+
 export function drawChart(
   canvas: HTMLCanvasElement,
   number: FigureNumber,
@@ -76,40 +129,32 @@ export function drawChart(
   const figure: Figure = FIGURES[number];
   const isBars = figure.xs.length === 1;
   const isRatio = figure.unit !== "ms";
-  const labels: (string | string[])[] = isBars
-    ? figure.contenders.map((id) => CONTENDERS[id].title.split(", "))
-    : figure.xs.map(plain);
-  const axis = (text: string) => ({
-    title: { display: text !== "", text, color: colour("muted") },
-    grid: { color: colour("line") },
-    ticks: { color: colour("muted") },
-  });
-  const y = axis(
-    isRatio ? "iTLS's exchanges over each one's" : isBars ? figure.unit : `${figure.unit}, log scale`,
-  );
-  const powersOfTen = (value: string | number) =>
-    Number.isInteger(Math.log10(+value)) ? plain(+value) : null;
-  Chart.getChart(canvas)?.destroy();
-  new Chart(canvas, {
+  const frame: Frame = {
     type: isBars ? "bar" : "line",
-    data: { labels, datasets: (isRatio ? ratios : isBars ? bars : lines)(figure, points, centre) },
-    options: {
-      animation: false,
-      maintainAspectRatio: false,
-      interaction: { mode: "nearest", intersect: false },
-      scales: {
-        x: axis(figure.xLabel),
-        y:
-          isBars || isRatio ? y : { ...y, type: "logarithmic", ticks: { ...y.ticks, callback: powersOfTen } },
-      },
-      plugins: {
-        tooltip: {
-          callbacks: {
-            label: ({ dataset, raw }) =>
-              `${dataset.label} ${rounded(raw as number)}${isRatio ? "×" : ` ${figure.unit}`}`,
-          },
-        },
-      },
-    },
-  });
+    labels: isBars ? figure.contenders.map((id) => CONTENDERS[id].title.split(", ")) : figure.xs.map(plain),
+    xLabel: figure.xLabel,
+    yLabel: isRatio ? "iTLS's exchanges over each one's" : isBars ? figure.unit : `${figure.unit}, log scale`,
+    isLogarithmic: !isBars && !isRatio,
+    unit: isRatio ? "×" : ` ${figure.unit}`,
+  };
+  draw(canvas, frame, (isRatio ? ratios : isBars ? bars : lines)(figure, points, centre));
+}
+
+/** A median and a p95 for each series, on a scale from zero. */
+export function drawSummaries(
+  canvas: HTMLCanvasElement,
+  frame: Omit<Frame, "type" | "isLogarithmic">,
+  series: readonly { title: string; values: readonly (Summary | undefined)[] }[],
+): void {
+  const datasets = series.flatMap(({ title, values }, i) =>
+    (["median", "p95"] as const).map((key) => ({
+      ...seriesOf(
+        `${title}: ${key}`,
+        i,
+        values.map((value) => value?.[key]),
+      ),
+      ...(key === "median" ? SOLID : DASHED),
+    })),
+  );
+  draw(canvas, { ...frame, type: "line", isLogarithmic: false, fromZero: true }, datasets);
 }

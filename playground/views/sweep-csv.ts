@@ -10,6 +10,14 @@ export function csvCell(cell: Cell): string {
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
+export function csvOf<Point>(
+  columns: Record<string, (point: Point) => Cell>,
+  points: readonly Point[],
+): string {
+  const rows = points.map((point) => Object.values(columns).map((read) => csvCell(read(point))));
+  return [Object.keys(columns), ...rows].map((row) => `${row.join(",")}\r\n`).join("");
+}
+
 export function sweepCsv({ options, seeds }: SweepOrder, points: readonly SweepPoint[]): string {
   const columns: Record<string, (point: SweepPoint) => Cell> = {
     figure: (point) => point.figure,
@@ -30,6 +38,5 @@ export function sweepCsv({ options, seeds }: SweepOrder, points: readonly SweepP
     ratio: (point) => point.ratio,
     paper_mean: (point) => point.paper,
   };
-  const rows = points.map((point) => Object.values(columns).map((read) => csvCell(read(point))));
-  return [Object.keys(columns), ...rows].map((row) => `${row.join(",")}\r\n`).join("");
+  return csvOf(columns, points);
 }

@@ -2,18 +2,14 @@ import { FIGURES, PAPER_METHOD, PAPER_RUNS, pointsIn, type SweepPoint } from "it
 import { FIELDS, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { type Chip, chips, group, options, textBox } from "../ui/controls.js";
-import { html } from "../ui/dom.js";
-import { download } from "../ui/export.js";
-import { counted, messageOf } from "../ui/format.js";
-import { button, hint, withSidebar } from "../ui/parts.js";
+import { hint, withSidebar } from "../ui/parts.js";
 import type { SweepOrder } from "../worker/jobs.js";
-import { Cancelled, LabWorker } from "../worker/lab-worker.js";
+import { type Plot, plotPanel } from "./plot-panel.js";
 import { sweepCsv } from "./sweep-csv.js";
 import { SweepResults } from "./sweep-results.js";
 import type { View } from "./view.js";
 
 const OUR_METHOD = { scheme: "sck", suite: "TLS_AES_128_GCM_SHA256" } as const;
-const REDRAW_MS = 400;
 
 const METHODS: Chip[] = [
   {
@@ -65,73 +61,19 @@ function controlsOf(store: SettingsStore): HTMLElement[] {
 }
 
 export function sweepsView(store: SettingsStore): View {
-  // A worker of its own, so that a long sweep holds up no other view.
-  const worker = new LabWorker();
   const results = new SweepResults();
-  const [title, subtitle] = [html("h2"), html("p", { class: "subtitle" })];
-  const progress = html("progress", { "aria-label": "Points done" });
-  const status = html("span", { id: "sweep-status", role: "status" });
-  let current: { order: SweepOrder; points: SweepPoint[]; draw(): Promise<void> } | undefined;
-
-  const runOrCancel = button(
-    "Cancel",
-    () => (progress.hidden ? start(store.now) : worker.cancel()),
-    "primary",
-  );
-  const save = button("Export CSV", () => {
-    if (current)
-      download(
-        `itls-figure-${current.order.figure}.csv`,
-        "text/csv",
-        sweepCsv(current.order, current.points),
-      );
-  });
-
-  function showState(isRunning: boolean, text: string): void {
-    runOrCancel.textContent = isRunning ? "Cancel" : "Run again";
-    progress.hidden = !isRunning;
-    save.disabled = isRunning || current?.points.length === 0;
-    status.textContent = text;
-  }
-
-  async function start(settings: Settings): Promise<void> {
-    worker.cancel();
+  const { element, update } = plotPanel(results.element, (settings): Plot<SweepPoint> => {
     const order = orderOf(settings);
-    const points: SweepPoint[] = [];
-    const draw = () => results.show(order.figure, points, settings.method === "paper" ? "mean" : "median");
-    const run = { order, points, draw };
-    current = run;
-    title.textContent = `Figure ${order.figure}. ${FIGURES[order.figure].title}`;
-    subtitle.textContent = describe(order);
-    Object.assign(progress, { max: pointsIn(order.figure), value: 0 });
-    showState(true, "Running…");
-    void draw();
-    let drawnAt = performance.now();
-    let ending = `Done: ${counted(progress.max, "point")}, ${counted(order.seeds, "seed")} each.`;
-    try {
-      await worker.run("sweep", order, (point) => {
-        progress.value = points.push(point);
-        if (performance.now() - drawnAt < REDRAW_MS) return;
-        drawnAt = performance.now();
-        void draw();
-      });
-    } catch (error) {
-      const cancelled = `Cancelled after ${points.length} of ${progress.max} points.`;
-      ending = error instanceof Cancelled ? cancelled : `Failed: ${messageOf(error)}`;
-    }
-    if (current === run) await draw();
-    if (current === run) showState(false, ending);
-  }
-
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => current?.draw());
-  const toolbar = html("div", { class: "toolbar" }, runOrCancel, save, progress, status);
-  return {
-    element: withSidebar(
-      [html("section", { class: "panel" }, title, subtitle, toolbar, results.element)],
-      controlsOf(store),
-    ),
-    update(settings) {
-      if (JSON.stringify(orderOf(settings)) !== JSON.stringify(current?.order)) void start(settings);
-    },
-  };
+    return {
+      order,
+      title: `Figure ${order.figure}. ${FIGURES[order.figure].title}`,
+      subtitle: describe(order),
+      total: pointsIn(order.figure),
+      fileName: `itls-figure-${order.figure}.csv`,
+      run: (worker, report) => worker.run("sweep", order, report),
+      draw: (points) => results.show(order.figure, points, settings.method === "paper" ? "mean" : "median"),
+      csv: (points) => sweepCsv(order, points),
+    };
+  });
+  return { element: withSidebar([element], controlsOf(store)), update };
 }

@@ -9,7 +9,7 @@ const open = usePlayground();
 test("Costs measures in a worker, saves the run, and advises from a saved one", {
   timeout: 300_000,
 }, async () => {
-  const handshakes = ["tls-psk", "tls-psk-dhe", "itls-resumed"];
+  const handshakes = ["tls-psk", "tls-psk-dhe", "itls-resumed", "dtls-psk", "one-pass"];
   const known = await knownCosts({ handshakes, suites: [GCM] });
   known.handshakes[0].title = MARKUP;
   const permissions = ["clipboard-read", "clipboard-write"];
@@ -23,7 +23,7 @@ test("Costs measures in a worker, saves the run, and advises from a saved one", 
   await page.locator(".answer").waitFor({ timeout: 240_000 });
   const [download] = await Promise.all([page.waitForEvent("download"), press("Save the run")]);
   const measured = checkCosts(JSON.parse(await readFile(await download.path(), "utf8")));
-  expect(measured.handshakes.map(({ id }) => id)).toEqual(HANDSHAKE_IDS);
+  expect(measured.handshakes.map(({ id }) => id)).toEqual(HANDSHAKE_IDS.filter((id) => !id.includes("dtls")));
   expect(await texts('[aria-label="CPU time"] tbody th')).toContain("TLS, mutual RSA-4096");
 
   await press("Measure again");
@@ -40,9 +40,14 @@ test("Costs measures in a worker, saves the run, and advises from a saved one", 
   expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(code);
 
   await page.getByLabel("The server").check();
-  await page.getByLabel("Forward secrecy").uncheck();
+  await page.getByLabel("Forward secrecy", { exact: true }).uncheck();
   await verdict().toBe("Use PSK TLS.");
   await setting("needs").toBe("client-authentication,replay-protection,full-strength");
+  await expectSound();
+  await page.getByLabel("Datagrams").check();
+  await verdict().toBe("Use PSK DTLS.");
+  await page.getByLabel("One way").check();
+  await verdict().toBe("Use one-pass messages.");
   await expectSound();
   await page.getByLabel("Hidden client").check();
   await verdict().toBe("Nothing here gives hidden-client.");
