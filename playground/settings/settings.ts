@@ -28,6 +28,7 @@ export const FIELDS = {
   mtu: whole(undefined, 127, 1500),
   carrier: choice("tcp", CARRIERS),
   retransmission: choice("adaptive", RETRANSMISSIONS),
+  expectedRtt: whole(400, 10, 60_000),
   seed: whole(1, 0, 1_000_000),
   clientSlowdown: decimal(1, 0, 10_000),
   serverSlowdown: decimal(1, 0, 10_000),

@@ -85,8 +85,8 @@ export function adviceParts(advice: Advice, constrained: Settings["constrained"]
     ranking("The runners-up", shortlist(advice), choice),
     folded("Every mode, the cheapest first", ranking("Every mode", advice.candidates, choice)),
     hint(
-      `The cost is ${COUNTED[constrained]}, as the mean for one connection. Tickets and resumption are left out ` +
-        "when they would run out between connections.",
+      `The cost is ${COUNTED[constrained]}, as the mean for one connection or batch. A mode is left out if its ` +
+        "ticket or state would run out between connections, or if it cannot carry the message.",
     ),
   ];
 }

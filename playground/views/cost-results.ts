@@ -80,7 +80,7 @@ function lineRow(title: string, { overheadBytes, seal, open }: CipherCost | OneP
     `${rounded(perRecordUs)} µs`,
     `${rounded(perByteNs)} ns`,
   ]);
-  return [title, size(overheadBytes), ...fits, Math.min(seal.r2, open.r2).toFixed(3)];
+  return [title, volume(overheadBytes), ...fits, Math.min(seal.r2, open.r2).toFixed(3)];
 }
 
 function cipherRow(cipher: CipherCost): string[] {
@@ -100,12 +100,15 @@ function onePassPanel({ onePass }: Costs): HTMLElement {
     "One-pass messages",
     subtitle("CPU time before any slow-down. There is no handshake, and no choice of cipher."),
     table("Set-up", ["Client / server", "A pair of names, each epoch", "A stream", "Its bytes"], setUp),
+    html("h3", {}, "Each message"),
     table(
       "Messages",
       headings,
       onePass.map((cost) => lineRow(cost.title, cost)),
     ),
-    hint("With X, each message or stream costs a pairing, beside which its size hardly matters."),
+    hint(
+      "With an ephemeral key, each message or stream costs a pairing, beside which its size hardly matters.",
+    ),
   );
 }
 

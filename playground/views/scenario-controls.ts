@@ -63,6 +63,14 @@ const SEED_SLIDER: Slider = {
   show: String,
 };
 
+const EXPECTED_RTT: Slider = {
+  name: "expectedRtt",
+  label: "Expects",
+  stops: [50, ...decades(100, 1000)],
+  read: (s) => s.expectedRtt,
+  show: duration,
+};
+
 const CPU_SLIDERS = (["client", "server"] as const).map(
   (side): Slider => ({
     name: `${side}Slowdown`,
@@ -130,6 +138,8 @@ export function scenarioControls(store: SettingsStore): HTMLElement[] {
     group(
       "Retransmission in DTLS",
       options(store, "retransmission", Object.entries(STRATEGY_TITLES) as [Retransmission, string][]),
+      slider(store, EXPECTED_RTT),
+      hint("The adaptive timer starts from the round trip that it expects. Raise that for a slow link."),
     ),
     group(
       "CPU time",

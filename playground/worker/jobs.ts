@@ -43,7 +43,7 @@ export interface Run extends Prepared {
 
 /** Gives what differs from seed to seed. */
 async function racerFor(entrant: Entrant, settings: Settings) {
-  const { client: clientName, server: serverName, carrier, retransmission } = settings;
+  const { client: clientName, server: serverName, carrier, retransmission, expectedRtt: rttMs } = settings;
   const { contender, scheme, isOnUdp } = factsOf(entrant);
   const names = scheme === undefined ? {} : { clientName, serverName };
   const prepared = await prepare(contender, { scheme, ...names }, carrier, settings.cpu?.[entrant]);
@@ -51,7 +51,7 @@ async function racerFor(entrant: Entrant, settings: Settings) {
   const key = ["datagrams", entrant, names, prepared.cpuTimes];
   const script = await remembered(key, () => datagramScriptFor(prepared.recording, names));
   return (options: RaceOptions) => {
-    const { recording, ...race } = raceDatagrams(script, { ...options, retransmission });
+    const { recording, ...race } = raceDatagrams(script, { ...options, retransmission, rttMs });
     const stretches = recording.records.map(({ from, offset, title, part }) => ({
       from,
       offset,

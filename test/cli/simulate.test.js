@@ -160,6 +160,12 @@ describe("datagrams", () => {
     expect(Number(aggressive[3])).toBeGreaterThan(2 * Number(adaptive[3]));
   });
 
+  test("are not sent twice on a slow link whose round trip is expected", async () => {
+    const line = "--contender dtls-psk --preset ideal --latency 500 --cpu none --seeds 1";
+    const [usual, told] = [await json(line), await json(`${line} --expected-rtt 1200`)];
+    expect(told.results[0].packets).toBeLessThan(usual.results[0].packets);
+  });
+
   test("have their strategies compared against loss", async () => {
     const report = await json(
       "--compute 500 --latency 50 --mtu 200 --reorder 10 --seeds 1 --retransmission doubling",
@@ -178,7 +184,7 @@ describe("datagrams", () => {
   });
 
   test.each([
-    ["--retransmission doubling", /is for datagrams/],
+    ["--retransmission doubling", /are for datagrams/],
     ["--strategies --loss 5", /cannot be used with/],
     ["--compute 5 --paper", /cannot be used with/],
     ["--contender dtls-psk --suite TLS_AES_128_CCM_8_SHA256 --cpu none", /not safe on datagrams/],

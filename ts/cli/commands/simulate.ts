@@ -39,6 +39,11 @@ const comparisonOptions = (): Record<string, Option[]> => ({
       `on UDP, any of ${RETRANSMISSIONS.join(", ")} (default: adaptive, or all with --strategies)`,
       someOf(RETRANSMISSIONS),
     ),
+    parsed(
+      "--expected-rtt <ms>",
+      "on UDP, the round trip that both ends expect (default: 400)",
+      integerFrom(10, 60_000),
+    ),
     choice("--scheme <name>", "iTLS's key agreement", SCHEMES).default("sck"),
     choice("--suite <name>", "the cipher suite", SUITES).default("TLS_AES_128_GCM_SHA256"),
     choice("--carrier <name>", "what the records travel in", CARRIERS).default("tcp"),
@@ -90,7 +95,8 @@ const strategyOptions = (): Record<string, Option[]> => ({
 
 /** What --strategies varies, or does without. */
 const NOT_WITH_STRATEGIES =
-  "contender scheme suite carrier preset jitter loss burst bandwidth cpu clientSlowdown serverSlowdown paper figure";
+  "contender expectedRtt scheme suite carrier preset jitter loss burst bandwidth cpu clientSlowdown " +
+  "serverSlowdown paper figure";
 
 async function simulate(flags: Flags, progress: Progress): Promise<string> {
   try {

@@ -71,7 +71,7 @@ async function overTcp(recording: Recording, { carrier }: Flags): Promise<Entry[
 
 async function overUdp(
   recording: Recording,
-  { retransmission: strategies }: Flags,
+  { retransmission: strategies, expectedRtt: rttMs }: Flags,
   mtu: number,
 ): Promise<Entry[]> {
   const script = await datagramScriptFor(recording);
@@ -80,16 +80,19 @@ async function overUdp(
     retransmission,
     title: lossless.recording.title,
     handshakeBytes: bytesOf(lossless.recording, "handshake"),
-    race: (options) => raceDatagrams(script, { ...options, retransmission }),
+    race: (options) => raceDatagrams(script, { ...options, retransmission, rttMs }),
   }));
 }
 
 export async function compare(flags: Flags, progress: Progress): Promise<Comparison> {
   const { contender: ids = CONTENDER_IDS, seeds = DEFAULT_SEEDS, carrier } = flags;
   const { clientSlowdown, serverSlowdown } = flags;
-  if (flags.retransmission !== undefined && ids.every((id) => streamContender(id) === id)) {
+  if (
+    (flags.retransmission ?? flags.expectedRtt) !== undefined &&
+    ids.every((id) => streamContender(id) === id)
+  ) {
     throw invalidArgument(
-      "--retransmission is for datagrams. Add a contender such as idtls-full, or --strategies.",
+      "--retransmission and --expected-rtt are for datagrams. Add a contender such as idtls-full.",
     );
   }
   const link = linkOf(flags);

@@ -8,6 +8,7 @@ export const DEFAULT_SEEDS = 100;
 export interface Flags extends LinkFlags {
   readonly contender?: (ContenderId | DatagramContenderId)[];
   readonly retransmission?: Retransmission[];
+  readonly expectedRtt?: number;
   readonly scheme: Scheme;
   readonly suite: Suite;
   readonly carrier: CarrierId;

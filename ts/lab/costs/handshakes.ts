@@ -30,7 +30,7 @@ export const INPUTS = {
   gatewayCert: "the gateway's chain, in PEM",
   gatewayCertKey: "its private key",
   request: "the first message",
-  store: "for the replay record, one that lasts, such as a FileStore",
+  store: "one that lasts, such as a FileStore",
   port: "where the gateway listens",
 } as const;
 

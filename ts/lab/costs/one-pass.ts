@@ -29,7 +29,7 @@ export interface OnePassCost {
 function onePass(isSegmented: boolean, ephemeral: boolean): OnePass {
   return {
     id: `one-pass${isSegmented ? "-segments" : ""}${ephemeral ? ".ephemeral" : ""}`,
-    title: `one-pass ${isSegmented ? "segments" : "messages"}${ephemeral ? " with X" : ""}`,
+    title: `one-pass ${isSegmented ? "segments" : "messages"}${ephemeral ? ", ephemeral" : ""}`,
     delivery: "one-way",
     gives: [
       ...NAMED,
@@ -44,7 +44,7 @@ function onePass(isSegmented: boolean, ephemeral: boolean): OnePass {
       "When the store is new, call opener.acceptEarlierMessages() once.",
       ...when(
         isSegmented,
-        "Send with sealer.writer(), and open with opener.reader(). A lost packet costs 4 samples.",
+        "Send with sealer.writer(), and open with opener.reader(). A lost packet costs up to 4 samples.",
       ),
     ],
     isSegmented,
