@@ -64,6 +64,15 @@ test("if the confirmation is lost, the first renewal spends the token", async ()
   expect((await failure(enrol(plant.url, { token, save }))).code).toBe("invalid-token");
 });
 
+test("another holder of the name, renewing, does not spend a token", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("sensor-17");
+  const token = await plant.token("sensor-17");
+  await failure(enrol(plant.url, { token, save: () => Promise.reject(new Error("disk full")) }));
+  await renew(plant.url, { credential });
+  expect((await enrol(plant.url, { token, save })).name).toBe("sensor-17");
+});
+
 test("a device that comes back takes over from its own dead connection", async () => {
   const plant = await startPlant();
   const token = await plant.token("sensor-17");

@@ -51,6 +51,13 @@ test("a copy that replaces it is read from the top", async () => {
   expect(await names(log, cursor)).toEqual(["b", "a"]);
 });
 
+test("so is a backup that is copied over it and then grows", async () => {
+  const log = newLog(VERSION_1 + VERSION_1.replace('"a"', '"b"'));
+  const { cursor } = await log.readRevocations();
+  writeFileSync(log.path, ["a", "c", "d"].map((name) => VERSION_1.replace('"a"', `"${name}"`)).join(""));
+  expect(await names(log, cursor)).toEqual(["a", "c", "d"]);
+});
+
 test("a log longer than a read is read whole", async () => {
   const log = newLog();
   await log.addRevocations(

@@ -1,5 +1,9 @@
+import { createConnection } from "node:net";
+import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
-import { createClient, createRenewer, ItlsCredential, MemoryStore, renew } from "../../ts/node.js";
+import { readToken } from "../../ts/keys/token.js";
+import { connect, createClient, createRenewer, ItlsCredential, MemoryStore, renew } from "../../ts/node.js";
+import { deferred } from "../../ts/util/async.js";
 import { DAY_MS, dial, EPOCH_MS, failure, startGateway } from "../support/fixtures.js";
 import { startPlant } from "./plant.js";
 
@@ -143,14 +147,56 @@ test("nothing that a compromised secret issued is renewed", async () => {
   expect((await failure(renew(plant.url, { credential }))).message).toContain("enrol again");
 });
 
-test("a server key is renewed only for a name that the log shows as a server", async () => {
+async function askDirectly(plant, credential, request) {
+  const connection = await dial(plant.url, { credential, peer: "itls-authority", alpn: "itls-renew/1" });
+  await connection.send(`${JSON.stringify({ force: true, ...request })}\n`);
+  return JSON.parse((await connection.receive()).text());
+}
+
+test("a server key is renewed only for whoever holds one, whatever else the name was given", async () => {
   const plant = await startPlant();
-  const unlogged = await plant.authority.issue("gateway", { role: "both" });
-  expect((await failure(renew(plant.url, { credential: unlogged, force: true }))).code).toBe("access-denied");
+  const both = await plant.authority.issue("gateway", { role: "both", validFor: "60d" });
+  const client = await plant.enrol("gateway", { validFor: "10y" });
+  const renewed = await renew(plant.url, { credential: both, force: true });
+  expect(JSON.parse(renewed.export()).keys.filter(({ server }) => server)).toHaveLength(2);
+  for (const claim of [{ server: plant.now.epoch() }, { server: 0 }, { server: "x" }]) {
+    const reply = await askDirectly(plant, client, { lastEpochs: claim, serverProof: "A".repeat(43) });
+    expect(reply).toEqual({ error: expect.objectContaining({ code: "access-denied" }) });
+  }
   const serverOnly = await plant.enrol("gateway", { role: "server" });
   expect((await failure(renew(plant.url, { credential: serverOnly }))).message).toContain('"both"');
-  const client = await renew(plant.url, { credential: await plant.authority.issue("gateway"), force: true });
-  expect(client.roles).toEqual(["client"]);
+});
+
+test("a handshake that began before a secret was found compromised gets nothing", async () => {
+  const plant = await startPlant({ tcp: { port: 0 } });
+  const { id, key } = readToken(await plant.token("newcomer"));
+  const credential = await plant.enrol("sensor-17");
+  // Each passes its hello on at once, and the rest when the gate opens.
+  const gate = deferred();
+  const slowStream = () => {
+    const socket = createConnection(Number(new URL(plant.service.urls[1]).port), "127.0.0.1").on(
+      "error",
+      () => {},
+    );
+    const write = (chunk) =>
+      (socket.bytesWritten === 0 ? Promise.resolve() : gate.promise).then(() => socket.write(chunk));
+    return {
+      readable: Readable.toWeb(socket),
+      writable: new WritableStream({ write, close: () => socket.end() }),
+    };
+  };
+  const connections = [
+    await connect(slowStream, { credential, peer: "itls-authority", alpn: "itls-renew/1" }),
+    await connect(slowStream, { psk: { identity: id, key }, alpn: "itls-enrol/1" }),
+  ];
+  await connections[0].send('{"force":true}\n');
+  await plant.rotate({ compromised: true });
+  gate.resolve();
+  for (const connection of connections) {
+    expect(await connection.receive().then((message) => message.text(), String)).not.toContain("credential");
+    await connection.closed;
+  }
+  expect((await plant.events()).filter(({ event }) => /enrol|renew/.test(event))).toHaveLength(1);
 });
 
 test("a gateway renews itself epoch after epoch", async () => {

@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { FleetLog } from "../../ts/fleet/index.js";
-import { createClient, MemoryStore } from "../../ts/node.js";
+import { Authority, createClient, MemoryStore } from "../../ts/node.js";
 import { startMosquitto } from "../mqtt/mosquitto.js";
 import { connectClient } from "../mqtt/support.js";
 import {
@@ -15,6 +15,7 @@ import {
   gatewayKey,
   sensorKey,
   serve,
+  startGateway,
   storeWithTicket,
 } from "../support/fixtures.js";
 import { firstFlight, play } from "./flights.js";
@@ -153,6 +154,18 @@ test("enrol overwrites nothing, and leaves the token good when it cannot write",
     name: "sensor-18",
   });
   expect(readFileSync(join(shell.folder, "sensor.json"), "utf8")).toBe(sensorKey.export());
+});
+
+test("connect does not accept an authority that its list has only as a predecessor", async () => {
+  const [shell, office] = [shellWithKeys(), await Authority.create({ domain: "office.example" })];
+  const { url } = await startGateway({ trust: [office.params] });
+  const succession = { authority: (await authority.rotate()).params, successorOf: authority.params };
+  shell.write("sensor.json", (await office.issue("ann", { validFor: "90d" })).export());
+  const statusWith = async (list) => {
+    shell.write("plant.json", JSON.stringify(list));
+    return (await shell.run(`${connectTo(url, "--peer-authority plant.json")} < /dev/null`)).status;
+  };
+  expect([await statusWith([authority.params, succession]), await statusWith([succession])]).toEqual([0, 1]);
 });
 
 describe("with workers", () => {

@@ -40,13 +40,16 @@ export class Ledger {
   readonly log: FleetLog;
   readonly revocations = new RevocationSet();
   readonly #domain: string;
-  readonly #names = new Map<string, { grant: Grant; lastEpoch: number }>();
+  readonly #names = new Map<
+    string,
+    { validFor: Partial<Record<Grant["role"], number>>; lastEpoch: number }
+  >();
   readonly #tokens = new Map<string, TokenEntry>();
   /** The tokens that are used or voided. */
   readonly #ended = new Set<string>();
   /** For each name, the tokens that its revocation would void. */
   readonly #tokensByName = new Map<string, string[]>();
-  /** For each name, the token whose reply may or may not have arrived. */
+  /** For each name, the token of its only credential, if that may not have arrived. */
   readonly #delivered = new Map<string, string>();
   #cursor: string | undefined;
   #reading: Promise<unknown> = Promise.resolve();
@@ -66,9 +69,9 @@ export class Ledger {
     return done;
   }
 
-  /** What the name was last given by an operator, which is what a renewal gives again. */
-  grantOf(name: string): Grant | undefined {
-    return this.#names.get(name)?.grant;
+  /** For how long an operator last gave the name this role, which is what a renewal gives again. */
+  validityOf(name: string, role: Grant["role"]): number | undefined {
+    return this.#names.get(name)?.validFor[role];
   }
 
   /** The latest epoch that the name has ever had a key for. */
@@ -82,6 +85,15 @@ export class Ledger {
 
   hasEnded(token: string): boolean {
     return this.#ended.has(token);
+  }
+
+  /** Those that are not used or voided, though they may have expired. */
+  tokensOf(name: string): string[] {
+    return (this.#tokensByName.get(name) ?? []).filter((id) => !this.#ended.has(id));
+  }
+
+  knows(name: string): boolean {
+    return this.#names.has(name) || this.#tokensByName.has(name);
   }
 
   unconfirmedTokenOf(name: string): string | undefined {
@@ -120,7 +132,7 @@ export class Ledger {
       const revocation = checkRevocation(entry.revocation);
       if (revocation.domain === this.#domain) {
         const isNew = this.revocations.add(revocation);
-        for (const id of (isNew && this.#tokensByName.get(revocation.name)) || []) {
+        for (const id of isNew ? this.tokensOf(revocation.name) : []) {
           this.#endToken(id);
         }
       }
@@ -130,7 +142,7 @@ export class Ledger {
   }
 
   #applyGrant(entry: LogEntry & Grant): void {
-    const { domain, name, role, validFor } = entry;
+    const { name, role, validFor } = entry;
     if (entry.event === "token") {
       if (!this.#tokens.has(entry.token)) {
         this.#tokens.set(entry.token, entry);
@@ -140,11 +152,14 @@ export class Ledger {
       const { event, token, lastEpoch } = entry as Issuance;
       const before = this.#names.get(name);
       this.#names.set(name, {
-        grant: (event === "renew" && before?.grant) || { domain, name, role, validFor },
+        validFor: { ...before?.validFor, ...(event !== "renew" && { [role]: validFor }) },
         lastEpoch: Math.max(lastEpoch, before?.lastEpoch ?? 0),
       });
-      if (token !== undefined && !this.#ended.has(token)) {
+      // With any other credential about, a renewal no longer shows that this one has arrived.
+      if (token !== undefined && !this.#ended.has(token) && before === undefined) {
         this.#delivered.set(name, token);
+      } else if (this.#delivered.get(name) !== token && event !== "renew") {
+        this.#delivered.delete(name);
       }
     }
   }

@@ -1,4 +1,5 @@
-import { open } from "node:fs/promises";
+import { createHash } from "node:crypto";
+import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Role } from "../engine/abi.js";
@@ -32,7 +33,7 @@ export type LogEvent =
       readonly authority: string;
       readonly expiresAt: string;
     })
-  | { readonly event: "token-used"; readonly token: string }
+  | { readonly event: "token-used"; readonly token: string; readonly cancelled?: true }
   | { readonly event: "revoke"; readonly revocation: Revocation; readonly reason?: string | undefined }
   | {
       readonly event: "rotate";
@@ -50,6 +51,14 @@ const START = `{"format":"${FORMAT}",`;
 const CHUNK_SIZE = 256 * 1024;
 const MAX_LINE_SIZE = 64 * 1024;
 const NEWLINE = 0x0a;
+const PRINT_SIZE = 1024;
+
+/** Tells a log that has grown from one that was restored or replaced, in place or not. */
+async function printBefore(file: FileHandle, offset: number): Promise<string> {
+  const size = Math.min(offset, PRINT_SIZE);
+  const { buffer } = await file.read(Buffer.alloc(size), { position: offset - size });
+  return createHash("sha256").update(buffer).digest("base64url");
+}
 
 /**
  * The authority's record: a line of JSON for each event, only ever appended to. It holds no secret. Any number of
@@ -87,11 +96,10 @@ export class FleetLog implements RevocationSource {
    */
   read(cursor: string | undefined, each: (entry: LogEntry) => void): Promise<string> {
     return this.#withFile("r", async (file) => {
-      const { ino, birthtimeMs, size } = await file.stat();
-      const id = `${ino}/${birthtimeMs}`;
-      const [lastId, lastOffset, lastLine] = cursor?.split(" ") ?? [];
-      let [offset, line] =
-        lastId === id && Number(lastOffset) <= size ? [Number(lastOffset), Number(lastLine)] : [0, 0];
+      const { size } = await file.stat();
+      const [print, lastOffset, lastLine] = cursor?.split(" ") ?? [];
+      const hasGrown = cursor !== undefined && print === (await printBefore(file, Number(lastOffset)));
+      let [offset, line] = hasGrown ? [Number(lastOffset), Number(lastLine)] : [0, 0];
       while (offset < size) {
         const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(CHUNK_SIZE, size - offset)), {
           position: offset,
@@ -106,7 +114,7 @@ export class FleetLog implements RevocationSource {
         }
         offset += whole;
       }
-      return `${id} ${offset} ${line}`;
+      return `${hasGrown && offset === Number(lastOffset) ? print : await printBefore(file, offset)} ${offset} ${line}`;
     });
   }
 
@@ -165,10 +173,7 @@ export class FleetLog implements RevocationSource {
     );
   }
 
-  async #withFile<T>(
-    flags: "r" | "a",
-    action: (file: Awaited<ReturnType<typeof open>>) => Promise<T>,
-  ): Promise<T> {
+  async #withFile<T>(flags: "r" | "a", action: (file: FileHandle) => Promise<T>): Promise<T> {
     try {
       const file = await open(this.path, flags, 0o600);
       return await action(file).finally(() => file.close());

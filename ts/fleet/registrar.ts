@@ -1,12 +1,15 @@
 // Who is given a credential, and which.
+import { timingSafeEqual } from "node:crypto";
+import type { Connection } from "../connection/connection.js";
 import { ItlsError, retryable } from "../errors.js";
-import type { Authority, IssuePlan } from "../keys/authority.js";
+import type { Authority, Generation, IssuePlan } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
+import { epochAt, type PublicAuthority } from "../keys/params.js";
 import type { KeyIdentity } from "../keys/revocation.js";
-import type { RenewalRequest } from "../lifecycle/messages.js";
-import type { Bytes } from "../util/bytes.js";
+import { type RenewalRequest, serverProof } from "../lifecycle/messages.js";
+import { type Bytes, toUtf8 } from "../util/bytes.js";
 import { quote } from "../util/options.js";
-import { issuance, type Ledger } from "./ledger.js";
+import { authorityId, issuance, type Ledger, type TokenEntry } from "./ledger.js";
 import type { Grant, Issuance } from "./log.js";
 import { tokenKey } from "./tokens.js";
 
@@ -34,11 +37,13 @@ function isDue(authority: Authority, key: KeyIdentity, request: RenewalRequest, 
 export class Registrar {
   authority: Authority;
   readonly #ledger: Ledger;
+  readonly #graceSeconds: number;
   readonly #now: () => number;
   readonly #recent = new Map<string, number>();
   #recentSince = performance.now();
 
-  constructor(authority: Authority, ledger: Ledger, now: () => number) {
+  constructor(authority: Authority, ledger: Ledger, graceSeconds: number, now: () => number) {
+    this.#graceSeconds = graceSeconds;
     this.authority = authority;
     this.#ledger = ledger;
     this.#now = now;
@@ -52,12 +57,15 @@ export class Registrar {
   }
 
   async enrol(id: string, remoteAddress: string | undefined): Promise<ItlsCredential> {
-    const entry = this.#ledger.tokenOf(id) as Grant & { expiresAt: string };
+    const entry = this.#ledger.tokenOf(id) as TokenEntry;
     return this.#issue({ event: "enrol", token: id, remoteAddress }, entry, () => {
       this.#ledger.checkIssuable(this.authority, entry.name, this.#now());
+      this.#generation((each) => authorityId(each) === entry.authority);
       const isExpired = !(Date.parse(entry.expiresAt) > this.#now());
       if (isExpired || this.#ledger.hasEnded(id)) {
-        const why = isExpired ? `expired at ${entry.expiresAt}` : "has been used, or its name was revoked";
+        const why = isExpired
+          ? `expired at ${entry.expiresAt}`
+          : "has been used or cancelled, or its name was revoked";
         throw new ItlsError("invalid-token", `The enrolment token ${why}. Make another.`);
       }
     });
@@ -71,41 +79,66 @@ export class Registrar {
   async renew(
     key: KeyIdentity,
     request: RenewalRequest,
-    remoteAddress: string | undefined,
+    connection: Connection,
   ): Promise<ItlsCredential | undefined> {
     await this.#ledger.update();
-    this.#checkNotRevoked(key);
+    const serverEpoch = request.lastEpochs?.server;
+    if (serverEpoch !== undefined) {
+      await this.#checkServerKey({ ...key, epoch: serverEpoch }, request.serverProof, connection);
+    }
+    const check = (): void =>
+      this.#checkRenewable({ ...key, epoch: Math.min(key.epoch, serverEpoch ?? Infinity) });
+    check();
     const unconfirmed = this.#ledger.unconfirmedTokenOf(key.name);
     if (unconfirmed !== undefined) {
       await this.spendToken(unconfirmed);
     }
-    const grant = this.#grantFor(key.name, request);
+    const role = serverEpoch === undefined ? "client" : "both";
+    const granted = this.#ledger.validityOf(key.name, role);
+    // The next epoch's key must be there before this one ends.
+    const grant = {
+      name: key.name,
+      role,
+      validFor: granted && Math.max(granted, this.authority.epochSeconds),
+    } as const;
     return isDue(this.authority, key, request, this.authority.plan({ ...grant, now: this.#now }))
-      ? this.#issue({ event: "renew", remoteAddress }, grant, () => this.#checkNotRevoked(key))
+      ? this.#issue({ event: "renew", remoteAddress: connection.remoteAddress }, grant, check)
       : undefined;
   }
 
-  // Only the client key has been proved. That the name may be a server as well is the log's to say.
-  #grantFor(name: string, { lastEpochs }: RenewalRequest): Omit<Grant, "domain"> {
-    const { role: granted, validFor } = this.#ledger.grantOf(name) ?? {};
-    const isServer = lastEpochs?.server !== undefined;
-    if (isServer && granted !== "both") {
-      const remedy = "Issue it with itls issue --role both, or enrol it.";
+  // Asked again at each step: a handshake may have begun before the secret was found compromised.
+  #generation(isIt: (authority: PublicAuthority) => boolean): Generation & { master: object } {
+    const generation = this.authority.generations().find(({ authority }) => isIt(authority));
+    if (generation?.master === undefined) {
       throw new ItlsError(
         "access-denied",
-        `The log does not show that ${quote(name)} may be a server. ${remedy}`,
+        "The master secret behind this request has been given up. Enrol again.",
       );
     }
-    // The next epoch's key must be there before this one ends.
-    return {
-      name,
-      role: isServer ? "both" : "client",
-      validFor: validFor && Math.max(validFor, this.authority.epochSeconds),
-    };
+    return { ...generation, master: generation.master };
+  }
+
+  async #checkServerKey(key: KeyIdentity, proof: unknown, connection: Connection): Promise<void> {
+    const { authority, master } = this.#generation(({ params }) => params === key.authority);
+    const oldest = Math.max(0, epochAt(authority, this.#now() - this.#graceSeconds * 1000));
+    if (!(Number.isInteger(key.epoch) && key.epoch >= oldest && key.epoch < 2 ** 32)) {
+      throw new ItlsError(
+        "access-denied",
+        "The server key ended longer ago than the grace period. Enrol again.",
+      );
+    }
+    const expected = Buffer.from(
+      await serverProof(connection, master.extract("server", key.epoch, toUtf8(key.name, "A name"))),
+    );
+    const given = Buffer.from(typeof proof === "string" ? proof : "");
+    if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
+      throw new ItlsError("access-denied", `${quote(key.name)} has not shown that it holds a server key.`);
+    }
   }
 
   // A key leads to every later one, so a revocation of any of those stops it, even one that has run out.
-  #checkNotRevoked(key: KeyIdentity): void {
+  #checkRenewable(key: KeyIdentity): void {
+    this.#generation(({ params }) => params === key.authority);
     const line = this.authority.generations().map(({ authority }) => authority.params);
     const since = line.slice(0, line.indexOf(key.authority) + 1);
     const isRevoked = this.#ledger.revocations

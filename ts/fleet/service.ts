@@ -102,7 +102,7 @@ export class AuthorityService {
     this.#options = options;
     this.#now = options.now ?? (() => Date.now());
     this.#graceSeconds = graceOf(options.authority, options.grace);
-    this.#registrar = new Registrar(options.authority, ledger, this.#now);
+    this.#registrar = new Registrar(options.authority, ledger, this.#graceSeconds, this.#now);
   }
 
   static async start(options: ServiceOptions): Promise<AuthorityService> {
@@ -236,7 +236,7 @@ export class AuthorityService {
   async #renew(connection: Connection, signal: AbortSignal): Promise<void> {
     const key = this.#gateway.keyOf(connection) as KeyIdentity;
     const request = await receiveLine<RenewalRequest>(connection, MAX_REQUEST_SIZE, signal);
-    await this.#reply(connection, () => this.#registrar.renew(key, request, connection.remoteAddress));
+    await this.#reply(connection, () => this.#registrar.renew(key, request, connection));
   }
 
   /** Says whether a credential was sent. */

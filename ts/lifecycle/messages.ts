@@ -2,7 +2,7 @@
 import type { Connection } from "../connection/connection.js";
 import type { Role } from "../engine/abi.js";
 import { type ErrorCode, ItlsError, retryable } from "../errors.js";
-import { concat, fromUtf8 } from "../util/bytes.js";
+import { type Bytes, concat, fromUtf8, toBase64Url } from "../util/bytes.js";
 
 /** The service's own name, in every domain. Whoever has its server key can hand devices any credential. */
 export const SERVICE_NAME = "itls-authority";
@@ -15,6 +15,8 @@ export interface RenewalRequest {
   /** Whether it still has keys of a predecessor. */
   readonly inOverlap: boolean;
   readonly force: boolean;
+  /** With a last server epoch: shows that the device has that key. */
+  readonly serverProof?: string | undefined;
 }
 
 /** With neither member, the device's credential is good as it is. */
@@ -27,6 +29,16 @@ export const MAX_REQUEST_SIZE = 4096;
 export const MAX_REPLY_SIZE = 16 * 2 ** 20;
 
 const NEWLINE = 0x0a;
+
+/** The handshake proves only the client key. This one is good on this connection alone. Wipes `serverKey`. */
+export async function serverProof(connection: Connection, serverKey: Bytes): Promise<string> {
+  const key = await crypto.subtle.importKey("raw", serverKey, { name: "HMAC", hash: "SHA-256" }, false, [
+    "sign",
+  ]);
+  serverKey.fill(0);
+  const proof = await crypto.subtle.sign("HMAC", key, connection.exportKeyingMaterial(32, "itls1 renewal"));
+  return toBase64Url(new Uint8Array(proof));
+}
 
 export function sendLine(connection: Connection, value: object): Promise<void> {
   return connection.send(`${JSON.stringify(value)}\n`);

@@ -5,7 +5,7 @@ import { ItlsCredential, KeySet, keysOf } from "../keys/credential.js";
 import { epochAt } from "../keys/params.js";
 import { checkOptions, flagOption, quote } from "../util/options.js";
 import { CALL_OPTIONS, type CallOptions, call, receiveCredential, type Service } from "./call.js";
-import { RENEW_ALPN, type RenewalRequest, SERVICE_NAME, sendLine } from "./messages.js";
+import { RENEW_ALPN, type RenewalRequest, SERVICE_NAME, sendLine, serverProof } from "./messages.js";
 
 export interface RenewOptions extends CallOptions {
   credential: ItlsCredential;
@@ -52,9 +52,12 @@ async function ask(
   for (const epoch of epochsToTry(keys, (service.options.now ?? Date.now)())) {
     const credential = keysFrom(keys, epoch);
     try {
-      const proof = { credential, peer: SERVICE_NAME, clock: "untrusted", alpn: RENEW_ALPN } as const;
-      return await call(service, proof, async (connection, signal) => {
-        await sendLine(connection, request);
+      const options = { credential, peer: SERVICE_NAME, clock: "untrusted", alpn: RENEW_ALPN } as const;
+      return await call(service, options, async (connection, signal) => {
+        const { server } = request.lastEpochs;
+        const proof =
+          server === undefined ? undefined : await serverProof(connection, keys.core.key("server", server));
+        await sendLine(connection, { ...request, serverProof: proof });
         return receiveCredential(connection, signal);
       });
     } catch (error) {

@@ -38,7 +38,7 @@ async function optionsOf(flags: Flags): Promise<Parameters<typeof connect>[1]> {
     flags.peerAuthority === undefined ? undefined : await readAuthorities(flags.peerAuthority);
   return {
     credential: await readCredential(flags.credential),
-    peer: { name: flags.peer, authority: authorities?.[0]?.successorOf ?? authorities?.[0]?.authority },
+    peer: { name: flags.peer, authority: authorities?.[0]?.authority },
     trust: authorities,
     suites: suite && [suite],
     earlyData: earlyData === undefined ? undefined : { data: earlyData, idempotent },

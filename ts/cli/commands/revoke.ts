@@ -62,8 +62,8 @@ function lastEpochFor(
   if (through !== undefined) {
     return epochOf(through, authority);
   }
-  const issued = flags.forever || flags.untilRotation ? undefined : ledger.lastEpochOf(name);
-  return issued === undefined ? undefined : Math.max(issued, epochAt(authority, Date.now()));
+  const hasEnd = ledger.knows(name) && !flags.forever && !flags.untilRotation;
+  return hasEnd ? Math.max(ledger.lastEpochOf(name) ?? 0, epochAt(authority, Date.now())) : undefined;
 }
 
 /** Undefined stands for every authority of the domain, those to come included. */
@@ -126,9 +126,9 @@ async function revoke(given: string[], flags: Flags, terminal: Terminal): Promis
   const revoked = names.map((name) => {
     const { lastEpoch = null } = revocations.find((each) => each.name === name) as Revocation;
     const issued = ledger.lastEpochOf(name);
-    if (issued === undefined) {
+    if (!ledger.knows(name)) {
       note(terminal, `The log shows no credential for ${visible(name)}. Check its spelling and case.`);
-    } else if (issued > (lastEpoch ?? Infinity)) {
+    } else if (issued !== undefined && issued > (lastEpoch ?? Infinity)) {
       note(
         terminal,
         `${visible(name)} has keys through epoch ${issued}. Those after ${lastEpoch} still work.`,
@@ -140,7 +140,7 @@ async function revoke(given: string[], flags: Flags, terminal: Terminal): Promis
       lastEpoch,
       until,
       untilRotation: flags.untilRotation ?? false,
-      known: issued !== undefined,
+      known: ledger.knows(name),
     };
   });
   if (flags.store) {

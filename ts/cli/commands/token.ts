@@ -7,12 +7,19 @@ import { duration } from "../arguments.js";
 import { addGrantOptions, addListOptions, entriesOf, type NameFlags } from "../issue/entries.js";
 import { fileNameOf } from "../issue/file-name.js";
 import { counted } from "../key-facts.js";
-import { type AuthorityFlags, addAuthorityOptions, openAuthority, openLedger } from "../open-authority.js";
+import {
+  type AuthorityFlags,
+  addAuthorityOptions,
+  openAuthority,
+  openLedger,
+  readPublicAuthority,
+} from "../open-authority.js";
 import { Progress, printResult, type Terminal, visible } from "../terminal.js";
 
 interface Flags extends AuthorityFlags, NameFlags, Pick<TokenOptions, "role" | "validFor" | "expiresIn"> {
   readonly out?: string;
   readonly overwrite?: boolean;
+  readonly cancel?: boolean;
   readonly json?: boolean;
 }
 
@@ -22,11 +29,32 @@ A token is a secret: whoever shows it first to itls service gets that name's cre
 Examples:
   itls token --authority authority.json sensor-17
   itls token --authority authority.json gateway --role both --expires-in 1h --out tokens
-  itls token --authority authority.json --from devices.csv --expires-in 90d --out tokens`;
+  itls token --authority authority.json --from devices.csv --expires-in 90d --out tokens
+  itls token --authority authority.json sensor-17 --cancel`;
+
+async function cancel(names: readonly string[], flags: Flags, terminal: Terminal): Promise<void> {
+  const ledger = await openLedger(flags, (await readPublicAuthority(flags.authority)).domain, terminal);
+  const tokens = names.flatMap((name) => ledger.tokensOf(name));
+  await ledger.log.append(tokens.map((token) => ({ event: "token-used", token, cancelled: true })));
+  await ledger.update();
+  const issued = names.filter((name) => ledger.lastEpochOf(name) !== undefined);
+  const lines = issued.map(
+    (name) => `${visible(name)} has been given a credential. If that went astray, revoke it.`,
+  );
+  printResult(
+    terminal,
+    flags,
+    { cancelled: tokens.length, issued },
+    [`Cancelled ${counted(tokens.length, "token")}.`, ...lines].join("\n"),
+  );
+}
 
 async function token(given: string[], flags: Flags, terminal: Terminal): Promise<void> {
   const { out, overwrite, role, validFor, expiresIn } = flags;
   const names = (await entriesOf(given, flags, terminal)).map(({ name }) => name);
+  if (flags.cancel) {
+    return cancel(names, flags, terminal);
+  }
   const { authority } = await openAuthority(flags, terminal);
   const { log } = await openLedger(flags, authority.domain, terminal);
   const fileOf = (name: string): string => join(out ?? "", fileNameOf(name).replace(/json$/, "token"));
@@ -64,6 +92,7 @@ export function addToken(program: Command, terminal: Terminal): void {
     .option("--expires-in <time>", "of the token (default: 7d)", duration())
     .option("--out <folder>", "write a .token file for each name, and print none")
     .option("--overwrite", "replace those files; the tokens in them stay good")
+    .option("--cancel", "void the names' unused tokens, and make none")
     .option("--json", "print JSON");
   addListOptions(addGrantOptions(command))
     .addHelpText("after", EXAMPLES)

@@ -48,7 +48,7 @@ export async function startGateway(
       {
         ...keys,
         ...portOptions(flags),
-        ...{ udp: portOf(flags.udpPort) },
+        udp: portOf(flags.udpPort),
         webTransport: portOf(flags.webtransportPort),
         alpn: flags.mqtt === undefined ? flags.alpn : ["mqtt"],
         store: redis ?? store,
