@@ -9,6 +9,8 @@ import {
   gatewayKey,
   sensorKey,
   startGateway,
+  startManualGateway,
+  startProxy,
   storeWithTicket,
 } from "../support/fixtures.js";
 
@@ -62,6 +64,52 @@ describe("at the end of an epoch", () => {
       expect(states).toEqual(["connecting", "connected", "connecting", "connected"]);
     },
   );
+});
+
+describe("when it is the gateway that ends the epoch", () => {
+  test("a client with no clock loses none of the messages in flight, nor their replies", async () => {
+    const now = movableClock();
+    const gateway = await startGateway({ now, ...quiet });
+    const slow = await startProxy(gateway.url, (chunk, _, forward) => setTimeout(forward, 20, chunk));
+    const client = createClient(slow.url, {
+      credential: sensorKey,
+      peer: "gateway",
+      clock: "untrusted",
+      store: new MemoryStore(),
+    });
+    onTestFinished(() => client.close());
+    await expect.poll(() => gateway.connections.size).toBe(1);
+    now.enterNextEpoch(300_000);
+    const sent = [];
+    while (slow.sessions.length < 2) {
+      sent.push(`${sent.length}`);
+      client.send(sent.at(-1));
+      await new Promise((resolve) => setTimeout(resolve, 5));
+    }
+    for (const data of sent) {
+      expect((await client.receive()).data).toBe(data);
+    }
+  });
+
+  test("a stream that is still being written ends with an error on both sides", async () => {
+    const now = movableClock();
+    const gateway = await startManualGateway({ now, ...quiet });
+    const connection = await dial(gateway.url, { clock: "untrusted" });
+    await connection.writable.getWriter().write("the first half");
+    const served = await gateway.next();
+    now.enterNextEpoch(300_000);
+    expect((await connection.closed).error.message).toContain("The epoch ended before the stream did");
+    expect((await served.closed).error).toBeDefined();
+  });
+
+  test("a byte stream is closed without asking", async () => {
+    const now = movableClock();
+    const gateway = await startGateway({ now, alpn: "x", ...quiet });
+    const connection = await dial(gateway.url, { alpn: "x", clock: "untrusted" });
+    await connection.confirmed;
+    now.enterNextEpoch(300_000);
+    expect((await connection.closed).error).toBeUndefined();
+  });
 });
 
 describe("reload", () => {

@@ -9,17 +9,23 @@ export interface CloseOptions {
   reason?: string | undefined;
 }
 
-export type Control = { type: "ping"; pong: Uint8Array } | { type: "close"; code: number; reason: string };
+export type Control =
+  { type: "ping"; pong: Uint8Array } | { type: "close"; code: number; reason: string } | { type: "leave" };
 
 const PING = 1;
 const PONG = 2;
 const CLOSE = 3;
+const LEAVE = 4;
 const NORMAL_CLOSE = 1000;
 export const GOING_AWAY = 1001;
 const MAX_REASON_SIZE = 1024;
 
 export function encodePing(): Uint8Array {
   return Uint8Array.of(PING);
+}
+
+export function encodeLeave(): Uint8Array {
+  return Uint8Array.of(LEAVE);
 }
 
 /** Undefined when there is nothing to say. */
@@ -55,5 +61,5 @@ export function decodeControl(bytes: Uint8Array): Control | undefined {
   if (type === CLOSE && high !== undefined && low !== undefined) {
     return { type: "close", code: (high << 8) | low, reason: new TextDecoder().decode(bytes.subarray(3)) };
   }
-  return undefined;
+  return type === LEAVE ? { type: "leave" } : undefined;
 }

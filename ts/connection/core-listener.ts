@@ -10,7 +10,7 @@ import { Tracer } from "./trace.js";
 
 /** News from the core that the Endpoint must act on before an application sees it. */
 export type CoreNews =
-  | Exclude<EndpointEvent, { type: "message" | "close" | "error" }>
+  | Exclude<EndpointEvent, { type: "message" | "close" | "leave" | "error" }>
   | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
   | { readonly type: "doubt"; readonly fault: number }
   | { readonly type: "peer-closed" };

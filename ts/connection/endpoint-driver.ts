@@ -337,6 +337,8 @@ export class Driver {
       const control = decodeControl(bytes);
       if (control?.type === "close") {
         this.#peerClose = control;
+      } else if (control?.type === "leave" && this.role === "client") {
+        this.#events.push(control);
       } else if (control?.type === "ping" && alive && this.canSend) {
         this.sendControl(control.pong.subarray(0, this.datagrams && this.core.number("message-limit")));
       }

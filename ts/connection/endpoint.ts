@@ -3,7 +3,7 @@ import { loadCertificates, loadEngine } from "../engine/load.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { type Bytes, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
-import { type CloseOptions, encodeClose, encodePing } from "./control.js";
+import { type CloseOptions, encodeClose, encodeLeave, encodePing } from "./control.js";
 import { type DatagramRoute, type DatagramState, routeOf, type SentDatagram } from "./endpoint-datagram.js";
 import { Driver } from "./endpoint-driver.js";
 import { checkState } from "./endpoint-errors.js";
@@ -198,6 +198,11 @@ export class Endpoint {
     }
     checkState(!this.isStream, "A byte stream has no pings.");
     this.#driver.sendControl(encodePing());
+  }
+
+  /** @internal Gives a client the `leave` event. Not on a byte stream. */
+  askToLeave(): void {
+    this.#driver.sendControl(encodeLeave());
   }
 
   /** Replaces the sending key, and asks the peer to replace its own unless `askPeer` is false. */

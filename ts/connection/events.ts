@@ -54,6 +54,8 @@ export type EndpointEvent =
   /** A client was accepted; a server has the client's Finished. */
   | { readonly type: "confirmed" }
   | { readonly type: "message"; readonly message: Message }
+  /** On a client: the gateway asks it to close and connect again, because its keys are no longer accepted. */
+  | { readonly type: "leave" }
   /** The peer's close_notify. */
   | { readonly type: "close"; readonly code: number | undefined; readonly reason: string | undefined }
   /** The last event. The output may still hold an alert. */

@@ -70,6 +70,7 @@ export class Link {
   #running = false;
   #isOpen = false;
   #wantedClose: CloseOptions | undefined;
+  #isEndingEpoch = false;
   #closedHere = false;
   #closedThere: CloseInfo | undefined;
   #ended = false;
@@ -193,11 +194,36 @@ export class Link {
     }
   }
 
-  /** Closes in good order, but within a time that the peer cannot prolong. */
+  /**
+   * Closes in good order, but within a time that the peer cannot prolong. A gateway has the client close first,
+   * since it could not answer what crossed its own close.
+   */
   endEpoch(): void {
-    const late = retryable("timeout", "The epoch has ended, and the peer did not close in time.");
-    this.closeSoon(EPOCH_ENDED);
-    within(this.#settings.closeTimeoutMs, this.closed.promise, "background").catch(() => this.abort(late));
+    const { endpoint } = this;
+    const after = (ms: number, action: () => void): unknown =>
+      within(ms, this.closed.promise, "background").catch(action);
+    const close = (): void => {
+      if (this.hasWriter && endpoint.canSend) {
+        // A close would tell the peer that the stream was whole.
+        this.abort(retryable("connection-lost", "The epoch ended before the stream did. Connect again."));
+      } else {
+        this.closeSoon(EPOCH_ENDED);
+      }
+    };
+    if (this.#isEndingEpoch) {
+      return;
+    }
+    this.#isEndingEpoch = true;
+    after(this.#settings.closeTimeoutMs, () =>
+      this.abort(retryable("timeout", "The epoch has ended, and the peer did not close in time.")),
+    );
+    if (endpoint.role === "server" && !endpoint.isStream && endpoint.canSend) {
+      endpoint.askToLeave();
+      after(this.#settings.closeTimeoutMs / 2, close);
+      this.run();
+    } else {
+      close();
+    }
   }
 
   abort(error?: ItlsError): void {
@@ -242,6 +268,9 @@ export class Link {
         break;
       case "close":
         this.#onPeerClose({ code: event.code, reason: event.reason });
+        break;
+      case "leave":
+        this.endEpoch();
         break;
       case "error":
         this.#end(event.error);
