@@ -6,9 +6,12 @@ import { run } from "../lib/process.mjs";
 import { ScriptError, step } from "../lib/report.mjs";
 import { installPackages, packageProgram } from "../toolchain/packages.mjs";
 import { bundle } from "./bundle.mjs";
+import { addCommonJs, addWasmFiles } from "./dist-extras.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
-const { dependencies, peerDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const { dependencies, peerDependencies, exports } = JSON.parse(
+  readFileSync(join(root, "package.json"), "utf8"),
+);
 const BROWSER_ENTRY = "ts/index.ts";
 const ENTRIES = [
   BROWSER_ENTRY,
@@ -53,6 +56,8 @@ export async function buildDist() {
         "--outDir",
         join(draft, "types"),
       ]);
+      addCommonJs(draft, exports);
+      addWasmFiles(draft);
       writeFileSync(
         join(draft, "THIRD-PARTY-NOTICES.txt"),
         await thirdPartyNotices(Object.keys(metafile.inputs)),

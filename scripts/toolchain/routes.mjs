@@ -47,6 +47,13 @@ export const TOOLS = {
     pacman: ["chromium"],
     brew: "--cask google-chrome",
   },
+  firefox: {
+    title: "Firefox",
+    apt: ["firefox-esr | firefox"],
+    dnf: ["firefox"],
+    pacman: ["firefox"],
+    brew: "--cask firefox",
+  },
   openssl: {
     title: "OpenSSL 3",
     conda: [["openssl=3.5"]],

@@ -1,71 +1,22 @@
 // The package as a user gets it: packed, and installed in a project outside the checkout.
-import { execFile } from "node:child_process";
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join, relative } from "node:path";
-import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { packageProgram } from "../../scripts/toolchain/packages.mjs";
+import { run, useProject } from "./project.js";
 
-const NOT_COPIED = [".git", "build", "node_modules"];
-
-let scratch;
-let project;
-let packed;
-
-async function run(program, args, cwd) {
-  // An outer `npm test` exports its own settings, among them the checkout as the project.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_/i.test(name)));
-  try {
-    return (await promisify(execFile)(program, args, { cwd, env, timeout: 100_000 })).stdout;
-  } catch (error) {
-    throw new Error(`${error.message}\n${error.stdout}`);
-  }
-}
-
-const runScript = async (name) => JSON.parse(await run(process.execPath, [name], project));
+const installed = useProject();
+const { project } = installed;
+const runScript = async (name, ...flags) =>
+  JSON.parse(await run(process.execPath, [...flags, name], project));
 const readInstalled = (path) => readFileSync(join(project, "node_modules/itls", path), "utf8");
-
-/** Packs a copy whose build does nothing, because npm 10 runs `prepare` even under --ignore-scripts. */
-async function pack() {
-  const copy = join(scratch, "checkout");
-  cpSync(root, copy, { recursive: true, filter: (path) => !NOT_COPIED.includes(relative(root, path)) });
-  writeFileSync(join(copy, "scripts/build.mjs"), "");
-  const [report] = JSON.parse(await run("npm", ["pack", "--json", "--pack-destination", scratch], copy));
-  rmSync(copy, { recursive: true });
-  return report;
-}
-
-/** Scripts are left on, so an install that needs a build fails. */
-async function install(tarball) {
-  // The declared dependencies and theirs, and only those, come from the checkout. That spares the test a registry.
-  const { packages } = JSON.parse(readFileSync(join(root, "package-lock.json"), "utf8"));
-  for (const [path, { dev, devOptional }] of Object.entries(packages)) {
-    if (path !== "" && !dev && !devOptional)
-      cpSync(join(root, path), join(project, path), { recursive: true });
-  }
-  cpSync(new URL("consumer", import.meta.url), project, { recursive: true });
-  writeFileSync(join(project, "package.json"), JSON.stringify({ private: true }));
-  const options = ["--offline", "--no-audit", "--no-fund", "--ignore-scripts=false"];
-  await run("npm", ["install", ...options, "--cache", join(scratch, "cache"), tarball], project);
-}
-
-beforeAll(async () => {
-  scratch = mkdtempSync(join(tmpdir(), "itls package-"));
-  project = join(scratch, "project");
-  mkdirSync(project);
-  packed = await pack();
-  await install(join(scratch, packed.filename));
-}, 200_000);
-
-afterAll(() => rmSync(scratch, { recursive: true, force: true }));
 
 describe("the tarball", { timeout: 60_000 }, () => {
   test("holds the built package and its docs, and no source or test", () => {
-    const paths = packed.files.map(({ path }) => path);
+    const paths = installed.packed.files.map(({ path }) => path);
     const expected =
-      /^(package\.json|README\.md|LICENSE|docs\/.+\.(md|png|svg)|dist\/(.+\.js|types\/.+\.d\.ts|THIRD-PARTY-NOTICES\.txt))$/;
+      /^(package\.json|README\.md|LICENSE|docs\/.+\.(md|png|svg)|dist\/(.+\.js|(cjs\/)?types\/.+\.d\.ts|cjs\/package\.json|[\w-]+\.wasm|THIRD-PARTY-NOTICES\.txt))$/;
     expect(paths.filter((path) => !expected.test(path) || /\btest\b/.test(path))).toEqual([]);
     expect(paths).toEqual(expect.arrayContaining(["dist/index.js", "dist/node.js", "dist/types/index.d.ts"]));
   });
@@ -85,6 +36,41 @@ describe("the tarball", { timeout: 60_000 }, () => {
       { ...common, handshake: { mode: "full", earlyData: "none", earlyDataReason: "no-ticket", ...choices } },
       { ...common, handshake: { mode: "ticket", earlyData: "accepted", ...choices } },
     ]);
+  });
+
+  test("runs from CommonJS, on the same engine as ES modules", async () => {
+    expect(await runScript("api.cjs")).toEqual({ data: "21.5 C", isSameClass: true });
+  });
+
+  test("takes a precompiled module and then compiles nothing, but refuses another build's", async () => {
+    expect(await runScript("precompiled.mjs")).toEqual({
+      notOurs: expect.stringContaining("a .wasm file of this package"),
+      otherBuild: expect.stringContaining("another build"),
+      data: "21.5 C",
+    });
+  });
+
+  test("has a browser entry that server-side rendering can import", async () => {
+    expect(await runScript("render.mjs", "--conditions=browser")).toEqual({
+      connect: "function",
+      listen: "undefined",
+    });
+  });
+
+  test("passes publint", async () => {
+    const tarball = join(project, "..", installed.packed.filename);
+    expect(await run(packageProgram("publint"), ["run", "--strict", tarball], project)).toContain("All good");
+  });
+
+  test("passes are-the-types-wrong", async () => {
+    const args = [
+      join(project, "..", installed.packed.filename),
+      "--no-definitely-typed",
+      "--exclude-entrypoints",
+      "itls.wasm",
+      "itls-certificates.wasm",
+    ];
+    expect(await run(packageProgram("attw"), args, project)).toContain("No problems found");
   });
 
   test("has every entry, and without an optional package says what to install", async () => {

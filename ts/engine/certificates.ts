@@ -18,7 +18,7 @@ import {
   wipeParts,
 } from "./certificates-pem.js";
 import type { Random } from "./engine.js";
-import { loadEmbedded } from "./inflate.js";
+import { loadModule } from "./precompiled.js";
 
 export type { Pem };
 
@@ -293,7 +293,7 @@ let loading: Promise<CertificateModule> | undefined;
 
 /** Loads the module on the first call. */
 export function loadCertificateModule(): Promise<CertificateModule> {
-  loading ??= loadEmbedded("certificate", gzippedModule, instantiate).then(
+  loading ??= loadModule("certificate", gzippedModule, instantiate).then(
     (exports) => new CertificateModule(exports),
     (error) => {
       loading = undefined;

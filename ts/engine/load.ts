@@ -2,7 +2,7 @@ import { ItlsError } from "../errors.js";
 import type { CertificateModule } from "./certificates.js";
 import { gzippedModule } from "./embedded.js";
 import { Engine } from "./engine.js";
-import { loadEmbedded } from "./inflate.js";
+import { loadModule } from "./precompiled.js";
 
 let loading: Promise<Engine> | undefined;
 let engine: Engine | undefined;
@@ -10,7 +10,7 @@ let certificates: CertificateModule | undefined;
 
 /** Loads the module on the first call. */
 export async function loadEngine(): Promise<Engine> {
-  loading ??= loadEmbedded("iTLS", gzippedModule, Engine.instantiate).catch((error) => {
+  loading ??= loadModule("iTLS", gzippedModule, Engine.instantiate).catch((error) => {
     loading = undefined;
     throw error;
   });

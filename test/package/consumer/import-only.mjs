@@ -47,6 +47,8 @@ process.once("beforeExit", async () => {
       .filter((name) => !processEvents.has(name))
       .map(String),
   };
+  // From here, only a timer or the like makes Node wait for the compiler again.
+  await new Promise((resolve) => setTimeout(resolve));
   await Authority.create({ domain: "plant.example" });
   console.log(JSON.stringify({ atImport, compiledAtFirstCall: compiled }));
 });
