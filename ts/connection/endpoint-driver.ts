@@ -30,6 +30,7 @@ export class Driver {
   #early: Settings["early"];
   facts: Facts | undefined;
   error: ItlsError | undefined;
+  readonly #isClient: boolean;
   #peerClose: { code: number; reason: string } | undefined;
   pause: Pause["question"] | undefined;
   open = false;
@@ -37,6 +38,7 @@ export class Driver {
   #closedThere = false;
 
   constructor(settings: Settings) {
+    this.#isClient = settings.role === "client";
     this.#maxMessageSize = settings.maxMessageSize;
     this.#now = settings.now;
     this.#early = settings.early;
@@ -337,7 +339,7 @@ export class Driver {
       const control = decodeControl(bytes);
       if (control?.type === "close") {
         this.#peerClose = control;
-      } else if (control?.type === "leave" && this.role === "client") {
+      } else if (control?.type === "leave" && this.#isClient) {
         this.#events.push(control);
       } else if (control?.type === "ping" && alive && this.canSend) {
         this.sendControl(control.pong.subarray(0, this.datagrams && this.core.number("message-limit")));
