@@ -171,18 +171,19 @@ test("a handshake that began before a secret was found compromised gets nothing"
   const plant = await startPlant({ tcp: { port: 0 } });
   const { id, key } = readToken(await plant.token("newcomer"));
   const credential = await plant.enrol("sensor-17");
-  // Each passes its hello on at once, and the rest when the gate opens.
+  // Each passes its hello on at once, and the rest in one piece when the gate opens.
   const gate = deferred();
   const slowStream = () => {
     const socket = createConnection(Number(new URL(plant.service.urls[1]).port), "127.0.0.1").on(
       "error",
       () => {},
     );
-    const write = (chunk) =>
-      (socket.bytesWritten === 0 ? Promise.resolve() : gate.promise).then(() => socket.write(chunk));
+    const held = [];
+    const write = (chunk) => (socket.bytesWritten === 0 ? socket.write(chunk) : held.push(chunk));
+    gate.promise.then(() => socket.write(Buffer.concat(held)));
     return {
       readable: Readable.toWeb(socket),
-      writable: new WritableStream({ write, close: () => socket.end() }),
+      writable: new WritableStream({ write }),
     };
   };
   const connections = [
@@ -194,7 +195,7 @@ test("a handshake that began before a secret was found compromised gets nothing"
   gate.resolve();
   for (const connection of connections) {
     expect(await connection.receive().then((message) => message.text(), String)).not.toContain("credential");
-    await connection.closed;
+    connection.abort();
   }
   expect((await plant.events()).filter(({ event }) => /enrol|renew/.test(event))).toHaveLength(1);
 });
