@@ -9,6 +9,7 @@ const encoder = /* @__PURE__ */ new TextEncoder();
 const decoder = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
+const MAX_ARGUMENTS = 4096;
 
 /** Refuses half a surrogate pair, which TextEncoder would silently replace. */
 export function toUtf8(text: string, what: string): Bytes {
@@ -51,7 +52,10 @@ export function equalBytes(a: Uint8Array | undefined, b: Uint8Array | undefined)
 }
 
 export function toBase64Url(bytes: Uint8Array): string {
-  const binary = Array.from(bytes, (byte) => String.fromCharCode(byte)).join("");
+  let binary = "";
+  for (let at = 0; at < bytes.length; at += MAX_ARGUMENTS) {
+    binary += Reflect.apply(String.fromCharCode, undefined, bytes.subarray(at, at + MAX_ARGUMENTS));
+  }
   return btoa(binary).replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "");
 }
 
