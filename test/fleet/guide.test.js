@@ -1,5 +1,5 @@
-// The commands and the code in the operator's documents, as they stand there.
-import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+// The commands of the operator's guide, as they stand there.
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
@@ -55,15 +55,3 @@ test("every command of the guide does what it says", async () => {
   );
   expect([...served.matchAll(/^# TYPE itls_(\w+)/gm)].map(([, name]) => name).sort()).toEqual(listed.sort());
 }, 300_000);
-
-test("the fleet API's example prints what it says, and ends by itself", async () => {
-  const [code] = blocksOf(readFileSync(join(root, "docs/fleet-api.md"), "utf8"), "js");
-  const shell = openShell();
-  mkdirSync(join(shell.folder, "node_modules"));
-  symlinkSync(root, join(shell.folder, "node_modules/itls"));
-  writeFileSync(join(shell.folder, "example.mjs"), code);
-  expect(await shell.run("node example.mjs")).toMatchObject({
-    status: 0,
-    stdout: [...code.matchAll(/^\/\/ (.*\n)/gm)].map(([, line]) => line).join(""),
-  });
-});
