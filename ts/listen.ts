@@ -4,7 +4,12 @@ import { linkSettings } from "./connection/link-options.js";
 import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/settings.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
-import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./gateway/options.js";
+import {
+  DEFAULT_MAX_PENDING_HANDSHAKES,
+  GATEWAY_OPTIONS,
+  type GatewayOptions,
+  type Handler,
+} from "./gateway/options.js";
 import type { Accept, Port } from "./transports/port.js";
 import { requestRules } from "./transports/request-rules.js";
 import { listenTcp } from "./transports/tcp.js";
@@ -119,6 +124,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     const limits = {
       maxMessageSize: options.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE,
       handshakeTimeoutMs: settings.handshakeTimeoutMs,
+      maxPendingHandshakes: options.maxPendingHandshakes ?? DEFAULT_MAX_PENDING_HANDSHAKES,
     };
     if (httpServer !== undefined) {
       this.#ports.push(await borrowHttpServer(httpServer, options, limits, accept));
@@ -136,7 +142,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     }
     if (webTransport !== undefined) {
       portOf(webTransport, "webTransport", ["certificate"]);
-      const rules = { ...settings, request: requestRules(options), accept };
+      const rules = { ...settings, ...limits, request: requestRules(options), accept };
       this.#webTransport = await WebTransportPort.open(host, webTransport, rules);
       this.#ports.push(this.#webTransport);
     }

@@ -111,18 +111,23 @@ class SlidingWindow {
   }
 
   get count(): number {
-    while ((this.#times.first ?? Infinity) <= performance.now() - this.#lengthMs) {
-      this.#times.shift();
-    }
+    this.#forgetOld();
     return this.#times.length;
   }
 
   add(): void {
+    this.#forgetOld();
     this.#times.push(performance.now());
   }
 
   takeBack(): void {
     this.#times.shift();
+  }
+
+  #forgetOld(): void {
+    while ((this.#times.first ?? Infinity) <= performance.now() - this.#lengthMs) {
+      this.#times.shift();
+    }
   }
 }
 

@@ -6,6 +6,7 @@ import { NO_BYTES, toBase64Url } from "../util/bytes.js";
 import { within } from "../util/timer.js";
 import type { ClusterKeys } from "./cluster-keys.js";
 import type { Observe } from "./observation.js";
+import { type QuotaOptions, TicketQuota } from "./quotas.js";
 import { ReplayRecord } from "./replay-record.js";
 
 // A store that hangs must cost a round trip, not the handshake.
@@ -18,6 +19,7 @@ const CLOCK_ERROR_SECONDS = 600;
 export class EarlyDataState {
   readonly #store: Store;
   readonly #replays: ReplayRecord;
+  readonly #quota: TicketQuota;
   readonly #warn: LinkSettings["warn"];
   readonly #observe: Observe;
   #warnedAt = -Infinity;
@@ -27,7 +29,9 @@ export class EarlyDataState {
     { core, now, clockErrorSeconds = 0 }: Settings,
     warn: LinkSettings["warn"],
     observe: Observe,
+    quotas: QuotaOptions = {},
   ) {
+    this.#quota = new TicketQuota(quotas);
     this.#observe = observe;
     this.#store = store;
     this.#warn = warn;
@@ -41,12 +45,25 @@ export class EarlyDataState {
     }
   }
 
-  async keepTicket(id: Uint8Array, state: Uint8Array, lifetimeSeconds: number): Promise<void> {
-    await this.#try(() => this.#store.put(`issued/${toBase64Url(id)}`, state, lifetimeSeconds * 1000));
+  async keepTicket(
+    { id, state, lifetimeSeconds }: { id: Uint8Array; state: Uint8Array; lifetimeSeconds: number },
+    holder: string,
+  ): Promise<void> {
+    const key = `issued/${toBase64Url(id)}`;
+    const displaced = this.#quota.add(key, holder, lifetimeSeconds * 1000);
+    // Taken first, or a full store would also forget another's.
+    await this.#try(() =>
+      Promise.all([
+        displaced && this.#store.take(displaced),
+        this.#store.put(key, state, lifetimeSeconds * 1000),
+      ]),
+    );
   }
 
   takeTicket(id: Uint8Array): Promise<Uint8Array | undefined> {
-    return this.#try(() => this.#store.take(`issued/${toBase64Url(id)}`));
+    const key = `issued/${toBase64Url(id)}`;
+    this.#quota.remove(key);
+    return this.#try(() => this.#store.take(key));
   }
 
   async isNewFlight(share: Uint8Array, time: number): Promise<boolean> {

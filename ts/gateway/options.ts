@@ -6,6 +6,7 @@ import type { Psk } from "../connection/psk.js";
 import type { RevocationSource } from "../keys/revocation-feed.js";
 import type { PuzzleOptions } from "./admission.js";
 import type { Observe } from "./observation.js";
+import { QUOTA_OPTIONS, type QuotaOptions } from "./quotas.js";
 
 export interface AuthorizeInfo {
   readonly remoteAddress: string | undefined;
@@ -20,7 +21,7 @@ export interface ErrorInfo {
   readonly source: "connection" | "authorize" | "psk" | "handler";
 }
 
-export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions, LinkOptions {
+export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions, LinkOptions, QuotaOptions {
   /**
    * Runs before anything of the peer's is delivered. Its result becomes `connection.context`; `false` or a
    * throw refuses. Without it, every peer that completes a handshake is let in.
@@ -45,9 +46,12 @@ export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions
 /** The connection stays open when it returns, and is aborted if it throws. */
 export type Handler<Context = unknown> = (connection: Connection<Context>) => unknown;
 
+export const DEFAULT_MAX_PENDING_HANDSHAKES = 10_000;
+
 export const GATEWAY_OPTIONS = [
   ...SERVER_PROTOCOL_OPTIONS,
   ...LINK_OPTIONS,
+  ...QUOTA_OPTIONS,
   "authorize",
   "onError",
   "revocations",

@@ -1,4 +1,5 @@
 import { toBase64Url } from "../util/bytes.js";
+import { type QuotaOptions, SpendingQuota } from "./quotas.js";
 
 interface Entry {
   readonly count: number;
@@ -18,8 +19,17 @@ const SWEEP_INTERVAL_MS = 10_000;
  * a puzzle's solution. It is in this process, like the sealing keys that make them valid, so both are lost together.
  */
 export class SpentRecord {
+  readonly quota: SpendingQuota;
   // The three have ids of different lengths, and are kept apart so that none can crowd out another.
   readonly #ledgers = new Map<number, Ledger>();
+
+  constructor(quotas: QuotaOptions = {}) {
+    this.quota = new SpendingQuota(quotas);
+  }
+
+  has(id: Uint8Array): boolean {
+    return this.#ledger(id.length, performance.now()).entries.has(toBase64Url(id));
+  }
 
   /** False if it was spent before, or if there is no room to remember it. */
   spend(id: Uint8Array, count: number, lifetimeSeconds: number): boolean {

@@ -15,6 +15,7 @@ import type { EarlyDataState } from "./early-data.js";
 import type { Identity } from "./identity.js";
 import type { Observe } from "./observation.js";
 import type { ErrorInfo, GatewayOptions, Handler } from "./options.js";
+import { holderOf } from "./quotas.js";
 import type { SpentRecord } from "./spent-record.js";
 
 /** What all of a gateway's connections share. */
@@ -65,6 +66,7 @@ export class Visit<Context> implements Policy {
   readonly #generation: string | undefined;
   readonly #acceptedAt = performance.now();
   #context: Context | undefined;
+  #peer: Peer | undefined;
   #demanded = 0;
 
   constructor(
@@ -80,7 +82,7 @@ export class Visit<Context> implements Policy {
 
   async keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
     if (event.type === "ticket") {
-      await this.#premises.earlyData.keepTicket(event.id, event.state, event.lifetimeSeconds);
+      await this.#premises.earlyData.keepTicket(event, holderOf(this.#peer));
     }
   }
 
@@ -147,6 +149,7 @@ export class Visit<Context> implements Policy {
   async #authorize(endpoint: Endpoint): Promise<void> {
     const { authorize, revocations } = this.#premises;
     const { mode } = endpoint.handshake as HandshakeInfo;
+    this.#peer = endpoint.peer;
     if (endpoint.keys !== undefined) {
       // If it throws, so does this, and the handshake ends with its error.
       await revocations.loaded();

@@ -3,6 +3,7 @@
 import type { Carrier, WebStreamPair } from "../connection/carrier.js";
 import { ignore } from "../util/async.js";
 import { Timer } from "../util/timer.js";
+import { Lobby, type LobbyLimits } from "./lobby.js";
 import type { ServerSession } from "./node-webtransport.js";
 import { type Accept, plainAddress } from "./port.js";
 import type { RequestRules } from "./request-rules.js";
@@ -10,9 +11,8 @@ import { WebStreamsCarrier } from "./web-streams.js";
 import { closeSession, datagramWriter, FORBIDDEN, NOT_FOUND, SessionCarrier } from "./webtransport.js";
 import { SessionDatagrams } from "./webtransport-datagrams.js";
 
-export interface SessionRules {
+export interface SessionRules extends LobbyLimits {
   readonly request: RequestRules;
-  readonly handshakeTimeoutMs: number;
   readonly accept: Accept;
 }
 
@@ -35,14 +35,15 @@ class Guest {
   readonly #session: ServerSession;
   readonly #accept: Accept;
   readonly #datagramWriter: WritableStreamDefaultWriter<Uint8Array>;
-  readonly #patience = new Timer("background");
+  readonly #lobby: Lobby<Guest>;
   #isDismissed = false;
 
-  constructor(session: ServerSession, { accept, handshakeTimeoutMs }: SessionRules) {
+  constructor(session: ServerSession, accept: Accept, lobby: Lobby<Guest>) {
     this.#session = session;
     this.#accept = accept;
     this.#datagramWriter = datagramWriter(session);
-    this.#patience.set(handshakeTimeoutMs, () => this.dismiss());
+    this.#lobby = lobby;
+    lobby.enter(this);
     each(session.incomingBidirectionalStreams, (stream) => this.#onStream(stream));
     each(session.incomingUnidirectionalStreams, (stream) => stream.cancel().catch(ignore));
     this.#awaitDatagram().catch(ignore);
@@ -54,7 +55,7 @@ class Guest {
 
   /** Ends the session, unless it carries a connection. */
   dismiss(info?: { closeCode: number; reason: string }): void {
-    this.#patience.clear();
+    this.#lobby.leave(this);
     if (this.carrier === undefined) {
       this.#isDismissed = true;
       closeSession(this.#session, info);
@@ -83,7 +84,7 @@ class Guest {
   }
 
   #serve(inner: Carrier): void {
-    this.#patience.clear();
+    this.#lobby.leave(this);
     this.carrier = new SessionCarrier(this.#session, inner);
     this.#accept(this.carrier, plainAddress(this.#session.remoteAddress));
   }
@@ -92,11 +93,13 @@ class Guest {
 export class Sessions {
   readonly #rules: SessionRules;
   readonly #guests = new Set<Guest>();
+  readonly #lobby: Lobby<Guest>;
   readonly #keepAlive = new Timer("background");
   #isEnding = false;
 
   constructor(incoming: ReadableStream<ServerSession>, rules: SessionRules) {
     this.#rules = rules;
+    this.#lobby = new Lobby(rules, (guest) => guest.dismiss());
     this.#keepAllAlive();
     each(incoming, (session) => this.#greet(session)).then(() => this.#keepAlive.clear());
   }
@@ -115,8 +118,8 @@ export class Sessions {
 
   // The library's own check of origins would also turn away devices, which send none.
   #greet(session: ServerSession): void {
-    const { request } = this.#rules;
-    const guest = new Guest(session, this.#rules);
+    const { request, accept } = this.#rules;
+    const guest = new Guest(session, accept, this.#lobby);
     const forget = (): void => {
       this.#guests.delete(guest);
       guest.dismiss();
