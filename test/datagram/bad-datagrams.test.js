@@ -170,7 +170,9 @@ describe("from a peer that holds the keys", () => {
   function sendToClient(...contents) {
     const link = scene({ client: { keyLog: true, trace: true } }).run();
     const keys = applicationKeys(link, "server");
-    contents.forEach(([type, content], at) => link.client.receive(keys.seal(type, content, 50 + at)));
+    for (const [at, [type, content]] of contents.entries()) {
+      link.client.receive(keys.seal(type, content, 50 + at));
+    }
     link.server.destroy();
     return link.run();
   }

@@ -1,4 +1,4 @@
-// The three strategies in the emulator. scripts/check-datagrams.mjs prints their figures.
+// The three strategies in the emulator.
 import { expect, onTestFinished, test, vi } from "vitest";
 import { castFor } from "../../ts/lab/contenders.js";
 import { runDatagramHandshake } from "../../ts/lab/datagram-run.js";
@@ -72,6 +72,14 @@ test("a client does not repeat its hello while the reply trickles in", () => {
     true,
     0,
   ]);
+});
+
+test("a long flight on a thin link is not sent many times over", async () => {
+  const certificates = await castFor("tls-rsa", {});
+  const link = scene({ ...certificates, mtu: 194, bitsPerSecond: 5470 }).run();
+  const repeated = link.sent.filter(({ isRetransmission }) => isRetransmission);
+  expect(link.isConfirmed()).toBe(true);
+  expect(repeated.length).toBeLessThan(link.sent.filter(({ pieces }) => pieces !== 0).length / 2);
 });
 
 test("a server whose work has to queue says so", () => {

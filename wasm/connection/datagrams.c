@@ -46,7 +46,7 @@ static itls_fault save(itls_connection *connection) {
 
 static itls_fault go_back(itls_connection *connection) {
   checkpoint *saved = connection->before_hello;
-  saved->tried.size = 0;
+  wipe(&saved->tried, sizeof saved->tried);
   datagram_forget_hello(connection->datagrams);
   release_state(connection->hs, &connection->settled);
   return copy_state(connection->hs, &connection->settled, &saved->hs, &saved->settled);

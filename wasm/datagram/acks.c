@@ -3,7 +3,7 @@
 
 #include "datagram/parts.h"
 
-enum { MAX_ACKS_SIZE = 64 * RECORD_NUMBER_SIZE };
+enum { MAX_ACKS_SIZE = 64 * RECORD_NUMBER_SIZE, MOST_KEPT_SIZE = 4 * RECORD_NUMBER_SIZE };
 
 itls_fault note_for_ack(datagram *self, record_number number) {
   buffer *acks = &self->acks;
@@ -41,7 +41,7 @@ itls_fault send_ack(datagram *self) {
     span_copy(content + 2, part);
     TRY(add_record(self, epoch, ACK, (span){content, 2 + part.size}));
   } while (rest.size > 0);
-  if (self->established || self->acks.size > min_size(room, MAX_ACKS_SIZE / 2)) {
+  if (self->established || self->acks.size > min_size(room, MOST_KEPT_SIZE)) {
     buffer_free(&self->acks);
   }
   return ends_with_empty_record ? datagram_write(self, NO_BYTES, NO_BYTES) : ITLS_OK;
@@ -79,7 +79,7 @@ itls_fault on_ack(datagram *self, uint64_t epoch, span content) {
   // A peer that has the whole hello and still no keys is working on them.
   bool peer_works = epoch == 0 && hello_seems_received(self);
   self->news.peer_works |= peer_works && is_news;
-  self->news.loss |= !peer_works;
+  self->news.loss |= !peer_works && !(is_news && may_be_queued(self));
   bool accepted = awaited_acceptance && (self->pieces == NULL || self->pieces->epoch > ITLS_LEVEL_HANDSHAKE);
   return accepted ? self->sink->on_accepted(self->receiver) : ITLS_OK;
 }

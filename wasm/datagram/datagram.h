@@ -22,13 +22,20 @@ typedef struct {
   bool (*is_paused)(const void *receiver);
 } datagram_sink;
 
+enum { REMEMBERED = 4 };
+
+typedef struct {
+  uint64_t sequence;
+  uint32_t turn; // among all transmissions of pieces
+} transmission;
+
 // One record's worth of handshake fragments, kept until it is acknowledged.
 typedef struct piece piece;
 struct piece {
   piece *next;
   buffer content;
   uint64_t epoch;
-  uint64_t sent_as[4]; // the sequence numbers of its last transmissions
+  transmission recent[REMEMBERED];
   uint32_t transmissions;
   uint32_t mark; // its bit in an OUTPUT event
   bool is_due;
@@ -49,6 +56,7 @@ typedef struct {
   bool fragment;     // of the peer's flight
   bool answer;       // some of this side's flight has arrived
   bool loss;         // and some seems not to have
+  bool was_hasty;    // it was still on its way when it was sent again
   bool peer_works;   // the peer has the whole hello, and has not replied yet
   bool ack_is_due;   // at once
   bool fresh_flight; // this side has begun one, or its close
@@ -88,6 +96,12 @@ typedef struct {
   uint64_t plaintext_sequence;
   record_number newest; // of the authentic records; its epoch is 0 until the peer has used handshake keys
   bool established;
+  bool says_no_ticket;
+  bool read_closed;
+  close_stage close;
+  buffer farewell; // data that goes with each close_notify
+  update_wish update;
+  bool update_is_sent;
 
   buffer outgoing; // the datagram being filled
   uint32_t outgoing_marks;
@@ -96,8 +110,10 @@ typedef struct {
   buffer early;    // a client's early record, to go with its hello again
   piece *pieces;
   uint32_t piece_count;
-  size_t planned; // how much of their last datagram the unsent pieces will fill
+  uint32_t turns;
+  uint32_t latest_acked_turn;
   uint32_t send_seq;
+  size_t planned;  // how much of their last datagram the unsent pieces will fill
   bool owes_reply; // the next message begins a flight
 
   partial_message hello;
@@ -109,13 +125,6 @@ typedef struct {
   uint32_t early_data_left;
   uint32_t refusals; // in plaintext, one at most for each transmission
   bool was_refused;  // since the last transmission
-
-  update_wish update;
-  bool update_is_sent;
-  bool says_no_ticket;
-  close_stage close;
-  buffer farewell; // data that goes with each close_notify
-  bool read_closed;
 
   happenings news;
   timers time;

@@ -3,6 +3,8 @@
 
 // A smaller fragment is not worth its headers, and waits for the next datagram.
 enum { LEAST_FRAGMENT = 8 };
+// In pieces. The last is from RFC 9147, section 5.8.3.
+enum { SHORT_FLIGHT = 4, PROBES = 2, MOST_AT_ONCE = 10 };
 
 static void drop_piece(piece **link) {
   piece *gone = *link;
@@ -85,8 +87,6 @@ itls_fault queue_message(datagram *self, span message) {
   return ITLS_OK;
 }
 
-enum { REMEMBERED = sizeof((piece){0}.sent_as) / sizeof(uint64_t) };
-
 itls_fault send_due_pieces(datagram *self) {
   bool repeats_hello = false;
   for (piece *at = self->pieces; at != NULL; at = at->next) {
@@ -100,7 +100,7 @@ itls_fault send_due_pieces(datagram *self) {
     uint64_t next =
         at->epoch == 0 ? self->plaintext_sequence : self->write[at->epoch % EPOCH_SLOTS]->keys.sequence;
     bool repeats = at->transmissions > 0;
-    at->sent_as[at->transmissions++ % REMEMBERED] = next - 1;
+    at->recent[at->transmissions++ % REMEMBERED] = (transmission){next - 1, ++self->turns};
     at->is_due = false;
     self->outgoing_marks |= at->mark;
     self->outgoing_repeats |= repeats;
@@ -119,21 +119,47 @@ void presume_hello_received(datagram *self, bool received) {
   }
 }
 
-bool make_pieces_due(datagram *self) {
-  bool any = false;
-  for (piece *at = self->pieces; at != NULL; at = at->next) {
-    at->is_due = !at->seems_received;
-    any |= at->is_due;
+static uint32_t last_turn(const piece *at) {
+  return at->transmissions == 0 ? UINT32_MAX : at->recent[(at->transmissions - 1) % REMEMBERED].turn;
+}
+
+static size_t count_missing(const datagram *self, uint32_t before_turn) {
+  size_t count = 0;
+  for (const piece *at = self->pieces; at != NULL; at = at->next) {
+    count += !at->seems_received && last_turn(at) < before_turn;
   }
-  return any;
+  return count;
+}
+
+static bool is_long(const datagram *self) { return count_missing(self, UINT32_MAX) > SHORT_FLIGHT; }
+
+bool may_be_queued(const datagram *self) {
+  return is_long(self) && count_missing(self, self->latest_acked_turn) == 0;
+}
+
+// A long flight may still be in a slow link's queue, and sending it all again would only lengthen that. So it
+// repeats what a later piece has overtaken, or else its oldest pieces, whose ACK then tells about the rest.
+bool make_pieces_due(datagram *self) {
+  bool probes = may_be_queued(self);
+  uint32_t before_turn = is_long(self) && !probes ? self->latest_acked_turn : UINT32_MAX;
+  size_t most = probes ? PROBES : MOST_AT_ONCE;
+  for (piece *at = self->pieces; at != NULL; at = at->next) {
+    at->is_due |=
+        !at->seems_received && last_turn(at) < before_turn && count_missing(self, last_turn(at)) < most;
+  }
+  return count_missing(self, UINT32_MAX) > 0;
 }
 
 bool acknowledge_piece(datagram *self, record_number number, bool is_authentic) {
   for (piece **link = &self->pieces; *link != NULL; link = &(*link)->next) {
     piece *at = *link;
     for (size_t i = 0; at->epoch == number.epoch && i < min_size(at->transmissions, REMEMBERED); i++) {
-      if (at->sent_as[i] == number.sequence && (is_authentic || !at->seems_received)) {
+      if (at->recent[i].sequence == number.sequence && (is_authentic || !at->seems_received)) {
+        self->news.was_hasty |= is_authentic && at->recent[i].turn != last_turn(at) && is_long(self);
         at->seems_received = true;
+        if (at->recent[i].turn > self->latest_acked_turn) {
+          self->latest_acked_turn = at->recent[i].turn;
+        }
         if (is_authentic) {
           drop_piece(link);
         }

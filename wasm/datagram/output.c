@@ -90,7 +90,11 @@ static itls_fault send_again(datagram *self, span record) {
 }
 
 itls_fault repeat_early_data(datagram *self) {
-  return self->early.size > 0 ? send_again(self, buffer_span(&self->early)) : ITLS_OK;
+  if (self->early.size == 0) {
+    return ITLS_OK;
+  }
+  trace_record(self->ctx, true, ITLS_LEVEL_EARLY, APPLICATION_DATA, self->early.size);
+  return send_again(self, buffer_span(&self->early));
 }
 
 itls_fault release_withheld(datagram *self) {

@@ -44,6 +44,8 @@ bool has_pieces(const datagram *self, uint64_t least_epoch);
 void presume_hello_received(datagram *self, bool received);
 // Returns whether that is news.
 bool acknowledge_piece(datagram *self, record_number number, bool is_authentic);
+// Whether the flight is long, and no ACK has shown any of it to be lost.
+bool may_be_queued(const datagram *self);
 // Returns whether there are any to send again.
 bool make_pieces_due(datagram *self);
 

@@ -151,7 +151,7 @@ static itls_fault keep_fragment(datagram *self, uint64_t epoch, const fragment *
 itls_fault on_fragments(datagram *self, record_number number, span content) {
   REQUIRE(content.size > 0 && number.epoch != ITLS_LEVEL_EARLY, UNEXPECTED_RECORD);
   if (on_client(self) && self->established && number.epoch == ITLS_LEVEL_HANDSHAKE) {
-    self->news.loss = true; // the server has not had the Finished
+    self->news.loss |= !may_be_queued(self); // the server has not had the Finished
     return ITLS_OK;
   }
   if (!on_client(self)) {

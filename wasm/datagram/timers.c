@@ -9,6 +9,7 @@ enum {
   AGGRESSIVE_MS = 100,
   DOUBLING_MS = 1000,
   LONGEST_MS = 60000,
+  LONGEST_HASTY_MS = 3000, // a timer that proves too short grows until it is past this
   LEAST_MARGIN_MS = 100,
   // On a radio, loss seldom means congestion, so the adaptive timer doubles only at every third expiry.
   TRIES_PER_DOUBLING = 3,
@@ -84,6 +85,9 @@ static void take_in_news(datagram *self, int64_t now) {
   const happenings *news = &self->news;
   if (news->answer) {
     measure_round_trip(time, now);
+  }
+  if (news->was_hasty && time->network_ms < LONGEST_HASTY_MS) {
+    time->network_ms += time->network_ms / 2;
   }
   bool is_progress = news->answer || (news->fragment && !self->established);
   if (news->fresh_flight || (adapts(self) && is_progress && is_patient(self, now))) {
