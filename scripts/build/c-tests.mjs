@@ -6,7 +6,7 @@ import { emscripten, nativeCompiler } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 import { link } from "./compile.mjs";
 import { AWS_LC_X509_NATIVE, compileWithLibraries } from "./libraries.mjs";
-import { CERTIFICATES, CORE, cSources, ownUnits } from "./modules.mjs";
+import { CERTIFICATES, CORE, cSources, KERNEL, ownUnits } from "./modules.mjs";
 import { WASM_LINK_FLAGS, wasmFlagsFor } from "./wasm.mjs";
 
 const SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"];
@@ -31,8 +31,9 @@ async function buildProgram(compiler, { files, libraries }, name, flagsFor, link
 async function buildSanitized(program, name) {
   // AWS-LC's main file refers to much that is not compiled, from functions that nothing here calls.
   const dropUnused = process.platform === "darwin" ? "-Wl,-dead_strip" : "-Wl,--gc-sections";
-  const compileFlags = ["-O1", "-g", "-fno-omit-frame-pointer", ...SANITIZERS];
-  await buildProgram(await nativeCompiler(), program, name, () => compileFlags, [...SANITIZERS, dropUnused]);
+  // Most of the tests' time is the kernel's, and its arrays become registers only at -O2.
+  const flagsFor = (file) => [KERNEL.test(file) ? "-O2" : "-O1", "-g", "-fno-omit-frame-pointer", ...SANITIZERS];
+  await buildProgram(await nativeCompiler(), program, name, flagsFor, [...SANITIZERS, dropUnused]);
 }
 
 export function buildNativeTests() {

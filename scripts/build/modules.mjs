@@ -10,6 +10,9 @@ export function cSources(folder, except = []) {
   );
 }
 
+/** The files of our own that are worth optimising for speed. */
+export const KERNEL = /^wasm\/crypto\/(field\/.*|multiply|scalar)\.c$/;
+
 export const CORE = {
   output: "build/itls.wasm",
   embedded: "ts/engine/embedded.js",

@@ -8,16 +8,15 @@ import { emscripten } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 import { link } from "./compile.mjs";
 import { compileWithLibraries } from "./libraries.mjs";
-import { MODULES, ownUnits, PROBE } from "./modules.mjs";
+import { KERNEL, MODULES, ownUnits, PROBE } from "./modules.mjs";
 
 const MIB = 1024 * 1024;
 
-const HOT = /^wasm\/crypto\/(field\/.*|multiply|scalar)\.c$/;
 const VECTORISED = /^wasm\/crypto\/(field\/(limbs|fp12)|multiply|pairing)\.c$/;
 
 export function wasmFlagsFor(file) {
   return [
-    HOT.test(file) ? "-O2" : "-Oz",
+    KERNEL.test(file) ? "-O2" : "-Oz",
     "-fvisibility=hidden",
     ...(VECTORISED.test(file) ? ["-msimd128"] : []),
   ];

@@ -7,10 +7,10 @@
 
 // The kernel's loops have constant bounds. Unrolled, their indices and conditions are constants too, and
 // their arrays live in registers.
-#ifdef __wasm__
+#ifdef __clang__
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #else
-#define UNROLLED
+#define UNROLLED _Pragma("GCC unroll 28")
 #endif
 #define INLINE static inline __attribute__((always_inline))
 
