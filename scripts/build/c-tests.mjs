@@ -32,7 +32,12 @@ async function buildSanitized(program, name) {
   // AWS-LC's main file refers to much that is not compiled, from functions that nothing here calls.
   const dropUnused = process.platform === "darwin" ? "-Wl,-dead_strip" : "-Wl,--gc-sections";
   // Most of the tests' time is the kernel's, and its arrays become registers only at -O2.
-  const flagsFor = (file) => [KERNEL.test(file) ? "-O2" : "-O1", "-g", "-fno-omit-frame-pointer", ...SANITIZERS];
+  const flagsFor = (file) => [
+    KERNEL.test(file) ? "-O2" : "-O1",
+    "-g",
+    "-fno-omit-frame-pointer",
+    ...SANITIZERS,
+  ];
   await buildProgram(await nativeCompiler(), program, name, flagsFor, [...SANITIZERS, dropUnused]);
 }
 

@@ -46,7 +46,6 @@ const AWS_LC_BUILD = {
 // These are by folder of crypto/. When a link reports an undefined symbol of AWS-LC, add the file that defines it.
 
 const INNER_LOOPS = {
-  chacha: "chacha",
   "fipsmodule/aes": "aes_nohw",
   "fipsmodule/curve25519": "curve25519_nohw",
   "fipsmodule/modes": "gcm_nohw",
@@ -79,6 +78,13 @@ const APART = {
 /** AWS-LC for the core. Only what runs for each block is optimised for speed. */
 export const AWS_LC = [
   { ...APART, sources: filesOf(INNER_LOOPS), wasm: ["-O3"] },
+  // The rounds must be unrolled before the loop around them can be vectorised.
+  {
+    ...APART,
+    sources: [],
+    wrapper: "wasm/deps/chacha.c",
+    wasm: ["-O3", "-msimd128", "-mllvm", "-unroll-threshold=3000"],
+  },
   { ...APART, sources: filesOf(AROUND_THEM), wrapper: "wasm/deps/aws-lc.c" },
 ];
 

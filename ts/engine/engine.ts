@@ -37,6 +37,7 @@ export interface Host {
 /** The most bytes that one call takes in. */
 export const SCRATCH_SIZE = 128 * 1024;
 
+const NO_HOST: Host = {};
 const NONCE_SIZE = 12;
 const TAG_SIZE = 16;
 const P256_SCALAR_SIZE = 32;
@@ -86,7 +87,8 @@ export class Engine {
           }),
         event: (_connection: number, event: number, a: number, b: number, bytes: number, size: number) =>
           this.#guard(() => {
-            this.#host?.onEvent?.(EVENTS[event] as CoreEvent, a >>> 0, b >>> 0, this.view(bytes, size));
+            const view = size === 0 ? NO_BYTES : this.view(bytes, size);
+            this.#host?.onEvent?.(EVENTS[event] as CoreEvent, a >>> 0, b >>> 0, view);
             return true;
           }),
         aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
@@ -162,7 +164,7 @@ export class Engine {
   }
 
   /** Runs `action` with the scratch space to itself, and wipes what it put there. */
-  call<T>(action: (exports: Exports) => T, host: Host = {}): T {
+  call<T>(action: (exports: Exports) => T, host: Host = NO_HOST): T {
     if (this.#host !== undefined) {
       throw new ItlsError("invalid-state", "itls was called from inside its own random or AEAD function.");
     }
@@ -179,19 +181,26 @@ export class Engine {
         ? cause
         : new ItlsError("internal", `The iTLS module failed: ${describe(cause)}`, { cause });
     } finally {
-      this.view(this.#scratch, this.#scratchUsed).fill(0);
+      if (this.#scratchUsed > 0) {
+        this.#bytes.fill(0, this.#scratch, this.#scratch + this.#scratchUsed);
+      }
       this.#scratchUsed = 0;
       this.#host = undefined;
       this.#hostFailure = undefined;
     }
   }
 
-  /** Valid until the next call into the module, whose memory may then grow. */
-  view(pointer: number, size: number): Bytes {
+  // Growing the memory empties the old view.
+  get #bytes(): Bytes {
     if (this.#memory.length === 0) {
       this.#memory = new Uint8Array(this.#exports.memory.buffer);
     }
-    return this.#memory.subarray(pointer >>> 0, (pointer >>> 0) + size);
+    return this.#memory;
+  }
+
+  /** Valid until the next call into the module, whose memory may then grow. */
+  view(pointer: number, size: number): Bytes {
+    return this.#bytes.subarray(pointer >>> 0, (pointer >>> 0) + size);
   }
 
   /** Zeroed scratch space, for the rest of this call. */
@@ -207,12 +216,17 @@ export class Engine {
   /** Copies bytes in, as the pointer and size that C takes. */
   pass(bytes: Uint8Array): [number, number] {
     const pointer = this.reserve(bytes.length);
-    this.view(pointer, bytes.length).set(bytes);
+    this.#bytes.set(bytes, pointer);
     return [pointer, bytes.length];
   }
 
   word(pointer: number): number {
-    return new DataView(this.#exports.memory.buffer).getUint32(pointer, true);
+    const bytes = this.#bytes;
+    let value = 0;
+    for (let i = 3; i >= 0; i--) {
+      value = 256 * value + (bytes[pointer + i] as number);
+    }
+    return value;
   }
 
   /** For a function that returns a fault and puts a new object at its first argument. */
@@ -225,7 +239,8 @@ export class Engine {
   /** For a function that returns bytes and puts their size at its last argument. */
   fetch(get: (size: number) => number): Bytes {
     const size = this.reserve(4);
-    return this.view(get(size), this.word(size)).slice();
+    const start = get(size) >>> 0;
+    return this.#bytes.slice(start, start + this.word(size));
   }
 
   allocated(pointer: number): number {
