@@ -46,7 +46,6 @@ const AWS_LC_BUILD = {
 // These are by folder of crypto/. When a link reports an undefined symbol of AWS-LC, add the file that defines it.
 
 const INNER_LOOPS = {
-  "fipsmodule/aes": "aes_nohw",
   "fipsmodule/curve25519": "curve25519_nohw",
   "fipsmodule/modes": "gcm_nohw",
   "fipsmodule/sha": "sha256",
@@ -78,6 +77,8 @@ const APART = {
 /** AWS-LC for the core. Only what runs for each block is optimised for speed. */
 export const AWS_LC = [
   { ...APART, sources: filesOf(INNER_LOOPS), wasm: ["-O3"] },
+  // Emscripten turns SSE2 into WebAssembly's vectors, in which AES does eight blocks at once.
+  { ...APART, sources: filesOf({ "fipsmodule/aes": "aes_nohw" }), wasm: ["-O3", "-msimd128", "-msse2"] },
   // The rounds must be unrolled before the loop around them can be vectorised.
   {
     ...APART,

@@ -4,6 +4,7 @@
 #include <openssl/cipher.h>
 
 #include "common/fault.h"
+#include "common/memory.h"
 
 // The limits stay below 2^24.5 records for GCM (RFC 8446, section 5.5) and 2^23 for CCM (RFC 9147, section
 // 4.5.3). ChaCha20 has none short of the sequence number. That section also limits forgeries.
@@ -22,13 +23,24 @@ const cipher_suite *suite_by_id(uint32_t id) {
 itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key, size_t host_from) {
   *state = (aead){.suite = suite, .host_from = suite->cipher == CIPHER_GCM ? host_from : 0};
   span_copy(state->key, (span){key, suite->key_size});
-  if (suite->cipher == CIPHER_CCM) {
-    return ITLS_OK;
-  }
+  return ITLS_OK;
+}
+
+// A context takes under a microsecond to make, and two kept ones would be two fifths of an idle connection.
+static bool run_aead(const aead *state, bool seal, const uint8_t *nonce, span aad, uint8_t *data,
+                     size_t size) {
+  const cipher_suite *suite = state->suite;
   const EVP_AEAD *gcm = suite->key_size == 16 ? EVP_aead_aes_128_gcm() : EVP_aead_aes_256_gcm();
   const EVP_AEAD *method = suite->cipher == CIPHER_GCM ? gcm : EVP_aead_chacha20_poly1305();
-  REQUIRE(EVP_AEAD_CTX_init(&state->context, method, key, suite->key_size, suite->tag_size, NULL), INTERNAL);
-  return ITLS_OK;
+  size_t whole = size + suite->tag_size;
+  size_t written = 0;
+  EVP_AEAD_CTX context;
+  bool done = EVP_AEAD_CTX_init(&context, method, state->key, suite->key_size, suite->tag_size, NULL) &&
+              (seal ? EVP_AEAD_CTX_seal : EVP_AEAD_CTX_open)(&context, data, &written, seal ? whole : size,
+                                                             nonce, AEAD_NONCE_SIZE, data,
+                                                             seal ? size : whole, aad.data, aad.size);
+  wipe(&context, sizeof context);
+  return done;
 }
 
 // AWS-LC's EVP_AEAD variants of CCM all take a 13-byte nonce, so TLS's 12 needs the EVP_CIPHER interface.
@@ -67,18 +79,10 @@ static itls_fault run(const aead *state, bool seal, const uint8_t *nonce, span a
     EVP_CIPHER_CTX_cleanup(&context);
     return fault;
   }
-  size_t whole = size + suite->tag_size;
-  size_t written = 0;
-  bool done = false;
-  if (state->host_from != 0 && size >= state->host_from) {
-    done = itls_host_aes_gcm(seal, state->key, suite->key_size, nonce, aad.data, aad.size, data, size);
-  } else if (seal) {
-    done = EVP_AEAD_CTX_seal(&state->context, data, &written, whole, nonce, AEAD_NONCE_SIZE, data, size,
-                             aad.data, aad.size);
-  } else {
-    done = EVP_AEAD_CTX_open(&state->context, data, &written, size, nonce, AEAD_NONCE_SIZE, data, whole,
-                             aad.data, aad.size);
-  }
+  bool done =
+      state->host_from != 0 && size >= state->host_from
+          ? itls_host_aes_gcm(seal, state->key, suite->key_size, nonce, aad.data, aad.size, data, size)
+          : run_aead(state, seal, nonce, aad, data, size);
   return done ? ITLS_OK : failure;
 }
 

@@ -37,7 +37,6 @@ typedef struct {
   const cipher_suite *suite;
   size_t host_from; // AES-GCM inputs of this size or more go to the host; 0: none
   uint8_t key[AEAD_MAX_KEY_SIZE];
-  EVP_AEAD_CTX context;
 } aead;
 
 itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key, size_t host_from);
