@@ -205,6 +205,11 @@ export class Endpoint {
     this.#driver.sendControl(encodeLeave());
   }
 
+  /** @internal Once a client's hello has left, does what need not wait for the answer. */
+  workAhead(): void {
+    this.#driver.step(() => this.#driver.core.workAhead());
+  }
+
   /** Replaces the sending key, and asks the peer to replace its own unless `askPeer` is false. */
   updateKeys({ askPeer = true }: { askPeer?: boolean } = {}): void {
     this.#driver.checkCanSend();

@@ -154,6 +154,7 @@ type FunctionName =
   | "answer"
   | "begin_message"
   | "write"
+  | "work_ahead"
   | "update_keys"
   | "export"
   | "close"

@@ -41,6 +41,8 @@ export function inspectDatagram(
   return found;
 }
 
+const free = (c: Exports, connection: number): unknown => c.itls_free(connection);
+
 /** The module's connection. Its events go to the host during the call that causes them. */
 export class CoreConnection extends Handle {
   readonly #host: Host;
@@ -50,7 +52,7 @@ export class CoreConnection extends Handle {
     const pointer = engine.call((c) =>
       engine.allocated(c.itls_new(ROLES.indexOf(role), keyring?.pointer ?? 0)),
     );
-    super(engine, pointer, (c, connection) => c.itls_free(connection));
+    super(engine, pointer, free);
     this.#host = host;
     this.#now = now;
   }
@@ -82,6 +84,10 @@ export class CoreConnection extends Handle {
 
   start(earlySize: number | undefined): Outcome {
     return this.#run((c, pointer) => c.itls_start(pointer, Number(earlySize !== undefined), earlySize ?? 0));
+  }
+
+  workAhead(): Outcome {
+    return this.#run((c, pointer) => c.itls_work_ahead(pointer));
   }
 
   /** May take less than it is given: one piece, or up to a pause. */

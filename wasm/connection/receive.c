@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "connection/connection.h"
 #include "handshake/client_early.h"
+#include "handshake/client_identity.h"
 #include "handshake/client_resumption.h"
 #include "handshake/server_resumption.h"
 
@@ -156,6 +157,13 @@ itls_fault itls_start(itls_connection *connection, bool early, uint32_t early_si
   connection->started = true;
   connection->stack_is_hot = true;
   return connection_conclude(connection, start(connection, early, early_size));
+}
+
+itls_fault itls_work_ahead(itls_connection *connection) {
+  TRY(connection->failure);
+  connection->stack_is_hot = is_client(connection) && connection->started && connection->hs != NULL &&
+                             !is_paused(connection) && client_work_ahead(connection->hs);
+  return connection_conclude(connection, ITLS_OK);
 }
 
 itls_fault itls_receive(itls_connection *connection, const uint8_t *bytes, size_t size, size_t *taken) {

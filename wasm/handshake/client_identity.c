@@ -159,6 +159,19 @@ const client_side *client_side_of(handshake *hs) {
   return &hs->client.side;
 }
 
+// A server under the client's own authority answers in the client's epoch, so its identity is known already.
+NOINLINE bool client_work_ahead(handshake *hs) {
+  const party *own = &hs->settled->client;
+  if (hs->expects != EXPECT_SERVER_HELLO || !hs->client.shares_identity || hs->client.side_is_ready ||
+      !client_shares_authority(hs) ||
+      client_expect_server(hs, authority_hash(own->authority), own->epoch) != ITLS_OK) {
+    return false;
+  }
+  client_side_of(hs);
+  client_expect_two_keys(&hs->client.side, hs->settled->scheme);
+  return true;
+}
+
 itls_fault client_agree_with(handshake *hs, const identity_share *share, agreed_secret *out) {
   const key_scheme *scheme = hs->settled->scheme;
   REQUIRE(share->scheme == scheme->id, NOT_AS_OFFERED);

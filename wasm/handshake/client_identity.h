@@ -17,6 +17,8 @@ itls_fault client_expect_server(handshake *hs, span authority_id_or_hash, uint32
 bool client_shares_authority(const handshake *hs);
 // For the server that the session names.
 const client_side *client_side_of(handshake *hs);
+// Does the part of the agreement that needs no answer. False if there was none to do.
+bool client_work_ahead(handshake *hs);
 // Checks the ServerHello's share, agrees on the secret and erases x.
 itls_fault client_agree_with(handshake *hs, const identity_share *share, agreed_secret *out);
 // Once the server is authenticated.

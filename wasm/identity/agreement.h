@@ -73,7 +73,7 @@ itls_fault server_share_decode(server_share *out, const key_scheme *scheme, span
 client_side client_side_for(const private_key *key, const scalar *x, const identity *server);
 
 // Under sck, the early key and the handshake's both have the factor A. These do its Miller loop once, for
-// both. For a single key it is cheaper not to.
+// both. For a single key that costs a little more, but a client can do it while it waits.
 void client_expect_two_keys(client_side *side, const key_scheme *scheme);
 void server_expect_two_keys(server_side *side, const key_scheme *scheme);
 // A, times `other` unless that is NULL. For the schemes.

@@ -320,6 +320,8 @@ ITLS_API const uint8_t *itls_bytes(const itls_connection *connection, itls_fact 
 // A client writes its hello. With `early` it tries to make room for one message of `early_size` bytes, and
 // if ITLS_FACT_EARLY_DATA is then OFFERED, the host writes that message before anything else.
 ITLS_API itls_fault itls_start(itls_connection *connection, bool early, uint32_t early_size);
+// Optional, once a client's hello has left: does now what can be done before the answer comes.
+ITLS_API itls_fault itls_work_ahead(itls_connection *connection);
 // Takes all the bytes, or stops at a pause; the host offers the rest again after answering.
 ITLS_API itls_fault itls_receive(itls_connection *connection, const uint8_t *bytes, size_t size,
                                  size_t *taken);
