@@ -98,6 +98,23 @@ test("destroy erases a master secret and private keys, also from the stack", asy
   expect(link.run().delivered("server")).toEqual(["still open"]);
 });
 
+test("a key's lines are in memory while it is in use, and go with it", async () => {
+  const authority = await Authority.create({ domain: "lines.example" });
+  const [sensor, gateway] = [
+    await authority.issue("a"),
+    await authority.issue("gateway", { role: "server" }),
+  ];
+  pair({ credential: sensor }, { credential: gateway }).run();
+  const words = () => new Uint32Array(memory().buffer);
+  for (const credential of [sensor, gateway]) {
+    const before = words().slice();
+    credential.destroy();
+    const wiped = words().reduce((count, word, i) => count + (word === 0 && before[i] !== 0), 0);
+    // 68 lines of six 12-word numbers, of which the first line has a few that are small.
+    expect(wiped).toBeGreaterThan(67 * 6 * 12);
+  }
+});
+
 test("the stack is wiped as deep as it is ever used", () => {
   pair({ scheme: "yuan-li", firstContact: true, earlyData: { data: "x" } }, { firstContact: true })
     .run()

@@ -77,7 +77,7 @@ export class Client {
   readonly #options: ClientOptions;
   readonly #backoff: Backoff;
   readonly #held: HeldMessages;
-  readonly #inbox = new Inbox(() => this.#room?.resolve());
+  readonly #inbox = new Inbox({ asked: () => this.#room?.resolve() });
   readonly #listeners = new Set<(change: StateChange) => void>();
   readonly #stop = new AbortController();
   readonly #hookTimeoutMs: number;

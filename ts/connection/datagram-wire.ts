@@ -76,7 +76,7 @@ export class DatagramWire extends Wire {
     return unsent;
   }
 
-  protected override write(datagram: Bytes): void {
+  override write(datagram: Bytes): void {
     this.#last = [...this.#last, datagram].slice(-LAST_DATAGRAMS);
     super.write(datagram);
   }
@@ -113,7 +113,7 @@ export class DatagramWire extends Wire {
 
   #onGone(error: ItlsError | undefined): void {
     if (!this.isGone) {
-      this.gone = { error };
+      this.loss = { error };
       this.#hangUp.clear();
       this.listener.lost(this.#state.unverifiedError ?? this.lossError);
     }

@@ -20,7 +20,9 @@ function check(): void {
     timer.set(CHECK_MS, check);
   }
   for (const [link, { dueMs, now }] of watches) {
-    if (now() >= dueMs) {
+    if (link.hasEnded) {
+      watches.delete(link);
+    } else if (now() >= dueMs) {
       watches.delete(link);
       link.endEpoch();
     }
@@ -46,7 +48,6 @@ export function closeAtEpochEnd(link: Link, settings: Settings): void {
     return;
   }
   watches.set(link, { dueMs: Math.min(...keys.map((key) => dueMs(key, settings))), now: settings.now });
-  link.closed.promise.then(() => watches.delete(link));
   if (!timer.isSet) {
     timer.set(CHECK_MS, check);
   }

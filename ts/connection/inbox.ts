@@ -9,6 +9,11 @@ export interface ReceiveOptions {
   signal?: AbortSignal | undefined;
 }
 
+interface InboxOwner {
+  /** The application has asked for a message, or stopped reading. */
+  asked(): void;
+}
+
 const FULL_SIZE = 2 ** 20;
 /** About what a queued message costs beside its bytes. */
 export const MESSAGE_OVERHEAD = 256;
@@ -20,7 +25,7 @@ export function isClosedError(error: unknown): boolean {
 /** Messages that the application has not taken yet. Whoever pushes stops while it is full. */
 export class Inbox {
   readonly #messages = new Queue<Message>();
-  readonly #onAsk: () => void;
+  readonly #owner: InboxOwner;
   #waiters: Deferred<Message>[] = [];
   #size = 0;
   #readers = 0;
@@ -31,9 +36,8 @@ export class Inbox {
   /** A message was handed out, and the next one has not been asked for. */
   inHand = false;
 
-  /** `onAsk` is called whenever the application asks for a message, or stops reading. */
-  constructor(onAsk: () => void) {
-    this.#onAsk = onAsk;
+  constructor(owner: InboxOwner) {
+    this.#owner = owner;
   }
 
   get isFull(): boolean {
@@ -85,7 +89,7 @@ export class Inbox {
     } catch (error) {
       waiter.reject(error);
     }
-    this.#onAsk();
+    this.#owner.asked();
     return waiter.promise;
   }
 
@@ -99,13 +103,23 @@ export class Inbox {
     } else if (this.#end !== undefined && !signal?.aborted) {
       waiter.reject(this.#end);
     } else {
-      this.#waiters.push(waiter);
-      const unlisten = onAbort(signal, (error) => {
-        this.#waiters = this.#waiters.filter((other) => other !== waiter);
-        waiter.reject(error);
-      });
-      handled(waiter.promise.finally(unlisten));
+      if (this.#waiters.length === 0) {
+        this.#waiters = [waiter]; // `push` would make room for 17
+      } else {
+        this.#waiters.push(waiter);
+      }
+      if (signal !== undefined) {
+        this.#leaveOnAbort(waiter, signal);
+      }
     }
+  }
+
+  #leaveOnAbort(waiter: Deferred<Message>, signal: AbortSignal): void {
+    const unlisten = onAbort(signal, (error) => {
+      this.#waiters = this.#waiters.filter((other) => other !== waiter);
+      waiter.reject(error);
+    });
+    handled(waiter.promise.finally(unlisten));
   }
 
   /** Ends at a close, and throws at any other end. */
@@ -124,7 +138,7 @@ export class Inbox {
       if (this.#abandoned) {
         this.abandon();
       }
-      this.#onAsk();
+      this.#owner.asked();
     }
   }
 }

@@ -1,5 +1,5 @@
 import { asItlsError, ItlsError, retryable } from "../errors.js";
-import { deferred, handled, ignore, notify } from "../util/async.js";
+import { handled, ignore, notify } from "../util/async.js";
 import { Timer, Watchdog, within } from "../util/timer.js";
 import type { Carrier, CarrierName } from "./carrier.js";
 import { type CloseOptions, GOING_AWAY } from "./control.js";
@@ -8,10 +8,11 @@ import type { Endpoint } from "./endpoint.js";
 import type { EndpointEvent, Pause } from "./events.js";
 import { Inbox } from "./inbox.js";
 import type { LinkSettings } from "./link-options.js";
-import { Liveness } from "./liveness.js";
+import { Liveness, type LivenessSubject } from "./liveness.js";
 import type { Data } from "./message.js";
+import { Milestone } from "./milestone.js";
 import { StreamWire } from "./stream-wire.js";
-import type { Wire } from "./wire.js";
+import type { Wire, WireListener } from "./wire.js";
 
 /** How a connection ended: with the peer's code and reason, if it gave any, or with an error. */
 export interface CloseInfo {
@@ -46,23 +47,25 @@ export function handshakeTimeout(ms: number): ItlsError {
 }
 
 /** Runs an Endpoint over a carrier, in real time, from the first byte to the close. */
-export class Link {
+export class Link implements WireListener, LivenessSubject {
   readonly endpoint: Endpoint;
   readonly carrierName: CarrierName;
-  readonly opened = deferred();
-  readonly confirmed = deferred();
-  readonly closed = deferred<CloseInfo>();
-  readonly inbox = new Inbox(() => this.#onAsk());
+  readonly opened = new Milestone();
+  readonly confirmed = new Milestone();
+  readonly closed = new Milestone<CloseInfo>();
+  readonly inbox = new Inbox(this);
   /** A stream's writer has not ended yet. */
   hasWriter = false;
+  /** Called just before those who wait for `closed`. One function can serve every link. */
+  onClosed: ((link: Link, info: CloseInfo) => void) | undefined;
 
   readonly #settings: LinkSettings;
   readonly #policy: Policy;
   readonly #wire: Wire;
-  readonly #handshakeTimer = new Timer("foreground");
-  readonly #idleness: Watchdog;
-  readonly #linger: Watchdog;
-  readonly #closeDeadline: Watchdog;
+  #handshakeTimer: Timer | undefined;
+  #idleness: Watchdog | undefined;
+  #linger: Watchdog | undefined;
+  #closeDeadline: Watchdog | undefined;
   #liveness: Liveness | undefined;
   #saved: Promise<unknown> | undefined;
   #isServed = false;
@@ -80,33 +83,10 @@ export class Link {
     this.carrierName = carrier.name;
     this.#settings = settings;
     this.#policy = policy;
-    this.#idleness = new Watchdog(
-      "background",
-      () => settings.idleTimeoutMs ?? Infinity,
-      () => this.close({ code: GOING_AWAY, reason: "idle timeout" }),
-    );
-    this.#linger = new Watchdog(
-      "foreground",
-      () => this.#lingerMs(),
-      () => this.#stopLingering(),
-    );
-    this.#closeDeadline = new Watchdog(
-      "foreground",
-      () => settings.closeTimeoutMs,
-      () => this.#onCloseOverdue(),
-    );
-    this.#wire = new (this.isReliable ? StreamWire : DatagramWire)(endpoint, carrier, settings, {
-      maxBacklog: () => (this.#isOpen ? settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN),
-      lost: (error) => this.#onLoss(error),
-      changed: () => this.run(),
-      heard: () => this.#liveness?.heard(),
-      drained: () => this.#onDrained(),
-      failed: (error) => this.abort(error),
-      leaving: (reason) =>
-        this.#isOpen ? this.closeSoon({ code: GOING_AWAY, reason }) : this.abort(retryable("closed", reason)),
-    });
+    this.#wire = new (this.isReliable ? StreamWire : DatagramWire)(endpoint, carrier, settings, this);
     if (endpoint.role === "server") {
       const ms = settings.handshakeTimeoutMs;
+      this.#handshakeTimer = new Timer("foreground");
       this.#handshakeTimer.set(ms, () => this.abort(handshakeTimeout(ms)));
     }
     this.run();
@@ -118,6 +98,10 @@ export class Link {
 
   get hasWritten(): boolean {
     return this.#wire.outbox.written > 0;
+  }
+
+  get hasEnded(): boolean {
+    return this.#ended;
   }
 
   get peerHasEnded(): boolean {
@@ -154,7 +138,7 @@ export class Link {
     }
     const flushed = this.#wire.outbox.flushed();
     this.#hasReplied = true;
-    this.#idleness.touch();
+    this.#idleness?.touch();
     this.#reconsider();
     return flushed;
   }
@@ -163,7 +147,7 @@ export class Link {
   halfClose(options: CloseOptions = {}): Promise<void> {
     this.endpoint.close(options);
     this.#closedHere = true;
-    this.#linger.stop();
+    this.#linger?.stop();
     this.#liveness?.stop();
     const flushed = this.#wire.outbox.flushed();
     this.run();
@@ -174,7 +158,7 @@ export class Link {
   close(options: CloseOptions = {}): Promise<void> {
     this.halfClose(options);
     if (!this.#ended) {
-      this.#closeDeadline.check();
+      this.#checkCloseDeadline();
     }
     return handled(this.#whenClosed());
   }
@@ -190,7 +174,7 @@ export class Link {
   closeSoon(options: CloseOptions): void {
     this.#wantedClose ??= options;
     if (!this.#ended) {
-      this.#linger.check();
+      this.#checkLinger();
     }
   }
 
@@ -256,11 +240,12 @@ export class Link {
         this.#onOpen();
         break;
       case "confirmed":
-        this.#handshakeTimer.clear();
+        this.#handshakeTimer?.clear();
+        this.#handshakeTimer = undefined;
         this.confirmed.resolve();
         break;
       case "message":
-        this.#idleness.touch();
+        this.#idleness?.touch();
         // Datagrams cannot be held back, so those that find no room are lost.
         if (this.isReliable || !this.inbox.isFull) {
           this.inbox.push(event.message);
@@ -297,21 +282,10 @@ export class Link {
     const { liveness } = this.#settings;
     this.#isOpen = true;
     if (this.#settings.idleTimeoutMs !== undefined) {
-      this.#idleness.check();
+      this.#watchIdleness(this.#settings.idleTimeoutMs);
     }
     if (liveness !== undefined && !(this.endpoint.isStream && this.isReliable)) {
-      this.#liveness = new Liveness(liveness, {
-        losesPings: !this.isReliable,
-        isDeaf: () => this.#wire.isPaused,
-        ping: () => {
-          if (this.endpoint.canSend) {
-            this.endpoint.ping();
-            this.run();
-          }
-        },
-        giveUp: () =>
-          this.abort(retryable("timeout", `The peer did not answer a ping in ${liveness.timeoutMs} ms.`)),
-      });
+      this.#liveness = new Liveness(liveness, this);
     }
     this.opened.resolve();
     this.#isServed = this.#policy.serve !== undefined;
@@ -321,30 +295,105 @@ export class Link {
     });
   }
 
+  // What its Wire and its Liveness call. They are methods, since closures would be a tenth of an idle connection.
+
+  maxBacklog(): number {
+    return this.#isOpen ? this.#settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN;
+  }
+
+  changed(): void {
+    this.run();
+  }
+
+  heard(): void {
+    this.#liveness?.heard();
+  }
+
   // A long message on a slow link is progress, by every measure.
-  #onDrained(): void {
+  drained(): void {
     this.#liveness?.heard();
     for (const watchdog of [this.#idleness, this.#linger, this.#closeDeadline]) {
-      watchdog.touch();
+      watchdog?.touch();
     }
   }
 
+  failed(error: ItlsError): void {
+    this.abort(error);
+  }
+
+  leaving(reason: string): void {
+    if (this.#isOpen) {
+      this.closeSoon({ code: GOING_AWAY, reason });
+    } else {
+      this.abort(retryable("closed", reason));
+    }
+  }
+
+  get losesPings(): boolean {
+    return !this.isReliable;
+  }
+
+  isDeaf(): boolean {
+    return this.#wire.isPaused;
+  }
+
+  ping(): void {
+    if (this.endpoint.canSend) {
+      this.endpoint.ping();
+      this.run();
+    }
+  }
+
+  giveUp(): void {
+    const ms = this.#settings.liveness?.timeoutMs;
+    this.abort(retryable("timeout", `The peer did not answer a ping in ${ms} ms.`));
+  }
+
+  // Each watchdog is made when it is first needed.
+
+  #watchIdleness(limitMs: number): void {
+    this.#idleness = new Watchdog(
+      "background",
+      () => limitMs,
+      () => this.close({ code: GOING_AWAY, reason: "idle timeout" }),
+    );
+    this.#idleness.check();
+  }
+
+  #checkLinger(): void {
+    this.#linger ??= new Watchdog(
+      "foreground",
+      () => this.#lingerMs(),
+      () => this.#stopLingering(),
+    );
+    this.#linger.check();
+  }
+
+  #checkCloseDeadline(): void {
+    this.#closeDeadline ??= new Watchdog(
+      "foreground",
+      () => this.#settings.closeTimeoutMs,
+      () => this.#onCloseOverdue(),
+    );
+    this.#closeDeadline.check();
+  }
+
   /** The application has asked for a message, or stopped reading. */
-  #onAsk(): void {
+  asked(): void {
     this.#hasReplied = false;
     if (this.#wire.isGone) {
-      this.#closeDeadline.touch();
+      this.#closeDeadline?.touch();
     }
     if (this.#closedThere !== undefined) {
-      this.#linger.touch();
+      this.#linger?.touch();
     }
     this.#reconsider();
   }
 
   #reconsider(): void {
     this.run();
-    if (this.#linger.isRunning) {
-      this.#linger.check();
+    if (this.#linger?.isRunning) {
+      this.#checkLinger();
     }
   }
 
@@ -356,8 +405,8 @@ export class Link {
     this.closeSoon({});
   }
 
-  #onLoss(error: ItlsError): void {
-    if (this.#closedThere === undefined && this.#closeDeadline.isRunning) {
+  lost(error: ItlsError): void {
+    if (this.#closedThere === undefined && this.#closeDeadline?.isRunning) {
       this.#onPeerClose({}); // its answer may be the datagram that went down with the carrier
     } else if (this.#closedThere === undefined) {
       this.endpoint.abort(error);
@@ -417,6 +466,9 @@ export class Link {
       return;
     }
     this.#wire.flush();
+    if (!this.#isOpen && this.endpoint.role === "client" && this.hasWritten) {
+      this.endpoint.workAhead();
+    }
     this.#wire.setPaused(!this.#canTakeInput());
     // On datagrams this side's close_notify may wait for its ticket to be acknowledged.
     const hasAnswered = this.#closedHere && this.endpoint.datagram?.timeoutMs === undefined;
@@ -426,9 +478,9 @@ export class Link {
       (hasAnswered || this.#wire.isGone)
     ) {
       this.#end(undefined);
-    } else if (this.#wire.isGone && !this.#closeDeadline.isRunning) {
+    } else if (this.#wire.isGone && !this.#closeDeadline?.isRunning) {
       // What came before the cut is still delivered, if the application goes on reading.
-      this.#closeDeadline.check();
+      this.#checkCloseDeadline();
     }
   }
 
@@ -437,7 +489,7 @@ export class Link {
       return;
     }
     this.#ended = true;
-    this.#handshakeTimer.clear();
+    this.#handshakeTimer?.clear();
     for (const watch of [this.#idleness, this.#linger, this.#closeDeadline, this.#liveness]) {
       watch?.stop();
     }
@@ -447,7 +499,7 @@ export class Link {
       within(this.#settings.closeTimeoutMs, Promise.resolve(this.#saved))
         .catch(ignore)
         .then(() =>
-          this.closed.resolve(this.#wantedClose === EPOCH_ENDED ? EPOCH_ENDED : (this.#closedThere ?? {})),
+          this.#announceClose(this.#wantedClose === EPOCH_ENDED ? EPOCH_ENDED : (this.#closedThere ?? {})),
         );
       return;
     }
@@ -456,6 +508,11 @@ export class Link {
     this.opened.reject(error);
     this.confirmed.reject(error);
     this.inbox.end(error);
-    this.closed.resolve({ error });
+    this.#announceClose({ error });
+  }
+
+  #announceClose(info: CloseInfo): void {
+    queueMicrotask(() => this.onClosed?.(this, info));
+    this.closed.resolve(info);
   }
 }

@@ -6,20 +6,24 @@ import type { Carrier } from "./carrier.js";
 import type { Endpoint } from "./endpoint.js";
 import { MESSAGE_OVERHEAD } from "./inbox.js";
 
+interface Writer {
+  write(bytes: Bytes): void;
+}
+
 const WRITE_SIZE = 128 * 1024;
 
 /** Moves an Endpoint's output to a carrier as fast as it takes it, and tells senders when theirs has gone. */
 export class Outbox {
   readonly #endpoint: Endpoint;
   readonly #carrier: Carrier;
-  readonly #write: (bytes: Bytes) => void;
+  readonly #wire: Writer;
   readonly #waiters = new Queue<{ upTo: number; done: Deferred<void> }>();
   #written = 0;
 
-  constructor(endpoint: Endpoint, carrier: Carrier, write: (bytes: Bytes) => void) {
+  constructor(endpoint: Endpoint, carrier: Carrier, wire: Writer) {
     this.#endpoint = endpoint;
     this.#carrier = carrier;
-    this.#write = write;
+    this.#wire = wire;
   }
 
   /** Bytes given to the carrier so far. */
@@ -35,7 +39,7 @@ export class Outbox {
     while (this.#endpoint.outputSize > 0 && this.#carrier.writable) {
       const bytes = this.#endpoint.takeOutput(WRITE_SIZE) as Bytes;
       this.#written += bytes.length;
-      this.#write(bytes);
+      this.#wire.write(bytes);
     }
     while ((this.#waiters.first?.upTo ?? Infinity) <= this.#written) {
       this.#waiters.shift()?.done.resolve();

@@ -1,44 +1,47 @@
 import { type ItlsError, retryable } from "../errors.js";
 import { ByteQueue } from "../util/queue.js";
 import { Timer } from "../util/timer.js";
+import type { CarrierSink } from "./carrier.js";
 import { Wire } from "./wire.js";
 
 // Small enough that a full inbox is noticed soon, even when every byte is a message.
 const FEED_SIZE = 32 * 1024;
 const MAX_UNASKED_OUTPUT = 2 ** 20;
 
-export class StreamWire extends Wire {
+export class StreamWire extends Wire implements CarrierSink {
   isPaused = false;
   readonly #backlog = new ByteQueue();
-  readonly #hangUp = new Timer("foreground");
+  #hangUp: Timer | undefined;
   #input: "open" | "ended" | "reported" = "open";
   #finished = false;
   #unasked = 0;
 
   constructor(...parts: ConstructorParameters<typeof Wire>) {
     super(...parts);
-    const { carrier, listener } = this;
-    const endInput = (): void => {
-      this.#input = this.#input === "open" ? "ended" : this.#input;
-      listener.changed();
-    };
-    carrier.start({
-      data: (bytes) => this.#onData(bytes),
-      drain: () => {
-        listener.drained();
-        listener.changed();
-      },
-      end: endInput,
-      gone: (error) => {
-        this.gone ??= { error };
-        this.#hangUp.clear();
-        endInput();
-      },
-      leave: (reason) => listener.leaving(reason),
-    });
+    this.carrier.start(this);
   }
 
-  #onData(bytes: Uint8Array): void {
+  drain(): void {
+    this.listener.drained();
+    this.listener.changed();
+  }
+
+  end(): void {
+    this.#input = this.#input === "open" ? "ended" : this.#input;
+    this.listener.changed();
+  }
+
+  gone(error?: ItlsError): void {
+    this.loss ??= { error };
+    this.#hangUp?.clear();
+    this.end();
+  }
+
+  leave(reason: string): void {
+    this.listener.leaving(reason);
+  }
+
+  data(bytes: Uint8Array): void {
     if (this.#finished) {
       return;
     }
@@ -61,7 +64,7 @@ export class StreamWire extends Wire {
       this.#countUnasked(before);
     } else if (this.#input === "ended") {
       this.#input = "reported";
-      this.endpoint.receiveEnd(this.gone?.error);
+      this.endpoint.receiveEnd(this.loss?.error);
     } else {
       return false;
     }
@@ -92,6 +95,7 @@ export class StreamWire extends Wire {
     if (isWhole && !this.isGone) {
       // Unread input would make TCP reset the connection, and the peer could lose the last bytes.
       this.setPaused(false);
+      this.#hangUp = new Timer("foreground");
       this.#hangUp.set(graceMs, () => this.carrier.abort());
       this.carrier.close();
     } else {

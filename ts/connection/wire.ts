@@ -26,7 +26,7 @@ export abstract class Wire {
   protected readonly endpoint: Endpoint;
   protected readonly carrier: Carrier;
   protected readonly listener: WireListener;
-  protected gone: { error: ItlsError | undefined } | undefined;
+  protected loss: { error: ItlsError | undefined } | undefined;
   readonly #tap: LinkSettings["tap"];
 
   constructor(endpoint: Endpoint, carrier: Carrier, { tap }: LinkSettings, listener: WireListener) {
@@ -34,18 +34,18 @@ export abstract class Wire {
     this.carrier = carrier;
     this.listener = listener;
     this.#tap = tap;
-    this.outbox = new Outbox(endpoint, carrier, (bytes) => this.write(bytes));
+    this.outbox = new Outbox(endpoint, carrier, this);
   }
 
   get isGone(): boolean {
-    return this.gone !== undefined;
+    return this.loss !== undefined;
   }
 
   abstract readonly isPaused: boolean;
 
   get lossError(): ItlsError {
     return (
-      this.gone?.error ??
+      this.loss?.error ??
       retryable("connection-lost", "The connection was cut without a close, so messages may be missing.")
     );
   }
@@ -66,7 +66,8 @@ export abstract class Wire {
     }
   }
 
-  protected write(bytes: Bytes): void {
+  /** For its outbox. */
+  write(bytes: Bytes): void {
     this.show("sent", bytes);
     this.carrier.write(bytes);
   }

@@ -4,41 +4,46 @@ import type { Engine } from "./engine.js";
 
 type Release = (exports: Exports, pointer: number) => unknown;
 
-const forgotten = /* @__PURE__ */ new FinalizationRegistry<() => void>((release) => release());
-
-// Apart from the constructor, so that the closure cannot hold the handle.
-function releaser(engine: Engine, pointer: number, release: Release): () => void {
-  return () => void engine.call((exports) => release(exports, pointer));
+interface Owned {
+  readonly engine: Engine;
+  readonly pointer: number;
+  readonly release: Release;
 }
+
+function giveBack({ engine, pointer, release }: Owned): void {
+  engine.call((exports) => release(exports, pointer));
+}
+
+const forgotten = /* @__PURE__ */ new FinalizationRegistry(giveBack);
 
 /** Owns one object in the module. If it is never released, garbage collection releases it. */
 export class Handle {
   readonly engine: Engine;
-  readonly #pointer: number;
-  #release: (() => void) | undefined;
+  #owned: Owned | undefined;
 
   constructor(engine: Engine, pointer: number, release: Release) {
     this.engine = engine;
-    this.#pointer = pointer;
-    this.#release = releaser(engine, pointer, release);
-    forgotten.register(this, this.#release, this);
+    this.#owned = { engine, pointer, release };
+    forgotten.register(this, this.#owned, this);
   }
 
   get released(): boolean {
-    return this.#release === undefined;
+    return this.#owned === undefined;
   }
 
   /** For the engine's own files. */
   get pointer(): number {
-    if (this.released) {
+    if (this.#owned === undefined) {
       throw new ItlsError("destroyed", "This object has been destroyed, and its keys erased.");
     }
-    return this.#pointer;
+    return this.#owned.pointer;
   }
 
   release(): void {
-    this.#release?.();
-    this.#release = undefined;
+    if (this.#owned !== undefined) {
+      giveBack(this.#owned);
+    }
+    this.#owned = undefined;
     forgotten.unregister(this);
   }
 }

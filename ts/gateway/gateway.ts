@@ -10,7 +10,7 @@ import { GOING_AWAY } from "../connection/control.js";
 import { withDatagram } from "../connection/datagram-options.js";
 import { Endpoint } from "../connection/endpoint.js";
 import { SERVER_PROTOCOL_OPTIONS } from "../connection/endpoint-options.js";
-import { Link } from "../connection/link.js";
+import { type CloseInfo, Link } from "../connection/link.js";
 import { delayOption, type LinkSettings, linkSettings } from "../connection/link-options.js";
 import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../connection/settings.js";
 import { asItlsError, invalidArgument, retryable } from "../errors.js";
@@ -244,19 +244,22 @@ export class Gateway<Context = unknown> {
     this.#premises.strangers.set(link.endpoint, link);
     this.#visits.set(link, visit);
     link.confirmed.promise.then(settled, settled);
-    link.closed.promise.then(({ error }) => {
-      this.#visits.delete(link);
-      this.#premises.connections.delete(visit.connection as Connection<Context>);
-      if (visit.connection !== undefined) {
-        this.#premises.observe({ type: "close", error });
-      } else if (error !== undefined) {
-        this.#premises.observe({ type: "refusal", error });
-      }
-      if (error !== undefined && !visit.isReported) {
-        visit.report(error, link.endpoint, "connection");
-      }
-    });
+    link.onClosed = this.#onClosed;
   }
+
+  readonly #onClosed = (link: Link, { error }: CloseInfo): void => {
+    const visit = this.#visits.get(link) as Visit<Context>;
+    this.#visits.delete(link);
+    this.#premises.connections.delete(visit.connection as Connection<Context>);
+    if (visit.connection !== undefined) {
+      this.#premises.observe({ type: "close", error });
+    } else if (error !== undefined) {
+      this.#premises.observe({ type: "refusal", error });
+    }
+    if (error !== undefined && !visit.isReported) {
+      visit.report(error, link.endpoint, "connection");
+    }
+  };
 
   #review(): void {
     for (const [link, visit] of this.#visits) {

@@ -9,6 +9,7 @@ export const SUBPROTOCOL = "itls.v1";
 /** What `ws` has beyond the standard. */
 interface NodeWebSocket extends WebSocketLike {
   send(data: Bytes, written?: () => void): void;
+  on(event: "message" | "error" | "close", listener: (value: unknown, isBinary?: boolean) => void): void;
   pause(): void;
   resume(): void;
   terminate(): void;
@@ -35,20 +36,25 @@ export function unreachable(url: URL, cause: unknown): ItlsError {
   );
 }
 
+function didNotOpen(cause: unknown): ItlsError {
+  return retryable("connect-failed", "The WebSocket did not open.", cause);
+}
+
 export class WebSocketCarrier implements Carrier {
   readonly name = "websocket";
   readonly #socket: WebSocketLike;
   readonly #node: NodeWebSocket | undefined;
   readonly #explainFailureToOpen: (cause: unknown) => ItlsError;
-  readonly #poll = new Timer("foreground");
+  #poll: Timer | undefined;
   #sink!: CarrierSink;
   #blocked = false;
+  #hasOpened = false;
+  #cause: unknown;
 
-  constructor(socket: WebSocketLike, explainFailureToOpen?: (cause: unknown) => ItlsError) {
+  constructor(socket: WebSocketLike, explainFailureToOpen = didNotOpen) {
     this.#socket = socket;
     this.#node = "terminate" in socket ? (socket as NodeWebSocket) : undefined;
-    this.#explainFailureToOpen =
-      explainFailureToOpen ?? ((cause) => retryable("connect-failed", "The WebSocket did not open.", cause));
+    this.#explainFailureToOpen = explainFailureToOpen;
   }
 
   get writable(): boolean {
@@ -57,29 +63,45 @@ export class WebSocketCarrier implements Carrier {
 
   start(sink: CarrierSink): void {
     const socket = this.#socket;
-    let hasOpened = socket.readyState !== CONNECTING;
-    let cause: unknown;
     this.#sink = sink;
-    socket.binaryType = this.#node === undefined ? "arraybuffer" : "nodebuffer";
-    socket.addEventListener("open", () => {
-      hasOpened = true;
-      sink.drain();
-    });
-    socket.addEventListener("message", (event) => this.#onMessage((event as MessageEvent).data));
-    socket.addEventListener("error", (event) => {
-      cause ??= (event as ErrorEvent).error;
-    });
-    socket.addEventListener("close", () => {
-      this.#poll.clear();
-      const loss =
-        cause === undefined
-          ? undefined
-          : retryable("connection-lost", `The WebSocket failed: ${describe(cause)}`, cause);
-      sink.gone(hasOpened ? loss : this.#explainFailureToOpen(cause));
-    });
-    if (socket.readyState === CLOSED) {
-      queueMicrotask(() => sink.gone());
+    this.#hasOpened = socket.readyState !== CONNECTING;
+    if (!this.#hasOpened) {
+      socket.addEventListener("open", () => this.#onOpen());
     }
+    if (this.#node === undefined) {
+      socket.binaryType = "arraybuffer";
+      socket.addEventListener("message", (event) => this.#onMessage((event as MessageEvent).data));
+      socket.addEventListener("error", (event) => this.#onError((event as ErrorEvent).error));
+      socket.addEventListener("close", () => this.#onClose());
+    } else {
+      // Its addEventListener would wrap each listener, and make an event for each message.
+      socket.binaryType = "nodebuffer";
+      this.#node.on("message", (data, isBinary) => this.#onMessage(isBinary === false ? undefined : data));
+      this.#node.on("error", (error) => this.#onError(error));
+      this.#node.on("close", () => this.#onClose());
+    }
+    if (socket.readyState === CLOSED) {
+      queueMicrotask(() => this.#sink.gone());
+    }
+  }
+
+  #onOpen(): void {
+    this.#hasOpened = true;
+    this.#sink.drain();
+  }
+
+  #onError(cause: unknown): void {
+    this.#cause ??= cause;
+  }
+
+  #onClose(): void {
+    const cause = this.#cause;
+    this.#poll?.clear();
+    const loss =
+      cause === undefined
+        ? undefined
+        : retryable("connection-lost", `The WebSocket failed: ${describe(cause)}`, cause);
+    this.#sink.gone(this.#hasOpened ? loss : this.#explainFailureToOpen(cause));
   }
 
   #onMessage(data: unknown): void {
@@ -102,6 +124,7 @@ export class WebSocketCarrier implements Carrier {
     }
     this.#blocked = this.#socket.bufferedAmount >= HIGH_WATER;
     if (this.#blocked && this.#node === undefined) {
+      this.#poll ??= new Timer("foreground");
       this.#poll.set(POLL_MS, () => this.#checkDrained(POLL_MS));
     }
   }
@@ -115,7 +138,7 @@ export class WebSocketCarrier implements Carrier {
       this.#sink.drain();
     } else if (this.#node === undefined) {
       const nextMs = Math.min(2 * waitedMs, MAX_POLL_MS);
-      this.#poll.set(nextMs, () => this.#checkDrained(nextMs));
+      this.#poll?.set(nextMs, () => this.#checkDrained(nextMs));
     }
   }
 
@@ -132,7 +155,7 @@ export class WebSocketCarrier implements Carrier {
   }
 
   abort(): void {
-    this.#poll.clear();
+    this.#poll?.clear();
     if (this.#node === undefined) {
       this.#socket.close();
     } else {

@@ -101,7 +101,13 @@ export class SessionCarrier implements Carrier {
         gone(retryable("connection-lost", `The WebTransport session failed: ${describe(cause)}`, cause)),
     );
     // A session's streams fail just before it says why it has ended.
-    this.#inner.start({ ...sink, gone: (error) => void setTimeout(gone, 0, error) });
+    this.#inner.start({
+      data: (bytes, follow) => sink.data(bytes, follow),
+      drain: () => sink.drain(),
+      end: () => sink.end(),
+      leave: (reason) => sink.leave(reason),
+      gone: (error) => void setTimeout(gone, 0, error),
+    });
   }
 
   /** Asks the connection to close, because its port is about to. */

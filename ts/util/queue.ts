@@ -1,6 +1,9 @@
+// Shared by all empty queues, of which an idle connection has five. Never written to.
+const NONE: never[] = [];
+
 /** First in, first out. Array.shift copies a long array on every call. */
 export class Queue<T> {
-  #items: (T | undefined)[] = [];
+  #items: (T | undefined)[] = NONE;
   #head = 0;
 
   get length(): number {
@@ -12,7 +15,11 @@ export class Queue<T> {
   }
 
   push(item: T): void {
-    this.#items.push(item);
+    if (this.#items === NONE) {
+      this.#items = [item];
+    } else {
+      this.#items.push(item);
+    }
   }
 
   shift(): T | undefined {
@@ -20,7 +27,7 @@ export class Queue<T> {
     if (item !== undefined) {
       this.#items[this.#head++] = undefined;
       if (this.#head * 2 >= this.#items.length) {
-        this.#items = this.#items.slice(this.#head);
+        this.#items = this.length === 0 ? NONE : this.#items.slice(this.#head);
         this.#head = 0;
       }
     }
@@ -33,8 +40,9 @@ export class Queue<T> {
 
   /** Empties the queue and returns what it held. */
   drain(): T[] {
-    const items = this.#items.slice(this.#head) as T[];
-    this.#items = [];
+    const isWhole = this.#head === 0 && this.#items !== NONE;
+    const items = (isWhole ? this.#items : this.#items.slice(this.#head)) as T[];
+    this.#items = NONE;
     this.#head = 0;
     return items;
   }

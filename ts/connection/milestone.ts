@@ -1,0 +1,27 @@
+import { type Deferred, deferred, handled } from "../util/async.js";
+
+/** A Deferred that a connection holds for life. It takes memory only while someone may be waiting. */
+export class Milestone<T = void> {
+  #waiting: Deferred<T> | undefined;
+  #settled: Promise<T> | undefined;
+
+  get promise(): Promise<T> {
+    if (this.#settled !== undefined) {
+      return this.#settled;
+    }
+    this.#waiting ??= deferred();
+    return this.#waiting.promise;
+  }
+
+  resolve(value: T): void {
+    this.#waiting?.resolve(value);
+    this.#settled ??= this.#waiting?.promise ?? Promise.resolve(value);
+    this.#waiting = undefined;
+  }
+
+  reject(error: unknown): void {
+    this.#waiting?.reject(error);
+    this.#settled ??= this.#waiting?.promise ?? handled(Promise.reject(error));
+    this.#waiting = undefined;
+  }
+}
