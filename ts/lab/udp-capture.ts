@@ -49,12 +49,10 @@ export class UdpCapture {
     const hadSentData = this.#hasSentData;
     const held: Pick<WireRecord, "part" | "title">[] = [];
     for (const bytes of recordsIn(datagram)) {
-      // The amplification limit may hold a traced record back, and early data is repeated without a trace.
+      // By size, since the amplification limit may hold a traced record back, or drop it.
       const index = this.#traced.findIndex(({ size }) => size === bytes.length);
       const [trace] = index < 0 ? [] : this.#traced.splice(index, 1);
-      if (trace === undefined) {
-        held.push({ part: "data", title: "Request, early" });
-      } else if (trace.contentType !== "ack") {
+      if (trace !== undefined && trace.contentType !== "ack") {
         held.push(this.#add({ ...trace, offset: this.#offset }, bytes, isResent));
       }
       this.#offset += bytes.length;
