@@ -10,7 +10,7 @@ import { checkState } from "./endpoint-errors.js";
 import { exporterArguments } from "./endpoint-exporter.js";
 import type { ClientEndpointOptions, ServerEndpointOptions } from "./endpoint-options.js";
 import type { EndpointEvent, Refusal } from "./events.js";
-import type { Facts, HandshakeInfo, Peer } from "./facts.js";
+import { type Facts, type HandshakeInfo, type Peer, readName } from "./facts.js";
 import { type Data, payloadOf } from "./message.js";
 import { encodePsk, type Psk } from "./psk.js";
 import {
@@ -66,6 +66,12 @@ export class Endpoint {
   /** Undefined until the peer has proved who it is. */
   get peer(): Peer | undefined {
     return this.#driver.facts?.peer;
+  }
+
+  /** @internal Whose state or PSK a `spend` pause is about. */
+  claimedPeer(kind: "identity" | "psk"): Peer {
+    const { core, listener } = this.#driver;
+    return kind === "psk" ? { kind, identity: listener.pskIdentity as string } : readName(core);
   }
 
   get handshake(): HandshakeInfo | undefined {

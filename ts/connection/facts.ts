@@ -97,6 +97,14 @@ export function modeOf(core: CoreConnection): Mode {
   return MODES[core.number("mode")] as Mode;
 }
 
+export function readName(core: CoreConnection): IdentityPeer {
+  return {
+    kind: "identity",
+    name: fromUtf8(core.bytes("peer-name")) as string,
+    domain: fromUtf8(core.bytes("peer-domain")) as string,
+  };
+}
+
 function readPeer(core: CoreConnection, { certificate, pskIdentity }: Proofs): Peer {
   switch (modeOf(core)) {
     case "psk":
@@ -104,11 +112,7 @@ function readPeer(core: CoreConnection, { certificate, pskIdentity }: Proofs): P
     case "certificate":
       return certificate === undefined ? { kind: "anonymous" } : { kind: "certificate", ...certificate };
     default:
-      return {
-        kind: "identity",
-        name: fromUtf8(core.bytes("peer-name")) as string,
-        domain: fromUtf8(core.bytes("peer-domain")) as string,
-      };
+      return readName(core);
   }
 }
 

@@ -26,7 +26,13 @@ import { ClusterKeys } from "./cluster-keys.js";
 import { EarlyDataState } from "./early-data.js";
 import { Identity, type ReloadOptions } from "./identity.js";
 import type { Observation } from "./observation.js";
-import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
+import {
+  DEFAULT_MAX_PENDING_HANDSHAKES,
+  type ErrorInfo,
+  GATEWAY_OPTIONS,
+  type GatewayOptions,
+  type Handler,
+} from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
 import { SpentRecord } from "./spent-record.js";
 import { type Premises, peerKeyOf, Visit } from "./visit.js";
@@ -81,7 +87,8 @@ export class Gateway<Context = unknown> {
     }
     this.#platform = platform;
     this.#maxPending =
-      integerOption(options.maxPendingHandshakes, "maxPendingHandshakes", 1, 2 ** 31) ?? 10_000;
+      integerOption(options.maxPendingHandshakes, "maxPendingHandshakes", 1, 2 ** 31) ??
+      DEFAULT_MAX_PENDING_HANDSHAKES;
     this.#settings = linkSettings("server", options);
     const protocol = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
@@ -108,9 +115,9 @@ export class Gateway<Context = unknown> {
     const cluster = store.shared ? new ClusterKeys(store, sealingLifetime(protocol), now) : undefined;
     this.#sealing = new SealingKeys(sealingLifetime(protocol));
     this.#premises = {
-      earlyData: new EarlyDataState(store, protocol, warn, observe),
+      earlyData: new EarlyDataState(store, protocol, warn, observe, options),
       admission,
-      spent: new SpentRecord(),
+      spent: new SpentRecord(options),
       cluster,
       identity,
       revocations,

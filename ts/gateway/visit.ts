@@ -97,7 +97,7 @@ export class Visit<Context> implements Policy {
       case "find-psk":
         return this.#findPsk(pause.identity, endpoint);
       case "spend":
-        return allowIf(await this.#spend(pause));
+        return allowIf(await this.#spend(pause, endpoint));
       case "check-replay":
         return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
       case "work":
@@ -121,17 +121,30 @@ export class Visit<Context> implements Policy {
     }
   }
 
-  async #spend(pause: Pause & { question: "spend" }): Promise<boolean> {
+  // Only what is new is charged to its holder, since anyone can replay a hello.
+  async #spend(pause: Pause & { question: "spend" }, endpoint: Endpoint): Promise<boolean> {
     const { earlyData, spent, cluster } = this.#premises;
-    // An external PSK outlives this process, so its first flights are recorded in the store.
-    if (pause.id.length >= MIN_BINDER_SIZE) {
-      return earlyData.isNewBinder(pause.id, pause.lifetimeSeconds);
-    }
+    const { id, count, lifetimeSeconds } = pause;
     // Puzzles must work while the store is down, so a solution is good once at each gateway.
-    const isLocal = cluster === undefined || pause.id.length === SOLUTION_ID_SIZE;
+    if (id.length === SOLUTION_ID_SIZE) {
+      return spent.spend(id, count, lifetimeSeconds);
+    }
+    const isBinder = id.length >= MIN_BINDER_SIZE;
+    const holder = holderOf(endpoint.claimedPeer(isBinder ? "psk" : "identity"));
+    // A chain has one entry here, and in a shared store one for each link.
+    const addsEntry = isBinder || cluster !== undefined || !spent.has(id);
+    if (addsEntry && !spent.quota.hasRoomFor(holder)) {
+      return false;
+    }
+    // An external PSK outlives this process, so its first flights are recorded in the store.
+    const isNew = isBinder
+      ? await earlyData.isNewBinder(id, lifetimeSeconds)
+      : spent.spend(id, count, lifetimeSeconds);
+    if (isNew && addsEntry) {
+      spent.quota.charge(holder, lifetimeSeconds);
+    }
     return (
-      spent.spend(pause.id, pause.count, pause.lifetimeSeconds) &&
-      (isLocal || earlyData.isUnspent(pause, cluster, this.#generation))
+      isNew && (isBinder || cluster === undefined || earlyData.isUnspent(pause, cluster, this.#generation))
     );
   }
 

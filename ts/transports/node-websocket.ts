@@ -2,6 +2,7 @@ import type * as Ws from "ws";
 import type { Carrier, DialOptions, WebSocketLike } from "../connection/carrier.js";
 import { describe, type ItlsError, invalidArgument, retryable } from "../errors.js";
 import { SUBPROTOCOL, shownUrl, unreachable, WebSocketCarrier } from "./websocket.js";
+import { answerPing } from "./ws-guards.js";
 
 let ws: Promise<typeof Ws> | undefined;
 
@@ -12,8 +13,16 @@ export function loadWs(): Promise<typeof Ws> {
 }
 
 /** Another implementation may put a whole message's records into one WebSocket message. */
-export function socketOptions(maxMessageSize: number): { maxPayload: number; perMessageDeflate: false } {
-  return { maxPayload: Math.ceil(maxMessageSize * 1.05) + 2 ** 20, perMessageDeflate: false };
+export function socketOptions(maxMessageSize: number): {
+  maxPayload: number;
+  perMessageDeflate: false;
+  autoPong: false;
+} {
+  return {
+    maxPayload: Math.ceil(maxMessageSize * 1.05) + 2 ** 20,
+    perMessageDeflate: false,
+    autoPong: false,
+  };
 }
 
 function explainFailure(url: URL, status: number | undefined, cause: unknown): ItlsError {
@@ -52,6 +61,7 @@ export async function dialNodeWebSocket(
     throw invalidArgument(`No WebSocket can be made to ${shownUrl(url)}: ${describe(cause)}`);
   }
   let status: number | undefined;
+  socket.on("ping", answerPing);
   socket.on("upgrade", (response) => {
     status = response.statusCode;
     response.socket.setKeepAlive(true, 60_000);

@@ -1,16 +1,17 @@
 import { createServer, type IncomingMessage, type Server, STATUS_CODES } from "node:http";
 import type { Server as HttpsServer } from "node:https";
-import type { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
 import type { WebSocketLike } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { ignore } from "../util/async.js";
 import { addressResolver, type TrustProxy } from "./addresses.js";
+import { Lobby, type LobbyLimits } from "./lobby.js";
 import { loadWs, socketOptions } from "./node-websocket.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
 import { type RequestOptions, requestRules } from "./request-rules.js";
 import { SUBPROTOCOL } from "./websocket.js";
+import { answerPing, StrangerBudget } from "./ws-guards.js";
 
 export interface WebSocketPortOptions extends RequestOptions {
   /** Serve WebSocket on this server in place of a port. Its other upgrades are left alone. */
@@ -19,13 +20,9 @@ export interface WebSocketPortOptions extends RequestOptions {
   trustProxy?: TrustProxy | undefined;
 }
 
-export interface WebSocketLimits {
+export interface WebSocketLimits extends LobbyLimits {
   readonly maxMessageSize: number;
-  readonly handshakeTimeoutMs: number;
 }
-
-// `ws` holds a whole WebSocket message before passing it on, so a stranger's is cut off at the socket.
-const MAX_BYTES_BEFORE_PROOF = 2 ** 20;
 
 /** Each gateway's upgrade listener, and which requests are on its path. */
 const gateways = /* @__PURE__ */ new WeakMap<object, (request: IncomingMessage) => boolean>();
@@ -41,26 +38,18 @@ function refuse(socket: Duplex, status: number): void {
   );
 }
 
-function limitUntil(socket: Socket, proved: Promise<unknown>): void {
-  const watch = (): void => {
-    if (socket.bytesRead > MAX_BYTES_BEFORE_PROOF) {
-      socket.destroy();
-    }
-  };
-  socket.on("data", watch);
-  proved.then(() => socket.off("data", watch));
-}
-
 /** Takes the iTLS upgrades of one HTTP server. Returns the path, and a function that stops it. */
 async function attach(
   server: Server | HttpsServer,
   options: WebSocketPortOptions,
   limits: WebSocketLimits,
   accept: Accept,
+  onUpgraded: (socket: Duplex) => void = ignore,
 ): Promise<{ path: string | undefined; detach(): Promise<void> }> {
   const { WebSocketServer } = await loadWs();
   const rules = requestRules(options);
   const addressOf = addressResolver(options.trustProxy);
+  const strangers = new StrangerBudget();
   const sockets = new WebSocketServer({
     ...socketOptions(limits.maxMessageSize),
     noServer: true,
@@ -91,7 +80,9 @@ async function attach(
       sockets.handleUpgrade(request, socket, head, (webSocket) => {
         const address = addressOf(request.socket.remoteAddress, forwardedFor);
         request.socket.setKeepAlive(true, 60_000);
-        limitUntil(request.socket, accept(webSocket as WebSocketLike, address));
+        onUpgraded(socket);
+        webSocket.on("ping", answerPing);
+        strangers.watch(request.socket, accept(webSocket as WebSocketLike, address));
       });
     }
   };
@@ -137,9 +128,12 @@ export async function listenWebSocket(
     response.writeHead(426, { Upgrade: "websocket", Connection: "close", "Content-Type": "text/plain" });
     response.end(`This is an iTLS gateway. Connect with a WebSocket and the subprotocol ${SUBPROTOCOL}.\n`);
   });
-  // For a socket that never sends its request. `ws` clears it at the upgrade.
-  server.timeout = limits.handshakeTimeoutMs;
-  const { path, detach } = await attach(server, options, limits, accept);
+  const lobby = new Lobby<Duplex>(limits, (socket) => socket.destroy());
+  function leaveLobby(this: Duplex): void {
+    lobby.leave(this.off("close", leaveLobby));
+  }
+  server.on("connection", (socket) => lobby.enter(socket.on("close", leaveLobby)));
+  const { path, detach } = await attach(server, options, limits, accept, (socket) => leaveLobby.call(socket));
   await startListening(server, host, port);
   return {
     url: urlOfServer("ws", server, path),
