@@ -66,6 +66,16 @@ test("rttMs keeps both sides from repeating themselves on a slow link", async ()
   expect(hellos).toHaveLength(2);
 });
 
+test("a client whose Finished is never answered stops waiting to be confirmed", async () => {
+  const gateway = await startGateway(PORTS);
+  const proxy = await startUdpProxy(urlOf(gateway), (datagram, direction, forward) => {
+    const isHello = datagram[0] === 22;
+    if (direction === "down" || isHello) forward(datagram);
+  });
+  const connection = await dial(proxy.url, { handshakeTimeoutMs: 3000, liveness: false });
+  expect(await failure(connection.confirmed)).toMatchObject({ code: "timeout", retryable: true });
+});
+
 test("silence is put down to the path", async () => {
   const url = withPort("udp://127.0.0.1", await udpSocket());
   expect((await failure(dial(url, { handshakeTimeoutMs: 1000 }))).message).toMatch(/UDP may be blocked/);

@@ -85,9 +85,7 @@ export class Link implements WireListener, LivenessSubject {
     this.#policy = policy;
     this.#wire = new (this.isReliable ? StreamWire : DatagramWire)(endpoint, carrier, settings, this);
     if (endpoint.role === "server") {
-      const ms = settings.handshakeTimeoutMs;
-      this.#handshakeTimer = new Timer("foreground");
-      this.#handshakeTimer.set(ms, () => this.abort(handshakeTimeout(ms)));
+      this.#limitHandshake();
     }
     this.run();
   }
@@ -278,9 +276,19 @@ export class Link implements WireListener, LivenessSubject {
     }
   }
 
+  #limitHandshake(): void {
+    const ms = this.#settings.handshakeTimeoutMs;
+    this.#handshakeTimer = new Timer("foreground");
+    this.#handshakeTimer.set(ms, () => this.abort(handshakeTimeout(ms)));
+  }
+
   #onOpen(): void {
     const { liveness } = this.#settings;
     this.#isOpen = true;
+    // `connect` has limited it so far. From here, a gateway that drops a datagram client gives no sign.
+    if (this.endpoint.role === "client" && !this.isReliable) {
+      this.#limitHandshake();
+    }
     if (this.#settings.idleTimeoutMs !== undefined) {
       this.#watchIdleness(this.#settings.idleTimeoutMs);
     }
