@@ -282,6 +282,22 @@ describe("bounds", () => {
     for (let source = 0; source < 10; source++) await reader.read(header, `${source}`);
     expect((await failure(reader.read(header, "one more"))).code).toBe("overloaded");
   });
+
+  test.each(["replayed", "store-failed"])("a header counts once if its segment is %s", async (code) => {
+    const time = vi.spyOn(performance, "now").mockReturnValue(0);
+    onTestFinished(() => time.mockRestore());
+    const store = faultyStore();
+    const reader = await newReader({}, { maxFailuresPerSecond: 2, store });
+    const packets = newSealer({ ephemeral: true }).writer({ samplesPerTag: 1 }).write("a");
+    await feed(reader, packets, "the sensor");
+    if (code === "store-failed") store.faults.add = () => Promise.reject(new Error("down"));
+    const errors = [];
+    for (const source of ["a", "b", "c"]) {
+      errors.push((await feed(reader, packets, source)).errors[0]);
+      await reader.finish(source);
+    }
+    expect(errors).toEqual([code, code, "overloaded"]);
+  });
 });
 
 test("messages and two sensors' streams share one UDP port", async () => {

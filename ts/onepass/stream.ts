@@ -33,6 +33,7 @@ export class Stream<Context> {
   #highest = -1;
   #hasEnded = false;
   #isReported = false;
+  #isCharged = false;
   #turn: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -78,6 +79,7 @@ export class Stream<Context> {
     } catch (error) {
       if (error instanceof ItlsError && error.code === "replayed") {
         this.#partial.delete(packet.segment);
+        this.#chargeIfUnproven();
       } else {
         this.#seen &= ~bit;
       }
@@ -88,11 +90,20 @@ export class Stream<Context> {
   /** Erases its keys now, and reports when the segments being opened have been. */
   async finish(): Promise<void> {
     this.header.series.release();
+    // At once, so that a burst of headers is stopped before its end.
     if (this.#seen === 0n) {
-      this.header.wasted();
+      this.#chargeIfUnproven();
     }
     await this.#turn;
+    this.#chargeIfUnproven();
     this.#report();
+  }
+
+  #chargeIfUnproven(): void {
+    if (!this.isProven && !this.#isCharged) {
+      this.#isCharged = true;
+      this.header.wasted();
+    }
   }
 
   /** The segment's packets, if they are all here. A later packet replaces an earlier, which may be forged. */
