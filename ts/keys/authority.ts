@@ -76,7 +76,7 @@ function loadGeneration(engine: Engine, json: Record<string, unknown>, overlapEn
 }
 
 function loadPredecessor(engine: Engine, json: Record<string, unknown>, of: PublicAuthority): Generation {
-  const overlapEndMs = Date.parse(String(json.overlapEndsAt));
+  const overlapEndMs = typeof json.overlapEndsAt === "string" ? Date.parse(json.overlapEndsAt) : Number.NaN;
   const generation = loadGeneration(engine, json, overlapEndMs);
   const { domain, epochSeconds } = generation.authority;
   if (Number.isNaN(overlapEndMs) || domain !== of.domain || epochSeconds !== of.epochSeconds) {

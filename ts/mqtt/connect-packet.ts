@@ -44,6 +44,15 @@ function parse<P extends Packet>(bytes: Buffer, name: string, protocolVersion?: 
   return packets[0] as P;
 }
 
+/** The parser lets some faults through, which show only here. */
+function rewrite(packet: Packet, name: string, protocolVersion?: number): Buffer {
+  try {
+    return mqttPacket.generate(packet, { protocolVersion });
+  } catch (cause) {
+    throw violation(`The MQTT ${name} is malformed: ${describe(cause)}.`);
+  }
+}
+
 /** Throws a Refusal for what the gateway does not carry. */
 export function readConnect(bytes: Buffer): IConnectPacket {
   const packet = parse<IConnectPacket & { bridgeMode?: boolean }>(bytes, "CONNECT");
@@ -91,11 +100,7 @@ export class ScopedConnect {
     }
     this.#version = request.protocolVersion;
     this.#assignedId = request.clientId === "" && this.#version === 5 ? ownId : undefined;
-    try {
-      this.bytes = mqttPacket.generate({ ...request, clientId, username, password });
-    } catch (cause) {
-      throw violation(`The MQTT CONNECT is malformed: ${describe(cause)}.`);
-    }
+    this.bytes = rewrite({ ...request, clientId, username, password }, "CONNECT");
     // Bad UTF-8 grows when it is decoded, and mqtt-packet cuts a packet short at a string that no longer fits.
     // The broker would take whatever followed for the rest of it, the username included.
     const written = parse<IConnectPacket>(this.bytes, "CONNECT");
@@ -115,6 +120,6 @@ export class ScopedConnect {
     }
     const properties = { ...connack.properties, assignedClientIdentifier: this.#assignedId };
     const assigning = { ...connack, reasonCode: 0, properties };
-    return { bytes: mqttPacket.generate(assigning, { protocolVersion: 5 }), isAccepted };
+    return { bytes: rewrite(assigning, "CONNACK", 5), isAccepted };
   }
 }

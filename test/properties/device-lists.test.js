@@ -1,0 +1,37 @@
+import fc from "fast-check";
+import { expect } from "vitest";
+import { readDeviceList } from "../../ts/cli/issue/device-list.js";
+import { fileNameOf } from "../../ts/cli/issue/file-name.js";
+import { names, property } from "./support.js";
+
+const textOf = (characters) => fc.string({ unit: fc.constantFrom(...characters), maxLength: 8 });
+
+const sheets = fc.record({
+  rows: fc.array(fc.tuple(textOf("ab ,;|\"é='"), textOf('ab ,;\t"\n')), { minLength: 1, maxLength: 8 }),
+  column: fc.nat(1),
+  delimiter: fc.constantFrom(",", ";", "\t"),
+  newline: fc.constantFrom("\n", "\r\n", "\r"),
+  quotesAll: fc.boolean(),
+  encode: fc.constantFrom(
+    (text) => Buffer.from(text),
+    (text) => Buffer.from(`\ufeff${text}`),
+    (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
+    (text) => Buffer.from(text, "latin1"),
+  ),
+});
+
+property("a spreadsheet's export gives exactly its names", 400, [sheets], (sheet) => {
+  const { column, delimiter, newline, quotesAll, encode } = sheet;
+  const rows = sheet.rows.map(([name, remark], i) => [`d${name}${i}`, `r${remark}`]);
+  const cell = (text) =>
+    quotesAll || /["\n]/.test(text) || text.includes(delimiter) ? `"${text.replaceAll('"', '""')}"` : text;
+  const line = (cells) => (column === 0 ? cells : cells.toReversed()).map(cell).join(delimiter) + newline;
+  const { entries } = readDeviceList(encode([["Name", "Remark"], ...rows].map(line).join("")), "list.csv");
+  expect(entries.map(({ name }) => name)).toEqual(rows.map(([name]) => name));
+});
+
+property("each name has a harmless file name of its own", 500, [fc.uniqueArray(names)], (list) => {
+  const files = list.map(fileNameOf);
+  expect(new Set(files).size).toBe(list.length);
+  for (const file of files) expect(file).toMatch(/^\w[\w.@~-]{0,200}\.json$/);
+});
