@@ -1,5 +1,6 @@
 // Usage: node scripts/test.mjs [arguments for vitest run]
 import { installAndBuild } from "./build/targets.mjs";
+import { buildFuzzer } from "./fuzz/build.mjs";
 import { run } from "./lib/process.mjs";
 import { main } from "./lib/report.mjs";
 import { chromium } from "./toolchain/chromium.mjs";
@@ -15,5 +16,6 @@ await main(async () => {
   for (const obtainProgram of [firefox, openssl, go, tshark, redis, mosquitto, nginx, newerNode])
     await obtainProgram();
   await installAndBuild(["dist", "playground", "c-tests"]);
+  await buildFuzzer();
   await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
 });

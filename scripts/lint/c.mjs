@@ -7,7 +7,7 @@ import { nativeCompiler } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 
 const cFiles = (pattern) =>
-  ["wasm", "test/native", "scripts/bench"].flatMap((folder) => listFiles(root, folder, pattern));
+  ["wasm", "test/native", "test/fuzz", "scripts/bench"].flatMap((folder) => listFiles(root, folder, pattern));
 
 export async function clangFormat({ write }) {
   const { format } = await clangTools();

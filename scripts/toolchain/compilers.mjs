@@ -1,4 +1,5 @@
 // A compiler is { name, cc, ar, env, version }. `version` goes into every cache key.
+import { spawnSync } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { writeIfChanged } from "../lib/files.mjs";
@@ -44,4 +45,26 @@ function findNative() {
 
 export async function nativeCompiler() {
   return withVersion({ name: "native", ...(await obtain(TOOLS.nativeCompiler, { find: findNative })) });
+}
+
+/** Apple's clang has no libFuzzer, and Debian's has it in another package. */
+function linksFuzzers(cc) {
+  const input = "int LLVMFuzzerTestOneInput(void) { return 0; }";
+  const args = ["-fsanitize=fuzzer,address", "-x", "c", "-", "-o", "/dev/null"];
+  return spawnSync(cc, args, { input }).status === 0;
+}
+
+function findFuzzingClang() {
+  const places = ["clang", "/opt/homebrew/opt/llvm/bin/clang", "/usr/local/opt/llvm/bin/clang"];
+  return places.map((place) => which(place)).find((cc) => cc && linksFuzzers(cc));
+}
+
+/** It links with the C and C++ libraries that the native compiler brings. */
+export async function fuzzingCompiler() {
+  const { ar } = await nativeCompiler();
+  const cc = await obtain(TOOLS.fuzzingCompiler, {
+    find: findFuzzingClang,
+    fromConda: (prefix) => join(prefix, "bin/clang-21"),
+  });
+  return withVersion({ name: "native", cc, ar, env: {} });
 }

@@ -1,5 +1,8 @@
 // Decides where a tool comes from. This file only decides, so that tests can ask about any machine.
 
+// clang-tools lacks the compiler's own headers, such as stddef.h. clang-21 also brings libFuzzer.
+const CLANG = ["clang-tools=21.1.8", "clang-21=21.1.8"];
+
 /**
  * What each source calls each tool. `conda` lists environments, each a list of packages.
  * With `preferPinned`, conda comes before a copy that is already installed.
@@ -33,12 +36,19 @@ export const TOOLS = {
     title: "clang-format with clang-tidy",
     // Versions disagree on layout and on findings.
     preferPinned: true,
-    // clang-tools lacks the compiler's own headers, such as stddef.h.
-    conda: [["clang-tools=21.1.8", "clang-21=21.1.8"]],
+    conda: [CLANG],
     apt: ["clang-format-19 | clang-format", "clang-tidy-19 | clang-tidy"],
     dnf: ["clang-tools-extra"],
     pacman: ["clang"],
     brew: "micromamba",
+  },
+  fuzzingCompiler: {
+    title: "clang with libFuzzer",
+    conda: [CLANG],
+    apt: ["clang", "libclang-rt-dev", "llvm"],
+    dnf: ["clang", "compiler-rt", "llvm"],
+    pacman: ["clang", "compiler-rt", "llvm"],
+    brew: "llvm",
   },
   chromium: {
     title: "Chromium",

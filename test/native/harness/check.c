@@ -19,7 +19,7 @@ void note(const char *format, ...) {
 void check_failed(place at) {
   printf("%s:%d: %s\n  in: %s\n", at.file, at.line, at.expression, current_case);
   (void)fflush(stdout);
-  _Exit(EXIT_FAILURE); // exit would bury this under a report of leaks
+  abort(); // exit would bury this under a report of leaks, and with _Exit a fuzzer would not keep its input
 }
 
 void check_number(place at, uint64_t actual, uint64_t expected) {

@@ -45,8 +45,12 @@ span from_hex(const char *hex) {
   return (span){bytes, size};
 }
 
-void scratch_release(void) {
-  while (blocks != NULL) {
+const void *scratch_mark(void) { return blocks; }
+
+void scratch_release(void) { scratch_release_since(NULL); }
+
+void scratch_release_since(const void *mark) {
+  while (blocks != mark) {
     block *first = blocks;
     blocks = first->next;
     free(first);

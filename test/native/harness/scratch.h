@@ -11,6 +11,8 @@ uint8_t *scratch_copy(span bytes);
 span keep(span bytes);
 span from_hex(const char *hex);
 void scratch_release(void);
+const void *scratch_mark(void);
+void scratch_release_since(const void *mark);
 
 // Bytes that grow at the end. Starts zeroed.
 typedef struct {

@@ -63,6 +63,9 @@ static void listen(void *receiver, const news *event) {
   case ITLS_EVENT_TICKET:
     *(self->ticket.size == 0 ? &self->ticket : &self->offload) = keep(event->bytes);
     break;
+  case ITLS_EVENT_WATERMARK:
+    self->watermark = keep(event->bytes);
+    break;
   case ITLS_EVENT_PEER_CERTIFICATE:
     tape_add_vector(&self->peer_chain, 3, event->bytes);
     break;

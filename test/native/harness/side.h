@@ -58,6 +58,7 @@ struct side {
   tape key_log;
   tape traced;     // each handshake message sent or received, whole
   tape peer_chain; // as in ITLS_BYTES_CERTIFICATES
+  span watermark;
   span ticket;
   span offload; // a server's second ITLS_EVENT_TICKET
 };

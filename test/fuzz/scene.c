@@ -1,0 +1,100 @@
+#include "scene.h"
+
+#include "../native/harness/check.h"
+#include "actor.h"
+#include "crypto/aead.h"
+
+// The flags that what a side has stored depends on.
+enum { DECIDING_FLAGS = ON_DATAGRAMS | STATELESS_TICKETS, MOST_PUZZLE_BITS = 8 };
+
+static conversation prepared[MODE_COUNT][DECIDING_FLAGS + 1];
+
+static span mock_p256(span scalar_bytes, span peer) {
+  static const uint8_t POINT[P256_POINT_SIZE] = {4};
+  if (peer.size == 0) {
+    return SPAN_OF(POINT);
+  }
+  return peer.data[P256_POINT_SIZE - 1] == 0xff ? NO_BYTES : scalar_bytes;
+}
+
+static void set_up_datagrams(setup *own, uint16_t flags) {
+  uint32_t *number = own->number;
+  number[ITLS_NUMBER_MTU] = flags & SMALL_MTU ? 99 : 1200;
+  number[ITLS_NUMBER_UNPROVED_PATH] = (flags & WITH_COOKIE) != 0;
+  number[ITLS_NUMBER_SLOW] = (flags & SLOW) != 0;
+  number[ITLS_NUMBER_CONNECTION_IDS] = (flags & WITH_CONNECTION_IDS) != 0;
+  if (flags & (AGGRESSIVE | DOUBLING)) {
+    number[ITLS_NUMBER_RETRANSMISSION] =
+        flags & AGGRESSIVE ? ITLS_RETRANSMISSION_AGGRESSIVE : ITLS_RETRANSMISSION_DOUBLING;
+  }
+  if (flags & WITH_CONNECTION_IDS) {
+    own->bytes[ITLS_BYTES_CONNECTION_ID] = span_of_text(own->role == ITLS_ROLE_CLIENT ? "c" : "gate");
+  }
+  own->bytes[ITLS_BYTES_ADDRESS] = span_of_text("192.0.2.1:4433");
+  if (list_first_u16(own->bytes[ITLS_BYTES_SUITES]) == SUITE_AES_128_CCM_8) {
+    own->bytes[ITLS_BYTES_SUITES] = from_hex("1304");
+  }
+}
+
+static conversation varied(conversation talk, uint16_t flags) {
+  for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+    setup *own = &talk.of[i];
+    uint32_t *number = own->number;
+    number[ITLS_NUMBER_MAX_PUZZLE] = MOST_PUZZLE_BITS;
+    number[ITLS_NUMBER_STATELESS_TICKETS] = (flags & STATELESS_TICKETS) != 0;
+    number[ITLS_NUMBER_KEY_UPDATE_AFTER] = flags & SHORT_LIVED_KEYS ? 2 : 0;
+    number[ITLS_NUMBER_TRACE] = number[ITLS_NUMBER_KEY_LOG] = (flags & TRACED) != 0;
+    number[ITLS_NUMBER_MAX_MESSAGE] = number[ITLS_NUMBER_MAX_EARLY_DATA] = flags & SMALL_LIMITS ? 64 : 0;
+    number[ITLS_NUMBER_GRACE] = flags & WITH_GRACE ? 4 * EPOCH_SECONDS : 0;
+    own->refuses_to_spend = (flags & NOTHING_SPENT) != 0;
+    own->certificates.p256 = mock_p256;
+    if (flags & ON_DATAGRAMS) {
+      set_up_datagrams(own, flags);
+    }
+  }
+  return talk;
+}
+
+static conversation with_own_tickets(conversation talk) {
+  span *kept[] = {&talk.of[0].bytes[ITLS_BYTES_TICKET], &talk.of[1].stored_ticket,
+                  &talk.of[1].stored_offload};
+  bool is_wanted[COUNT_OF(kept)];
+  for (size_t i = 0; i < COUNT_OF(kept); i++) {
+    is_wanted[i] = kept[i]->size > 0;
+    *kept[i] = NO_BYTES;
+  }
+  actor both[2];
+  actors_start(both, &talk);
+  CHECK(actors_converse(both));
+  span fresh[] = {both[0].end.ticket, both[1].end.ticket, both[1].end.offload};
+  for (size_t i = 0; i < COUNT_OF(kept); i++) {
+    *kept[i] = is_wanted[i] ? fresh[i] : NO_BYTES;
+  }
+  actors_finish(both);
+  return talk;
+}
+
+void scenes_prepare(void) {
+  for (mode which = 0; which < MODE_COUNT; which++) {
+    for (unsigned flags = 0; flags <= DECIDING_FLAGS; flags++) {
+      prepared[which][flags] = with_own_tickets(varied(*mode_conversation(which), flags));
+    }
+  }
+}
+
+conversation scene_of(script_head head) {
+  return varied(prepared[head.mode % MODE_COUNT][head.flags & DECIDING_FLAGS], head.flags);
+}
+
+void for_each_scene(uint16_t flags, void (*visit)(script_head head)) {
+  static const uint16_t VARIANTS[] = {
+      0,
+      STATELESS_TICKETS | WITH_COOKIE | WITH_CONNECTION_IDS | TRACED | SMALL_LIMITS,
+      SMALL_MTU | SLOW | SHORT_LIVED_KEYS | WITH_GRACE,
+  };
+  for (mode which = 0; which < MODE_COUNT; which++) {
+    for (size_t i = 0; i < COUNT_OF(VARIANTS); i++) {
+      visit((script_head){which, flags | VARIANTS[i]});
+    }
+  }
+}
