@@ -13,9 +13,8 @@ typedef enum {
   VERB_EXPORT,
   VERB_SET_FAREWELL,
   VERB_CLOSE,
-  HARMLESS_VERBS,
 
-  VERB_RECEIVE = HARMLESS_VERBS,
+  VERB_RECEIVE,
   // A record's first byte and its plaintext. It gets a length, a sequence number and a good tag.
   VERB_RECEIVE_RECORD,
   VERB_RECEIVE_AND_PAUSE, // leaves the core's question open
@@ -24,6 +23,8 @@ typedef enum {
   VERB_STARVE,    // an allocation to come fails
   VERB_COUNT,
 } verb;
+
+enum { HARMLESS_VERBS = VERB_RECEIVE };
 
 typedef struct {
   side end;
