@@ -22,9 +22,19 @@ export const MAX_STRANGERS = 1024;
 export const CROWD = 128;
 // A device that restarts has the address of a connection that still seems alive.
 const MAX_AT_ONE_SOURCE = 4;
+const AMPLIFICATION = 3;
 
 const keyOf = ({ address, port }: Source): string => `${address} ${port}`;
 const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
+
+/**
+ * What may be sent to one unproved address. Each route keeps to that by itself, until a datagram has gone to
+ * several, and each has counted it.
+ */
+interface Allowance {
+  bytes: number;
+  isContested: boolean;
+}
 
 class Route implements Carrier {
   readonly name = "udp";
@@ -34,12 +44,14 @@ class Route implements Carrier {
   readonly id: string;
   readonly ended = deferred();
   source: Source;
+  allowance: Allowance = { bytes: 0, isContested: false };
   /** Tells its hello's retransmissions from another client's hello. */
   random: Bytes | undefined;
   sink: CarrierSink | undefined;
   readonly #router: UdpRouter;
   readonly #sender: UdpSender;
   #isAborted = false;
+  #hasProvedAddress = false;
 
   constructor(router: UdpRouter, socket: Socket, source: Source, tuning: DatagramTuning) {
     const connectionId = randomBytes(CONNECTION_ID_SIZE);
@@ -50,7 +62,10 @@ class Route implements Carrier {
     this.path = {
       options: { ...tuning, connectionId, address: keyOf(source) },
       isCrowded: () => router.isCrowded,
-      proved: () => router.noteProof(this),
+      proved: (what: "address" | "standing" = "address") => {
+        this.#hasProvedAddress ||= what === "address";
+        router.noteProof(this);
+      },
     };
   }
 
@@ -63,9 +78,18 @@ class Route implements Carrier {
   }
 
   write(bytes: Bytes): void {
-    if (!this.#isAborted) {
+    if (!this.#isAborted && (this.#hasProvedAddress || this.#spend(bytes.length))) {
       this.#sender.send(bytes, this.source);
     }
+  }
+
+  #spend(size: number): boolean {
+    const { allowance } = this;
+    if (allowance.isContested && allowance.bytes < size) {
+      return false;
+    }
+    allowance.bytes -= size;
+    return true;
   }
 
   close(): void {
@@ -84,7 +108,7 @@ export class UdpRouter {
   readonly #tuning: DatagramTuning;
   readonly #accept: Accept;
   readonly #byId = new Map<string, Route>();
-  /** Oldest first, like the strangers. */
+  /** The one whose hello came last is last. */
   readonly #bySource = new Map<string, Route[]>();
   readonly #strangers = new Set<Route>();
   #isEnding = false;
@@ -110,11 +134,21 @@ export class UdpRouter {
       const route = this.#byId.get(hex(seen.connectionId));
       route?.sink?.data(datagram, () => this.#follow(route, source));
     } else if (seen.kind === "hello") {
-      this.#routeForHello(source, seen.random)?.sink?.data(datagram);
+      const route = this.#routeForHello(source, seen.random);
+      this.#deliver(datagram, route === undefined ? [] : [route]);
     } else {
-      for (const route of this.#at(source)) {
-        route.sink?.data(datagram);
-      }
+      this.#deliver(datagram, this.#at(source));
+    }
+  }
+
+  #deliver(datagram: Uint8Array, routes: readonly Route[]): void {
+    const allowance = routes.at(-1)?.allowance;
+    if (allowance !== undefined) {
+      allowance.bytes += AMPLIFICATION * datagram.length;
+      allowance.isContested ||= routes.length > 1;
+    }
+    for (const route of routes) {
+      route.sink?.data(datagram);
     }
   }
 
@@ -153,6 +187,11 @@ export class UdpRouter {
     if (route !== undefined) {
       route.random ??= random;
     }
+    // Its other fragments follow, whatever hello has come in between.
+    if (known !== undefined && known !== routes.at(-1)) {
+      this.#unlist(known);
+      this.#list(known);
+    }
     return route;
   }
 
@@ -178,6 +217,7 @@ export class UdpRouter {
 
   #list(route: Route): void {
     const others = this.#at(route.source);
+    route.allowance = others[0]?.allowance ?? route.allowance;
     if (others.length >= MAX_AT_ONE_SOURCE) {
       const stranger = others.find((other) => this.#strangers.has(other));
       if (stranger === undefined) {
