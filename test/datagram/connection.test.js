@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { loadedEngine } from "../../ts/engine/load.js";
 import { Endpoint } from "../../ts/node.js";
 import { gatewayKey, sensorKey } from "../support/fixtures.js";
-import { applicationKeys, DATA, fragment, HANDSHAKE, splitRecords, vector } from "./records.js";
+import { applicationKeys, DATA, fragment, HANDSHAKE, join, splitRecords, vector } from "./records.js";
 import { BAD_LINK, scene } from "./scene.js";
 
 const key = new Uint8Array(32).fill(7);
@@ -113,6 +113,37 @@ describe("keys", () => {
     link.run(6000).client.send("newer");
     link.run().server.receive(late[1]);
     expect(link.run().delivered("server")).toEqual(["new", "late", "newer"]);
+  });
+
+  test("from before a KeyUpdate are erased on a connection that has gone quiet", () => {
+    const link = scene().run();
+    const late = sealed(link.client, "too late");
+    link.client.updateKeys();
+    link.run(1000).client.send("new");
+    link.run().server.receive(late);
+    expect([link.run().delivered("server"), link.server.datagram.timeoutMs]).toEqual([["new"], undefined]);
+  });
+
+  test.each([
+    [4000, ["open"]],
+    [6000, []],
+  ])("for early data that is withheld for %i ms on a quiet connection deliver %j", (delayMs, delivered) => {
+    const withheld = [];
+    const link = scene({
+      client: { firstContact: true, earlyData: { data: "open" } },
+      server: { firstContact: true },
+      tamper(_from, bytes) {
+        const records = splitRecords(bytes);
+        const those = (isEarly) =>
+          records
+            .filter(({ epoch }) => (epoch === 1) === isEarly)
+            .map(({ header, body }) => join(header, body));
+        withheld.push(...those(true));
+        return those(false);
+      },
+    }).run(delayMs);
+    link.server.receive(withheld[0]);
+    expect([link.isConfirmed(), link.run().delivered("server")]).toEqual([true, delivered]);
   });
 
   test.each([1, 2, 3])("are replaced again and again on a bad link (seed %i)", (seed) => {

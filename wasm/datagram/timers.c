@@ -140,13 +140,14 @@ static itls_fault acknowledge_if_due(datagram *self, int64_t now) {
 // first update, to answer a repeated Finished.
 static void retire_old_keys(datagram *self, int64_t now) {
   bool is_first = self->reading == ITLS_LEVEL_APPLICATION;
-  if (!self->established || (!is_first && self->newest.epoch != self->reading)) {
-    return;
-  }
-  if (self->time.retire_at == 0) {
+  key_epoch **old = &self->read[(is_first ? ITLS_LEVEL_EARLY : self->reading - 1) % EPOCH_SLOTS];
+  if (!self->established || *old == NULL || (!is_first && self->newest.epoch != self->reading)) {
+    self->time.retire_at = 0;
+  } else if (self->time.retire_at == 0) {
     self->time.retire_at = now + OLD_KEYS_MS;
   } else if (now >= self->time.retire_at) {
-    epoch_free(&self->read[(is_first ? ITLS_LEVEL_EARLY : self->reading - 1) % EPOCH_SLOTS]);
+    self->time.retire_at = 0;
+    epoch_free(old);
   }
 }
 
@@ -165,10 +166,13 @@ static itls_fault transmit(datagram *self, int64_t now) {
   return send_outgoing(self);
 }
 
+static int64_t sooner(int64_t a, int64_t b) { return a != 0 && (b == 0 || a < b) ? a : b; }
+
+// A host takes a timer during a close to mean that the close is unfinished, so old keys then set none.
 static void report(const datagram *self, int64_t now) {
   const timers *time = &self->time;
-  int64_t next = time->ack_at != 0 && (time->deadline == 0 || time->ack_at < time->deadline) ? time->ack_at
-                                                                                             : time->deadline;
+  int64_t next =
+      sooner(sooner(time->ack_at, time->deadline), self->close == CLOSE_NONE ? time->retire_at : 0);
   bool ended = self->close == CLOSE_SENT && (self->read_closed || time->unanswered >= CLOSE_TRIES);
   uint32_t state = (self->path.is_proved ? ITLS_STATE_PATH_PROVED : 0) |
                    (self->pieces == NULL ? ITLS_STATE_SETTLED : 0) | (ended ? ITLS_STATE_ENDED : 0);
