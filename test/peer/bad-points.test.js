@@ -1,11 +1,12 @@
 import { describe, expect, test } from "vitest";
 import { BAD_G1, BAD_G2, GOOD_SCALAR } from "./harness/bad-points.js";
 import { duel } from "./harness/duel.js";
-import { isRetried, messageScenesOf } from "./harness/faults.js";
-import { CELLS, SCK, YUAN_LI } from "./harness/modes.js";
-import { withShare } from "./harness/plans.js";
+import { isPlaintext, isRetried, messageScenesOf } from "./harness/faults.js";
+import { ALL_CELLS, SCK, YUAN_LI } from "./harness/modes.js";
+import { forging, withShare } from "./harness/plans.js";
+import { thinned } from "./harness/thinning.js";
 import { PLANT } from "./harness/vectors.js";
-import { earnedBy, expectEnd } from "./harness/verdict.js";
+import { earnedBy, expectEnd, expectServed } from "./harness/verdict.js";
 import { EPOCH } from "./harness/world.js";
 import { EMPTY, join } from "./scripted/bytes.js";
 import { encode, P1, P2, publicClient, times } from "./scripted/curve.js";
@@ -35,25 +36,30 @@ const shareSize = ({ item }) => item.fields.find(({ path }) => path.endsWith(".k
 // A hello that is answered with a retry is never used for a key.
 const isUsed = (scene) => shareSize(scene) !== undefined && !isRetried(scene);
 
-const PLACES = CELLS.flatMap((cell) =>
+const PLACES = ALL_CELLS.flatMap((cell) =>
   messageScenesOf(cell)
     .filter(isUsed)
     .map((scene) => [`${cell.title}: ${scene.item.name}`, cell, scene]),
 );
 
-describe.each(PLACES)("%s", (_, { mode, role }, scene) => {
-  const run = (keyExchange) => duel(mode, role, withShare(scene.item.name, { keyExchange }));
-  const earned = earnedBy(scene.before, mode);
+describe.each(PLACES)("%s", (_, cell, scene) => {
+  const planFor = (keyExchange) => withShare(scene.item.name, { keyExchange });
+  const run = (keyExchange) => cell.run(planFor(keyExchange));
+  const earned = earnedBy(scene.before, cell.mode);
+  const isForgeable = cell.datagram && isPlaintext(scene.item);
 
-  test.each(BAD_SHARES[shareSize(scene)])("%s", (name, share) => {
+  test.each(thinned(BAD_SHARES[shareSize(scene)], cell.datagram ? 6 : 1))("%s", (name, share) => {
     const result = run(share);
     expectEnd(result, "illegal_parameter", earned);
     // The pairing check sends the same alert, and would hide a missing check of the G2 point.
     expect(result.error.message).toContain(name === UNRELATED ? "inconsistent share" : "bad point");
+    if (isForgeable && cell.role === "client") {
+      expectServed(cell.run(forging(planFor(share))), cell);
+    }
   });
 
   test("no point at all", () => {
-    expectEnd(run(EMPTY), ["decode_error", "illegal_parameter"], earned);
+    expectEnd(run(EMPTY), [isForgeable ? "stall" : "decode_error", "illegal_parameter"], earned);
   });
 
   test("the share that the bad ones are made from passes as a share", () => {

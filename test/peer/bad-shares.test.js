@@ -23,10 +23,12 @@ const PLACES = ROLES.flatMap((role) => {
   ];
 });
 
-describe.each(PLACES)("%s", (_, { mode, role, group, plan, name }) => {
+const ON_DATAGRAMS = PLACES.map(([title, place]) => [`${title} on datagrams`, { ...place, datagram: true }]);
+
+describe.each([...PLACES, ...ON_DATAGRAMS])("%s", (_, { mode, role, group, plan, name, datagram }) => {
   function run(share) {
     const edit = ({ extensions }) => Object.assign([extensions.key_share].flat()[0], { share });
-    return duel(mode, role, all(plan, editing(name, edit)));
+    return duel(mode, role, all(plan, { datagram }, editing(name, edit)));
   }
 
   test.each(Object.entries(BAD_SHARES[group]))("%s", (_, share) => {
@@ -34,13 +36,16 @@ describe.each(PLACES)("%s", (_, { mode, role, group, plan, name }) => {
   });
 
   test("no share at all", () => {
-    expectEnd(run(EMPTY), "decode_error");
+    expectEnd(run(EMPTY), datagram ? "stall" : "decode_error");
   });
 
   test("the share that the bad ones are made from passes as a share", () => {
     // Early data is under the PSK alone.
     const early = role === "server" && mode.handshake.earlyData === "accepted";
     const result = run(goodShare(group));
-    expectEnd(result, "bad_record_mac", { keysDiffer: true, delivered: early ? [EARLY_TEXT] : [] });
+    expectEnd(result, datagram ? "stall" : "bad_record_mac", {
+      keysDiffer: true,
+      delivered: early ? [EARLY_TEXT] : [],
+    });
   });
 });

@@ -2,7 +2,16 @@
 import { describe, expect, test } from "vitest";
 import { duel } from "./harness/duel.js";
 import { EARLY_TEXT, SCK } from "./harness/modes.js";
-import { all, editing, replacing, SERVED, saying, withExtensions, withFields } from "./harness/plans.js";
+import {
+  all,
+  doubling,
+  editing,
+  replacing,
+  SERVED,
+  saying,
+  withExtensions,
+  withFields,
+} from "./harness/plans.js";
 import { expectEnd } from "./harness/verdict.js";
 import { TIME } from "./harness/world.js";
 import { EMPTY, join } from "./scripted/bytes.js";
@@ -12,11 +21,6 @@ import { TLS_1_2, TLS_1_3 } from "./scripted/messages.js";
 const DUPLICATE = ["illegal_parameter", "decode_error"];
 const X25519_SHARE = join([0, 29, 0, 32], Buffer.alloc(32, 9));
 const PSK_OFFER = join([0, 7, 0, 1, 7, 0, 0, 0, 0], [0, 33, 32], Buffer.alloc(32));
-
-const doubling = (message, name) =>
-  editing(message, ({ extensions }) => {
-    extensions[`${name} again`] = extensions[name];
-  });
 
 const reversing = (message) =>
   editing(message, (value) => {

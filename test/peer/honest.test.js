@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { duel, ROLES } from "./harness/duel.js";
-import { CELLS, EARLY_TEXT, SCK } from "./harness/modes.js";
+import { ALL_CELLS, CELLS, EARLY_TEXT, SCK } from "./harness/modes.js";
 import { earnedBy, expectEnd } from "./harness/verdict.js";
 import { chunks, hex, join } from "./scripted/bytes.js";
 import { SUITES } from "./scripted/key-schedule.js";
@@ -11,7 +11,7 @@ function textsHeard(link, level) {
   return payloads.map(String).filter((text) => text !== "" || !link.isStream);
 }
 
-describe.each(CELLS)("$title", ({ mode, role, honest }) => {
+describe.each(ALL_CELLS)("$title", ({ mode, role, datagram, honest }) => {
   const accepted = mode.handshake.earlyData === "accepted";
 
   test("an honest peer is served", () => {
@@ -30,7 +30,7 @@ describe.each(CELLS)("$title", ({ mode, role, honest }) => {
       run.delivered.map((text) => text === EARLY_TEXT && mode.handshake.mode),
     );
     const changes = link.heard.filter(({ type }) => type === CONTENT.changeCipherSpec);
-    expect(changes).toHaveLength(config.middlebox ? 1 : 0);
+    expect(changes).toHaveLength(config.middlebox && !datagram ? 1 : 0);
     const isRetry = ({ name }) => name === "HelloRetryRequest";
     expect([...link.sent, ...link.received].some(isRetry)).toBe(mode.isRetried);
   });
@@ -45,14 +45,14 @@ describe.each(CELLS)("$title", ({ mode, role, honest }) => {
     );
     expect(keyLog.filter(isShared).sort()).toEqual(lines.filter(isShared).sort());
   });
+});
 
-  test("handshake messages may come in records of one byte", () => {
-    const tamper = (item) =>
-      item.type === CONTENT.handshake
-        ? chunks(item.bytes, 1).map((bytes) => ({ ...item, bytes, alone: true }))
-        : [item];
-    expectEnd(duel(mode, role, { peer: { tamper } }), "closed", { delivered: honest().delivered });
-  });
+test.each(CELLS)("$title: handshake messages may come in records of one byte", ({ mode, role, honest }) => {
+  const tamper = (item) =>
+    item.type === CONTENT.handshake
+      ? chunks(item.bytes, 1).map((bytes) => ({ ...item, bytes, alone: true }))
+      : [item];
+  expectEnd(duel(mode, role, { peer: { tamper } }), "closed", { delivered: honest().delivered });
 });
 
 describe.each(ROLES)("as %s", (role) => {

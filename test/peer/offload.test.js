@@ -47,9 +47,10 @@ describe("a client", () => {
   });
 
   test("offloads neither its PSK nor PSK' in the clear", () => {
-    const { issued } = firstConnection("client", KIND).link;
+    const { link } = firstConnection("client", KIND);
+    const { issued } = link;
     expect(state.length).toBeLessThanOrEqual(1024);
-    expect([issued, offloaded(issued)].map(({ key }) => state.includes(key))).toEqual([false, false]);
+    expect([issued, offloaded(link, issued)].map(({ key }) => state.includes(key))).toEqual([false, false]);
   });
 
   test("resumes with the PSK itself when the close is lost", () => {

@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { PLANT, scalarOf, VECTORS, VENDOR } from "./harness/vectors.js";
 import { fromHex, hex } from "./scripted/bytes.js";
-import { scriptedClient } from "./scripted/client.js";
+import { clientScript } from "./scripted/client.js";
 import {
   clientKey,
   encode,
@@ -19,7 +19,8 @@ import { SUITES } from "./scripted/key-schedule.js";
 import { decodeMessage } from "./scripted/messages.js";
 import { TrafficKey } from "./scripted/records.js";
 import { SCHEMES } from "./scripted/schemes.js";
-import { scriptedServer } from "./scripted/server.js";
+import { serverScript } from "./scripted/server.js";
+import { StreamLink } from "./scripted/stream-link.js";
 
 const authorityOf = (name) => (name === "größe-7" ? VENDOR : PLANT);
 const randomOf = (flight) => fromHex(flight.bytes).subarray(11, 43);
@@ -56,7 +57,7 @@ function clientOf(vector, scheme) {
     ticket: fromHex(used.ticket),
     extensions: { identity_share: { keyExchange: SCHEMES[scheme].serverShare(scalarOf(used.r)) } },
   };
-  return scriptedClient({
+  return new StreamLink("client", clientScript, {
     authority,
     epoch: first?.epoch ?? epochAt(authority, VECTORS.time),
     name: vector.client,
@@ -79,7 +80,7 @@ function clientOf(vector, scheme) {
 function serverOf(vector) {
   const { flights, inputs, secrets, ticket_used: used } = vector;
   const key = new TrafficKey(SUITES.get(vector.suite), fromHex(secrets.server_application_traffic_secret));
-  return scriptedServer({
+  return new StreamLink("server", serverScript, {
     authority: PLANT,
     name: vector.server,
     trusted: [PLANT, VENDOR],

@@ -1,11 +1,10 @@
 // Runs the real Endpoint against the scripted peer until neither has more to say.
 import { Endpoint } from "../../../ts/connection/endpoint.js";
 import { loadEngine } from "../../../ts/engine/load.js";
-import { EMPTY, fromHex, hex, nameOf } from "../scripted/bytes.js";
-import { scriptedClient } from "../scripted/client.js";
-import { SUITES } from "../scripted/key-schedule.js";
-import { ALERTS, CONTENT, firstRecord, TrafficKey } from "../scripted/records.js";
-import { scriptedServer } from "../scripted/server.js";
+import { hex } from "../scripted/bytes.js";
+import { clientScript } from "../scripted/client.js";
+import { serverScript } from "../scripted/server.js";
+import { datagramCarrier, STREAM_CARRIER } from "./carriers.js";
 import { DEFAULTS, seededRandom, TIME } from "./world.js";
 
 await Endpoint.load({ certificates: true });
@@ -54,23 +53,11 @@ function react(event, endpoint, application) {
   }
 }
 
-/** The alert that a peer with other keys cannot read, found with the Endpoint's key log. */
-function overhear(output, keyLog) {
-  const keys = keyLog.flatMap((line) => {
-    const secret = fromHex(line.split(" ")[2]);
-    return [...SUITES.values()].map((suite) => new TrafficKey(suite, secret));
-  });
-  let last;
-  for (let rest = output; rest.length > 0; rest = rest.subarray(firstRecord(rest).length)) {
-    last = keys.map((key) => key.open(firstRecord(rest))).find(Boolean);
-  }
-  return last?.type === CONTENT.alert ? nameOf(ALERTS, last.content[1]) : undefined;
-}
-
 /**
  * `plan` has, all optional:
  *   endpoint, peer    options and config, over the mode's
- *   wire(bytes, n)    the pieces in which the peer's nth flight arrives
+ *   datagram          true, or the Endpoint's datagram options, for DTLS
+ *   wire(bytes, n)    the pieces in which the peer's nth flight arrives; on datagrams, it is given a list
  *   answers           { [question]: (endpoint, pause) => ... }
  *   store, spent      the Endpoint's tickets and counters by id, which the result has as they are at the end
  *   psks              a server's external PSKs by identity
@@ -81,8 +68,9 @@ function overhear(output, keyLog) {
  * still waiting, and reported `connection-lost` when the carrier ended; or "silent" if it failed with no alert.
  */
 export function duel(mode, role, plan = {}) {
-  const { seed = "this connection", wire = (bytes) => [bytes] } = plan;
-  const layers = [DEFAULTS[role](seed), mode[role](), plan];
+  const { seed = "this connection", datagram } = plan;
+  const carrier = datagram ? datagramCarrier(datagram) : STREAM_CARRIER;
+  const layers = [DEFAULTS[role](seed), mode[role](datagram), plan];
   const merged = (part) => Object.assign({}, ...layers.map((layer) => layer[part]));
   const [store, spent, psks, answers] = ["store", "spent", "psks", "answers"].map(merged);
   const application = { ...plan, store, spent, psks, answers };
@@ -91,12 +79,15 @@ export function duel(mode, role, plan = {}) {
     now: () => TIME * 1000,
     random: seededRandom(seed),
     keyLog: true,
+    ...carrier.options,
     ...merged("endpoint"),
   });
   const config = { greet: (link) => link.sendText("hello"), talk: signOff, ...merged("peer") };
-  const link = (role === "client" ? scriptedServer : scriptedClient)(config);
+  const link =
+    role === "client"
+      ? new carrier.Link("server", serverScript, config)
+      : new carrier.Link("client", clientScript, config);
   const events = [];
-  const outputs = [];
 
   function settle() {
     for (let batch = endpoint.takeEvents(); batch.length > 0; batch = endpoint.takeEvents()) {
@@ -108,27 +99,19 @@ export function duel(mode, role, plan = {}) {
   }
 
   settle();
-  for (let flight = 0; ; flight++) {
-    outputs.push(endpoint.takeOutput() ?? EMPTY);
-    const bytes = link.exchange(outputs.at(-1));
-    if (bytes.length === 0) {
-      break;
-    }
-    for (const piece of wire(bytes, flight)) {
-      endpoint.receive(piece);
-      settle();
-    }
-  }
+  const outputs = carrier.converse(endpoint, link, plan.wire, settle);
 
   const ofType = (type) => events.filter((event) => event.type === type);
   const wasWaiting = ofType("error").length === 0;
+  const doubt = endpoint.datagram?.unverifiedError;
   endpoint.receiveEnd();
   settle();
   const error = ofType("error")[0]?.error;
   const output = Buffer.concat(outputs);
   const keyLog = ofType("keylog").map(({ line }) => line);
-  const alert = link.alert ?? overhear(output, keyLog);
-  const stalled = wasWaiting && error?.code === "connection-lost" && alert === undefined;
+  const alert = link.alert ?? carrier.overhear?.(output, keyLog);
+  const isCut = error !== undefined && (error.code === "connection-lost" || error === doubt);
+  const stalled = wasWaiting && isCut && alert === undefined;
   return {
     outcome: stalled
       ? "stall"

@@ -10,7 +10,7 @@ import { CONTENT, PLAINTEXT, TrafficKey } from "../scripted/records.js";
 
 const isHandshake = ({ type }) => type === CONTENT.handshake;
 const isRead = ({ type }) => type !== CONTENT.changeCipherSpec;
-const isPlaintext = ({ key }) => key.level === "plaintext";
+export const isPlaintext = ({ key }) => key.level === "plaintext";
 
 /** What a record under another key than the Endpoint expects leads to. */
 export function undecryptable({ item, isSkipping }) {
@@ -60,7 +60,7 @@ function repeated({ item }, isNewRecord) {
   }
 }
 
-const OPTIONAL = ["NewSessionTicket", "ClientTicket", "CertificateRequest"];
+export const OPTIONAL = ["NewSessionTicket", "ClientTicket", "CertificateRequest"];
 
 /** Whether this is a first hello that is answered with a HelloRetryRequest. */
 export const isRetried = ({ item, after }) =>

@@ -10,12 +10,19 @@ export { CERTIFICATES, EARLY_TEXT, EXTERNAL, PUZZLE, RESUMED, SCK, YUAN_LI };
 
 const MODES = [...[SCK, YUAN_LI, EXTERNAL, RESUMED].flatMap(Object.values), CERTIFICATES, PUZZLE];
 
+const cellsOn = (datagram) =>
+  MODES.flatMap((mode) =>
+    ROLES.map((role) => ({
+      title: `${mode.name}, as ${role}${datagram ? " on datagrams" : ""}`,
+      mode,
+      role,
+      datagram,
+      run: (plan) => duel(mode, role, { ...plan, datagram }),
+      honest: once(() => duel(mode, role, { datagram })),
+    })),
+  );
+
 /** Each mode in each role, with its honest run. */
-export const CELLS = MODES.flatMap((mode) =>
-  ROLES.map((role) => ({
-    title: `${mode.name}, as ${role}`,
-    mode,
-    role,
-    honest: once(() => duel(mode, role)),
-  })),
-);
+export const CELLS = cellsOn(false);
+export const DATAGRAM_CELLS = cellsOn(true);
+export const ALL_CELLS = [...CELLS, ...DATAGRAM_CELLS];

@@ -4,6 +4,9 @@ import { signOff } from "./duel.js";
 /** Changes the fields of one message. */
 export const editing = (name, edit) => ({ peer: { edit: { [name]: edit } } });
 
+/** On datagrams: what `plan` does to a message is done to a copy, which someone else sends ahead of it. */
+export const forging = (plan) => ({ peer: { forge: plan.peer.edit } });
+
 export const withFields = (name, fields) => editing(name, (message) => Object.assign(message, fields));
 
 /** An undefined value removes the extension. A pre_shared_key that was there stays last. */
@@ -14,6 +17,12 @@ export const withExtensions = (name, more) =>
     if (last !== undefined && !("pre_shared_key" in more)) {
       message.extensions.pre_shared_key = last;
     }
+  });
+
+export const doubling = (name, extension) =>
+  editing(name, (message) => {
+    const more = { [`${extension} again`]: message.extensions[extension] };
+    withExtensions(name, more).peer.edit[name](message);
   });
 
 export const withShare = (name, fields) =>

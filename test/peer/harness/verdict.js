@@ -32,6 +32,12 @@ export function expectEnd(run, outcome, details = {}, label = "") {
     });
 }
 
+/** The fault has made no difference: all is delivered, once, and the Endpoint says as much of the handshake. */
+export function expectServed(run, { honest }, label = "") {
+  expectEnd(run, "closed", { delivered: honest().delivered }, label);
+  expect.soft(run.endpoint.handshake, label).toEqual(honest().endpoint.handshake);
+}
+
 /** What the peer has earned by sending these items of an honest run, and no more. */
 export function earnedBy(items, mode) {
   const counts = ({ key }) => key.level !== "early" || mode.handshake.earlyData === "accepted";

@@ -14,41 +14,41 @@
 //   talk(link)               what it sends after its Finished; may be a generator
 import { EMPTY, join } from "./bytes.js";
 import { receiveSignature, sendCertificate } from "./certificates.js";
-import { SUITES } from "./key-schedule.js";
-import { Link, Unreadable } from "./link.js";
-import { encodeMessage, TLS_1_2, TLS_1_3 } from "./messages.js";
+import { Unreadable } from "./link.js";
+import { encodeMessage } from "./messages.js";
 import { firstOffer, secondOffer } from "./offers.js";
 import { binderOf } from "./psk.js";
 import { difficultyOf, solve } from "./puzzle.js";
 import { PLAINTEXT } from "./records.js";
 
-function pskExtension({ identity, suite, ageAdd = 0, age = 0 }) {
+function pskExtension(link, { identity, suite, ageAdd = 0, age = 0 }) {
   const identities = [{ identity, age: (age + ageAdd) % 2 ** 32 }];
-  return { identities, binders: [Buffer.alloc(SUITES.get(suite).hashSize)] };
+  return { identities, binders: [Buffer.alloc(link.suites.get(suite).hashSize)] };
 }
 
 function sendHello(link, config, name, { share, extensions, psk }, more) {
   const { random, suites, alpn, sessionId = EMPTY } = config;
   const hello = {
-    version: TLS_1_2,
+    version: link.legacyVersion,
     random,
     sessionId,
+    legacyCookie: link.isDatagram ? EMPTY : undefined,
     suites,
     compression: join([0]),
     extensions: {
-      supported_versions: [TLS_1_3],
+      supported_versions: [link.version],
       identity_share: share,
       alpn,
       ...extensions,
       ...more,
-      ...(psk && { pre_shared_key: pskExtension(psk) }),
+      ...(psk && { pre_shared_key: pskExtension(link, psk) }),
     },
   };
   link.send(name, hello, () => {
     const offered = psk && hello.extensions.pre_shared_key;
     if (offered?.binders.length > 0) {
       const transcript = join(link.schedule.transcript, encodeMessage(name, hello).bytes);
-      offered.binders[offered.binders.length - 1] = binderOf(psk, hello, transcript);
+      offered.binders[offered.binders.length - 1] = binderOf(link, psk, hello, transcript);
     }
   });
 }
@@ -57,7 +57,7 @@ function sendFirstFlight(link, config) {
   const offer = firstOffer(config);
   sendHello(link, config, "ClientHello", offer);
   if (config.early !== undefined) {
-    link.schedule.suite = SUITES.get(offer.psk?.suite ?? config.suites[0]);
+    link.schedule.suite = link.suites.get(offer.psk?.suite ?? config.suites[0]);
     link.schedule.enterEarly(offer.earlyKey());
     link.alpn = config.alpn?.[0];
     link.writeAt("early");
@@ -71,7 +71,7 @@ function followRetry(link, config, first, retry) {
   const offer = secondOffer(config, first, retry.extensions);
   const solution = cookie &&
     difficultyOf(cookie.value) && { puzzle_solution: { nonce: solve(cookie.value) } };
-  link.schedule.suite = SUITES.get(retry.suite);
+  link.schedule.suite = link.suites.get(retry.suite);
   link.schedule.foldForRetry(retry.size);
   link.writeKey = PLAINTEXT;
   link.appeaseMiddleboxes();
@@ -109,7 +109,7 @@ function* readServerFlight(link, config, isExpected) {
   }
 }
 
-function* script(link, config) {
+export function* clientScript(link, config) {
   const { schedule } = link;
   link.isPlainTls = config.certificates !== undefined || (config.psk !== undefined && !config.kinds);
   let offer = sendFirstFlight(link, config);
@@ -120,7 +120,7 @@ function* script(link, config) {
   }
 
   const { secret, usesEarlySecret } = offer.settle(reply.extensions);
-  schedule.suite = SUITES.get(reply.suite);
+  schedule.suite = link.suites.get(reply.suite);
   if (offer.psk !== undefined) {
     schedule.usePsk(offer.psk.key);
   }
@@ -136,7 +136,7 @@ function* script(link, config) {
   link.readAt("application");
 
   link.appeaseMiddleboxes();
-  if (accepted) {
+  if (accepted && !link.isDatagram) {
     link.send("EndOfEarlyData", {});
   }
   link.writeAt("handshake");
@@ -149,5 +149,3 @@ function* script(link, config) {
   yield* config.talk(link) ?? [];
   yield* link.listen("NewSessionTicket");
 }
-
-export const scriptedClient = (config) => new Link("client", script, config);

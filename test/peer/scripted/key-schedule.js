@@ -9,6 +9,7 @@ const suite = (name, cipher, keySize, tagSize = 16, hash = "sha256", hashSize = 
   tagSize,
   hash,
   hashSize,
+  labelPrefix: "tls13 ",
 });
 
 export const SUITES = new Map([
@@ -19,13 +20,18 @@ export const SUITES = new Map([
   [0x1305, suite("TLS_AES_128_CCM_8_SHA256", "aes-128-ccm", 16, 8)],
 ]);
 
+/** RFC 9147, section 5.9. */
+export const DATAGRAM_SUITES = new Map(
+  [...SUITES].map(([id, each]) => [id, { ...each, labelPrefix: "dtls13" }]),
+);
+
 const MESSAGE_HASH = 254;
 
 const digest = ({ hash }, bytes) => createHash(hash).update(bytes).digest();
 const hmac = ({ hash }, key, bytes) => createHmac(hash, key).update(bytes).digest();
 
 export function expandLabel(suite, secret, label, context, size) {
-  const name = join("tls13 ", label);
+  const name = join(suite.labelPrefix, label);
   const info = join(bigEndian(size, 2), [name.length], name, [context.length], context);
   const blocks = [];
   while (blocks.length * suite.hashSize < size) {

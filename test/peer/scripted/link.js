@@ -1,15 +1,19 @@
-// What the two scripts share: keys, the transcript, and records in and out.
+// What the two scripts share: keys, the transcript, and messages in and out. Records are the affair of
+// StreamLink and DatagramLink.
 //
 // All that is sent is first an item: { name, type, bytes, key }. Two hooks make the peer misbehave:
 //   edit[name](value, link)  changes a handshake message's fields before it is encoded;
 //   tamper(item, link)       returns the items to send in its place, or nothing to leave it alone.
 // The transcript follows what is sent, so a Finished is right even for a handshake that is wrong. An item may
 // have `hashed` (other bytes for the transcript), `padding`, and `alone` (not to join the record before it).
-import { chunks, EMPTY, join, nameOf } from "./bytes.js";
+//
+// A third hook plays someone on the path of datagrams, whose items are `forged` and in no transcript:
+//   forge[name](value, link) changes a copy of the message, which goes ahead of the true one.
+import { chunks, join, nameOf } from "./bytes.js";
 import { frame, unframe } from "./framing.js";
 import { KeySchedule } from "./key-schedule.js";
-import { decodeMessage, encodeMessage, firstMessage } from "./messages.js";
-import { ALERTS, CONTENT, firstRecord, MAX_CONTENT, PLAINTEXT, TrafficKey } from "./records.js";
+import { decodeMessage, encodeMessage } from "./messages.js";
+import { ALERTS, CONTENT, MAX_CONTENT, PLAINTEXT, TrafficKey } from "./records.js";
 
 /** Thrown into a script when a record does not decrypt: the two sides' keys differ. */
 export class Unreadable extends Error {}
@@ -44,8 +48,6 @@ export class Link {
   #flight = 0;
   #hasAppeased = false;
   #waiting = [];
-  #input = EMPTY;
-  #handshake = EMPTY;
 
   /** `script` is a generator function that yields when it needs input. */
   constructor(role, script, config) {
@@ -53,19 +55,6 @@ export class Link {
     this.otherRole = role === "client" ? "server" : "client";
     this.#config = config;
     this.#script = script(this, config);
-  }
-
-  /** Runs the script on these bytes, and returns the flight that it sends. */
-  exchange(bytes = EMPTY) {
-    this.#input = join(this.#input, bytes);
-    try {
-      this.#script.next();
-    } catch (error) {
-      if (!(error instanceof Unreadable)) {
-        throw error;
-      }
-    }
-    return this.#sealFlight();
   }
 
   get isStream() {
@@ -108,7 +97,7 @@ export class Link {
   push(item) {
     const whole = { key: this.writeKey, ...item };
     for (const each of this.#config.tamper?.(whole, this) ?? [whole]) {
-      if (each.type === CONTENT.handshake) {
+      if (each.type === CONTENT.handshake && !each.forged) {
         this.schedule.add(each.hashed ?? each.bytes);
       }
       this.#waiting.push({ ...each });
@@ -119,6 +108,11 @@ export class Link {
   send(name, value, complete) {
     this.#config.edit?.[name]?.(value, this);
     complete?.();
+    if (this.#config.forge?.[name] !== undefined) {
+      const copy = structuredClone(value);
+      this.#config.forge[name](copy, this);
+      this.#waiting.push({ ...this.message(name, copy), forged: true });
+    }
     this.push(this.message(name, value));
   }
 
@@ -140,7 +134,7 @@ export class Link {
 
   /** RFC 8446, appendix D.4: one ChangeCipherSpec, at the first chance. */
   appeaseMiddleboxes() {
-    if (this.#config.middlebox && !this.#hasAppeased) {
+    if (this.#config.middlebox && !this.isDatagram && !this.#hasAppeased) {
       const bytes = join([1]);
       const fields = [{ path: "change_cipher_spec", bytes }];
       this.push({ name: "ChangeCipherSpec", type: CONTENT.changeCipherSpec, key: PLAINTEXT, bytes, fields });
@@ -167,12 +161,11 @@ export class Link {
 
   /** Waits for the next handshake message, which must have one of these names. */
   *receive(...names) {
-    while (firstMessage(this.#handshake) === undefined) {
+    let bytes = this.takeMessage();
+    for (; bytes === undefined; bytes = this.takeMessage()) {
       yield* this.readRecord();
     }
-    const bytes = firstMessage(this.#handshake);
-    this.#handshake = this.#handshake.subarray(bytes.length);
-    const message = decodeMessage(bytes);
+    const message = decodeMessage(bytes, this.isDatagram);
     if (!names.includes(message.name)) {
       throw new Error(`Expected ${names.join(" or ")}, but got ${message.name}.`);
     }
@@ -199,45 +192,33 @@ export class Link {
     }
   }
 
-  *readRecord() {
-    while (firstRecord(this.#input) === undefined) {
-      yield;
+  /** Takes in what a record held. */
+  hear(opened, level) {
+    this.heard.push({ ...opened, level });
+    if (opened.type === CONTENT.alert) {
+      this.alert ??= nameOf(ALERTS, opened.content[1]);
     }
-    const record = firstRecord(this.#input);
-    this.#input = this.#input.subarray(record.length);
-    if (this.alert !== undefined) {
-      throw new Error(`A record came after ${this.alert}.`);
-    }
-    const key = this.#mayBePlaintext(record[0]) ? PLAINTEXT : this.readKey;
-    const opened = key.open(record);
-    if (opened === undefined) {
-      if (this.skipping) {
-        return;
+  }
+
+  /** Runs the script until it needs more input, and returns the items that it has to send. */
+  advance() {
+    try {
+      this.#script.next();
+    } catch (error) {
+      if (!(error instanceof Unreadable)) {
+        throw error;
       }
-      throw new Unreadable();
     }
-    this.heard.push({ ...opened, level: key.level });
-    this.skipping &&= opened.type === CONTENT.changeCipherSpec;
-    if (opened.type === CONTENT.handshake) {
-      this.#handshake = join(this.#handshake, opened.content);
-    } else if (opened.type === CONTENT.alert) {
-      this.alert = nameOf(ALERTS, opened.content[1]);
-    }
+    return this.#waiting.splice(0);
   }
 
-  // A client that refuses the ServerHello has no handshake key for its alert.
-  #mayBePlaintext(type) {
-    const isEarlyAlert =
-      type === CONTENT.alert && this.role === "server" && this.readKey.level !== "application";
-    return isEarlyAlert || type === CONTENT.changeCipherSpec;
-  }
-
-  #sealFlight() {
+  /** Notes items as the next flight. Those for which `joins(item, first)` holds share the record before. */
+  gather(items, joins) {
     const records = [];
-    for (const item of this.#waiting.splice(0)) {
-      const last = records.at(-1)?.items[0];
-      const joins = item.type === CONTENT.handshake && last?.type === item.type && last.key === item.key;
-      if (!joins || item.alone) {
+    for (const item of items) {
+      const first = records.at(-1)?.items[0];
+      const isAlike = item.type === CONTENT.handshake && first?.type === item.type && first.key === item.key;
+      if (!isAlike || item.alone || !joins(item, first)) {
         records.push({ flight: this.#flight, key: item.key, items: [] });
       }
       records.at(-1).items.push(item);
@@ -245,12 +226,8 @@ export class Link {
         Object.assign(item, { flight: this.#flight, record: this.records.length + records.length - 1 }),
       );
     }
-    for (const record of records) {
-      const [{ type, padding }] = record.items;
-      record.bytes = record.key.seal(type, Buffer.concat(record.items.map(({ bytes }) => bytes)), padding);
-      this.records.push(record);
-    }
+    this.records.push(...records);
     this.#flight += records.length > 0 ? 1 : 0;
-    return Buffer.concat(records.map(({ bytes }) => bytes));
+    return records;
   }
 }

@@ -18,6 +18,7 @@ const EXTENSIONS = {
   cookie: 44,
   psk_key_exchange_modes: 45,
   key_share: 51,
+  connection_id: 54,
   unknown: 0x7a7a,
   identity_share: 0xff10,
   early_key: 0xff11,
@@ -69,8 +70,7 @@ const serverHello = (bodies) =>
     extensions: extensions({ supported_versions: uint(2), ...bodies }),
   });
 
-const clientHello = struct({
-  ...helloStart,
+const helloEnd = {
   suites: codes,
   compression: vector(1),
   extensions: extensions({
@@ -91,7 +91,9 @@ const clientHello = struct({
     cookie,
     alpn,
   }),
-});
+};
+const clientHello = struct({ ...helloStart, ...helloEnd });
+const datagramHello = struct({ ...helloStart, legacyCookie: vector(1), ...helloEnd });
 
 const newSessionTicket = struct({
   lifetime: uint(4),
@@ -140,8 +142,11 @@ const MESSAGES = {
   KeyUpdate: [24, struct({ request: uint(1) })],
 };
 
+const syntaxOf = (name, isDatagram) =>
+  isDatagram && MESSAGES[name][1] === clientHello ? datagramHello : MESSAGES[name][1];
+
 export function encodeMessage(name, value) {
-  const [type, body] = MESSAGES[name];
+  const [[type], body] = [MESSAGES[name], syntaxOf(name, value.legacyCookie !== undefined)];
   const fields = [...write(uint(1), type, "message.type"), ...vector(3, body).write(value, "message")];
   return { bytes: bytesOf(fields), fields };
 }
@@ -152,9 +157,9 @@ export function firstMessage(bytes) {
   return size <= bytes.length ? bytes.subarray(0, size) : undefined;
 }
 
-export function decodeMessage(bytes) {
+export function decodeMessage(bytes, isDatagram = false) {
   const name = bytes.subarray(6, 38).equals(RETRY_RANDOM)
     ? "HelloRetryRequest"
     : Object.keys(MESSAGES).find((each) => MESSAGES[each][0] === bytes[0]);
-  return { name, size: bytes.length, ...readAll(MESSAGES[name][1], bytes.subarray(4)) };
+  return { name, size: bytes.length, ...readAll(syntaxOf(name, isDatagram), bytes.subarray(4)) };
 }

@@ -3,7 +3,7 @@ import { createCipheriv, createDecipheriv } from "node:crypto";
 import { bigEndian, EMPTY, join } from "./bytes.js";
 import { expandLabel } from "./key-schedule.js";
 
-export const CONTENT = { changeCipherSpec: 20, alert: 21, handshake: 22, data: 23 };
+export const CONTENT = { changeCipherSpec: 20, alert: 21, handshake: 22, data: 23, ack: 26 };
 export const HEADER_SIZE = 5;
 export const MAX_CONTENT = 2 ** 14;
 
@@ -53,15 +53,16 @@ export class TrafficKey {
   #key;
   #iv;
 
-  constructor(suite, secret, level) {
-    Object.assign(this, { suite, secret, level });
+  constructor(suite, secret, level, updates = 0) {
+    Object.assign(this, { suite, secret, level, updates });
     this.#key = expandLabel(suite, secret, "key", EMPTY, suite.keySize);
     this.#iv = expandLabel(suite, secret, "iv", EMPTY, 12);
   }
 
   updated() {
-    const { suite, secret, level } = this;
-    return new TrafficKey(suite, expandLabel(suite, secret, "traffic upd", EMPTY, suite.hashSize), level);
+    const { suite, secret, level, updates } = this;
+    const next = expandLabel(suite, secret, "traffic upd", EMPTY, suite.hashSize);
+    return new TrafficKey(suite, next, level, updates + 1);
   }
 
   seal(type, content, padding = 0) {

@@ -19,9 +19,7 @@
 import { answerTo, retryFor } from "./answers.js";
 import { EMPTY, join } from "./bytes.js";
 import { ACCEPTED_SIGNATURES, receiveSignature, sendCertificate } from "./certificates.js";
-import { SUITES } from "./key-schedule.js";
-import { Link } from "./link.js";
-import { RETRY_RANDOM, TLS_1_2, TLS_1_3 } from "./messages.js";
+import { RETRY_RANDOM } from "./messages.js";
 import { binderOf, KINDS, pskOfTicket } from "./psk.js";
 import { puzzleCookie, solves } from "./puzzle.js";
 
@@ -29,19 +27,19 @@ const suiteFor = (config, hello) => config.suite ?? config.psk?.suite ?? hello.s
 
 function reply(link, config, name, hello, extensions) {
   link.send(name, {
-    version: TLS_1_2,
+    version: link.legacyVersion,
     random: name === "ServerHello" ? config.random : RETRY_RANDOM,
     sessionId: hello.sessionId,
     suite: suiteFor(config, hello),
     compression: 0,
-    extensions: { supported_versions: TLS_1_3, ...extensions },
+    extensions: { supported_versions: link.version, ...extensions },
   });
   link.appeaseMiddleboxes();
 }
 
 function* readHello(link, config) {
   const hello = yield* link.receive("ClientHello");
-  link.schedule.suite = SUITES.get(suiteFor(config, hello));
+  link.schedule.suite = link.suites.get(suiteFor(config, hello));
   link.skipping = hello.extensions.early_data !== undefined;
   const asked = retryFor(config, hello);
   const cookie = config.puzzle === undefined ? undefined : { value: puzzleCookie(config.puzzle) };
@@ -62,7 +60,7 @@ function* readHello(link, config) {
 function enterEarly(link, hello, { psk, earlyKey }) {
   const { schedule } = link;
   if (psk !== undefined) {
-    const binder = binderOf(psk, hello, schedule.transcript);
+    const binder = binderOf(link, psk, hello, schedule.transcript);
     link.check(binder.equals(hello.extensions.pre_shared_key.binders[0]), "The binder is wrong.");
     schedule.usePsk(psk.key);
   }
@@ -93,7 +91,7 @@ function sendTicket(link, { kind, ticketId, r }, { ticketShare }) {
   link.issued = pskOfTicket(link, ticket);
 }
 
-function* script(link, config) {
+export function* serverScript(link, config) {
   const { schedule } = link;
   const { certificates } = config;
   const hello = yield* readHello(link, config);
@@ -117,7 +115,7 @@ function* script(link, config) {
   link.writeAt("application");
   config.greet?.(link);
 
-  if (accepted) {
+  if (accepted && !link.isDatagram) {
     link.readAt("early");
     yield* link.receive("EndOfEarlyData");
   }
@@ -132,5 +130,3 @@ function* script(link, config) {
   yield* config.talk(link) ?? [];
   yield* link.listen(...(config.kind === KINDS["client-offload"] ? ["NewSessionTicket"] : []));
 }
-
-export const scriptedServer = (config) => new Link("server", script, config);

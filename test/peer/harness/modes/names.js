@@ -11,12 +11,12 @@ const rowsOf = (scheme) => (name, mode, early, sides) =>
     hello: name,
     isRetried: name === "epoch retry",
     handshake: { mode, earlyData: early, scheme },
-    client() {
-      const side = sides.client?.();
+    client(datagram) {
+      const side = sides.client?.(datagram);
       return { ...side, endpoint: { scheme, ...side?.endpoint } };
     },
-    server() {
-      const side = sides.server?.();
+    server(datagram) {
+      const side = sides.server?.(datagram);
       return { ...side, peer: { scheme, ...side?.peer } };
     },
   });
@@ -25,16 +25,19 @@ function modesOf(scheme) {
   const rowOf = rowsOf(scheme);
   const full = rowOf("1-RTT", "full", "none", {});
   const earlier = Object.fromEntries(
-    ROLES.map((role) => [role, once(() => duel(full, role, { seed: "an earlier connection" }))]),
+    ROLES.map((role) => [
+      role,
+      once((datagram) => duel(full, role, { datagram, seed: "an earlier connection" })),
+    ]),
   );
   const withTicket = (isKept) => ({
-    client() {
-      const { ofType, config } = earlier.client();
+    client(datagram) {
+      const { ofType, config } = earlier.client(datagram);
       const endpoint = { ticket: ofType("ticket")[0].state, earlyData };
       return { endpoint, peer: { early: isKept ? { r: config.r } : undefined } };
     },
-    server() {
-      const { ofType, link } = earlier.server();
+    server(datagram) {
+      const { ofType, link } = earlier.server(datagram);
       const [{ id, state }] = ofType("ticket");
       const peer = { early: { ticket: link.received.at(-1), time: 0, send } };
       return { peer, store: isKept ? { [hex(id)]: state } : {} };
@@ -64,15 +67,15 @@ function statelessTicket() {
   const earlier = (role, plan) =>
     duel(rowOf("1-RTT", "full", "none", {}), role, { ...plan, seed: "an earlier connection" });
   const sides = {
-    client() {
-      const { ofType, config } = earlier("client", { peer: { ticketId } });
+    client(datagram) {
+      const { ofType, config } = earlier("client", { datagram, peer: { ticketId } });
       return {
         endpoint: { ticket: ofType("ticket")[0].state, earlyData },
         peer: { ticketId, early: { r: config.r } },
       };
     },
-    server() {
-      const { link } = earlier("server", { endpoint });
+    server(datagram) {
+      const { link } = earlier("server", { datagram, endpoint });
       return { endpoint, peer: { early: { ticket: link.received.at(-1), time: 0, send } } };
     },
   };

@@ -62,17 +62,21 @@ export function resuming({ endpoint, link, store, spent, ofType }) {
   if (endpoint.role === "server") {
     const psk = pskOfTicket(link, link.last("NewSessionTicket"));
     const hasOffloaded = link.hasSent("ClientTicket");
-    return { store, spent, peer: hasOffloaded ? { fetch: { state: SEALED, psk: offloaded(psk) } } : { psk } };
+    return {
+      store,
+      spent,
+      peer: hasOffloaded ? { fetch: { state: SEALED, psk: offloaded(link, psk) } } : { psk },
+    };
   }
   const { state, lifetimeSeconds } = ofType("ticket").at(-1);
   return lifetimeSeconds > 0
     ? { endpoint: { ticket: state }, peer: { psk: link.issued } }
-    : { peer: { psk: offloaded(link.issued), offloaded: link.last("NewSessionTicket").ticket } };
+    : { peer: { psk: offloaded(link, link.issued), offloaded: link.last("NewSessionTicket").ticket } };
 }
 
 function sides(kind, more = {}) {
-  const side = (role) => () =>
-    all(wanting[role](kind), resuming(firstConnection(role, kind)), more[role] ?? {});
+  const side = (role) => (datagram) =>
+    all(wanting[role](kind), resuming(firstConnection(role, kind, { datagram })), more[role] ?? {});
   return { client: side("client"), server: side("server") };
 }
 

@@ -4,18 +4,17 @@
 //   peer(config, role)   what `endpoint.peer` must be
 //   tickets              how many ticket events the Endpoint has, by its role
 //   isRetried            whether there is a HelloRetryRequest
-//   client(), server()   by the Endpoint's role: a plan for `duel`
+//   client(), server()   by the Endpoint's role: a plan for `duel`. They are told whether it is on datagrams
 //   hello                what becomes of the first ClientHello, since that decides what a changed byte in it does
 //   family               rows whose other hellos are read in the same way
+import { memoised } from "../../scripted/memoised.js";
 
 export const EARLY_TEXT = "21.5 C";
 export const earlyData = { data: EARLY_TEXT };
 export const send = (link) => link.sendText(EARLY_TEXT);
 
-export function once(make) {
-  let value;
-  return () => (value ??= make());
-}
+/** Remembers one value for streams and one for datagrams. */
+export const once = (make) => memoised((datagram) => Boolean(datagram), make);
 
 export const row = ({ client, server, ...rest }) => ({
   hello: rest.name,
