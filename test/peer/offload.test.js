@@ -188,11 +188,11 @@ describe("a server", () => {
   });
 
   test.each([
-    ["PSK", (psk) => psk],
+    ["PSK", (_link, psk) => psk],
     ["PSK'", offloaded],
   ])("does not give the fetched name to another client's ticket and %s", (_, derive) => {
     const other = firstConnection("server", KIND, { peer: { name: "sensor-18" }, seed: "another client" });
-    const psk = derive(pskOfTicket(other.link, other.link.last("NewSessionTicket")));
+    const psk = derive(other.link, pskOfTicket(other.link, other.link.last("NewSessionTicket")));
     expectEnd(run({ store: other.store }, presenting(psk)), ["illegal_parameter", "decrypt_error"]);
   });
 
