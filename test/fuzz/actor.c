@@ -111,6 +111,12 @@ void actor_do(actor *self, verb what, span bytes) {
       side_leave(end, itls_answer(side_enter(end), ITLS_FAULT_ACCESS_DENIED, NULL, 0));
     }
     break;
+  case VERB_ABORT:
+    side_leave(end, itls_abort(side_enter(end), ITLS_FAULT_REVOKED));
+    break;
+  case VERB_WORK_AHEAD:
+    side_leave(end, itls_work_ahead(side_enter(end)));
+    break;
   case VERB_SKIP_TIME:
     itls_set_time(end->connection, end->given.time + (int32_t)step_number(next, 4));
     break;

@@ -13,12 +13,14 @@ typedef enum {
   VERB_EXPORT,
   VERB_SET_FAREWELL,
   VERB_CLOSE,
+  VERB_WORK_AHEAD,
 
   VERB_RECEIVE,
   // A record's first byte and its plaintext. It gets a length, a sequence number and a good tag.
   VERB_RECEIVE_RECORD,
   VERB_RECEIVE_AND_PAUSE, // leaves the core's question open
   VERB_REFUSE,
+  VERB_ABORT,
   VERB_SKIP_TIME, // the wall clock jumps so many seconds
   VERB_STARVE,    // an allocation to come fails
   VERB_COUNT,

@@ -1,6 +1,7 @@
 #include "scene.h"
 
 #include "../native/harness/check.h"
+#include "../native/harness/mock_certificates.h"
 #include "actor.h"
 #include "crypto/aead.h"
 
@@ -36,6 +37,15 @@ static void set_up_datagrams(setup *own, uint16_t flags) {
   }
 }
 
+static void allow_every_mode(setup *own) {
+  if (own->role == ITLS_ROLE_SERVER) {
+    use_mock_certificates(own, "the server's certificate");
+    own->number[ITLS_NUMBER_FIRST_CONTACT] = own->number[ITLS_NUMBER_FIND_PSK] = 1;
+  } else if (!own->number[ITLS_NUMBER_CERTIFICATES]) {
+    use_mock_certificates(own, NULL);
+  }
+}
+
 static conversation varied(conversation talk, uint16_t flags) {
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
     setup *own = &talk.of[i];
@@ -47,6 +57,12 @@ static conversation varied(conversation talk, uint16_t flags) {
     number[ITLS_NUMBER_MAX_MESSAGE] = number[ITLS_NUMBER_MAX_EARLY_DATA] = flags & SMALL_LIMITS ? 64 : 0;
     number[ITLS_NUMBER_GRACE] = flags & WITH_GRACE ? 4 * EPOCH_SECONDS : 0;
     own->refuses_to_spend = (flags & NOTHING_SPENT) != 0;
+    if (flags & EVERY_MODE) {
+      allow_every_mode(own);
+    }
+    if (flags & EVERY_SUITE) {
+      own->bytes[ITLS_BYTES_SUITES] = from_hex("1301130213031304");
+    }
     own->certificates.p256 = mock_p256;
     if (flags & ON_DATAGRAMS) {
       set_up_datagrams(own, flags);
@@ -90,7 +106,7 @@ void for_each_scene(uint16_t flags, void (*visit)(script_head head)) {
   static const uint16_t VARIANTS[] = {
       0,
       STATELESS_TICKETS | WITH_COOKIE | WITH_CONNECTION_IDS | TRACED | SMALL_LIMITS,
-      SMALL_MTU | SLOW | SHORT_LIVED_KEYS | WITH_GRACE,
+      SMALL_MTU | SLOW | SHORT_LIVED_KEYS | WITH_GRACE | EVERY_MODE | EVERY_SUITE,
   };
   for (mode which = 0; which < MODE_COUNT; which++) {
     for (size_t i = 0; i < COUNT_OF(VARIANTS); i++) {

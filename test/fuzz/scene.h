@@ -19,6 +19,8 @@ enum {
   WITH_GRACE = 1 << 10,
   AGGRESSIVE = 1 << 11,
   DOUBLING = 1 << 12,
+  EVERY_MODE = 1 << 13, // each side allows more than the scene's own
+  EVERY_SUITE = 1 << 14,
   OF_THE_SERVER = 1 << 15, // for a target that can take either role
 };
 
