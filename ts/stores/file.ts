@@ -42,10 +42,11 @@ function parseEntry(text: string, path: string): Entry {
   const value = fromBase64Url(json?.value);
   const { expires, id } = json ?? {};
   const hasExpiry = expires === null || typeof expires === "number";
-  if (json?.format !== FORMAT || value === undefined || !hasExpiry || !/^[0-9a-f-]{36}$/.test(String(id))) {
+  const hasId = typeof id === "string" && /^[0-9a-f-]{36}$/.test(id);
+  if (json?.format !== FORMAT || value === undefined || !hasExpiry || !hasId) {
     throw new ItlsError("store-failed", `${path} is damaged. Delete it to go on without it.`);
   }
-  return { value, id: String(id), isLive: expires === null || expires > Date.now() };
+  return { value, id, isLive: expires === null || expires > Date.now() };
 }
 
 /**
