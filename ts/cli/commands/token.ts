@@ -64,6 +64,7 @@ async function token(given: string[], flags: Flags, terminal: Terminal): Promise
       await checkCanCreate(fileOf(name));
     }
   }
+  await log.append([]); // starts the log, if there is none
   const tokens = await createTokens(authority, log, names, { role, validFor, expiresIn });
   if (out === undefined) {
     const lines = tokens.map(({ name, token }) =>
