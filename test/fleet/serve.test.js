@@ -102,6 +102,25 @@ test("a service that is down fails the connection, and is named in the gateway's
   await expect.poll(() => gateway.output.stderr, PATIENT).toContain('"sensor-17" at 127.0.0.1: Cannot reach');
 });
 
+test("a client on datagrams is not forwarded, and the gateway goes on", async () => {
+  const gateway = await shellWithKeys().start(`${SERVE} --udp-port 0 --forward ${await closedPort()}`);
+  expect((await (await dial(gateway.urls[2])).closed).error.code).toBe("peer-error");
+  await expect.poll(() => gateway.output.stderr, PATIENT).toContain("no byte stream");
+  expect((await (await dial(gateway.urls[0])).closed).error.code).toBe("peer-error");
+  gateway.child.kill("SIGTERM");
+  expect((await gateway.exited).status).toBe(0);
+});
+
+test("connect on UDP sends its input in pieces that fit a datagram", async () => {
+  const shell = shellWithKeys();
+  const { urls } = await shell.start(`${SERVE} --udp-port 0`);
+  const text = "0123456789".repeat(300);
+  expect(await shell.run(`printf ${text} | ${connectTo(urls[2])}`)).toMatchObject({
+    status: 0,
+    stdout: text,
+  });
+});
+
 test("--mqtt reaches a broker under the verified name", async () => {
   const broker = await startMosquitto();
   const { urls } = await shellWithKeys().start(`${SERVE} --mqtt ${broker.address.port}`);

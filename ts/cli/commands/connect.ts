@@ -25,7 +25,8 @@ interface Flags {
 
 const EXAMPLES = `
 Standard input goes to the gateway, and what it sends goes to standard output. The summary goes to standard error.
-At the end of the input it closes its side, and waits for the gateway to close.
+At the end of the input it closes its side, and waits for the gateway to close. On udp:// the input goes in
+datagrams, which may be lost or overtaken.
 
 Examples:
   echo hello | itls connect ws://127.0.0.1:4433 --credential keys/sensor-17.json --peer gateway
@@ -59,7 +60,17 @@ function summary({ peer, handshake, alpn }: Connection, milliseconds: number, js
       });
 }
 
-async function sendInput(connection: Connection, { stdin }: Terminal): Promise<void> {
+async function sendDatagrams(connection: Connection, { stdin }: Terminal): Promise<void> {
+  for await (const chunk of stdin as AsyncIterable<Buffer>) {
+    const size = connection.maxMessageSize;
+    for (let at = 0; at < chunk.length; at += size) {
+      await connection.send(chunk.subarray(at, at + size));
+    }
+  }
+  await connection.close();
+}
+
+async function sendStream(connection: Connection, { stdin }: Terminal): Promise<void> {
   const writer = connection.writable.getWriter();
   for await (const chunk of stdin) {
     await writer.write(chunk);
@@ -70,6 +81,7 @@ async function sendInput(connection: Connection, { stdin }: Terminal): Promise<v
 async function converse(connection: Connection, terminal: Terminal): Promise<void> {
   let inputFailure: unknown;
   let isOver = false;
+  const sendInput = connection.reliable ? sendStream : sendDatagrams;
   sendInput(connection, terminal).catch((error) => {
     if (!isOver && connection.canSend) {
       inputFailure = error;

@@ -19,8 +19,9 @@ async function echo(connection: Connection): Promise<void> {
 
 function forwardTo({ host, port }: Address, journal: Journal): Handler {
   return async (connection) => {
-    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true });
+    // First, because it throws for a client on datagrams, and nothing would then hear the socket's errors.
     const stream = toDuplex(connection);
+    const socket = connect({ host, port, allowHalfOpen: true, noDelay: true });
     // A reset, so that the service cannot take a cut or a revocation for the end of what the client had to say.
     const reset = (): unknown => (socket.connecting ? socket.destroy() : socket.resetAndDestroy());
     connection.closed.then(({ error }) => error && !socket.destroyed && reset());
