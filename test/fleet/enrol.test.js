@@ -2,7 +2,15 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readToken, writeToken } from "../../ts/keys/token.js";
 import { Authority, connect, enrol, listen, renew } from "../../ts/node.js";
-import { DAY_MS, dial, failure, startGateway, startProxy } from "../support/fixtures.js";
+import {
+  closedPort,
+  DAY_MS,
+  dial,
+  failure,
+  startGateway,
+  startManualGateway,
+  startProxy,
+} from "../support/fixtures.js";
 import { startPlant } from "./plant.js";
 
 const save = () => {};
@@ -159,4 +167,22 @@ test("a token survives wrapping, and any mistyped or missing character is named 
     expect(() => readToken(token.slice(0, at))).toThrow("cut short");
   }
   expect(() => readToken(token.replace("itls1", "itls2"))).toThrow("Upgrade");
+});
+
+test("a service that cannot start leaves its port free", async () => {
+  const port = await closedPort();
+  expect(await failure(startPlant({ port, store: {} }))).toMatchObject({ code: "invalid-argument" });
+  await startPlant({ port });
+});
+
+test("a device that gives up does not wait for the service to close", async () => {
+  const token = await (await startPlant()).token("sensor-17");
+  const mute = await startManualGateway({ psk: () => ({ key: readToken(token).key }), alpn: "itls-enrol/1" });
+  const stop = new AbortController();
+  const enrolling = failure(enrol(mute.url, { token, save, signal: stop.signal }));
+  const connection = await mute.next();
+  await connection.confirmed;
+  stop.abort();
+  expect(await failure(connection.receive())).toMatchObject({ code: "peer-error" });
+  expect(await enrolling).toMatchObject({ code: "aborted" });
 });

@@ -46,12 +46,18 @@ export async function mirrorRevocations(
     );
     return feed;
   };
-  // The log is read first, so that what it has is not appended to it again.
-  await copy(log, store).ready;
-  await copy(store, log).ready;
-  return () => {
+  const stopAll = (): void => {
     for (const stop of stops) {
       stop();
     }
   };
+  try {
+    // The log is read first, so that what it has is not appended to it again.
+    await copy(log, store).ready;
+    await copy(store, log).ready;
+  } catch (error) {
+    stopAll();
+    throw error;
+  }
+  return stopAll;
 }

@@ -1,5 +1,5 @@
 import type { Connection } from "../connection/connection.js";
-import { linkSettings } from "../connection/link-options.js";
+import { type LinkSettings, linkSettings } from "../connection/link-options.js";
 import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
@@ -90,6 +90,7 @@ export class AuthorityService {
   readonly #options: ServiceOptions;
   readonly #graceSeconds: number;
   readonly #now: () => number;
+  readonly #warn: LinkSettings["warn"];
   readonly #timer = new Timer("background");
   /** The connection that is using each token. */
   readonly #enrolling = new Map<string, { connection: Connection; done: Promise<void> }>();
@@ -101,6 +102,7 @@ export class AuthorityService {
   private constructor(options: ServiceOptions, ledger: Ledger) {
     this.#options = options;
     this.#now = options.now ?? (() => Date.now());
+    this.#warn = linkSettings("server", pick(options, ["onWarning"])).warn;
     this.#graceSeconds = graceOf(options.authority, options.grace);
     this.#registrar = new Registrar(options.authority, ledger, this.#graceSeconds, this.#now);
   }
@@ -114,6 +116,12 @@ export class AuthorityService {
     await ledger.update();
     const service = new AuthorityService(options, ledger);
     await service.#listen();
+    try {
+      await service.#mirror();
+    } catch (error) {
+      await service.close();
+      throw error;
+    }
     return service;
   }
 
@@ -139,14 +147,14 @@ export class AuthorityService {
   }
 
   async #listen(): Promise<void> {
-    const { authority, log, store } = this.#options;
-    const { warn } = linkSettings("server", pick(this.#options, ["onWarning"]));
+    const { authority } = this.#options;
     this.#keysEpoch = this.#epoch();
     this.#gateway = await listen<unknown>(
       {
         ...pick(this.#options, PASSED_ON),
         // Its own key is never near its end: it makes the next itself.
-        onWarning: ({ code, message }) => warn(code, code === "credential-expiring" ? undefined : message),
+        onWarning: ({ code, message }) =>
+          this.#warn(code, code === "credential-expiring" ? undefined : message),
         credential: await serviceCredential(authority, this.#graceSeconds, this.#now()),
         psk: (id) => this.#registrar.keyOfToken(id).then((key) => key && { key }),
         alpn: [ENROL_ALPN, RENEW_ALPN],
@@ -158,12 +166,13 @@ export class AuthorityService {
     );
     this.#gateway.acceptEndedEpochs(Math.max(1, this.#graceSeconds));
     this.#followEpochs();
+  }
+
+  async #mirror(): Promise<void> {
+    const { authority, log, store } = this.#options;
     if (store !== undefined) {
-      this.#stopMirror = await mirrorRevocations(log, store, {
-        domain: authority.domain,
-        now: this.#now,
-        warn,
-      });
+      const terms = { domain: authority.domain, now: this.#now, warn: this.#warn };
+      this.#stopMirror = await mirrorRevocations(log, store, terms);
     }
   }
 

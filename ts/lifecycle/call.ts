@@ -6,7 +6,7 @@ import { delayOption } from "../connection/link-options.js";
 import { ItlsError, retryable } from "../errors.js";
 import { ItlsCredential } from "../keys/credential.js";
 import { MemoryStore } from "../stores/memory.js";
-import { onAbort } from "../util/async.js";
+import { ignore, onAbort } from "../util/async.js";
 import { pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { MAX_REPLY_SIZE, type Reply, receiveLine } from "./messages.js";
@@ -45,9 +45,11 @@ export async function call<T>(
     connection = await connect(target, { ...means, ...proof });
     return await exchange(connection, stop.signal);
   } finally {
+    // The deadline and the signal cover the close too.
+    onAbort(stop.signal, () => connection?.abort());
+    await connection?.close().catch(ignore);
     deadline.clear();
     unlisten();
-    await connection?.close().catch(() => {});
   }
 }
 
