@@ -1,11 +1,10 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { copyFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, expect, onTestFinished, test, vi } from "vitest";
+import { afterEach, expect, test, vi } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { FleetLog } from "../../ts/fleet/log.js";
 import { Authority, ItlsCredential } from "../../ts/index.js";
+import { startProcess } from "../support/processes.js";
 import { failure, itls, itlsJson, plant } from "./operator.js";
 
 const HOUR_MS = 3_600_000;
@@ -119,12 +118,9 @@ test("as a process with threads, goes on after SIGINT and SIGKILL", async () => 
   let pid;
   for (const signal of ["SIGINT", "SIGKILL"]) {
     const before = written().length;
-    const child = spawn(process.execPath, [join(root, "dist/cli.js"), ...command], { stdio: "ignore" });
-    onTestFinished(() => child.kill("SIGKILL"));
-    const closed = once(child, "close");
+    const { child, stop } = startProcess(process.execPath, [join(root, "dist/cli.js"), ...command]);
     await vi.waitUntil(() => written().length > before, { timeout: 60_000, interval: 5 });
-    child.kill(signal);
-    expect(await closed).toEqual([null, signal]);
+    expect((await stop(signal)).status).toBe(signal);
     if (signal === "SIGINT") expect(keys()).toEqual([".itls-unfinished", ...written()]);
     pid = child.pid;
   }

@@ -1,11 +1,10 @@
 // The built command, as a process.
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
+import { startProcess } from "../support/processes.js";
 
 const { bin, version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const program = join(root, bin.itls);
@@ -31,9 +30,9 @@ test("races every contender by default", () => {
 });
 
 test("ends quietly when its reader has gone", async () => {
-  const child = spawn(program, ["simulate", "--contender", "tls-psk", "--cpu", "none"]);
+  const { child, exited } = startProcess(program, ["simulate", "--contender", "tls-psk", "--cpu", "none"]);
   child.stdout.destroy();
-  const [stderr, [status]] = await Promise.all([text(child.stderr), once(child, "close")]);
+  const { status, stderr } = await exited;
   expect(status).toBe(0);
   expect(stderr).not.toMatch(/error|EPIPE/i);
 });

@@ -1,47 +1,20 @@
 // Runs the examples as a user does: each in a process of its own.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { scratchFolder } from "../scripts/scratch.js";
+import { spawnProcess, startProcess } from "../support/processes.js";
 
-/** For `expect.poll`: long enough for a loaded machine. */
-export const PATIENT = { timeout: 25_000, interval: 25 };
+export { PATIENT } from "../support/processes.js";
 
 /** Starts a script of this repository. The caller must `stop` it. */
 export function spawnProgram(script, ...args) {
-  const child = spawn(process.execPath, [join(root, script), ...args], { stdio: ["ignore", "pipe", "pipe"] });
-  const output = { stdout: "", stderr: "" };
-  for (const name of ["stdout", "stderr"]) {
-    child[name].setEncoding("utf8").on("data", (text) => {
-      output[name] += text;
-    });
-  }
-  const exited = once(child, "close").then(([code, signal]) => ({ status: code ?? signal, ...output }));
-  return {
-    output,
-    exited,
-    /** Resolves to the match, once the program has printed it. */
-    async printed(pattern) {
-      while (!pattern.test(output.stdout)) {
-        const end = await Promise.race([once(child.stdout, "data").then(() => undefined), exited]);
-        if (end !== undefined) throw new Error(`${script} ended before ${pattern}: ${JSON.stringify(end)}`);
-      }
-      return pattern.exec(output.stdout);
-    },
-    stop(signal = "SIGKILL") {
-      child.kill(signal);
-      return exited;
-    },
-  };
+  return spawnProcess(process.execPath, [join(root, script), ...args]);
 }
 
 /** A program that lasts no longer than the test. */
 export function startProgram(script, ...args) {
-  const program = spawnProgram(script, ...args);
-  onTestFinished(() => program.stop());
-  return program;
+  return startProcess(process.execPath, [join(root, script), ...args]);
 }
 
 /** Resolves only if the program exits by itself. */

@@ -1,6 +1,4 @@
 // Real Redis and nginx on loopback, for the length of one test.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createClient } from "redis";
@@ -8,42 +6,7 @@ import { onTestFinished } from "vitest";
 import { nginx, redis } from "../../scripts/toolchain/servers.mjs";
 import { RedisStore } from "../../ts/stores/redis.js";
 import { scratchFolder } from "../scripts/scratch.js";
-import { closedPort } from "../support/fixtures.js";
-
-/** `argsFor` gets a free port. The server is up once it has printed `ready`. */
-async function startServer(program, argsFor, ready) {
-  let child;
-  let exited;
-  let output = "";
-  const server = {
-    async start() {
-      output = "";
-      child = spawn(program, argsFor(server.port), { stdio: ["ignore", "pipe", "pipe"] });
-      exited = once(child, "close").then(() => false);
-      const up = new Promise((resolve) => {
-        for (const stream of [child.stdout, child.stderr]) {
-          stream.on("data", (text) => {
-            output += text;
-            if (output.includes(ready)) resolve(true);
-          });
-        }
-      });
-      return Promise.race([up, exited]);
-    },
-    signal: (name) => child.kill(name),
-    async kill() {
-      child.kill("SIGKILL");
-      await exited;
-    },
-  };
-  onTestFinished(server.kill);
-  // Another test may take a free port first.
-  for (let tries = 0; tries < 5; tries++) {
-    server.port = await closedPort();
-    if (await server.start()) return server;
-  }
-  throw new Error(`${program} did not start: ${output}`);
-}
+import { startServer } from "../support/server.js";
 
 /** It saves only when told to, and starts again from that snapshot. */
 export async function startRedis(...settings) {
@@ -59,7 +22,7 @@ export async function startRedis(...settings) {
     "",
     ...settings,
   ];
-  const server = await startServer(await redis(), argsFor, "Ready to accept connections");
+  const server = await startServer(await redis(), argsFor, /Ready to accept connections/, "stdout");
   const url = `redis://127.0.0.1:${server.port}`;
   return Object.assign(server, {
     url,
@@ -89,5 +52,5 @@ export async function startNginx(http) {
     writeFileSync(join(folder, "nginx.conf"), config);
     return ["-p", folder, "-e", "stderr", "-c", "nginx.conf"];
   };
-  return startServer(await nginx(), argsFor, "getrlimit");
+  return startServer(await nginx(), argsFor, /getrlimit/, "stderr");
 }

@@ -1,13 +1,11 @@
 // Runs the samples of docs/mqtt.md as they stand, but for their ports.
-import { execFile, spawn } from "node:child_process";
-import { once } from "node:events";
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { scratchFolder } from "../scripts/scratch.js";
 import { authority, gatewayKey, sensorKey } from "../support/fixtures.js";
+import { startProcess } from "../support/processes.js";
 import { startMosquitto } from "./mosquitto.js";
 import { connectClient, next } from "./support.js";
 
@@ -33,9 +31,7 @@ test("the page's broker, gateway and client work together", async () => {
   mkdirSync(join(cwd, "node_modules"));
   symlinkSync(root, join(cwd, "node_modules/itls"));
   symlinkSync(join(root, "node_modules/mqtt"), join(cwd, "node_modules/mqtt"));
-  const gateway = spawn(process.execPath, ["gateway.mjs"], { cwd, stdio: ["ignore", "pipe", "inherit"] });
-  onTestFinished(() => gateway.kill());
-  const [url] = /ws:\S+/.exec((await once(gateway.stdout, "data"))[0]);
+  const [url] = await startProcess(process.execPath, ["gateway.mjs"], { cwd }).printed(/ws:\S+(?=\n)/);
 
   const controlRoom = await connectClient(url, {
     itls: { credential: await authority.issue("control-room") },
@@ -44,7 +40,7 @@ test("the page's broker, gateway and client work together", async () => {
   const heard = next(controlRoom, "message");
 
   writeFileSync(join(cwd, "client.mjs"), clientCode.replace("ws://127.0.0.1:8883", url));
-  const { stdout, stderr } = await promisify(execFile)(process.execPath, ["client.mjs"], { cwd });
-  expect([stdout, stderr]).toEqual([/^\/\/ (.*\n)/m.exec(clientCode)[1], ""]);
+  const { status, stdout, stderr } = await startProcess(process.execPath, ["client.mjs"], { cwd }).exited;
+  expect([status, stdout, stderr]).toEqual([0, /^\/\/ (.*\n)/m.exec(clientCode)[1], ""]);
   expect(stdout).toBe(`Published to ${await heard}\n`);
 });

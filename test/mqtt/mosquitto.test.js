@@ -115,7 +115,7 @@ describe.for([4, 5])("with protocol version %i", (protocolVersion) => {
   test("MQTT.js waits out a broker that is down, and sends what it queued", async () => {
     const { broker, gateway } = await setUp();
     const client = await connectClient(gateway.url, { protocolVersion, reconnectPeriod: 50 });
-    await broker.stop();
+    await broker.kill();
     await eventually(() => gateway.errors.length).toBeGreaterThan(1);
     expect(gateway.errors.at(-1)).toEqual(["broker", "connect-failed"]);
 

@@ -4,8 +4,8 @@ import { expect, onTestFinished } from "vitest";
 import { mqttTransport } from "../../ts/mqtt/client.js";
 import { mqttHandler } from "../../ts/mqtt/gateway.js";
 import { connect, MemoryStore } from "../../ts/node.js";
-import { PATIENT } from "../examples/programs.js";
 import { dial, sensorKey, startGateway } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 
 export const SENSOR = "sensor-17@plant.example";
 

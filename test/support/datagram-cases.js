@@ -1,8 +1,8 @@
 // What holds for datagram connections on every carrier.
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Authority, createClient, MemoryStore, toDuplex } from "../../ts/node.js";
-import { PATIENT } from "../examples/programs.js";
 import { dial, failure, sensorKey, startGateway, startManualGateway } from "./fixtures.js";
+import { PATIENT } from "./processes.js";
 import { startUdpProxy } from "./udp-proxy.js";
 
 /** Sends until it is echoed, as an application on datagrams must. */
