@@ -6,6 +6,10 @@ import type { Connection } from "./connection/connection.js";
 import { Gateway } from "./gateway/gateway.js";
 import type { GatewayOptions, Handler } from "./gateway/options.js";
 
+export { type Enrol, enrolFor } from "./lifecycle/enrol.js";
+export { type Renew, renewFor } from "./lifecycle/renew.js";
+export { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
+
 /** A client needs one of these. */
 type Proof =
   | { credential: NonNullable<ConnectOptions["credential"]>; peer: NonNullable<ConnectOptions["peer"]> }

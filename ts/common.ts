@@ -47,8 +47,14 @@ export type { AcceptOptions, Gateway, GatewayCloseOptions } from "./gateway/gate
 export type { ReloadOptions } from "./gateway/identity.js";
 export type { Observation } from "./gateway/observation.js";
 export type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./gateway/options.js";
-export type { Predecessor, RotateOptions } from "./keys/authority.js";
-export { Authority, type AuthorityOptions, type Duration, type IssueOptions } from "./keys/authority.js";
+export {
+  Authority,
+  type AuthorityOptions,
+  type Duration,
+  type IssueOptions,
+  type Predecessor,
+  type RotateOptions,
+} from "./keys/authority.js";
 export { ItlsCredential } from "./keys/credential.js";
 export type { CredentialSource, Credentials, Trust } from "./keys/keyring.js";
 export type { AuthorityParams } from "./keys/params.js";

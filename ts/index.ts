@@ -1,17 +1,7 @@
 // The entry point for browsers and workers.
-import {
-  type Connect,
-  type CreateClient,
-  type CreateGateway,
-  connectFor,
-  createClientFor,
-  createGatewayFor,
-} from "./api.js";
+import * as api from "./api.js";
 import type { Platform } from "./connection/carrier.js";
 import { ItlsError } from "./errors.js";
-import { type Enrol, enrolFor } from "./lifecycle/enrol.js";
-import { type Renew, renewFor } from "./lifecycle/renew.js";
-import { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
 import { MemoryStore } from "./stores/memory.js";
 import { adopt } from "./transports/adopt.js";
 import { dialPlatformWebSocket } from "./transports/websocket.js";
@@ -42,9 +32,9 @@ const web: Platform = {
   },
 };
 
-export const connect: Connect = /* @__PURE__ */ connectFor(web);
-export const createClient: CreateClient = /* @__PURE__ */ createClientFor(web);
-export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(web);
-export const enrol: Enrol = /* @__PURE__ */ enrolFor(connect);
-export const renew: Renew = /* @__PURE__ */ renewFor(connect);
-export const createRenewer: CreateRenewer = /* @__PURE__ */ createRenewerFor(connect);
+export const connect: api.Connect = /* @__PURE__ */ api.connectFor(web);
+export const createClient: api.CreateClient = /* @__PURE__ */ api.createClientFor(web);
+export const createGateway: api.CreateGateway = /* @__PURE__ */ api.createGatewayFor(web);
+export const enrol: api.Enrol = /* @__PURE__ */ api.enrolFor(connect);
+export const renew: api.Renew = /* @__PURE__ */ api.renewFor(connect);
+export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewerFor(connect);

@@ -35,7 +35,8 @@ export interface ListenOptions<Context = unknown> extends GatewayOptions<Context
   webTransport?: WebTransportPortOptions | undefined;
 }
 
-const PORT_OPTIONS = [
+/** Those of WebSocket and TCP. */
+export const STREAM_PORT_OPTIONS = [
   "host",
   "port",
   "httpServer",
@@ -43,9 +44,10 @@ const PORT_OPTIONS = [
   "origins",
   "trustProxy",
   "tcp",
-  "udp",
-  "webTransport",
 ] as const;
+export type StreamPortOptions = Pick<ListenOptions, (typeof STREAM_PORT_OPTIONS)[number]>;
+
+const PORT_OPTIONS = [...STREAM_PORT_OPTIONS, "udp", "webTransport"] as const;
 
 function portOf(option: { port: number }, name: string, others: readonly string[] = []): number {
   checkOptions(option, ["port", ...others], name);

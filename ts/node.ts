@@ -1,20 +1,10 @@
 // The entry point for Node: what `itls` is there, and `itls/node`.
 
 import tls from "node:tls";
-import {
-  type Connect,
-  type CreateClient,
-  type CreateGateway,
-  connectFor,
-  createClientFor,
-  createGatewayFor,
-} from "./api.js";
+import * as api from "./api.js";
 import type { Platform } from "./connection/carrier.js";
 import { ItlsError } from "./errors.js";
 import type { Handler } from "./gateway/options.js";
-import { type Enrol, enrolFor } from "./lifecycle/enrol.js";
-import { type Renew, renewFor } from "./lifecycle/renew.js";
-import { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
 import { ListeningGateway, type ListenOptions } from "./listen.js";
 import { nodeAead } from "./node-aead.js";
 import { MemoryStore } from "./stores/memory.js";
@@ -63,12 +53,12 @@ const node: Platform = {
   },
 };
 
-export const connect: Connect = /* @__PURE__ */ connectFor(node);
-export const createClient: CreateClient = /* @__PURE__ */ createClientFor(node);
-export const createGateway: CreateGateway = /* @__PURE__ */ createGatewayFor(node);
-export const enrol: Enrol = /* @__PURE__ */ enrolFor(connect);
-export const renew: Renew = /* @__PURE__ */ renewFor(connect);
-export const createRenewer: CreateRenewer = /* @__PURE__ */ createRenewerFor(connect);
+export const connect: api.Connect = /* @__PURE__ */ api.connectFor(node);
+export const createClient: api.CreateClient = /* @__PURE__ */ api.createClientFor(node);
+export const createGateway: api.CreateGateway = /* @__PURE__ */ api.createGatewayFor(node);
+export const enrol: api.Enrol = /* @__PURE__ */ api.enrolFor(connect);
+export const renew: api.Renew = /* @__PURE__ */ api.renewFor(connect);
+export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewerFor(connect);
 
 /** A gateway on any of WebSocket, WebTransport, TCP and UDP. */
 export function listen<Context = unknown>(

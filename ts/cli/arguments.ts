@@ -51,3 +51,22 @@ export function someOf<T>(choices: readonly T[]): (text: string, earlier: T[] | 
     return [...new Set([...earlier, ...chosen])];
   };
 }
+
+export interface Address {
+  readonly host: string;
+  readonly port: number;
+}
+
+export const portNumber = integerFrom(0, 65535);
+
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
+export function address(text: string): Address {
+  const [, bracketed, plain, port] = /^(?:(?:\[([^\]]+)\]|([^:/]+)):)?(\d+)$/.exec(text) ?? [];
+  if (port === undefined) {
+    throw new InvalidArgumentError("It must be HOST:PORT, or a port of 127.0.0.1.");
+  }
+  return { host: bracketed ?? plain ?? "127.0.0.1", port: portNumber(port) };
+}

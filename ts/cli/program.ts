@@ -1,13 +1,38 @@
 import { Command, CommanderError } from "commander";
 import { ItlsError } from "../errors.js";
 import { addAdvise } from "./commands/advise.js";
+import { addAuthority } from "./commands/authority.js";
+import { addConnect } from "./commands/connect.js";
 import { addCost } from "./commands/cost.js";
-import { KEY_COMMANDS } from "./commands/keys.js";
-import { NETWORK_COMMANDS } from "./commands/network.js";
+import { addEnrol } from "./commands/enrol.js";
+import { addInspect } from "./commands/inspect.js";
+import { addIssue } from "./commands/issue.js";
+import { addRenew } from "./commands/renew.js";
+import { addRevoke } from "./commands/revoke.js";
+import { addRotate } from "./commands/rotate.js";
+import { addServe } from "./commands/serve.js";
+import { addService } from "./commands/service.js";
 import { addSimulate } from "./commands/simulate.js";
+import { addToken } from "./commands/token.js";
 import type { Terminal } from "./terminal.js";
 
-const COMMANDS = [...KEY_COMMANDS, ...NETWORK_COMMANDS, addSimulate, addCost, addAdvise];
+/** In the order of the help. */
+const COMMANDS = [
+  addAuthority,
+  addIssue,
+  addInspect,
+  addRevoke,
+  addRotate,
+  addToken,
+  addService,
+  addEnrol,
+  addRenew,
+  addServe,
+  addConnect,
+  addSimulate,
+  addCost,
+  addAdvise,
+];
 const FAILURE = 1;
 const BAD_USAGE = 2;
 

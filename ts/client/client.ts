@@ -5,10 +5,8 @@ import type { EarlyData } from "../connection/endpoint-options.js";
 import { Inbox, type ReceiveOptions } from "../connection/inbox.js";
 import { EPOCH_ENDED } from "../connection/link.js";
 import type { Data, Message } from "../connection/message.js";
-import { asItlsError, type ErrorCode, ItlsError, invalidArgument, retryable } from "../errors.js";
-import { isExpiring } from "../keys/expiry.js";
-import { type Credentials, keySetsOf, sourceOf } from "../keys/keyring.js";
-import { type Deferred, deferred, handled, ignore, notify, onAbort, unlessAborted } from "../util/async.js";
+import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
+import { type Deferred, deferred, handled, ignore, notify, onAbort } from "../util/async.js";
 import { checkFunctions, checkOptions, choiceOption, pick } from "../util/options.js";
 import { sleep, within } from "../util/timer.js";
 import { Backoff, type BackoffOptions } from "./backoff.js";
@@ -19,6 +17,7 @@ import {
   connectOn,
   connectSettings,
 } from "./connect.js";
+import { CredentialKeeper, type RefreshCredential } from "./credential-keeper.js";
 import { HeldMessages } from "./held-messages.js";
 import { urlsOf } from "./target.js";
 
@@ -41,9 +40,7 @@ export interface ClientOptions extends Omit<ConnectOptions, "earlyData"> {
   /** What `send` does while there is no connection. Default "queue". */
   whileDown?: "queue" | "reject" | undefined;
   /** Asked before an attempt when the credential is near its end or was refused. Undefined keeps the old one. */
-  refreshCredential?:
-    | ((why: { error: ItlsError | undefined }) => Credentials | undefined | Promise<Credentials | undefined>)
-    | undefined;
+  refreshCredential?: RefreshCredential | undefined;
   /** Closes the client. */
   signal?: AbortSignal | undefined;
 }
@@ -52,16 +49,6 @@ export interface ClientOptions extends Omit<ConnectOptions, "earlyData"> {
 const CONFIRMATION_PATIENCE_MS = 5000;
 // A gateway that ends epochs faster than this gets the usual backoff.
 const SHORTEST_EPOCH_MS = 200;
-
-const CREDENTIAL_ERRORS: readonly ErrorCode[] = [
-  "credential-expired",
-  "invalid-credential",
-  "destroyed",
-  "epoch-mismatch",
-  "unknown-authority",
-  "revoked",
-  "access-denied",
-];
 
 function notQueued(): ItlsError {
   return retryable("connection-lost", "There is no connection now, and whileDown is set to reject.");
@@ -81,8 +68,8 @@ export class Client {
   readonly #listeners = new Set<(change: StateChange) => void>();
   readonly #stop = new AbortController();
   readonly #hookTimeoutMs: number;
+  readonly #keeper: CredentialKeeper;
   readonly #finished: Promise<void>;
-  #credential: Credentials | undefined;
   #state: ClientState = "connecting";
   #connection: Connection | undefined;
   /** Set while held messages must go before new ones. */
@@ -105,7 +92,7 @@ export class Client {
     this.#platform = platform;
     this.#target = target;
     this.#options = { ...options };
-    this.#credential = options.credential;
+    this.#keeper = new CredentialKeeper(this.#options);
     this.#backoff = new Backoff(options.backoff);
     const earlyData = typeof options.earlyData === "function" ? undefined : options.earlyData;
     const [, { maxQueuedBytes, handshakeTimeoutMs }] = connectSettings(
@@ -181,7 +168,7 @@ export class Client {
 
   #connectOptions(earlyData: EarlyData | undefined): ConnectOptions {
     const shared = pick(this.#options, CONNECT_OPTIONS);
-    return { ...shared, credential: this.#credential, earlyData, signal: this.#stop.signal };
+    return { ...shared, credential: this.#keeper.credential, earlyData, signal: this.#stop.signal };
   }
 
   #announce(change: StateChange): void {
@@ -198,7 +185,7 @@ export class Client {
       this.#announce({ state: "connecting" });
       let forwarded: Promise<void> | undefined;
       try {
-        await this.#refresh(error);
+        await this.#keeper.refresh(error, this.#hookTimeoutMs, this.#stop.signal);
         const connection = await this.#connect();
         connection.confirmed.then(() => {
           fatalErrors = 0;
@@ -210,7 +197,7 @@ export class Client {
         error = asItlsError(cause, "connect-failed", "The attempt to connect failed");
       }
       // A new credential may cure a refusal, and gets one chance to.
-      if (!error.retryable && (++fatalErrors > 1 || !this.#couldRefreshFor(error))) {
+      if (!error.retryable && (++fatalErrors > 1 || !this.#keeper.couldCure(error))) {
         this.#end ??= error;
       } else if (this.#end === undefined && this.#isMovingOn) {
         await forwarded;
@@ -228,52 +215,6 @@ export class Client {
     this.#held.fail(this.#end);
     this.#inbox.end(this.#end);
     this.#announce(this.#end.code === "closed" ? { state: "closed" } : { state: "failed", error: this.#end });
-  }
-
-  #refreshHook(): ClientOptions["refreshCredential"] {
-    const source = sourceOf(this.#credential);
-    return (
-      this.#options.refreshCredential ?? (source?.refresh && (() => source.refresh?.().then(() => source)))
-    );
-  }
-
-  #couldRefreshFor(error: ItlsError | undefined): boolean {
-    const refused = error !== undefined && CREDENTIAL_ERRORS.includes(error.code);
-    return refused && this.#refreshHook() !== undefined;
-  }
-
-  async #refresh(error: ItlsError | undefined): Promise<void> {
-    const { now = Date.now, clock } = this.#options;
-    const refreshCredential = this.#refreshHook();
-    const refused = this.#couldRefreshFor(error);
-    const expiring =
-      clock !== "untrusted" &&
-      this.#credential !== undefined &&
-      isExpiring(keySetsOf(this.#credential, "client"), "client", now());
-    if (refreshCredential === undefined || !(refused || expiring)) {
-      return;
-    }
-    try {
-      const asked = (async () => refreshCredential({ error: refused ? error : undefined }))();
-      const fresh =
-        (await within(this.#hookTimeoutMs, unlessAborted(asked, this.#stop.signal))) ?? this.#credential;
-      keySetsOf(fresh, "client");
-      this.#credential = fresh;
-    } catch (cause) {
-      // The authority's word that the name is revoked is final.
-      if (
-        refused &&
-        this.#options.refreshCredential === undefined &&
-        (cause as ItlsError).retryable === false
-      ) {
-        throw cause;
-      }
-      // An old credential that was not refused is still worth an attempt.
-      if (refused && error?.retryable === false) {
-        const { message } = asItlsError(cause, error.code, "It threw");
-        throw retryable(error.code, `${error.message} refreshCredential failed. ${message}`, cause);
-      }
-    }
   }
 
   #connect(): Promise<Connection> {

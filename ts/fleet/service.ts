@@ -1,6 +1,6 @@
 import type { Connection } from "../connection/connection.js";
 import { type LinkSettings, linkSettings } from "../connection/link-options.js";
-import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
+import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt } from "../keys/params.js";
@@ -14,39 +14,19 @@ import {
   secondsOf,
   YEAR,
 } from "../keys/validity.js";
-import {
-  ENROL_ALPN,
-  MAX_REQUEST_SIZE,
-  RENEW_ALPN,
-  type RenewalRequest,
-  type Reply,
-  receiveLine,
-  SERVICE_NAME,
-  sendLine,
-} from "../lifecycle/messages.js";
+import { ENROL_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
+import { STREAM_PORT_OPTIONS } from "../listen.js";
 import { type ListeningGateway, type ListenOptions, listen } from "../node.js";
 import { ignore, notify } from "../util/async.js";
 import { checkOptions, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
+import { Exchanges, type Source } from "./exchanges.js";
 import { Ledger } from "./ledger.js";
 import { FleetLog } from "./log.js";
 import { mirrorRevocations } from "./mirror.js";
 import { Registrar } from "./registrar.js";
 
-const PASSED_ON = [
-  "host",
-  "port",
-  "httpServer",
-  "path",
-  "origins",
-  "trustProxy",
-  "tcp",
-  "puzzles",
-  "observe",
-  "onError",
-  "onWarning",
-  "now",
-] as const;
+const PASSED_ON = [...STREAM_PORT_OPTIONS, "puzzles", "observe", "onError", "onWarning", "now"] as const;
 
 export interface ServiceOptions extends Pick<ListenOptions, (typeof PASSED_ON)[number]> {
   authority: Authority;
@@ -57,7 +37,6 @@ export interface ServiceOptions extends Pick<ListenOptions, (typeof PASSED_ON)[n
   store?: RevocationSource | undefined;
 }
 
-const EXCHANGE_TIMEOUT_MS = 60_000;
 const EPOCH_CHECK_MS = 500;
 
 function graceOf({ epochSeconds }: Authority, grace: Duration | undefined): number {
@@ -92,8 +71,6 @@ export class AuthorityService {
   readonly #now: () => number;
   readonly #warn: LinkSettings["warn"];
   readonly #timer = new Timer("background");
-  /** The connection that is using each token. */
-  readonly #enrolling = new Map<string, { connection: Connection; done: Promise<void> }>();
   #gateway!: ListeningGateway;
   #stopMirror = ignore;
   #keysEpoch = 0;
@@ -148,6 +125,10 @@ export class AuthorityService {
 
   async #listen(): Promise<void> {
     const { authority } = this.#options;
+    const exchanges = new Exchanges(this.#registrar, {
+      keyOf: (connection) => this.#gateway.keyOf(connection) as KeyIdentity,
+      report: (...what) => this.#report(...what),
+    });
     this.#keysEpoch = this.#epoch();
     this.#gateway = await listen<unknown>(
       {
@@ -162,7 +143,7 @@ export class AuthorityService {
         tickets: false,
         resumption: false,
       },
-      (connection) => this.#serve(connection),
+      (connection) => exchanges.serve(connection),
     );
     this.#gateway.acceptEndedEpochs(Math.max(1, this.#graceSeconds));
     this.#followEpochs();
@@ -186,7 +167,7 @@ export class AuthorityService {
       this.#keysEpoch = this.#epoch();
       this.#reloading = this.#reloading
         .then(() => this.#reload(this.#registrar.authority))
-        .catch((error) => this.#report(error));
+        .catch((error) => this.#report(error, "handler"));
     }
   }
 
@@ -202,79 +183,7 @@ export class AuthorityService {
     this.#registrar.authority = authority;
   }
 
-  async #serve(connection: Connection): Promise<void> {
-    const { peer } = connection;
-    const deadline = new AbortController();
-    const timer = new Timer("background");
-    timer.set(EXCHANGE_TIMEOUT_MS, () =>
-      deadline.abort(retryable("timeout", "The device did not answer in time.")),
-    );
-    try {
-      await connection.confirmed;
-      await (peer.kind === "psk"
-        ? this.#enrolAlone(connection, peer.identity, deadline.signal)
-        : this.#renew(connection, deadline.signal));
-      await connection.close();
-    } catch (error) {
-      this.#report(error, connection);
-      connection.abort();
-    } finally {
-      timer.clear();
-    }
-  }
-
-  // The newer takes over, since the older may be the same device on a connection that has died unnoticed. If the
-  // older confirms first, the token is spent.
-  async #enrolAlone(connection: Connection, id: string, signal: AbortSignal): Promise<void> {
-    const older = this.#enrolling.get(id);
-    older?.connection.abort();
-    const done = Promise.resolve(older?.done.catch(ignore)).then(() => this.#enrol(connection, id, signal));
-    this.#enrolling.set(id, { connection, done });
-    await done.finally(() => this.#enrolling.get(id)?.done === done && this.#enrolling.delete(id));
-  }
-
-  async #enrol(connection: Connection, id: string, signal: AbortSignal): Promise<void> {
-    if (await this.#reply(connection, () => this.#registrar.enrol(id, connection.remoteAddress))) {
-      const { saved } = await receiveLine<{ saved?: unknown }>(connection, MAX_REQUEST_SIZE, signal);
-      if (saved === true) {
-        await this.#registrar.spendToken(id);
-      }
-    }
-  }
-
-  async #renew(connection: Connection, signal: AbortSignal): Promise<void> {
-    const key = this.#gateway.keyOf(connection) as KeyIdentity;
-    const request = await receiveLine<RenewalRequest>(connection, MAX_REQUEST_SIZE, signal);
-    await this.#reply(connection, () => this.#registrar.renew(key, request, connection));
-  }
-
-  /** Says whether a credential was sent. */
-  async #reply(connection: Connection, decide: () => Promise<ItlsCredential | undefined>): Promise<boolean> {
-    let reply: Reply;
-    try {
-      const credential = await decide();
-      reply = { credential: credential && JSON.parse(credential.export()) };
-      credential?.destroy();
-    } catch (thrown) {
-      // The service's own troubles, and its paths, are not the device's to know.
-      const isVerdict = ["revoked", "invalid-token", "access-denied", "overloaded"].includes(
-        (thrown as ItlsError).code,
-      );
-      const error = isVerdict
-        ? (thrown as ItlsError)
-        : retryable("peer-error", "The authority service has failed.");
-      this.#report(thrown, connection, isVerdict ? "connection" : "handler");
-      reply = { error: { code: error.code, message: error.message, retryable: error.retryable } };
-    }
-    await sendLine(connection, reply);
-    return reply.credential !== undefined;
-  }
-
-  #report(
-    error: unknown,
-    connection?: Connection,
-    source: "connection" | "handler" = connection ? "connection" : "handler",
-  ): void {
+  #report(error: unknown, source: Source, connection?: Connection): void {
     const logOwn = (): unknown =>
       source === "handler" && console.error(`itls: the authority service failed: ${describe(error)}`);
     notify(this.#options.onError ?? logOwn, error, {

@@ -1,6 +1,5 @@
 import { createHmac, randomBytes } from "node:crypto";
-import type { Role } from "../engine/abi.js";
-import { ROLES } from "../engine/abi.js";
+import { ROLES, type Role } from "../engine/abi.js";
 import type { Authority, Generation } from "../keys/authority.js";
 import { givenName } from "../keys/name.js";
 import { TOKEN_ID_SIZE, writeToken } from "../keys/token.js";

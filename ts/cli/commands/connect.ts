@@ -3,7 +3,7 @@ import { type Command, Option } from "commander";
 import type { Connection } from "../../connection/connection.js";
 import { SCHEMES, type Scheme, SUITES, type Suite } from "../../connection/facts.js";
 import { connect, FileStore } from "../../node.js";
-import { repeated } from "../daemon.js";
+import { repeated } from "../arguments.js";
 import { readAuthorities, readCredential } from "../key-files.js";
 import { labelled, type Terminal, visible } from "../terminal.js";
 

@@ -5,18 +5,12 @@ import { keysOf } from "../../keys/credential.js";
 import { isExpiring } from "../../keys/expiry.js";
 import { createRenewer } from "../../node.js";
 import { ignore } from "../../util/async.js";
-import { integerFrom } from "../arguments.js";
-import {
-  addDaemonOptions,
-  address,
-  announce,
-  Journal,
-  portNumber,
-  repeated,
-  runUntilStopped,
-  serveMetrics,
-  watchFiles,
-} from "../daemon.js";
+import { address, integerFrom, portNumber, repeated } from "../arguments.js";
+import { Journal } from "../daemon/journal.js";
+import { serveMetrics } from "../daemon/metrics-port.js";
+import { addDaemonOptions } from "../daemon/options.js";
+import { announce, runUntilStopped } from "../daemon/run.js";
+import { watchFiles } from "../daemon/watch-files.js";
 import { credentialSaver, readCredential } from "../key-files.js";
 import type { ServeFlags } from "../serve/flags.js";
 import { type Surroundings, startGateway } from "../serve/gateway.js";

@@ -3,16 +3,11 @@ import { readAuthorityFile } from "../../fleet/authority-file.js";
 import { FleetLog } from "../../fleet/log.js";
 import { AuthorityService } from "../../fleet/service.js";
 import { duration } from "../arguments.js";
-import {
-  addDaemonOptions,
-  announce,
-  type DaemonFlags,
-  Journal,
-  portOptions,
-  runUntilStopped,
-  serveMetrics,
-  watchFiles,
-} from "../daemon.js";
+import { Journal } from "../daemon/journal.js";
+import { serveMetrics } from "../daemon/metrics-port.js";
+import { addDaemonOptions, type DaemonFlags, portOptions } from "../daemon/options.js";
+import { announce, runUntilStopped } from "../daemon/run.js";
+import { watchFiles } from "../daemon/watch-files.js";
 import { type AuthorityFlags, addAuthorityOptions, logPathOf, openAuthority } from "../open-authority.js";
 import { openStore, storeOption } from "../store.js";
 import { type Terminal, visible } from "../terminal.js";

@@ -1,4 +1,5 @@
-import type { Address, DaemonFlags } from "../daemon.js";
+import type { Address } from "../arguments.js";
+import type { DaemonFlags } from "../daemon/options.js";
 
 export interface ServeFlags extends DaemonFlags {
   readonly credential: string;

@@ -6,7 +6,8 @@ import { describe, retryable } from "../../errors.js";
 import type { Handler } from "../../gateway/options.js";
 import { toDuplex } from "../../transports/node-stream.js";
 import { within } from "../../util/timer.js";
-import type { Address, Journal } from "../daemon.js";
+import type { Address } from "../arguments.js";
+import type { Journal } from "../daemon/journal.js";
 import type { ServeFlags } from "./flags.js";
 
 const CONNECT_TIMEOUT_MS = 10_000;

@@ -4,7 +4,8 @@ import { describe, type ErrorCode, ItlsError } from "../../errors.js";
 import type { Observation } from "../../gateway/observation.js";
 import type { RevocationSource } from "../../keys/revocation-feed.js";
 import { type Deferred, deferred, ignore } from "../../util/async.js";
-import { type Journal, runUntilStopped } from "../daemon.js";
+import type { Journal } from "../daemon/journal.js";
+import { runUntilStopped } from "../daemon/run.js";
 import type { ServeFlags } from "./flags.js";
 import { startGateway } from "./gateway.js";
 

@@ -1,0 +1,44 @@
+// The options of the commands that keep running.
+import type { Command } from "commander";
+import type { StreamPortOptions } from "../../listen.js";
+import { type Address, address, portNumber, repeated } from "../arguments.js";
+
+export interface DaemonFlags {
+  readonly host: string;
+  readonly port: number;
+  readonly tcpPort?: number;
+  readonly path?: string;
+  readonly origin?: string[];
+  readonly trustProxy?: string[];
+  readonly metrics?: Address;
+  readonly json?: boolean;
+}
+
+export function addDaemonOptions(command: Command, usualPort: number): Command {
+  return command
+    .option("--json", "print the addresses as a line of JSON")
+    .optionsGroup("Ports:")
+    .option("--host <address>", "0.0.0.0 or :: lets other machines in", "127.0.0.1")
+    .option("--port <number>", "for WebSocket; 0 picks a free one", portNumber, usualPort)
+    .option("--tcp-port <number>", "also serve plain TCP", portNumber)
+    .option("--path <path>", "the only path to serve")
+    .option("--origin <origin>", "the only pages that may connect; may be repeated", repeated)
+    .option(
+      "--trust-proxy <range>",
+      "believe X-Forwarded-For from this address or range; may be repeated",
+      repeated,
+    )
+    .option("--metrics <[host:]port>", "serve /metrics for Prometheus", address);
+}
+
+export function portOptions(flags: DaemonFlags): StreamPortOptions {
+  const { host, port, tcpPort, path, origin: origins, trustProxy } = flags;
+  return {
+    host,
+    port,
+    path,
+    origins,
+    trustProxy,
+    tcp: tcpPort === undefined ? undefined : { port: tcpPort },
+  };
+}
