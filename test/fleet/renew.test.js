@@ -1,3 +1,4 @@
+import { getEventListeners } from "node:events";
 import { createConnection } from "node:net";
 import { Readable } from "node:stream";
 import { expect, onTestFinished, test } from "vitest";
@@ -263,6 +264,15 @@ test("a renewer warns of a failure, and goes on until the credential is saved", 
   await expect.poll(() => saved, PATIENT).toHaveLength(1);
   expect(saved[0]).toBe(renewer.credential);
   expect(warnings).toEqual([{ code: "renewal-failed", message: expect.stringContaining("disk full") }]);
+});
+
+test("a closed renewer leaves nothing on its signal", async () => {
+  const plant = await startPlant();
+  const { signal } = new AbortController();
+  const renewer = startRenewer(plant, await plant.enrol("sensor-17"), { signal });
+  expect(getEventListeners(signal, "abort")).toHaveLength(1);
+  renewer.close();
+  expect(getEventListeners(signal, "abort")).toEqual([]);
 });
 
 test("one name cannot keep the service issuing", async () => {

@@ -17,6 +17,7 @@ export async function mirrorRevocations(
 ): Promise<() => void> {
   const seen = new RevocationSet();
   const stops: (() => void)[] = [];
+  let isStopped = false;
   const copy = (from: RevocationSource, to: RevocationSource): RevocationFeed => {
     const timer = new Timer("background");
     const unsent: Revocation[] = [];
@@ -24,7 +25,9 @@ export async function mirrorRevocations(
       const batch = unsent.splice(0);
       to.addRevocations(batch).catch((cause) => {
         unsent.push(...batch);
-        timer.set(RETRY_MS, () => send(true));
+        if (!isStopped) {
+          timer.set(RETRY_MS, () => send(true));
+        }
         warn(
           "revocations-stale",
           isRetry ? undefined : `A revocation has yet to be passed on: ${describe(cause)}`,
@@ -47,6 +50,7 @@ export async function mirrorRevocations(
     return feed;
   };
   const stopAll = (): void => {
+    isStopped = true;
     for (const stop of stops) {
       stop();
     }

@@ -70,7 +70,8 @@ export class Renewer implements CredentialSource {
     this.#saved = credential;
     const isUrgent = credential.roles.some((role) => isExpiring([keysOf(credential)], role, now()));
     this.#checkIn(isUrgent ? 0 : Math.random() * Math.min(FIRST_CHECK_WITHIN_MS, this.#intervalMs));
-    onAbort(options.signal, () => this.close());
+    const stopListening = onAbort(options.signal, () => this.close());
+    onAbort(this.#stop.signal, stopListening);
   }
 
   get credential(): ItlsCredential {
