@@ -77,8 +77,9 @@ export async function startGateway({ credential, users, origins, webTransport })
   }
 
   const roles = { publisher: servePublisher, subscriber: serveSubscriber, revoker: serveRevoker };
+  const trust = [{ authority: users, domain: USERS_DOMAIN }];
   const gateway = await listen(
-    { credential, trust: [users], port: 0, webTransport, origins, authorize, maxQueuedBytes: 2 ** 20 },
+    { credential, trust, port: 0, webTransport, origins, authorize, maxQueuedBytes: 2 ** 20 },
     (connection) => roles[connection.context](connection),
   );
   return gateway;

@@ -27,10 +27,6 @@ function showHandshake({ peer, carrier, handshake: { mode, earlyData, earlyDataR
   });
 }
 
-export function showCredential({ name, expiresAt }) {
-  show({ name, expiry: expiresAt.toLocaleTimeString([], { timeStyle: "short" }) });
-}
-
 export function showState({ state, connection, error }) {
   if (state === "connecting") attempt = { startedAt: performance.now(), bytes: 0, isAnswered: false };
   if (state === "connected") showHandshake(connection);
