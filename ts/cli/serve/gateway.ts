@@ -23,7 +23,7 @@ export interface Surroundings {
   defer(stop: () => unknown): void;
 }
 
-export async function readKeys({ credential, trust = [] }: ServeFlags): Promise<ReloadOptions> {
+async function readKeys({ credential, trust = [] }: ServeFlags): Promise<ReloadOptions> {
   return { credential: await readCredential(credential), trust: await readTrust(trust) };
 }
 

@@ -9,7 +9,7 @@ import { runUntilStopped } from "../daemon/run.js";
 import type { ServeFlags } from "./flags.js";
 import { startGateway } from "./gateway.js";
 
-export const STORE_METHODS = ["put", "peek", "take", "add", "addRevocations", "readRevocations"] as const;
+const STORE_METHODS = ["put", "peek", "take", "add", "addRevocations", "readRevocations"] as const;
 
 export type WorkerMessage =
   | { type: "call"; id: number; method: (typeof STORE_METHODS)[number]; args: unknown[] }
