@@ -8,7 +8,7 @@ import { FUZZER } from "./build.mjs";
 export const TARGETS = ["client", "server", "datagrams", "link", "stored", "onepass"];
 
 const LIMITS = ["-max_len=40000", "-timeout=60", "-malloc_limit_mb=64"];
-const END_OF_LOG = 80;
+const PROGRESS = /^(#\d+\t|INFO: |stat::|\tNEW_FUNC).*\n/gm;
 
 /** Returns the log. With files among `args`, libFuzzer only runs each once. */
 export function runFuzzer(target, args, { program = FUZZER, env = {} } = {}) {
@@ -21,8 +21,7 @@ export function runFuzzer(target, args, { program = FUZZER, env = {} } = {}) {
   });
   if (error) throw new ScriptError(`cannot run ${program.path}: ${error.message}`);
   if (status !== 0) {
-    const lines = stderr.split("\n").filter((line) => !/^#\d+\t/.test(line));
-    throw new ScriptError(`the target ${target} failed\n${lines.slice(-END_OF_LOG).join("\n")}\n${stdout}`);
+    throw new ScriptError(`the target ${target} failed\n${stdout}${stderr.replace(PROGRESS, "")}`);
   }
   return `${stderr}${stdout}`;
 }

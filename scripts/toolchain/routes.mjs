@@ -44,6 +44,8 @@ export const TOOLS = {
   },
   fuzzingCompiler: {
     title: "clang with libFuzzer",
+    // A seeded run takes other paths with another version.
+    preferPinned: true,
     conda: [CLANG],
     apt: ["clang", "libclang-rt-dev", "llvm"],
     dnf: ["clang", "compiler-rt", "llvm"],
