@@ -53,6 +53,16 @@ describe.each(Object.keys(STORES))("with a %s", (name) => {
   });
 });
 
+test("a full Redis costs early data and a warning, and no connection", async () => {
+  const [redis, onWarning] = [await startRedis(), vi.fn()];
+  const gateway = await startGateway({ store: redis.store(), onWarning });
+  await redis.command("CONFIG", "SET", "maxmemory", "1");
+  const store = new MemoryStore();
+  await visit(gateway, { store });
+  expect((await visit(gateway, { store })).earlyData).toBe("declined");
+  expect(onWarning.mock.calls.map(([{ code }]) => code)).toContain("store-failed");
+});
+
 test("used tickets do not count, so a busy tab leaves a quiet one's alone", async () => {
   const gateway = await startGateway({ maxTicketsPerIdentity: 2 });
   const [quiet, busy] = [{ store: new MemoryStore() }, { store: new MemoryStore() }];
