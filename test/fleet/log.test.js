@@ -43,6 +43,18 @@ test("an entry torn at any byte hides neither those before nor those after", asy
   }
 });
 
+test("nor do two that are each torn within their first bytes", async () => {
+  const log = newLog(`${VERSION_1}{{"for`);
+  expect(await names(log)).toEqual(["a"]);
+  appendFileSync(log.path, VERSION_1.replace('"a"', '"b"'));
+  expect(await names(log)).toEqual(["a", "b"]);
+});
+
+test("a version that is no number is damage, and no reason to upgrade", async () => {
+  const log = newLog(VERSION_1.replace('"version":1', '"version":"1"'));
+  expect((await failure(log.readRevocations())).message).toMatch(/damaged/);
+});
+
 test("a copy that replaces it is read from the top", async () => {
   const log = newLog(VERSION_1);
   const { cursor } = await log.readRevocations();

@@ -53,6 +53,11 @@ const MAX_LINE_SIZE = 64 * 1024;
 const NEWLINE = 0x0a;
 const PRINT_SIZE = 1024;
 
+/** Whether this is what writes leave that were each torn within START. */
+function isTornStart(text: string): boolean {
+  return text.split(/(?=\{)/).every((piece) => START.startsWith(piece));
+}
+
 /** Tells a log that has grown from one that was restored or replaced, in place or not. */
 async function printBefore(file: FileHandle, offset: number): Promise<string> {
   const size = Math.min(offset, PRINT_SIZE);
@@ -136,7 +141,7 @@ export class FleetLog implements RevocationSource {
     if (text.length > MAX_LINE_SIZE) {
       throw this.#damaged(line);
     }
-    if (text.trimEnd().endsWith("}") || !(text.includes(START) || START.startsWith(text.trim()))) {
+    if (text.trimEnd().endsWith("}") || !(text.includes(START) || isTornStart(text.trim()))) {
       this.#parse(text, line, true).forEach(each);
     }
   }
@@ -145,7 +150,7 @@ export class FleetLog implements RevocationSource {
   // Inside a JSON string the quotes of START would be escaped, so no name can hold it.
   #parse(text: string, line: number, mayBeTorn = false): LogEntry[] {
     const [before = "", ...pieces] = text.trim().split(START);
-    if (!START.startsWith(before.replaceAll("\0", "")) || (before !== "" && pieces.length === 0)) {
+    if (!isTornStart(before.replaceAll("\0", "")) || (before !== "" && pieces.length === 0)) {
       throw this.#damaged(line);
     }
     return pieces.flatMap((piece, index) => {
@@ -156,6 +161,9 @@ export class FleetLog implements RevocationSource {
         if (mayBeTorn || index < pieces.length - 1) {
           return [];
         }
+        throw this.#damaged(line);
+      }
+      if (typeof entry.version !== "number") {
         throw this.#damaged(line);
       }
       if (entry.version !== VERSION) {
