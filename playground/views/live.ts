@@ -49,7 +49,7 @@ function ownGateway(store: SettingsStore): { fields: HTMLElement[]; call(): Prom
     const chosen = file.files?.[0];
     if (url === "") throw new Error("Give the gateway's URL.");
     if (chosen === undefined) throw new Error("Choose a credential file.");
-    const credential = await ItlsCredential.import(await chosen.text());
+    const credential = await ItlsCredential.import(await chosen.arrayBuffer());
     async function urlFor(carrier: LiveCarrier): Promise<string> {
       if (url.startsWith("https:") === (carrier !== "websocket")) return url;
       const needed = carrier === "websocket" ? "a ws: or wss:" : "an https:";

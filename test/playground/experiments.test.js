@@ -106,8 +106,8 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
     const gateway = await startGateway({ origins: [new URL(page.url()).origin] });
     const requests = [];
     page.on("request", (request) => request.url().endsWith("/icon.svg") || requests.push(request.url()));
-    const connectWith = async (text) => {
-      const file = { name: "key.json", mimeType: "application/json", buffer: Buffer.from(text) };
+    const connectWith = async (text, encoding) => {
+      const file = { name: "key.json", mimeType: "application/json", buffer: Buffer.from(text, encoding) };
       await page.getByLabel("Credential file").setInputFiles(file);
       await press("Connect");
       await settled();
@@ -117,6 +117,8 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
     expect(await connectWith("not a key")).toMatch(/credential/i);
     await type("Gateway's name", "another");
     expect(await connectWith(sensorKey.export())).toMatch(/another/);
+    // As PowerShell saves it.
+    expect(await connectWith(`\ufeff${sensorKey.export()}`, "utf16le")).toMatch(/another/);
     await type("Gateway's name", "");
     expect(await connectWith(sensorKey.export())).toBe("");
     expect(await texts(".ends span")).toEqual(["sensor-17", "gateway"]);
