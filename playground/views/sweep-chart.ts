@@ -59,12 +59,11 @@ function lines({ contenders, xs }: Figure, points: readonly SweepPoint[], centre
 /** The first contender is the line at 1. */
 function ratios({ contenders, xs }: Figure, points: readonly SweepPoint[]): Dataset[] {
   return contenders.map((contender, i) => ({
-    label: `iTLS over ${CONTENDERS[contender].title}:`,
-    data: xs.map((x) =>
-      drawable(points.find((point) => point.contender === contender && point.x === x)?.ratio),
+    ...seriesOf(
+      `iTLS over ${CONTENDERS[contender].title}:`,
+      i,
+      xs.map((x) => points.find((point) => point.contender === contender && point.x === x)?.ratio),
     ),
-    borderColor: colour(`series-${i}`),
-    backgroundColor: colour(`series-${i}`),
     borderWidth: i === 0 ? 1.25 : 2.5,
     pointRadius: i === 0 ? 0 : 2.5,
   }));

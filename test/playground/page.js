@@ -9,7 +9,7 @@ import { useChromium, watchProblems } from "../browser/chromium.js";
 import { serve } from "../support/fixtures.js";
 
 export const PATIENT = { timeout: 90_000, interval: 25 };
-export const PHONE = { width: 360, height: 740 };
+const PHONE = { width: 360, height: 740 };
 export const MARKUP = "<img src=x onerror=alert(1)>";
 
 const BASE = "/some/where/";

@@ -5,8 +5,8 @@ import type { ErrorCode } from "../errors.js";
 import { concat, fromUtf8, toUtf8 } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
-import type { Side } from "./link.js";
 import { readyStage } from "./recording.js";
+import type { Side } from "./sides.js";
 import { type Exchange, Stage, type Turn } from "./stage.js";
 
 export const ATTACKS = {

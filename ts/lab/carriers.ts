@@ -3,9 +3,9 @@ import { Endpoint } from "../connection/endpoint.js";
 import { concat, toUtf8 } from "../util/bytes.js";
 import { choiceOption } from "../util/options.js";
 import { certificateCast, withLabSettings } from "./contenders.js";
-import { otherSide, type Side } from "./link.js";
 import { seededBytes } from "./random.js";
 import type { Recording, Step, WireRecord } from "./recording.js";
+import { otherSide, type Side } from "./sides.js";
 import { Stage } from "./stage.js";
 
 export const CARRIERS = ["tcp", "ws", "wss"] as const;

@@ -5,8 +5,11 @@ import { checkOptions, integerOption } from "../util/options.js";
 import { VirtualClock } from "./clock.js";
 import type { Cast } from "./contenders.js";
 import { DatagramScene } from "./datagram-scene.js";
-import { DatagramLink, numberOption, type Side } from "./link.js";
+import { DatagramLink } from "./link.js";
+import { numberOption } from "./options.js";
 import { seededBytes } from "./random.js";
+import type { Side } from "./sides.js";
+import { asOnUdp } from "./udp.js";
 
 export interface DatagramRunOptions {
   /** Default "adaptive". */
@@ -43,7 +46,6 @@ export interface DatagramRun {
 
 const KNOWN = "retransmission seed mtu rttMs loss reorder duplicate clientComputeMs serverComputeMs limitMs";
 const SLOW_FROM_MS = 100;
-const CONNECTION_ID_SIZE = 8;
 
 /** As on UDP: the client's address is unproved, and its records carry a connection ID. `cast` is from `castFor`. */
 export function runDatagramHandshake(cast: Cast, options: DatagramRunOptions = {}): DatagramRun {
@@ -64,20 +66,14 @@ export function runDatagramHandshake(cast: Cast, options: DatagramRunOptions = {
   const disorder = { reorder: read("reorder", 0, 1), duplicate: read("duplicate", 0, 1) };
   const clock = new VirtualClock();
   const mtu = new DatagramLink(link, clock, seed).maxDatagramSize;
-  const own = (side: Side, address?: string) => ({
+  const onUdp = asOnUdp({ mtu, retransmission: options.retransmission, clock: () => clock.nowMs });
+  const own = (side: Side) => ({
     random: seededBytes(2 * seed + Number(side === "server")),
-    datagram: {
-      mtu,
-      address,
-      connectionId: new Uint8Array(side === "server" ? CONNECTION_ID_SIZE : 0),
-      retransmission: options.retransmission,
-      slow: computeMs[side] > SLOW_FROM_MS,
-      clock: () => clock.nowMs,
-    },
+    datagram: { ...onUdp[side], slow: computeMs[side] > SLOW_FROM_MS },
   });
   const ends = {
     client: Endpoint.client({ ...cast.client, ...own("client") }),
-    server: Endpoint.server({ ...cast.server, ...own("server", "client") }),
+    server: Endpoint.server({ ...cast.server, ...own("server") }),
   };
 
   const run = { confirmed: false, timeMs: limitMs, bytes: 0, datagrams: 0, retransmissions: 0, needless: 0 };

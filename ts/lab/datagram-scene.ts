@@ -3,8 +3,9 @@ import type { Endpoint } from "../connection/endpoint.js";
 import type { SentDatagram } from "../connection/endpoint-datagram.js";
 import type { EndpointEvent } from "../connection/events.js";
 import type { VirtualClock } from "./clock.js";
-import { DatagramLink, type LinkModel, otherSide, type Side } from "./link.js";
+import { DatagramLink, type LinkModel } from "./link.js";
 import { seededNumbers } from "./random.js";
+import { otherSide, type Side } from "./sides.js";
 
 export interface SceneOptions {
   readonly link: Partial<LinkModel>;

@@ -34,7 +34,6 @@ export {
   type LinkChanges,
   type LinkModel,
   linkModel,
-  type Side,
   type Transit,
 } from "./link.js";
 export { type LossOptions, type LossPoint, SWEEP_LOSSES, sweepLoss } from "./loss-sweep.js";
@@ -51,6 +50,7 @@ export {
   type WireRecord,
   withCpuTimes,
 } from "./recording.js";
+export type { Side } from "./sides.js";
 export { type Summary, summarize } from "./statistics.js";
 export {
   FIGURES,

@@ -1,13 +1,9 @@
 import { invalidArgument } from "../errors.js";
-import { checkOptions, choiceOption, integerOption, quote } from "../util/options.js";
+import { checkOptions, integerOption } from "../util/options.js";
 import type { VirtualClock } from "./clock.js";
+import { numberOption } from "./options.js";
 import { seededNumbers } from "./random.js";
-
-export type Side = "client" | "server";
-
-export function otherSide(side: Side): Side {
-  return side === "client" ? "server" : "client";
-}
+import type { Side } from "./sides.js";
 
 /** The same in both directions, each of which has the whole bandwidth. */
 export interface LinkModel {
@@ -62,24 +58,6 @@ export const LINK_PRESETS = {
     link: { ...IDEAL_LINK, latencyMs: 300, jitterMs: 10, loss: 0.01, burst: 2, bitsPerSecond: 2e6 },
   },
 } as const satisfies Record<string, { title: string; link: LinkModel }>;
-
-export function numberOption(value: unknown, name: string, least: number, most: number): number {
-  if (typeof value !== "number" || !(value >= least && value <= most)) {
-    throw invalidArgument(`${name} must be a number from ${least} to ${most}, not ${quote(value)}.`);
-  }
-  return value;
-}
-
-/** Some of the choices, in their own order. */
-export function subsetOption<T>(given: readonly T[] | undefined, name: string, choices: readonly T[]): T[] {
-  if (given !== undefined && (!Array.isArray(given) || given.length === 0)) {
-    throw invalidArgument(`${name} must be a list of at least one.`);
-  }
-  for (const each of given ?? []) {
-    choiceOption(each ?? null, `Each of ${name}`, choices);
-  }
-  return choices.filter((each) => given?.includes(each) ?? true);
-}
 
 /** Fills in what is left out from the ideal link. */
 export function linkModel(given: Partial<LinkModel> = {}): LinkModel {

@@ -4,7 +4,7 @@ import { RETRANSMISSIONS } from "../engine/abi.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { castFor } from "./contenders.js";
 import { type DatagramRun, type DatagramRunOptions, runDatagramHandshake } from "./datagram-run.js";
-import { numberOption, subsetOption } from "./link.js";
+import { numberOption, subsetOption } from "./options.js";
 import { type Summary, summarize } from "./statistics.js";
 
 export const SWEEP_LOSSES = [0, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3] as const;

@@ -1,8 +1,10 @@
 import { checkOptions, integerOption } from "../util/options.js";
 import type { Script, Stretch } from "./carriers.js";
 import { VirtualClock } from "./clock.js";
-import { type LinkModel, linkModel, numberOption, otherSide, Path, type Side } from "./link.js";
+import { type LinkModel, linkModel, Path } from "./link.js";
+import { numberOption } from "./options.js";
 import type { Milestone, Step, WireRecord } from "./recording.js";
+import { otherSide, type Side } from "./sides.js";
 import { type TcpPacket, TcpSocket } from "./tcp.js";
 
 export interface RaceOptions {

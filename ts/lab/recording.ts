@@ -6,7 +6,8 @@ import type { MessageTrace, RecordTrace } from "../connection/trace.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { type Cast, CONTENDERS, type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
-import { numberOption, type Side } from "./link.js";
+import { numberOption } from "./options.js";
+import type { Side } from "./sides.js";
 import { type Exchange, type Performance, Stage, type Turn } from "./stage.js";
 import { percentile } from "./statistics.js";
 
@@ -131,7 +132,7 @@ function wireRecordsOf({ turns, client }: Performance): WireRecord[] {
   });
 }
 
-export function stepsOf(turns: readonly Turn[], timed: readonly (readonly Turn[])[]): Step[] {
+function stepsOf(turns: readonly Turn[], timed: readonly (readonly Turn[])[]): Step[] {
   return turns.map((turn, index) => {
     const times = timed.map((run) => (run[index] as Turn).cpuMs);
     const { side, after, output } = turn;

@@ -2,8 +2,8 @@ import { Endpoint } from "../connection/endpoint.js";
 import type { EndpointEvent, Pause } from "../connection/events.js";
 import { toBase64Url } from "../util/bytes.js";
 import type { Cast } from "./contenders.js";
-import { otherSide, type Side } from "./link.js";
 import { seededBytes } from "./random.js";
+import { otherSide, type Side } from "./sides.js";
 
 /** What one side did on getting one record, or at its start. */
 export interface Turn {

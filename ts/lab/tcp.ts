@@ -1,6 +1,7 @@
 // One end of the TCP model: set-up, headers, reassembly and acknowledgements. It does not model the tear-down.
 import type { VirtualClock } from "./clock.js";
-import type { Path, Side, Transit } from "./link.js";
+import type { Path, Transit } from "./link.js";
+import type { Side } from "./sides.js";
 import { type Acknowledgement, TcpSender } from "./tcp-sender.js";
 import { INITIAL_RTO_MS, MAX_RTO_MS } from "./tcp-timeout.js";
 

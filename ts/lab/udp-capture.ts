@@ -2,9 +2,9 @@
 import type { EndpointEvent } from "../connection/events.js";
 import type { MessageTrace, RecordTrace } from "../connection/trace.js";
 import { concat } from "../util/bytes.js";
-import type { Side } from "./link.js";
 import type { Packet } from "./race.js";
 import { describeRecord, keysIn, type WireRecord } from "./recording.js";
+import type { Side } from "./sides.js";
 import { recordsIn } from "./udp.js";
 
 type Growing = { -readonly [K in keyof WireRecord]: WireRecord[K] };

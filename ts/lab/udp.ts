@@ -1,5 +1,5 @@
 import type { DatagramOptions } from "../connection/datagram-options.js";
-import type { Side } from "./link.js";
+import type { Side } from "./sides.js";
 
 const CONNECTION_ID_SIZE = 8;
 const PLAINTEXT_HEADER_SIZE = 13;

@@ -2,13 +2,13 @@
 // configuration for the situation, and take the cheapest that gives what is needed.
 import type { Suite } from "../../connection/facts.js";
 import { invalidArgument } from "../../errors.js";
+import { type BySide, bySide } from "../sides.js";
 import type { HandshakeId } from "./handshakes.js";
 import type { OnePassId } from "./one-pass.js";
 import { connectionQuotes, onePassQuotes, type Price, type Quote } from "./quotes.js";
 import { type Costs, checkCosts } from "./report.js";
 import { SERVICE_IDS, SERVICES, type Service } from "./services.js";
 import { type Checked, checkSituation, type Situation } from "./situation.js";
-import { type BySide, bySide } from "./stopwatch.js";
 
 export interface Candidate extends Price {
   readonly handshake: HandshakeId | OnePassId;

@@ -3,11 +3,12 @@ import type { Endpoint } from "../../connection/endpoint.js";
 import type { Suite } from "../../connection/facts.js";
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
+import { type BySide, bySide } from "../sides.js";
 import { type Fit, fitBoth, recordMs } from "./fit.js";
 import { HANDSHAKES, idFor, type Kit } from "./handshakes.js";
 import { Pair, untimed } from "./pair.js";
 import type { Delivery } from "./services.js";
-import { type BySide, bySide, type Timed } from "./stopwatch.js";
+import type { Timed } from "./stopwatch.js";
 import { type Trial, trialOf } from "./trial.js";
 
 export interface CipherCost {

@@ -1,4 +1,5 @@
-import { type BySide, tidy, typical } from "./stopwatch.js";
+import type { BySide } from "../sides.js";
+import { tidy, typical } from "./stopwatch.js";
 
 /** A record of n bytes takes `perRecordUs + n * perByteNs / 1000` microseconds. */
 export interface Fit {

@@ -1,17 +1,17 @@
 // How long a link keeps a client waiting.
 import { VirtualClock } from "../clock.js";
-import { IP_AND_UDP_HEADERS, type LinkModel, otherSide, Path, type Side } from "../link.js";
+import { IP_AND_UDP_HEADERS, type LinkModel, Path } from "../link.js";
 import { LIMIT_MS, race } from "../race.js";
 import type { Step } from "../recording.js";
+import { bySide, otherSide, type Side } from "../sides.js";
 import { sum } from "../statistics.js";
+import { TCP_HEADERS } from "../tcp.js";
 import type { Shape } from "./pair.js";
 import type { Delivery } from "./services.js";
-import { bySide } from "./stopwatch.js";
 
 const SEEDS = 200;
 /** The rest have had timeout upon timeout, and would decide the mean by luck. */
 const KEPT_SHARE = 0.9;
-const TCP_HEADERS = 52;
 /** A record's and a handshake fragment's, for each datagram of a flight after its first. */
 const FRAGMENT_HEADERS = 32;
 /** The adaptive strategy's usual first timer, and how many expiries double it. */

@@ -3,7 +3,8 @@ import { SUITES, type Suite } from "../../connection/facts.js";
 import type { HostAead } from "../../engine/engine.js";
 import { invalidArgument } from "../../errors.js";
 import { checkFunctions, checkOptions, integerOption } from "../../util/options.js";
-import { subsetOption } from "../link.js";
+import { subsetOption } from "../options.js";
+import { type BySide, bySide } from "../sides.js";
 import { breakEvenBytes, CipherBench, type CipherCost } from "./ciphers.js";
 import {
   HANDSHAKE_IDS,
@@ -23,7 +24,7 @@ import { Pair, type Shape } from "./pair.js";
 import { agreementTrial, signatureTrial, splitOf } from "./parts.js";
 import { COSTS_FORMAT, COSTS_VERSION, type Costs, type HandshakeCost, type SuiteCost } from "./report.js";
 import { DELIVERIES, type Delivery } from "./services.js";
-import { type BySide, bySide, Stopwatch, tidy, typical } from "./stopwatch.js";
+import { Stopwatch, tidy, typical } from "./stopwatch.js";
 import { type CostProgress, noiseOf, runTrials, type Trial, trialOf } from "./trial.js";
 
 export interface CostOptions {

@@ -4,12 +4,13 @@ import { MAX_SAMPLE_SIZE } from "../../engine/onepass.js";
 import { ItlsError } from "../../errors.js";
 import { createOpener, createSealer, type OpenerOptions, type SealerOptions } from "../../onepass/index.js";
 import { LAB_KEYS } from "../keys.js";
+import { type BySide, bySide } from "../sides.js";
 import { sum } from "../statistics.js";
 import { fitBoth, recordMs } from "./fit.js";
 import type { Kit } from "./handshakes.js";
 import type { OnePass, OnePassCost } from "./one-pass.js";
 import { untimed } from "./pair.js";
-import { type BySide, bySide, type Timed, tidy, typical } from "./stopwatch.js";
+import { type Timed, tidy, typical } from "./stopwatch.js";
 import { type Trial, trialOf } from "./trial.js";
 
 const SMALL = 4;

@@ -1,8 +1,9 @@
 // The kinds of one-pass message, as handshakes.ts has the handshakes.
+
+import type { BySide } from "../sides.js";
 import type { Fit } from "./fit.js";
 import { ESCROW, type Kit, NAMED, named, type Offer, type Options, when } from "./handshakes.js";
 import type { Service } from "./services.js";
-import type { BySide } from "./stopwatch.js";
 
 export type OnePassId = `one-pass${"" | "-segments"}${"" | ".ephemeral"}`;
 

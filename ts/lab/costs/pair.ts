@@ -12,13 +12,13 @@ import {
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
 import { withLabSettings } from "../contenders.js";
-import { otherSide, type Side } from "../link.js";
 import { seededBytes } from "../random.js";
+import { type BySide, bySide, otherSide, type Side } from "../sides.js";
 import { Stage } from "../stage.js";
 import { asOnUdp } from "../udp.js";
 import { HANDSHAKE_IDS, type Handshake, isReconnect, type Kit, optionsOf } from "./handshakes.js";
 import { TOKEN } from "./kit.js";
-import { type BySide, bySide, type Timed } from "./stopwatch.js";
+import type { Timed } from "./stopwatch.js";
 
 /** A whole connection: the handshake, a request and a reply of one byte, any ticket, and the close. */
 export interface Shape {

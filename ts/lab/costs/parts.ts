@@ -2,11 +2,11 @@
 import { loadedCertificates, loadedEngine } from "../../engine/load.js";
 import { ItlsError } from "../../errors.js";
 import { LAB_KEYS } from "../keys.js";
-import { otherSide, type Side } from "../link.js";
 import { seededBytes } from "../random.js";
+import { bySide, otherSide, type Side } from "../sides.js";
 import type { Handshake } from "./handshakes.js";
 import { certificateInputs } from "./kit.js";
-import { bySide, tidy } from "./stopwatch.js";
+import { tidy } from "./stopwatch.js";
 import { type Trial, trialOf } from "./trial.js";
 
 /** In milliseconds. The four parts add up to the total. */

@@ -3,6 +3,7 @@ import type { Suite } from "../../connection/facts.js";
 import { MAX_SAMPLE_SIZE } from "../../engine/onepass.js";
 import { invalidArgument } from "../../errors.js";
 import { IP_AND_UDP_HEADERS } from "../link.js";
+import { type BySide, bySide } from "../sides.js";
 import { sum } from "../statistics.js";
 import { type CipherCost, cipherFor } from "./ciphers.js";
 import { type Fit, recordMs } from "./fit.js";
@@ -19,7 +20,6 @@ import { ONE_PASS, type OnePassId } from "./one-pass.js";
 import type { Costs, HandshakeCost, SuiteCost } from "./report.js";
 import type { Checked } from "./situation.js";
 import { snippetOf } from "./snippet.js";
-import { type BySide, bySide } from "./stopwatch.js";
 
 /** The mean for one connection. */
 export interface Price {

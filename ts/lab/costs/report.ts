@@ -2,13 +2,13 @@
 import { SUITES, type Suite } from "../../connection/facts.js";
 import { invalidArgument } from "../../errors.js";
 import { quote } from "../../util/options.js";
+import type { BySide } from "../sides.js";
 import { type CipherCost, cipherFor } from "./ciphers.js";
 import { HANDSHAKE_IDS, HANDSHAKES, type HandshakeId, isReconnect } from "./handshakes.js";
 import { ONE_PASS_IDS, type OnePassCost } from "./one-pass.js";
 import type { Shape } from "./pair.js";
 import type { Split } from "./parts.js";
 import { DELIVERIES, type Delivery } from "./services.js";
-import type { BySide } from "./stopwatch.js";
 
 export const COSTS_FORMAT = "itls-costs";
 export const COSTS_VERSION = 1;

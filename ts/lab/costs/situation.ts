@@ -1,10 +1,11 @@
 // What the advisor is told.
 import { SUITES, type Suite } from "../../connection/facts.js";
 import { checkOptions, choiceOption, integerOption } from "../../util/options.js";
-import { type LinkModel, linkModel, numberOption, subsetOption } from "../link.js";
+import { type LinkModel, linkModel } from "../link.js";
+import { numberOption, subsetOption } from "../options.js";
+import { bySide } from "../sides.js";
 import { type CostOptions, selection } from "./measure.js";
 import { DELIVERIES, type Delivery, SERVICE_IDS, type Service, USUAL_SERVICES } from "./services.js";
-import { bySide } from "./stopwatch.js";
 
 export const CONSTRAINED = ["client", "server", "both"] as const;
 export const MAX_ADVISED_MESSAGE = 16_000;

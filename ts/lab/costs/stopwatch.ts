@@ -1,12 +1,6 @@
 // Times two sides apart, on a clock that may be coarse and a machine that may be busy.
-import type { Side } from "../link.js";
+import { type BySide, bySide, type Side } from "../sides.js";
 import { percentile } from "../statistics.js";
-
-export type BySide<T = number> = Readonly<Record<Side, T>>;
-
-export function bySide<T>(valueFor: (side: Side) => T): BySide<T> {
-  return { client: valueFor("client"), server: valueFor("server") };
-}
 
 /** Charges an action's time to a side: for one that returns a promise, until that is fulfilled. */
 export type Timed = <T>(side: Side, action: () => T) => T;

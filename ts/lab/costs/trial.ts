@@ -1,5 +1,6 @@
+import type { BySide } from "../sides.js";
 import { percentile } from "../statistics.js";
-import type { BySide, Stopwatch, Timed } from "./stopwatch.js";
+import type { Stopwatch, Timed } from "./stopwatch.js";
 
 /** One piece of work, and its times so far. */
 export interface Trial {
