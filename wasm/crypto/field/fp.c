@@ -22,7 +22,7 @@ INLINE fp difference_of(const fp *a, const fp *b) {
   UNROLLED for (int i = 0; i < FP_WORDS; i++) {
     uint64_t difference = a->word[i] - b->word[i];
     out.word[i] = difference - borrow;
-    borrow = (uint64_t)(a->word[i] < b->word[i]) + (difference < borrow);
+    borrow = opaque((uint64_t)(a->word[i] < b->word[i]) + (difference < borrow));
   }
   return out;
 }
