@@ -4,16 +4,19 @@ import { parseArgs } from "node:util";
 import { installAndBuild } from "./build/targets.mjs";
 import { main, ScriptError } from "./lib/report.mjs";
 
-const BENCHMARKS = ["table", "timing", "resumption", "flood", "onepass", "issue"];
+const BENCHMARKS = ["table", "timing", "resumption", "flood", "onepass"];
+// It takes many minutes of every core.
+const ONLY_BY_NAME = ["issue"];
 
 await main(async () => {
   const { values, positionals } = parseArgs({
     allowPositionals: true,
     options: { "no-build": { type: "boolean" } },
   });
-  const unknown = positionals.find((name) => !BENCHMARKS.includes(name));
+  const names = [...BENCHMARKS, ...ONLY_BY_NAME];
+  const unknown = positionals.find((name) => !names.includes(name));
   if (unknown !== undefined) {
-    throw new ScriptError(`there is no benchmark "${unknown}". Choose from: ${BENCHMARKS.join(", ")}.`);
+    throw new ScriptError(`there is no benchmark "${unknown}". Choose from: ${names.join(", ")}.`);
   }
   if (!values["no-build"]) await installAndBuild(["dist", "probe"]);
   console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);

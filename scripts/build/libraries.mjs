@@ -78,7 +78,7 @@ const APART = {
 export const AWS_LC = [
   { ...APART, sources: filesOf(INNER_LOOPS), wasm: ["-O3"] },
   // Emscripten turns SSE2 into WebAssembly's vectors, in which AES does eight blocks at once.
-  { ...APART, sources: filesOf({ "fipsmodule/aes": "aes_nohw" }), wasm: ["-O3", "-msimd128", "-msse2"] },
+  { ...APART, sources: [], wrapper: "wasm/deps/aes.c", wasm: ["-O3", "-msimd128", "-msse2"] },
   // The rounds must be unrolled before the loop around them can be vectorised.
   {
     ...APART,

@@ -23,5 +23,7 @@ async function systemHeaderFlags() {
 export async function clangTidy() {
   const { tidy } = await clangTools();
   const flags = [...ownFlags(await librarySources()), "-DITLS_TEST_SEAM", ...(await systemHeaderFlags())];
-  await inParallel(cFiles(/\.c$/), (file) => run(tidy, ["--quiet", file, "--", ...flags]));
+  // These include AWS-LC's own source, and need its private headers.
+  const files = cFiles(/\.c$/).filter((file) => !/^wasm\/deps\/(?!standalone)/.test(file));
+  await inParallel(files, (file) => run(tidy, ["--quiet", file, "--", ...flags]));
 }

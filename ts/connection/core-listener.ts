@@ -15,6 +15,10 @@ export type CoreNews =
   | { readonly type: "doubt"; readonly fault: number }
   | { readonly type: "peer-closed" };
 
+const RECORD_SIZE = 16384;
+// A header, a type and a tag, and a share of the message's prefix.
+const RECORD_OVERHEAD = 24;
+
 /** Copies the core's events out of its memory while it runs. It must not call the core. */
 export class CoreListener implements Host {
   readonly random: Random | undefined;
@@ -29,6 +33,7 @@ export class CoreListener implements Host {
   readonly #datagrams: Datagrams | undefined;
   readonly #isServer: boolean;
   readonly #now: () => number;
+  #room = NO_BYTES;
   #tracer: Tracer | undefined;
   #partial: { kind: MessageKind; bytes: Bytes; filled: number } | undefined;
 
@@ -53,7 +58,7 @@ export class CoreListener implements Host {
     switch (event) {
       case "output":
         return this.#datagrams === undefined
-          ? void this.output.push(bytes.slice())
+          ? void this.#keepOutput(bytes)
           : void this.#datagrams.onOutput({ bytes: bytes.slice(), pieces: a, isRetransmission: b === 1 });
       case "authentic":
         return void this.#datagrams?.onAuthentic(a === 1);
@@ -112,6 +117,25 @@ export class CoreListener implements Host {
       default:
         return this.#trace(event, a, b, bytes);
     }
+  }
+
+  /** The records that `write` makes of `size` bytes go into one buffer, and not into one each. */
+  gatherOutput(size: number, write: () => void): void {
+    if (size > RECORD_SIZE && this.#datagrams === undefined) {
+      this.#room = new Uint8Array(size + Math.ceil(size / RECORD_SIZE + 1) * RECORD_OVERHEAD);
+    }
+    write();
+    this.#room = NO_BYTES;
+  }
+
+  #keepOutput(bytes: Bytes): void {
+    if (bytes.length > this.#room.length) {
+      this.output.push(bytes.slice());
+      return;
+    }
+    this.#room.set(bytes);
+    this.output.extend(this.#room.subarray(0, bytes.length));
+    this.#room = this.#room.subarray(bytes.length);
   }
 
   #data(bytes: Bytes, early: boolean): CoreNews | undefined {

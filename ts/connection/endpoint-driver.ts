@@ -183,7 +183,9 @@ export class Driver {
   }
 
   write({ kind, bytes }: Payload): void {
-    this.step(() => this.core.write(this.isStream ? undefined : kind, bytes));
+    this.listener.gatherOutput(bytes.length, () =>
+      this.step(() => this.core.write(this.isStream ? undefined : kind, bytes)),
+    );
   }
 
   sendControl(bytes: Uint8Array): void {

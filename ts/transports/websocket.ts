@@ -19,6 +19,7 @@ const CONNECTING = 0;
 const OPEN = 1;
 const CLOSED = 3;
 const HIGH_WATER = 256 * 1024;
+const SMALL_WRITE = 4096;
 // The platform's WebSocket has no event for a buffer that has drained.
 const POLL_MS = 4;
 const MAX_POLL_MS = 100;
@@ -120,7 +121,9 @@ export class WebSocketCarrier implements Carrier {
     if (this.#node === undefined) {
       this.#socket.send(bytes);
     } else {
-      this.#node.send(bytes, () => this.#checkDrained(0));
+      // A callback costs a tick, and a small write into an empty buffer cannot block.
+      const mayBlock = this.#socket.bufferedAmount > 0 || bytes.length > SMALL_WRITE;
+      this.#node.send(bytes, mayBlock ? () => this.#checkDrained(0) : undefined);
     }
     this.#blocked = this.#socket.bufferedAmount >= HIGH_WATER;
     if (this.#blocked && this.#node === undefined) {

@@ -38,6 +38,14 @@ export class Queue<T> {
     this.#items[this.#head] = item;
   }
 
+  get last(): T | undefined {
+    return this.#items[this.#items.length - 1];
+  }
+
+  replaceLast(item: T): void {
+    this.#items[this.#items.length - 1] = item;
+  }
+
   /** Empties the queue and returns what it held. */
   drain(): T[] {
     const isWhole = this.#head === 0 && this.#items !== NONE;
@@ -61,6 +69,17 @@ export class ByteQueue {
     if (chunk.length > 0) {
       this.#chunks.push(chunk);
       this.#size += chunk.length;
+    }
+  }
+
+  /** Joins it to the last chunk if it follows that in one buffer, so that taking both needs no copy. */
+  extend(chunk: Uint8Array): void {
+    const last = this.#chunks.last;
+    if (last?.buffer === chunk.buffer && last.byteOffset + last.length === chunk.byteOffset) {
+      this.#chunks.replaceLast(new Uint8Array(last.buffer, last.byteOffset, last.length + chunk.length));
+      this.#size += chunk.length;
+    } else {
+      this.push(chunk);
     }
   }
 

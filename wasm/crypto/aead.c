@@ -5,6 +5,7 @@
 
 #include "common/fault.h"
 #include "common/memory.h"
+#include "crypto/short_gcm.h"
 
 // The limits stay below 2^24.5 records for GCM (RFC 8446, section 5.5) and 2^23 for CCM (RFC 9147, section
 // 4.5.3). ChaCha20 has none short of the sequence number. That section also limits forgeries.
@@ -30,6 +31,9 @@ itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key
 static bool run_aead(const aead *state, bool seal, const uint8_t *nonce, span aad, uint8_t *data,
                      size_t size) {
   const cipher_suite *suite = state->suite;
+  if (suite->cipher == CIPHER_GCM && size <= SHORT_GCM_MAX_SIZE) {
+    return short_gcm(seal, state->key, suite->key_size, nonce, aad.data, aad.size, data, size);
+  }
   const EVP_AEAD *gcm = suite->key_size == 16 ? EVP_aead_aes_128_gcm() : EVP_aead_aes_256_gcm();
   const EVP_AEAD *method = suite->cipher == CIPHER_GCM ? gcm : EVP_aead_chacha20_poly1305();
   size_t whole = size + suite->tag_size;

@@ -13,7 +13,9 @@ import {
 import { report, startHelper, timeBothEnds } from "./part.mjs";
 
 const DATA = new Uint8Array(64);
-const PER_TURN = 10;
+const PER_TURN = 8;
+// V8 needs about a thousand connections to finish compiling, and these are cheap.
+const RESUMED_PER_TURN = 40;
 
 const server = startHelper("./server.mjs");
 const urls = { itls: await server("itls"), tls: await server("tls") };
@@ -34,10 +36,10 @@ async function visitTls(memory, resumed) {
   expect(memory.resumed, resumed);
 }
 
-async function returning(extra, mode) {
+async function returning(extra, mode, count) {
   const options = { credential: await newCredential(), ...extra };
   await visit(options, "full");
-  return () => timeBothEnds(server, PER_TURN, () => visit(options, mode));
+  return () => timeBothEnds(server, count, () => visit(options, mode));
 }
 
 const session = {};
@@ -50,11 +52,11 @@ const times = await takeTurns(
       return timeBothEnds(server, PER_TURN, (i) => visit({ credential: credentials[i] }, "full"));
     },
     tlsFull: () => timeBothEnds(server, PER_TURN, () => visitTls({}, false)),
-    ticket: await returning({ earlyData: { data: DATA } }, "ticket"),
-    resumed: await returning({ resumption: true }, "resumed"),
-    tlsResumed: () => timeBothEnds(server, PER_TURN, () => visitTls(session, true)),
+    ticket: await returning({ earlyData: { data: DATA } }, "ticket", PER_TURN),
+    resumed: await returning({ resumption: true }, "resumed", RESUMED_PER_TURN),
+    tlsResumed: () => timeBothEnds(server, RESUMED_PER_TURN, () => visitTls(session, true)),
   },
-  { warmUp: 20, rounds: 25 },
+  { warmUp: 20, rounds: 15 },
 );
 
 const ROWS = [
