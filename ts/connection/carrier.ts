@@ -31,8 +31,8 @@ export interface DatagramPath {
   readonly options: DatagramOptions;
   /** Whether so many clients have not proved their addresses that the next must do so first. */
   isCrowded?(): boolean;
-  /** Called once this one has proved its address or its name, and perhaps again. */
-  proved?(): void;
+  /** Called once this one has proved its address, or else its name or a ticket, and perhaps again. */
+  proved?(what: "address" | "standing"): void;
 }
 
 /**

@@ -127,7 +127,7 @@ export class DatagramWire extends Wire {
     }
     this.#isProved ||= pathValidated;
     if (this.#isProved || this.endpoint.peer !== undefined) {
-      this.carrier.path?.proved?.();
+      this.carrier.path?.proved?.(this.#isProved ? "address" : "standing");
     }
   }
 

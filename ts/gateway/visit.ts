@@ -102,6 +102,10 @@ export class Visit<Context> implements Policy {
         return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
       case "work":
         this.#premises.strangers.delete(endpoint);
+        // Its state is spent by now, and it owes no cookie, so junk must not push it out of the port.
+        if (pause.standing !== "unproven") {
+          this.#path?.proved?.("standing");
+        }
         return admission.work(endpoint, pause, this.#demanded);
       default:
         return this.#authorize(endpoint);
