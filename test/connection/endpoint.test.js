@@ -164,3 +164,15 @@ test("a trace accounts for every byte on the wire, and names every byte of each 
   const { offset, size } = messages[0].fields.find(({ name }) => name === "name");
   expect(Buffer.from(messages[0].bytes.subarray(offset, offset + size)).toString()).toBe("\x09sensor-17");
 });
+
+test.for([undefined, 2])(
+  "long messages keep their order in the output, with keyUpdateAfterRecords %s",
+  (keyUpdateAfterRecords) => {
+    const link = pair({ keyUpdateAfterRecords }).run();
+    const sizes = [16_385, 3, 200_000, 16_384, 70_000];
+    const messages = sizes.map((size) => Uint8Array.from({ length: size }, (_, i) => (i * size) % 251));
+    for (const message of messages) link.client.send(message);
+    while (link.client.outputSize > 0) link.server.receive(link.client.takeOutput(50_000));
+    expect(Buffer.concat(link.run().delivered("server")).equals(Buffer.concat(messages))).toBe(true);
+  },
+);

@@ -272,7 +272,7 @@ TEST(pairings_agree_with_mcl_however_their_lines_are_kept) {
   g2 q[POINTS];
   gt expected[POINTS];
   lines_lease leases[POINTS];
-  for (uint8_t i = 0; i < POINTS; i++) {
+  for (uint32_t i = 0; i < POINTS; i++) {
     p[i] = g1_hash(BYTES_OF(&i), "test");
     q[i] = g2_hash(BYTES_OF(&i), "test");
     leases[i] = lines_renew(LINES_NOT_KEPT);

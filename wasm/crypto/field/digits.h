@@ -30,7 +30,7 @@ INLINE uint64_t bits_at(const fp *a, int at, int count) {
   int index = at / 64;
   int shift = at % 64;
   uint64_t bits = a->word[index] >> shift;
-  if (shift + count > 64 && index + 1 < FP_WORDS) {
+  if (shift > 0 && shift + count > 64 && index + 1 < FP_WORDS) {
     bits |= a->word[index + 1] << (64 - shift);
   }
   return low_bits(bits, count);
@@ -41,7 +41,7 @@ INLINE void put_bits(fp *out, int at, int count, uint64_t bits) {
   int index = at / 64;
   int shift = at % 64;
   out->word[index] |= bits << shift;
-  if (shift + count > 64 && index + 1 < FP_WORDS) {
+  if (shift > 0 && shift + count > 64 && index + 1 < FP_WORDS) {
     out->word[index + 1] |= bits >> (64 - shift);
   }
 }
