@@ -15,17 +15,7 @@ export const SURVEYOR = { path: join(root, "build", "fuzzer-coverage"), sanitize
 
 const LEFT_OUT = /^wasm\/(lab\/|crypto\/(?!(aead|hash|scalar)\.c))|^test\/native\/harness\/(main|vectors)\.c/;
 
-/** Where each is defined, it gets another name, which leaves its own to a stand-in. */
-const REPLACED = {
-  "wasm/crypto/aead.c": [
-    "aead_start",
-    "aead_seal",
-    "aead_open",
-    "sequence_mask_start",
-    "sequence_mask_apply",
-  ],
-  "wasm/crypto/hash.c": ["hmac", "hkdf_expand"],
-};
+const PARTLY_REPLACED = ["wasm/common/bytes.c", "wasm/crypto/aead.c", "wasm/crypto/hash.c"];
 
 const COMPILE_FLAGS = [
   "-DITLS_TEST_SEAM",
@@ -41,7 +31,7 @@ function flagsFor(file) {
     ...COMPILE_FLAGS,
     // Without inlining, coverage is reported under the function that has the code.
     ...(guidesTheFuzzer ? ["-fsanitize=fuzzer-no-link", "-fno-inline"] : []),
-    ...(REPLACED[file] ?? []).map((name) => `-D${name}=replaced_${name}`),
+    ...(PARTLY_REPLACED.includes(file) ? ["-include", "test/fuzz/stand-ins/replaced.h"] : []),
   ];
 }
 

@@ -3,7 +3,7 @@
 #include "connection/connection.h"
 #include "target.h"
 
-enum { TURN_MS = 100, MOST_TURNS = 600, MOST_ALLOCATIONS_AHEAD = 32 };
+enum { TURN_MS = 100, MOST_TURNS = 600 };
 enum { UNIFIED = 0x20, HAS_ID = 0x10, LONG_SEQUENCE = 0x08, EPOCH_BITS = 0x03 };
 
 static uint32_t mtu_of(const actor *self) { return self->end.given.number[ITLS_NUMBER_MTU]; }
@@ -121,7 +121,7 @@ void actor_do(actor *self, verb what, span bytes) {
     itls_set_time(end->connection, end->given.time + (int32_t)step_number(next, 4));
     break;
   case VERB_STARVE:
-    host.allocations = (tripwire){.fails_at = 1 + (step_number(next, 1) % MOST_ALLOCATIONS_AHEAD)};
+    host.allocations = (tripwire){.fails_at = 1 + step_number(next, 1)};
     break;
   default:
     act_as_application(self, next);
