@@ -40,6 +40,22 @@ property(
   },
 );
 
+property(
+  "a write that is torn anywhere loses only itself",
+  100,
+  [nameLists, fc.array(fc.tuple(names, fc.nat()), { minLength: 1, maxLength: 3 })],
+  async (list, tears) => {
+    const log = await logOf(list);
+    for (const [name, place] of tears) {
+      const line = Buffer.from(JSON.stringify({ format: "itls-log", version: 1, ...revoking(name) }));
+      appendFileSync(log.path, line.subarray(0, place % line.length));
+      expect((await namesIn(log)).found).toEqual(list);
+    }
+    await log.append([revoking("later")]);
+    expect((await namesIn(log)).found).toEqual([...list, "later"]);
+  },
+);
+
 const LINE = JSON.stringify({
   format: "itls-log",
   version: 1,

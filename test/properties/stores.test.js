@@ -1,7 +1,9 @@
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import fc from "fast-check";
 import { afterEach, beforeEach, expect, vi } from "vitest";
 import { FileStore, MemoryStore } from "../../ts/node.js";
-import { attempt, bytes, property, scratchFolder } from "./support.js";
+import { attempt, bytes, property, replaced, replacements, scratchFolder } from "./support.js";
 
 beforeEach(() => vi.useFakeTimers({ toFake: ["Date", "performance"] }));
 afterEach(() => vi.useRealTimers());
@@ -50,5 +52,21 @@ property(
       for (const kept of added) expect(await store.peek(kept)).toBeDefined();
       expect(store.size).toBeLessThanOrEqual(4);
     }
+  },
+);
+
+property(
+  "a FileStore's damaged entry is an error that names its file, or is still an entry",
+  100,
+  [replacements],
+  async (change) => {
+    const folder = scratchFolder();
+    const store = new FileStore(folder);
+    await store.put("key", Uint8Array.of(1), Infinity);
+    const path = join(folder, readdirSync(folder)[0]);
+    writeFileSync(path, replaced(readFileSync(path, "utf8"), change));
+    const { value, error } = await attempt(() => store.peek("key"), "store-failed");
+    if (error) expect(error.message).toContain(path);
+    if (value) expect(value).toBeInstanceOf(Uint8Array);
   },
 );
