@@ -2,11 +2,13 @@
 import { describe, expect, test } from "vitest";
 import { duel, ROLES } from "./harness/duel.js";
 import { LOADED } from "./harness/modes/puzzle.js";
-import { CERTIFICATES, PUZZLE, RESUMED, SCK } from "./harness/modes.js";
-import { all, editing, replacing, varying, withExtensions, withFields } from "./harness/plans.js";
+import { CERTIFICATES, EXTERNAL, PUZZLE, RESUMED, SCK } from "./harness/modes.js";
+import { all, editing, replacing, saying, varying, withExtensions, withFields } from "./harness/plans.js";
 import { expectEnd } from "./harness/verdict.js";
-import { join } from "./scripted/bytes.js";
+import { flipped, join } from "./scripted/bytes.js";
+import { frame } from "./scripted/framing.js";
 import { P256 } from "./scripted/groups.js";
+import { CONTENT } from "./scripted/records.js";
 
 describe("a client refuses", () => {
   test.each([
@@ -40,8 +42,25 @@ describe("a client refuses", () => {
       { answers: { solve: (endpoint) => endpoint.refuse() } },
       "handshake_failure",
     ],
+    [
+      "a good share under another group's number",
+      EXTERNAL.dhe,
+      editing("ServerHello", ({ extensions }) => Object.assign(extensions.key_share, { group: P256 })),
+      "illegal_parameter",
+    ],
   ])("%s", (_, mode, plan, outcome) => {
     expectEnd(duel(mode, "client", plan), outcome);
+  });
+
+  test.each([
+    [
+      "a lifetime over seven days",
+      withFields("NewSessionTicket", { lifetime: 604_801 }),
+      "illegal_parameter",
+    ],
+    ["no early_data", withExtensions("NewSessionTicket", { early_data: undefined }), "missing_extension"],
+  ])("a ticket with %s", (_, plan, outcome) => {
+    expectEnd(duel(SCK.full, "client", plan), outcome, { delivered: ["hello"] });
   });
 
   test("its own hello, as from an echo service", () => {
@@ -53,6 +72,16 @@ describe("a client refuses", () => {
 });
 
 describe("a server refuses", () => {
+  test.each([
+    ["no group in common", { supported_groups: [0x7a7a] }, "handshake_failure"],
+    ["no signature_algorithms", { signature_algorithms: undefined }, "missing_extension"],
+    ["no signature scheme in common", { signature_algorithms: [0x7a7a] }, "handshake_failure"],
+  ])("a hello with %s", (_, more, outcome) => {
+    const run = duel(CERTIFICATES, "server", withExtensions("ClientHello", more));
+    expectEnd(run, outcome);
+    expect(run.link.received).toEqual([]);
+  });
+
   test("resumption with no key share", () => {
     expectEnd(
       duel(RESUMED.gateway, "server", withExtensions("ClientHello", { key_share: [] })),
@@ -77,4 +106,38 @@ test.each(ROLES)("a %s takes a chain of ten certificates, and not of eleven", (r
     });
   expect(duel(CERTIFICATES, role, chainOf(10)).outcome).toBe("closed");
   expectEnd(duel(CERTIFICATES, role, chainOf(11)), "bad_certificate");
+});
+
+describe.each(ROLES)("on datagrams, a %s drops", (role) => {
+  const run = (plan) => duel(SCK.full, role, { ...plan, datagram: true });
+  const hello = role === "client" ? "ServerHello" : "ClientHello";
+
+  test("a hello under another message's type", () => {
+    const result = run(replacing(hello, (item) => [{ ...item, bytes: flipped(item.bytes, 0) }]));
+    expectEnd(result, "stall");
+    expect(result.error.code).toBe("connection-lost");
+  });
+
+  test("an alert under another record's type", () => {
+    const result = run(replacing(hello, ({ key }) => [{ key, type: 25, bytes: join([2, 40]) }]));
+    expectEnd(result, "stall");
+    expect(result.error.code).toBe("connection-lost");
+  });
+
+  test("a record that is 64 or more behind the newest", () => {
+    function say(link) {
+      for (const sequence of [200, 137, 136, 100]) {
+        link.push({ type: CONTENT.data, bytes: frame("text", `${sequence}`), sequence });
+      }
+    }
+    expectEnd(run(saying(say)), "closed", { delivered: ["200", "137", "ping"] });
+  });
+
+  test("a message that is eight ahead of the next", () => {
+    function say(link) {
+      link.push({ ...link.message("KeyUpdate", { request: 2 }), ahead: 8, forged: true });
+      link.updateKeys(0);
+    }
+    expectEnd(run(saying(say)), "closed", { delivered: ["ping"] });
+  });
 });
