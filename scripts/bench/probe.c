@@ -49,6 +49,11 @@ PROBE(g1_encode) { g1_encode(probe_result.bytes, &p_times_secret); }
 PROBE(g1_decode) { g1_decode(&probe_result.in_g1, (span){encoded, G1_SIZE}); }
 PROBE(pairing) { probe_result.in_gt = pairing(&p_times_secret, &q_times_secret); }
 
+PROBE(product) {
+  pairing_factor first = {&p_times_secret, &q, LINES_PUBLIC};
+  probe_result.in_gt = pairing_of(&first, &(pairing_factor){&p, &q_times_secret, LINES_PUBLIC});
+}
+
 PROBE(g2_hash) {
   names++;
   probe_result.in_g2 = g2_hash(BYTES_OF(&names), "probe");

@@ -7,12 +7,12 @@ export async function startProbe(bytes) {
   const { exports } = instance;
   exports._initialize();
   if (exports.itls_init() !== 0) throw new Error("the probe did not start");
-  return {
-    ...exports,
-    /** Takes 64 bytes, from which the secret scalar is reduced. */
-    set(input) {
-      new Uint8Array(exports.memory.buffer).set(input, exports.probe_input());
-      exports.probe_set();
-    },
-  };
+  /** Takes 64 bytes, from which the secret scalar is reduced. */
+  function set(input) {
+    new Uint8Array(exports.memory.buffer).set(input, exports.probe_input());
+    exports.probe_set();
+  }
+  set(crypto.getRandomValues(new Uint8Array(64)));
+  exports.probe_set_points();
+  return { ...exports, set };
 }

@@ -33,3 +33,12 @@ export async function takeTurns(contenders, { rounds, warmUp = 0 }) {
     Object.fromEntries(Object.keys(results[0]).map((figure) => [figure, median(results, figure)]));
   return Object.fromEntries(runs.map(({ name, results }) => [name, medians(results)]));
 }
+
+/** A contender that repeats `action`, and gives the time for each. */
+export function timed(count, action) {
+  return () => {
+    const start = performance.now();
+    for (let i = 0; i < count; i++) action();
+    return { ms: (performance.now() - start) / count };
+  };
+}

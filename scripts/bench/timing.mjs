@@ -65,6 +65,7 @@ function sample(probe, { probe: name, samples, onPoints }) {
 }
 
 export async function run() {
+  if (!(SCALE >= 0.1 && SCALE <= 100)) throw new ScriptError("ITLS_TIMING_SCALE must be from 0.1 to 100.");
   const probe = await startProbe(readFileSync(new URL("../../build/itls-probe.wasm", import.meta.url)));
   const results = OPERATIONS.map((operation) => {
     const classes = sample(probe, operation);

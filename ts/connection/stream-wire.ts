@@ -91,7 +91,10 @@ export class StreamWire extends Wire implements CarrierSink {
     this.#backlog.clear();
     this.flush();
     const isWhole = this.endpoint.outputSize === 0;
-    this.outbox.fail(error ?? this.lossError);
+    // After a clean close nothing is left, and an error's stack trace is dear.
+    if (this.outbox.size > 0) {
+      this.outbox.fail(error ?? this.lossError);
+    }
     if (isWhole && !this.isGone) {
       // Unread input would make TCP reset the connection, and the peer could lose the last bytes.
       this.setPaused(false);

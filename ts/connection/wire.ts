@@ -59,10 +59,10 @@ export abstract class Wire {
   abstract finish(error: ItlsError | undefined, graceMs: number): void;
 
   flush(): void {
-    if (this.isGone) {
-      this.outbox.fail(this.lossError);
-    } else {
+    if (!this.isGone) {
       this.outbox.flush();
+    } else if (this.outbox.size > 0) {
+      this.outbox.fail(this.lossError);
     }
   }
 

@@ -39,7 +39,7 @@ g2 g2_add(const g2 *a, const g2 *b);
 // In constant time, for points of the subgroup.
 g1 g1_multiply(const g1 *point, const scalar *by);
 g2 g2_multiply(const g2 *point, const scalar *by);
-// Thrice as fast, for a public base that is used again and again.
+// Over twice as fast, for a public base that is used again and again.
 g1 g1_multiply_fixed(const g1 *base, const scalar *by);
 
 // e(p, q), as one factor of a product.

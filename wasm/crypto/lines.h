@@ -1,4 +1,4 @@
-// A pairing needs 68 lines that depend only on its point in G2, and are an eighth of its cost. This keeps
+// A pairing needs 68 lines that depend only on its point in G2. This keeps
 // those of the last few points, in a fixed amount of static memory.
 #ifndef ITLS_CRYPTO_LINES_H
 #define ITLS_CRYPTO_LINES_H

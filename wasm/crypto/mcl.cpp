@@ -12,9 +12,8 @@ namespace kernel {
 extern "C" {
 #include "crypto/field/fp.h"
 }
-typedef fp number;
-number *at(mcl::Unit *units) { return reinterpret_cast<number *>(units); }
-const number *at(const mcl::Unit *units) { return reinterpret_cast<const number *>(units); }
+fp *at(mcl::Unit *units) { return reinterpret_cast<fp *>(units); }
+const fp *at(const mcl::Unit *units) { return reinterpret_cast<const fp *>(units); }
 } // namespace kernel
 
 namespace mcl {
@@ -144,7 +143,7 @@ template <class G> struct Group {
 };
 
 // The part of Param::init that points, hashing and lines need. The kernel goes in before the first power is
-// taken, which makes starting several times as fast.
+// taken, so that it speeds up the start too.
 bool start() {
   Param &param = s_nonConstParam;
   bool ok = true;

@@ -9,7 +9,7 @@
 #include "crypto/secret.h"
 
 enum { DIGIT_BITS = 5, DIGITS = 26, MULTIPLES = 16, FIXED_BASES = 4 };
-// A table costs as much to make as it saves in five uses, so a device that connects once makes none.
+// A table costs as much to make as it saves in about five uses, so a device that connects once makes none.
 enum { USES_WITHOUT_TABLE = 5 };
 
 typedef uint64_t __attribute__((vector_size(16), aligned(4), may_alias)) block;

@@ -1,4 +1,5 @@
-// AES-GCM for a short record, in half the time of AWS-LC's own interface. wasm/deps/aes.c has it.
+// AES-GCM for a short record, with fewer batches of AES than AWS-LC's interface takes. wasm/deps/aes.c has
+// it.
 #ifndef ITLS_CRYPTO_SHORT_GCM_H
 #define ITLS_CRYPTO_SHORT_GCM_H
 

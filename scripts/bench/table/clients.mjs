@@ -21,7 +21,7 @@ export async function newCredential() {
   return ItlsCredential.import(file);
 }
 
-export async function dialItls(url, options) {
+export function dialItls(url, options) {
   return connect(url, { peer: "gateway", ...options });
 }
 

@@ -1,7 +1,7 @@
 // What runs in Chromium.
 import { pureJsCrypto } from "@chainsafe/libp2p-noise";
 import { Endpoint, ItlsCredential } from "../../../dist/index.js";
-import { takeTurns } from "../report.mjs";
+import { takeTurns, timed } from "../report.mjs";
 
 export { comparePairings } from "./pairings.mjs";
 
@@ -44,19 +44,16 @@ export async function compareRecords(keys) {
     ["16 kB", 16_000, 100],
   ]) {
     const data = new Uint8Array(size).fill(1);
-    const timed = (carry) => () => {
-      const start = performance.now();
-      for (let i = 0; i < count; i++) {
+    const carrying = (carry) =>
+      timed(count, () => {
         if (carry(data)[size - 1] !== 1) throw new Error("the message was changed");
-      }
-      return { microseconds: (1000 * (performance.now() - start)) / count };
-    };
-    const times = await takeTurns({ ours: timed(ours), peer: timed(peer) }, { warmUp: 5, rounds: 21 });
+      });
+    const times = await takeTurns({ ours: carrying(ours), peer: carrying(peer) }, { warmUp: 5, rounds: 21 });
     rows.push({
       measure: `seal and open a record of ${name}`,
       unit: "µs",
-      ours: times.ours.microseconds,
-      peer: times.peer.microseconds,
+      ours: 1000 * times.ours.ms,
+      peer: 1000 * times.peer.ms,
       against: "`@chainsafe/libp2p-noise`'s cipher",
     });
   }
