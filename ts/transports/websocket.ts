@@ -41,7 +41,23 @@ function didNotOpen(cause: unknown): ItlsError {
   return retryable("connect-failed", "The WebSocket did not open.", cause);
 }
 
+const carriers = /* @__PURE__ */ new WeakMap<object, WebSocketCarrier>();
+const carrierOf = (socket: object): WebSocketCarrier => carriers.get(socket) as WebSocketCarrier;
+
 export class WebSocketCarrier implements Carrier {
+  // One set for all of a gateway's sockets.
+  static readonly #nodeListeners = {
+    message(this: object, data: unknown, isBinary?: boolean): void {
+      carrierOf(this).#onMessage(isBinary === false ? undefined : data);
+    },
+    error(this: object, cause: unknown): void {
+      carrierOf(this).#onError(cause);
+    },
+    close(this: object): void {
+      carrierOf(this).#onClose();
+    },
+  };
+
   readonly name = "websocket";
   readonly #socket: WebSocketLike;
   readonly #node: NodeWebSocket | undefined;
@@ -77,9 +93,10 @@ export class WebSocketCarrier implements Carrier {
     } else {
       // Its addEventListener would wrap each listener, and make an event for each message.
       socket.binaryType = "nodebuffer";
-      this.#node.on("message", (data, isBinary) => this.#onMessage(isBinary === false ? undefined : data));
-      this.#node.on("error", (error) => this.#onError(error));
-      this.#node.on("close", () => this.#onClose());
+      carriers.set(this.#node, this);
+      this.#node.on("message", WebSocketCarrier.#nodeListeners.message);
+      this.#node.on("error", WebSocketCarrier.#nodeListeners.error);
+      this.#node.on("close", WebSocketCarrier.#nodeListeners.close);
     }
     if (socket.readyState === CLOSED) {
       queueMicrotask(() => this.#sink.gone());
