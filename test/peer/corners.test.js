@@ -99,13 +99,14 @@ describe("a server refuses", () => {
   });
 });
 
-test.each(ROLES)("a %s takes a chain of ten certificates, and not of eleven", (role) => {
+test.each(ROLES)("a %s takes a chain of ten certificates, and no more", (role) => {
   const chainOf = (length) =>
     editing("Certificate", (message) => {
       message.entries = Array.from({ length }, (_, at) => message.entries[at] ?? message.entries.at(-1));
     });
   expect(duel(CERTIFICATES, role, chainOf(10)).outcome).toBe("closed");
   expectEnd(duel(CERTIFICATES, role, chainOf(11)), "bad_certificate");
+  expectEnd(duel(CERTIFICATES, role, chainOf(30)), "bad_certificate");
 });
 
 describe.each(ROLES)("on datagrams, a %s drops", (role) => {
