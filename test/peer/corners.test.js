@@ -142,3 +142,13 @@ describe.each(ROLES)("on datagrams, a %s drops", (role) => {
     expectEnd(run(saying(say)), "closed", { delivered: ["ping"] });
   });
 });
+
+test("on datagrams, a client refuses a ticket under the handshake's key", () => {
+  const ticket = { lifetime: 0, ageAdd: 0, nonce: join(), ticket: join([7]), extensions: {} };
+  const plan = replacing("Finished", (item, link) => [
+    item,
+    { ...link.message("NewSessionTicket", ticket), name: item.name, hashed: join() },
+  ]);
+  const run = duel(SCK.full, "client", { ...plan, datagram: true });
+  expectEnd(run, "unexpected_message", { authenticated: true });
+});
