@@ -17,8 +17,16 @@ const OPTIONS = {
 
 const print = (line) => process.stdout.write(`${line}\n`);
 
+function parse() {
+  try {
+    return parseArgs({ options: OPTIONS, allowPositionals: true });
+  } catch (error) {
+    throw new ScriptError(error.message);
+  }
+}
+
 function readArguments() {
-  const { values, positionals } = parseArgs({ options: OPTIONS, allowPositionals: true });
+  const { values, positionals } = parse();
   const unknown = positionals.find((name) => !TARGETS.includes(name));
   if (unknown !== undefined) {
     throw new ScriptError(`there is no target "${unknown}". Choose from: ${TARGETS.join(", ")}.`);
