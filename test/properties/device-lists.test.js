@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { expect } from "vitest";
 import { readDeviceList } from "../../ts/cli/issue/device-list.js";
 import { fileNameOf } from "../../ts/cli/issue/file-name.js";
-import { names, property } from "./support.js";
+import { nameProblem } from "../../ts/keys/name.js";
+import { attempt, bytes, names, property } from "./support.js";
 
 const textOf = (characters) => fc.string({ unit: fc.constantFrom(...characters), maxLength: 8 });
 
@@ -29,6 +30,33 @@ property("a spreadsheet's export gives exactly its names", 400, [sheets], (sheet
   const { entries } = readDeviceList(encode([["Name", "Remark"], ...rows].map(line).join("")), "list.csv");
   expect(entries.map(({ name }) => name)).toEqual(rows.map(([name]) => name));
 });
+
+const PIECES = ["name", "sep=", "a-1", "A-1", "b 2", "é", "\u001b", "\ufeff", ...'\n\n\r,;\t|" '];
+const scribbles = fc
+  .array(fc.constantFrom(...PIECES), { maxLength: 24, size: "max" })
+  .map((all) => all.join(""));
+
+property(
+  "any file is refused with no escape in the words, or gives valid names that differ",
+  1500,
+  [
+    fc.oneof(
+      bytes(40),
+      scribbles,
+      scribbles.map((text) => `name\n${text}`),
+    ),
+  ],
+  async (file) => {
+    const { value, error } = await attempt(
+      () => readDeviceList(Buffer.from(file), "list.csv"),
+      "invalid-list",
+    );
+    expect(error?.message ?? value.notes.join()).not.toContain("\u001b");
+    const found = value?.entries.map(({ name }) => name) ?? [];
+    expect(found.filter(nameProblem)).toEqual([]);
+    expect(new Set(found.map((name) => name.toLowerCase())).size).toBe(found.length);
+  },
+);
 
 property("each name has a harmless file name of its own", 500, [fc.uniqueArray(names)], (list) => {
   const files = list.map(fileNameOf);
