@@ -4,6 +4,7 @@ import { constants, createReadStream } from "node:fs";
 import { access, chown, link, lstat, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
+import { syncFolderOf } from "../stores/sync-folder.js";
 import { ignore } from "../util/async.js";
 import { equalBytes } from "../util/bytes.js";
 import { checkOptions, flagOption } from "../util/options.js";
@@ -88,13 +89,6 @@ async function createSynced(path: string, data: string | Uint8Array): Promise<vo
   } finally {
     await file.close();
   }
-}
-
-// Makes the new name outlast a power cut. Windows and some network file systems cannot sync a folder.
-async function syncFolderOf(path: string): Promise<void> {
-  const folder = await open(dirname(path), "r").catch(ignore);
-  await folder?.sync().catch(ignore);
-  await folder?.close();
 }
 
 async function publishNew(draft: string, path: string): Promise<void> {

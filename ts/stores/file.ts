@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import type { Store } from "../connection/store.js";
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
+import { syncFolderOf } from "./sync-folder.js";
 
 interface Entry {
   readonly value: Uint8Array;
@@ -137,7 +138,10 @@ export class FileStore implements Store {
       } finally {
         await file.close();
       }
-      return await publish(draft);
+      const result = await publish(draft);
+      // Or a power cut could undo it, and what was recorded as seen would be accepted again.
+      await syncFolderOf(path);
+      return result;
     } finally {
       await rm(draft, { force: true });
     }
