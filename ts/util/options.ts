@@ -1,8 +1,9 @@
 import { invalidArgument } from "../errors.js";
 
 export function quote(value: unknown): string {
+  // JSON leaves DEL and the C1 controls as they are, and a terminal obeys some of them.
   return typeof value === "string"
-    ? JSON.stringify(value)
+    ? JSON.stringify(value).replace(/\p{Cc}/gu, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)
     : typeof value === "object"
       ? "an object"
       : String(value);
