@@ -83,6 +83,11 @@ export class Connection<Context = unknown> {
     this.reliable = link.isReliable;
   }
 
+  /** @internal */
+  static endpointOf(connection: Connection): Link["endpoint"] {
+    return connection.#link.endpoint;
+  }
+
   /** Resolves on a client when the gateway has accepted it, and on a gateway when the handshake is complete. */
   get confirmed(): Promise<void> {
     return this.#link.confirmed.promise;

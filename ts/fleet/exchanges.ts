@@ -1,5 +1,6 @@
 import type { Connection } from "../connection/connection.js";
 import { type ItlsError, retryable } from "../errors.js";
+import { keyOf } from "../gateway/visit.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import {
@@ -18,7 +19,6 @@ export type Source = "connection" | "handler";
 
 /** What the exchanges need of the service that listens for them. */
 export interface Host {
-  keyOf(connection: Connection): KeyIdentity;
   report(error: unknown, source: Source, connection: Connection): void;
 }
 
@@ -77,7 +77,7 @@ export class Exchanges {
   }
 
   async #renew(connection: Connection, signal: AbortSignal): Promise<void> {
-    const key = this.#host.keyOf(connection);
+    const key = keyOf(connection) as KeyIdentity;
     const request = await receiveLine<RenewalRequest>(connection, MAX_REQUEST_SIZE, signal);
     await this.#reply(connection, () => this.#registrar.renew(key, request, connection));
   }

@@ -4,7 +4,6 @@ import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt } from "../keys/params.js";
-import type { KeyIdentity } from "../keys/revocation.js";
 import type { RevocationSource } from "../keys/revocation-feed.js";
 import {
   type Duration,
@@ -126,7 +125,6 @@ export class AuthorityService {
   async #listen(): Promise<void> {
     const { authority } = this.#options;
     const exchanges = new Exchanges(this.#registrar, {
-      keyOf: (connection) => this.#gateway.keyOf(connection) as KeyIdentity,
       report: (...what) => this.#report(...what),
     });
     this.#keysEpoch = this.#epoch();

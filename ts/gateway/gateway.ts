@@ -15,7 +15,7 @@ import { delayOption, type LinkSettings, linkSettings } from "../connection/link
 import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../connection/settings.js";
 import { asItlsError, invalidArgument, retryable } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
-import type { KeyIdentity, Revocation } from "../keys/revocation.js";
+import type { Revocation } from "../keys/revocation.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
 import { handled, ignore, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
@@ -35,7 +35,7 @@ import {
 } from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
 import { SpentRecord } from "./spent-record.js";
-import { type Premises, peerKeyOf, Visit } from "./visit.js";
+import { type Premises, Visit } from "./visit.js";
 
 export interface AcceptOptions {
   /** Passed on to `authorize` and the connection. */
@@ -193,12 +193,6 @@ export class Gateway<Context = unknown> {
   /** @internal For the renewal service. */
   acceptEndedEpochs(seconds: number): void {
     this.#premises.identity.acceptEndedEpochs(seconds);
-  }
-
-  /** @internal */
-  keyOf(connection: Connection<Context>): KeyIdentity | undefined {
-    const [link] = [...this.#visits].find(([, visit]) => visit.connection === connection) ?? [];
-    return link && peerKeyOf(link.endpoint);
   }
 
   /** Takes no more clients, closes each connection with code 1001, and resolves when all have ended. */

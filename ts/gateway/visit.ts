@@ -41,9 +41,14 @@ const MIN_BINDER_SIZE = 32;
 const SOLUTION_ID_SIZE = 16;
 
 /** Undefined until the peer has proved that it has a name. */
-export function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
+function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
   const { domain, name } = (peer ?? {}) as IdentityPeer;
   return keys && { domain, name, authority: keys.peer.authority.params, epoch: keys.peer.epoch };
+}
+
+/** The key that a gateway's client has used. */
+export function keyOf(connection: Connection): KeyIdentity | undefined {
+  return peerKeyOf(Connection.endpointOf(connection));
 }
 
 // A hook that cannot decide now, its database being down, must not make a fleet give up for good.
