@@ -1,9 +1,9 @@
 import type { Platform } from "../connection/carrier.js";
+import { EPOCH_ENDED } from "../connection/closing.js";
 import type { Connection } from "../connection/connection.js";
 import { type CloseOptions, encodeClose } from "../connection/control.js";
 import type { EarlyData } from "../connection/endpoint-options.js";
 import { Inbox, type ReceiveOptions } from "../connection/inbox.js";
-import { EPOCH_ENDED } from "../connection/link.js";
 import type { Data, Message } from "../connection/message.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { type Deferred, deferred, handled, ignore, notify, onAbort } from "../util/async.js";

@@ -2,6 +2,7 @@ import { asItlsError, ItlsError, retryable } from "../errors.js";
 import { handled, ignore, notify } from "../util/async.js";
 import { Timer, Watchdog, within } from "../util/timer.js";
 import type { Carrier, CarrierName } from "./carrier.js";
+import { Closing } from "./closing.js";
 import { type CloseOptions, GOING_AWAY } from "./control.js";
 import { DatagramWire } from "./datagram-wire.js";
 import type { Endpoint } from "./endpoint.js";
@@ -31,13 +32,8 @@ export interface Policy {
   serve?(link: Link): Promise<void>;
 }
 
-// How long an answer to close_notify waits for a handler that may or may not have more to say.
-const LINGER_MS = 1000;
 const ALERT_GRACE_MS = 2000;
 const MAX_BACKLOG_BEFORE_OPEN = 2 ** 20;
-
-/** How both sides see a close that came because an epoch had ended. */
-export const EPOCH_ENDED = { code: 1012, reason: "epoch ended" } as const;
 
 export function handshakeTimeout(ms: number): ItlsError {
   return retryable(
@@ -62,20 +58,13 @@ export class Link implements WireListener, LivenessSubject {
   readonly #settings: LinkSettings;
   readonly #policy: Policy;
   readonly #wire: Wire;
+  readonly #closing: Closing;
   #handshakeTimer: Timer | undefined;
   #idleness: Watchdog | undefined;
-  #linger: Watchdog | undefined;
-  #closeDeadline: Watchdog | undefined;
   #liveness: Liveness | undefined;
   #saved: Promise<unknown> | undefined;
-  #isServed = false;
-  #hasReplied = false;
   #running = false;
   #isOpen = false;
-  #wantedClose: CloseOptions | undefined;
-  #isEndingEpoch = false;
-  #closedHere = false;
-  #closedThere: CloseInfo | undefined;
   #ended = false;
 
   constructor(endpoint: Endpoint, carrier: Carrier, settings: LinkSettings, policy: Policy) {
@@ -83,6 +72,7 @@ export class Link implements WireListener, LivenessSubject {
     this.carrierName = carrier.name;
     this.#settings = settings;
     this.#policy = policy;
+    this.#closing = new Closing(this, settings.closeTimeoutMs);
     this.#wire = new (this.isReliable ? StreamWire : DatagramWire)(endpoint, carrier, settings, this);
     if (endpoint.role === "server") {
       this.#limitHandshake();
@@ -103,7 +93,7 @@ export class Link implements WireListener, LivenessSubject {
   }
 
   get peerHasEnded(): boolean {
-    return this.#closedThere !== undefined || this.#wire.isGone;
+    return this.#closing.there !== undefined || this.#wire.isGone;
   }
 
   /** Does all that can be done now. Everything that touches the endpoint ends with this. */
@@ -135,7 +125,7 @@ export class Link implements WireListener, LivenessSubject {
       return handled(Promise.reject(error));
     }
     const flushed = this.#wire.outbox.flushed();
-    this.#hasReplied = true;
+    this.#closing.hasReplied = true;
     this.#idleness?.touch();
     this.#reconsider();
     return flushed;
@@ -144,8 +134,7 @@ export class Link implements WireListener, LivenessSubject {
   /** Sends close_notify, and reads on for as long as the peer writes. */
   halfClose(options: CloseOptions = {}): Promise<void> {
     this.endpoint.close(options);
-    this.#closedHere = true;
-    this.#linger?.stop();
+    this.#closing.noteClosedHere();
     this.#liveness?.stop();
     const flushed = this.#wire.outbox.flushed();
     this.run();
@@ -156,7 +145,7 @@ export class Link implements WireListener, LivenessSubject {
   close(options: CloseOptions = {}): Promise<void> {
     this.halfClose(options);
     if (!this.#ended) {
-      this.#checkCloseDeadline();
+      this.#closing.checkDeadline();
     }
     return handled(this.#whenClosed());
   }
@@ -168,44 +157,12 @@ export class Link implements WireListener, LivenessSubject {
     return closed;
   }
 
-  /** Closes once the application has answered what it was sent, or has had a moment to. */
   closeSoon(options: CloseOptions): void {
-    this.#wantedClose ??= options;
-    if (!this.#ended) {
-      this.#checkLinger();
-    }
+    this.#closing.soon(options);
   }
 
-  /**
-   * Closes in good order, but within a time that the peer cannot prolong. A gateway has the client close first,
-   * since it could not answer what crossed its own close.
-   */
   endEpoch(): void {
-    const { endpoint } = this;
-    const after = (ms: number, action: () => void): unknown =>
-      within(ms, this.closed.promise, "background").catch(action);
-    const close = (): void => {
-      if (this.hasWriter && endpoint.canSend) {
-        // A close would tell the peer that the stream was whole.
-        this.abort(retryable("connection-lost", "The epoch ended before the stream did. Connect again."));
-      } else {
-        this.closeSoon(EPOCH_ENDED);
-      }
-    };
-    if (this.#isEndingEpoch) {
-      return;
-    }
-    this.#isEndingEpoch = true;
-    after(this.#settings.closeTimeoutMs, () =>
-      this.abort(retryable("timeout", "The epoch has ended, and the peer did not close in time.")),
-    );
-    if (endpoint.role === "server" && !endpoint.isStream && endpoint.canSend) {
-      endpoint.askToLeave();
-      after(this.#settings.closeTimeoutMs / 2, close);
-      this.run();
-    } else {
-      close();
-    }
+    this.#closing.endEpoch();
   }
 
   abort(error?: ItlsError): void {
@@ -296,14 +253,14 @@ export class Link implements WireListener, LivenessSubject {
       this.#liveness = new Liveness(liveness, this);
     }
     this.opened.resolve();
-    this.#isServed = this.#policy.serve !== undefined;
+    this.#closing.isServed = this.#policy.serve !== undefined;
     this.#policy.serve?.(this).then(() => {
-      this.#isServed = false;
+      this.#closing.isServed = false;
       this.#reconsider();
     });
   }
 
-  // What its Wire and its Liveness call. They are methods, since closures would be a tenth of an idle connection.
+  // What its Wire, its Closing and its Liveness call. They are methods, since closures would be a tenth of an idle connection.
 
   maxBacklog(): number {
     return this.#isOpen ? this.#settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN;
@@ -320,9 +277,8 @@ export class Link implements WireListener, LivenessSubject {
   // A long message on a slow link is progress, by every measure.
   drained(): void {
     this.#liveness?.heard();
-    for (const watchdog of [this.#idleness, this.#linger, this.#closeDeadline]) {
-      watchdog?.touch();
-    }
+    this.#idleness?.touch();
+    this.#closing.noteProgress();
   }
 
   failed(error: ItlsError): void {
@@ -357,8 +313,6 @@ export class Link implements WireListener, LivenessSubject {
     this.abort(retryable("timeout", `The peer did not answer a ping in ${ms} ms.`));
   }
 
-  // Each watchdog is made when it is first needed.
-
   #watchIdleness(limitMs: number): void {
     this.#idleness = new Watchdog(
       "background",
@@ -368,45 +322,19 @@ export class Link implements WireListener, LivenessSubject {
     this.#idleness.check();
   }
 
-  #checkLinger(): void {
-    this.#linger ??= new Watchdog(
-      "foreground",
-      () => this.#lingerMs(),
-      () => this.#stopLingering(),
-    );
-    this.#linger.check();
-  }
-
-  #checkCloseDeadline(): void {
-    this.#closeDeadline ??= new Watchdog(
-      "foreground",
-      () => this.#settings.closeTimeoutMs,
-      () => this.#onCloseOverdue(),
-    );
-    this.#closeDeadline.check();
-  }
-
   /** The application has asked for a message, or stopped reading. */
   asked(): void {
-    this.#hasReplied = false;
-    if (this.#wire.isGone) {
-      this.#closeDeadline?.touch();
-    }
-    if (this.#closedThere !== undefined) {
-      this.#linger?.touch();
-    }
+    this.#closing.noteAsked(this.#wire.isGone);
     this.#reconsider();
   }
 
   #reconsider(): void {
     this.run();
-    if (this.#linger?.isRunning) {
-      this.#checkLinger();
-    }
+    this.#closing.reconsider();
   }
 
   #onPeerClose(info: CloseInfo): void {
-    this.#closedThere = info;
+    this.#closing.there = info;
     this.#liveness?.stop();
     const why = info.reason ? `: ${JSON.stringify(info.reason)}` : "";
     this.inbox.end(new ItlsError("closed", `The connection is closed${why}.`));
@@ -414,53 +342,16 @@ export class Link implements WireListener, LivenessSubject {
   }
 
   lost(error: ItlsError): void {
-    if (this.#closedThere === undefined && this.#closeDeadline?.isRunning) {
+    if (this.#closing.there === undefined && this.#closing.hasDeadline) {
       this.#onPeerClose({}); // its answer may be the datagram that went down with the carrier
-    } else if (this.#closedThere === undefined) {
+    } else if (this.#closing.there === undefined) {
       this.endpoint.abort(error);
     }
     this.run();
   }
 
-  /** Whether the application is a reader, and has not come to the end of what the peer sent. */
-  #isBehind(): boolean {
-    const { inbox } = this;
-    return !inbox.isEmpty && (inbox.isIterated || (this.#isServed && inbox.wasAsked));
-  }
-
-  /** How long the application may go without progress before this side closes for it. */
-  #lingerMs(): number {
-    const { inbox } = this;
-    if (this.#closedHere) {
-      return 0;
-    }
-    if (this.hasWriter && this.#closedThere !== undefined) {
-      return Infinity; // only the writer knows where its stream ends
-    }
-    const owesReply = inbox.inHand && !this.#hasReplied;
-    if (this.#isBehind() || (inbox.isIterated && owesReply)) {
-      return this.#settings.closeTimeoutMs / 2;
-    }
-    const mayOwe = owesReply || !inbox.isEmpty || this.endpoint.outputSize > 0;
-    return (this.#isServed && mayOwe) || (inbox.isIterated && inbox.inHand) ? LINGER_MS : 0;
-  }
-
-  // A close_notify would tell the peer that all it sent was taken.
-  #stopLingering(): void {
-    if (this.#isBehind() && !this.#closedHere && this.#closedThere !== undefined) {
-      this.abort(
-        retryable(
-          "timeout",
-          "The peer closed, and its last messages were not read in time. See closeTimeoutMs.",
-        ),
-      );
-    } else {
-      this.close(this.#wantedClose);
-    }
-  }
-
-  #onCloseOverdue(): void {
-    if (!this.isReliable && this.#closedThere !== undefined) {
+  closeIsOverdue(): void {
+    if (!this.isReliable && this.#closing.there !== undefined) {
       this.#end(undefined); // the peer has closed, and left
       return;
     }
@@ -479,16 +370,16 @@ export class Link implements WireListener, LivenessSubject {
     }
     this.#wire.setPaused(!this.#canTakeInput());
     // On datagrams this side's close_notify may wait for its ticket to be acknowledged.
-    const hasAnswered = this.#closedHere && this.endpoint.datagram?.timeoutMs === undefined;
+    const hasAnswered = this.#closing.here && this.endpoint.datagram?.timeoutMs === undefined;
     if (
-      this.#closedThere !== undefined &&
+      this.#closing.there !== undefined &&
       this.endpoint.outputSize === 0 &&
       (hasAnswered || this.#wire.isGone)
     ) {
       this.#end(undefined);
-    } else if (this.#wire.isGone && !this.#closeDeadline?.isRunning) {
+    } else if (this.#wire.isGone && !this.#closing.hasDeadline) {
       // What came before the cut is still delivered, if the application goes on reading.
-      this.#checkCloseDeadline();
+      this.#closing.checkDeadline();
     }
   }
 
@@ -498,7 +389,7 @@ export class Link implements WireListener, LivenessSubject {
     }
     this.#ended = true;
     this.#handshakeTimer?.clear();
-    for (const watch of [this.#idleness, this.#linger, this.#closeDeadline, this.#liveness]) {
+    for (const watch of [this.#idleness, this.#closing, this.#liveness]) {
       watch?.stop();
     }
     if (error === undefined) {
@@ -506,9 +397,7 @@ export class Link implements WireListener, LivenessSubject {
       this.#wire.finish(undefined, this.#settings.closeTimeoutMs);
       within(this.#settings.closeTimeoutMs, Promise.resolve(this.#saved))
         .catch(ignore)
-        .then(() =>
-          this.#announceClose(this.#wantedClose === EPOCH_ENDED ? EPOCH_ENDED : (this.#closedThere ?? {})),
-        );
+        .then(() => this.#announceClose(this.#closing.outcome));
       return;
     }
     this.endpoint.abort(error);
