@@ -2,8 +2,8 @@ import { createServer } from "node:http";
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { WebSocketServer } from "ws";
-import { PATIENT } from "../examples/programs.js";
 import { serve, startGateway, startManualGateway, startProxy } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 import { openTab, startSite, useChromium, watchProblems } from "./chromium.js";
 
 const MIB = 2 ** 20;

@@ -1,8 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { startBareDashboard } from "../examples/bare-dashboard.js";
-import { PATIENT, startDemo } from "../examples/programs.js";
+import { startDemo } from "../examples/programs.js";
 import { closedPort } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 import { useChromium, watchProblems } from "./chromium.js";
 
 const HOUR_MS = 3_600_000;

@@ -5,8 +5,6 @@ import { root } from "../../scripts/lib/paths.mjs";
 import { scratchFolder } from "../scripts/scratch.js";
 import { spawnProcess, startProcess } from "../support/processes.js";
 
-export { PATIENT } from "../support/processes.js";
-
 /** Starts a script of this repository. The caller must `stop` it. */
 export function spawnProgram(script, ...args) {
   return spawnProcess(process.execPath, [join(root, script), ...args]);

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { Authority, connect, ItlsCredential } from "itls";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startProxy } from "../support/fixtures.js";
-import { PATIENT, runProgram, setUpKeys, startProgram } from "./programs.js";
+import { PATIENT } from "../support/processes.js";
+import { runProgram, setUpKeys, startProgram } from "./programs.js";
 
 const SECRET = "the boiler is at 78 degrees";
 const ANSWERED = { status: 0, stdout: `gateway answered "${SECRET}"\n`, stderr: "" };

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { WebSocket, WebSocketServer } from "ws";
-import { PATIENT } from "../examples/programs.js";
 import { echoed } from "../support/datagram-cases.js";
 import { dial, serve, startGateway, startManualGateway } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 import { MIB, rawSocket, testStreamLimits } from "./support.js";
 
 const closing = (socket) => new Promise((resolve) => socket.on("close", resolve));

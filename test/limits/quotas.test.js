@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { SpendingQuota, TicketQuota } from "../../ts/gateway/quotas.js";
 import { MemoryStore } from "../../ts/node.js";
-import { PATIENT } from "../examples/programs.js";
 import { startRedis } from "../fleet/servers.js";
 import { authority, dial, failure, startGateway } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 
 const otherKey = await authority.issue("sensor-18");
 const earlyData = { data: "early", idempotent: true };

@@ -3,8 +3,8 @@ import { connect } from "node:net";
 import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { PATIENT } from "../examples/programs.js";
 import { dial, startGateway } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 
 export const MIB = 2 ** 20;
 

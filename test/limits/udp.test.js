@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import { Endpoint } from "../../ts/node.js";
 import { MAX_STRANGERS } from "../../ts/transports/udp-router.js";
-import { PATIENT } from "../examples/programs.js";
 import { echoed } from "../support/datagram-cases.js";
 import { dial, sensorKey, startGateway, storeWithTicket } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 import { startUdpProxy, udpSocket } from "../support/udp-proxy.js";
 
 async function startUdpGateway(options) {

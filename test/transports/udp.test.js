@@ -4,7 +4,6 @@ import { describe, expect, test, vi } from "vitest";
 import { seededNumbers } from "../../ts/lab/random.js";
 import { Endpoint, MemoryStore } from "../../ts/node.js";
 import { CROWD, MAX_STRANGERS } from "../../ts/transports/udp-router.js";
-import { PATIENT } from "../examples/programs.js";
 import { echoed, testDatagrams } from "../support/datagram-cases.js";
 import {
   closedPort,
@@ -15,6 +14,7 @@ import {
   startManualGateway,
   storeWithTicket,
 } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 import { lossy, startUdpProxy, udpSocket, withPort } from "../support/udp-proxy.js";
 
 const PORTS = { udp: { port: 0 } };

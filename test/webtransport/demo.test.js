@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { ItlsCredential } from "../../ts/node.js";
-import { PATIENT, startDemo } from "../examples/programs.js";
+import { startDemo } from "../examples/programs.js";
 import { dial } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 
 test("the demo answers a subscriber on datagrams with the last readings", { timeout: 90_000 }, async () => {
   const { origin } = new URL((await startDemo("--port=0")).url);

@@ -3,7 +3,6 @@ import { WebTransport } from "rwebtransport";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient, MemoryStore } from "../../ts/node.js";
 import { selfSigned } from "../../ts/transports/self-signed.js";
-import { PATIENT } from "../examples/programs.js";
 import {
   collect,
   DAY_MS,
@@ -14,6 +13,7 @@ import {
   startManualGateway,
   storeWithTicket,
 } from "../support/fixtures.js";
+import { PATIENT } from "../support/processes.js";
 import { startUdpProxy, udpSocket, withPort } from "../support/udp-proxy.js";
 import { bare, hashesOf, PORTS, urlOf } from "./support.js";
 

@@ -1,10 +1,11 @@
 // What the commands say of authorities and epochs.
+
 import { authorityId } from "../fleet/ledger.js";
 import { epochAt, type PublicAuthority } from "../keys/params.js";
-import { DAY } from "../keys/validity.js";
+import { DAY_SECONDS } from "../util/time.js";
 import { type Cell, visible } from "./terminal.js";
 
-const UNITS = Object.entries({ d: DAY, h: 3600, m: 60, s: 1 });
+const UNITS = Object.entries({ d: DAY_SECONDS, h: 3600, m: 60, s: 1 });
 
 /** Null if that time never comes. */
 export function startOfEpoch({ epochSeconds }: PublicAuthority, epoch: number): string | null {

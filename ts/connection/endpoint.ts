@@ -4,6 +4,7 @@ import { ItlsError, invalidArgument } from "../errors.js";
 import { type Bytes, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { type CloseOptions, encodeClose, encodeLeave, encodePing } from "./control.js";
+import { withDatagram } from "./datagram-options.js";
 import { type DatagramRoute, type DatagramState, routeOf, type SentDatagram } from "./endpoint-datagram.js";
 import { Driver } from "./endpoint-driver.js";
 import { checkState } from "./endpoint-errors.js";
@@ -13,13 +14,7 @@ import type { EndpointEvent, Refusal } from "./events.js";
 import { type Facts, type HandshakeInfo, type Peer, readName } from "./facts.js";
 import { type Data, payloadOf } from "./message.js";
 import { encodePsk, type Psk } from "./psk.js";
-import {
-  clientSettings,
-  MAX_PUZZLE_DIFFICULTY,
-  type Settings,
-  serverSettings,
-  withDatagram,
-} from "./settings.js";
+import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "./settings.js";
 
 const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloaded: "OVERLOADED" } as const;
 

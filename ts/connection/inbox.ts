@@ -18,7 +18,7 @@ const FULL_SIZE = 2 ** 20;
 /** About what a queued message costs beside its bytes. */
 export const MESSAGE_OVERHEAD = 256;
 
-export function isClosedError(error: unknown): boolean {
+function isClosedError(error: unknown): boolean {
   return error instanceof ItlsError && error.code === "closed";
 }
 

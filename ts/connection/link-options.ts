@@ -79,10 +79,20 @@ function livenessTimes(
   };
 }
 
+/** What it returns does nothing without a message. */
+export function warnerFor(options: Pick<LinkOptions, "onWarning">): LinkSettings["warn"] {
+  checkFunctions(options, ["onWarning"]);
+  const onWarning = options.onWarning ?? (({ message }: Warning) => console.warn(`itls: ${message}`));
+  return (code, message) => {
+    if (message !== undefined) {
+      notify(onWarning, { code, message });
+    }
+  };
+}
+
 export function linkSettings(role: keyof typeof LIVENESS, options: LinkOptions): LinkSettings {
   checkStore(options.store);
-  checkFunctions(options, ["keyLog", "trace", "tap", "onWarning"]);
-  const onWarning = options.onWarning ?? (({ message }: Warning) => console.warn(`itls: ${message}`));
+  checkFunctions(options, ["keyLog", "trace", "tap"]);
   return {
     handshakeTimeoutMs: delayOption(options.handshakeTimeoutMs, "handshakeTimeoutMs") ?? 15_000,
     idleTimeoutMs: delayOption(options.idleTimeoutMs, "idleTimeoutMs"),
@@ -92,10 +102,6 @@ export function linkSettings(role: keyof typeof LIVENESS, options: LinkOptions):
     keyLog: options.keyLog,
     trace: options.trace,
     tap: options.tap,
-    warn(code, message) {
-      if (message !== undefined) {
-        notify(onWarning, { code, message });
-      }
-    },
+    warn: warnerFor(options),
   };
 }

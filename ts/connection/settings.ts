@@ -1,4 +1,5 @@
 // An Endpoint's options, checked and put in the core's terms.
+
 import { RESUMPTIONS, type Role, SEALING_KEY_SIZE } from "../engine/abi.js";
 import type { CoreOptions } from "../engine/connection.js";
 import { loadEngine, loadedEngine } from "../engine/load.js";
@@ -17,7 +18,8 @@ import {
   integerOption,
   listOf,
 } from "../util/options.js";
-import { type DatagramSettings, withDatagram } from "./datagram-options.js";
+import { DAY_SECONDS } from "../util/time.js";
+import type { DatagramSettings } from "./datagram-options.js";
 import {
   CLIENT_PROTOCOL_OPTIONS,
   type ClientEndpointOptions,
@@ -34,12 +36,9 @@ import { type Payload, payloadOf } from "./message.js";
 import { PlainTls } from "./plain-tls.js";
 import { clientPskOptions, MAX_EARLY_DATA } from "./psk.js";
 
-export { withDatagram };
-
 export const DEFAULT_MAX_MESSAGE_SIZE = 16 * 2 ** 20;
 const DEFAULT_CLOCK_TOLERANCE_SECONDS = 300;
 const DEFAULT_WINDOW_SECONDS = 30;
-const DAY_SECONDS = 86_400;
 export const MAX_PUZZLE_DIFFICULTY = 40;
 
 export interface Settings extends SansIoOptions {

@@ -35,7 +35,7 @@ export interface Host {
 }
 
 /** The most bytes that one call takes in. */
-export const SCRATCH_SIZE = 128 * 1024;
+const SCRATCH_SIZE = 128 * 1024;
 
 const NO_HOST: Host = {};
 const NONCE_SIZE = 12;

@@ -235,7 +235,7 @@ const ALERTS: Readonly<Record<number, readonly [name: string, code?: ErrorCode, 
   ],
 };
 
-export function alertName(alert: number): string {
+function alertName(alert: number): string {
   return ALERTS[alert]?.[0] ?? `alert_${alert}`;
 }
 

@@ -1,5 +1,5 @@
 import type { Connection } from "../connection/connection.js";
-import { type LinkSettings, linkSettings } from "../connection/link-options.js";
+import { type LinkSettings, warnerFor } from "../connection/link-options.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
@@ -78,7 +78,7 @@ export class AuthorityService {
   private constructor(options: ServiceOptions, ledger: Ledger) {
     this.#options = options;
     this.#now = options.now ?? (() => Date.now());
-    this.#warn = linkSettings("server", pick(options, ["onWarning"])).warn;
+    this.#warn = warnerFor(options);
     this.#graceSeconds = graceOf(options.authority, options.grace);
     this.#registrar = new Registrar(options.authority, ledger, this.#graceSeconds, this.#now);
   }

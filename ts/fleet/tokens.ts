@@ -3,9 +3,10 @@ import { ROLES, type Role } from "../engine/abi.js";
 import type { Authority, Generation } from "../keys/authority.js";
 import { givenName } from "../keys/name.js";
 import { TOKEN_ID_SIZE, writeToken } from "../keys/token.js";
-import { DAY, type Duration, secondsOf } from "../keys/validity.js";
+import { type Duration, secondsOf } from "../keys/validity.js";
 import type { Bytes } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, listOf } from "../util/options.js";
+import { DAY_SECONDS } from "../util/time.js";
 import { authorityId, Ledger } from "./ledger.js";
 import type { FleetLog, LogEvent } from "./log.js";
 
@@ -64,7 +65,7 @@ export async function createTokens(
   const role = choiceOption(options.role, "role", [...ROLES, "both"]) ?? "client";
   const validFor = options.validFor === undefined ? undefined : secondsOf(options.validFor, "validFor");
   const expiresAt = new Date(
-    Math.min(8.64e15, nowMs + secondsOf(options.expiresIn ?? 7 * DAY, "expiresIn") * 1000),
+    Math.min(8.64e15, nowMs + secondsOf(options.expiresIn ?? 7 * DAY_SECONDS, "expiresIn") * 1000),
   );
   // What could not be issued is found now, not by the device.
   authority.plan({ role: "both", validFor })(present, "client");

@@ -4,7 +4,7 @@ export interface Job {
 }
 
 /** Best first: a ticket or a solution; no puzzle was asked; one was due and is not solved. */
-export const LANES = ["earned", "admitted", "unpaid"] as const;
+const LANES = ["earned", "admitted", "unpaid"] as const;
 export type Lane = (typeof LANES)[number];
 
 // Node accepts one socket in a turn of the event loop, and reads its request in the next.

@@ -5,11 +5,12 @@ import { loadEngine } from "../engine/load.js";
 import { invalidArgument } from "../errors.js";
 import { type Bytes, fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption, integerOption } from "../util/options.js";
+import { DAY_SECONDS } from "../util/time.js";
 import { ItlsCredential, KeySet, MAX_PREDECESSORS, predecessorsIn } from "./credential.js";
 import { damaged, AUTHORITY_FILE as FILE, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
 import { givenName } from "./name.js";
 import { describeAuthority, epochAt, loadAuthority, type PublicAuthority } from "./params.js";
-import { DAY, type Duration, epochsToIssue, secondsOf } from "./validity.js";
+import { type Duration, epochsToIssue, secondsOf } from "./validity.js";
 
 export type { Duration };
 
@@ -128,7 +129,8 @@ export class Authority {
   static async create(options: AuthorityOptions): Promise<Authority> {
     checkOptions(options, ["domain", "epochSeconds"], "Authority.create");
     const domain = givenName(options.domain, "domain");
-    const epochSeconds = integerOption(options.epochSeconds, "epochSeconds", 0, 2 ** 32 - 1) ?? 30 * DAY;
+    const epochSeconds =
+      integerOption(options.epochSeconds, "epochSeconds", 0, 2 ** 32 - 1) ?? 30 * DAY_SECONDS;
     return new Authority(await newGeneration(domain.bytes, epochSeconds));
   }
 
@@ -201,7 +203,9 @@ export class Authority {
     checkOptions(options, ["overlap", "compromised", "now"], "rotate");
     checkFunctions(options, ["now"]);
     const compromised = flagOption(options.compromised, "compromised");
-    const overlap = secondsOf(options.overlap ?? (compromised ? 0 : 30 * DAY), "overlap", { orNone: true });
+    const overlap = secondsOf(options.overlap ?? (compromised ? 0 : 30 * DAY_SECONDS), "overlap", {
+      orNone: true,
+    });
     if (compromised && overlap > 0) {
       throw invalidArgument("A compromised secret can have no overlap.");
     }

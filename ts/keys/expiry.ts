@@ -1,9 +1,8 @@
 import type { Role } from "../engine/abi.js";
 import { ItlsError } from "../errors.js";
 import { quote } from "../util/options.js";
+import { DAY_MS } from "../util/time.js";
 import type { KeySet } from "./credential.js";
-
-const DAY_MS = 86_400_000;
 
 const lastWarned = /* @__PURE__ */ new WeakMap<KeySet, number>();
 

@@ -1,19 +1,20 @@
 // Which epochs a credential is issued for.
+
 import type { Role } from "../engine/abi.js";
 import { invalidArgument } from "../errors.js";
 import { quote } from "../util/options.js";
+import { DAY_SECONDS } from "../util/time.js";
 import { epochAt, type PublicAuthority } from "./params.js";
 
 /** Seconds, or a number with a unit: "90s", "15m", "12h", "30d", "2w", "1y". */
 export type Duration = number | `${number}${"s" | "m" | "h" | "d" | "w" | "y"}`;
 
-export const DAY = 86_400;
-export const YEAR = 365 * DAY;
+export const YEAR = 365 * DAY_SECONDS;
 // A year of daily epochs fits; with shorter epochs a default is cut to this many.
 export const MAX_DEFAULT_EPOCHS = 400;
 export const MAX_EPOCHS = 10_000;
 
-const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: DAY, w: 7 * DAY, y: YEAR };
+const UNIT_SECONDS = { s: 1, m: 60, h: 3600, d: DAY_SECONDS, w: 7 * DAY_SECONDS, y: YEAR };
 
 export function secondsOf(duration: unknown, name: string, { orNone = false } = {}): number {
   const [, amount, unit] = /^(\d+(?:\.\d+)?)([smhdwy])$/.exec(String(duration)) ?? [];

@@ -1,18 +1,14 @@
 import type { Connect } from "../api.js";
 import { Backoff } from "../client/backoff.js";
 import type { ClientTarget } from "../client/connect.js";
-import {
-  delayOption,
-  type LinkOptions,
-  type LinkSettings,
-  linkSettings,
-} from "../connection/link-options.js";
+import { delayOption, type LinkOptions, type LinkSettings, warnerFor } from "../connection/link-options.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type ItlsCredential, keysOf } from "../keys/credential.js";
 import { isExpiring } from "../keys/expiry.js";
 import type { CredentialSource } from "../keys/keyring.js";
 import { handled, onAbort } from "../util/async.js";
 import { checkOptions, pick } from "../util/options.js";
+import { DAY_MS } from "../util/time.js";
 import { Timer } from "../util/timer.js";
 import { CALL_OPTIONS, type CallOptions } from "./call.js";
 import { checkRenewable, type Renew, renewFor } from "./renew.js";
@@ -27,7 +23,6 @@ export interface RenewerOptions extends CallOptions, Pick<LinkOptions, "onWarnin
 
 export type CreateRenewer = (service: ClientTarget, options: RenewerOptions) => Renewer;
 
-const DAY_MS = 86_400_000;
 // A fleet that starts as one spreads its first checks over this long.
 const FIRST_CHECK_WITHIN_MS = 60_000;
 const SHORTEST_GAP_MS = 5000;
@@ -63,7 +58,7 @@ export class Renewer implements CredentialSource {
     this.#renew = (old) =>
       renew(target, { ...pick(options, CALL_OPTIONS), credential: old, signal: this.#stop.signal });
     this.#save = options.save;
-    this.#warn = linkSettings("client", pick(options, ["onWarning"])).warn;
+    this.#warn = warnerFor(options);
     this.#intervalMs =
       delayOption(options.checkIntervalMs, "checkIntervalMs") ?? Math.min(DAY_MS, epochMs / 4 || DAY_MS);
     this.#credential = credential;

@@ -1,4 +1,5 @@
 // The checks that a message and a segment both pass, cheapest first.
+
 import type { IdentityPeer } from "../connection/facts.js";
 import { checkStore } from "../connection/store.js";
 import type { Engine } from "../engine/engine.js";
@@ -11,16 +12,11 @@ import { RevocationFeed } from "../keys/revocation-feed.js";
 import { handled } from "../util/async.js";
 import { fromUtf8, toBase64Url, viewOf } from "../util/bytes.js";
 import { checkFunctions, checkOptions, flagOption, integerOption, quote } from "../util/options.js";
+import { DAY_SECONDS } from "../util/time.js";
 import { HeldKeys } from "./held-keys.js";
 import type { Origin } from "./opened.js";
 import { checkAge, type Dating, OpenedRecord, type Terms } from "./opened-record.js";
-import {
-  type CommonSettings,
-  commonSettings,
-  DAY_SECONDS,
-  type OpenerOptions,
-  openerOptions,
-} from "./options.js";
+import { type CommonSettings, commonSettings, type OpenerOptions, openerOptions } from "./options.js";
 import { type Proof, Senders } from "./senders.js";
 
 // With the tolerance, still less than the time for which a revocation outlasts its epoch.

@@ -1,13 +1,13 @@
 import type { IdentityPeer } from "../connection/facts.js";
-import type { Warning } from "../connection/link-options.js";
+import { type Warning, warnerFor } from "../connection/link-options.js";
 import type { Store } from "../connection/store.js";
 import type { Random } from "../engine/engine.js";
 import { invalidArgument } from "../errors.js";
 import type { Credentials, Trust } from "../keys/keyring.js";
 import type { AuthorityParams } from "../keys/params.js";
 import type { RevocationSource } from "../keys/revocation-feed.js";
-import { notify } from "../util/async.js";
 import { checkFunctions, integerOption, quote } from "../util/options.js";
+import { DAY_SECONDS } from "../util/time.js";
 
 interface CommonOptions {
   credential: Credentials;
@@ -66,8 +66,6 @@ export const openerOptions = (): string[] => [
   "maxFailuresPerSecond",
 ];
 
-export const DAY_SECONDS = 86_400;
-
 export interface CommonSettings {
   readonly toleranceSeconds: number;
   now(): number;
@@ -75,8 +73,8 @@ export interface CommonSettings {
 }
 
 export function commonSettings(options: CommonOptions): CommonSettings {
-  checkFunctions(options, ["now", "onWarning"]);
-  const { now = () => Date.now(), onWarning = ({ message }) => console.warn(`itls: ${message}`) } = options;
+  checkFunctions(options, ["now"]);
+  const { now = () => Date.now() } = options;
   return {
     toleranceSeconds:
       integerOption(options.clockToleranceSeconds, "clockToleranceSeconds", 0, DAY_SECONDS) ?? 300,
@@ -88,6 +86,6 @@ export function commonSettings(options: CommonOptions): CommonSettings {
       }
       return time;
     },
-    warn: (code, message) => message !== undefined && notify(onWarning, { code, message }),
+    warn: warnerFor(options),
   };
 }

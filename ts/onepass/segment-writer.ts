@@ -9,7 +9,7 @@ import {
 import { ItlsError } from "../errors.js";
 import { type Bytes, NO_BYTES } from "../util/bytes.js";
 import { checkOptions, integerOption } from "../util/options.js";
-import { DAY_SECONDS } from "./options.js";
+import { DAY_SECONDS } from "../util/time.js";
 
 export interface SegmentWriterOptions {
   /** M, from 1 to 16. Default 4. */

@@ -1,4 +1,5 @@
 // The entry point itls/redis.
+
 import type { Store } from "../connection/store.js";
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
 import { checkRevocation, hasLapsed, type Revocation, RevocationSet } from "../keys/revocation.js";
@@ -6,6 +7,7 @@ import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.j
 import { handled, ignore } from "../util/async.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { checkOptions } from "../util/options.js";
+import { DAY_MS } from "../util/time.js";
 import { RedisSession } from "./redis-session.js";
 
 export interface RedisStoreOptions {
@@ -17,7 +19,6 @@ export interface RedisStoreOptions {
 
 const VERSION = 1;
 const RETRY_MS = 250;
-const DAY_MS = 86_400_000;
 const BATCH_SIZE = 500;
 
 // Revocations are a sorted set, scored in the order that they came. KEYS: that set, its counter, its generation.

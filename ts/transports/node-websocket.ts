@@ -1,7 +1,8 @@
 import type * as Ws from "ws";
 import type { Carrier, DialOptions, WebSocketLike } from "../connection/carrier.js";
 import { describe, type ItlsError, invalidArgument, retryable } from "../errors.js";
-import { SUBPROTOCOL, shownUrl, unreachable, WebSocketCarrier } from "./websocket.js";
+import { shownUrl, unreachable } from "./url.js";
+import { SUBPROTOCOL, WebSocketCarrier } from "./websocket.js";
 import { answerPing } from "./ws-guards.js";
 
 let ws: Promise<typeof Ws> | undefined;

@@ -3,7 +3,7 @@ import type { Carrier } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { DuplexCarrier } from "./duplex.js";
 import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "./port.js";
-import { unreachable } from "./websocket.js";
+import { unreachable } from "./url.js";
 
 // Half-open, so that a peer's FIN behind its close_notify does not cut this side's last words. Keep-alive is
 // all the liveness that a connection with ALPN has.

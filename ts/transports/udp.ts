@@ -1,4 +1,5 @@
 // iDTLS on a client's UDP socket.
+
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
 import type {
@@ -13,7 +14,7 @@ import { ignore, unlessAborted } from "../util/async.js";
 import { type Bytes, NO_BYTES } from "../util/bytes.js";
 import { resolveHost } from "./addresses.js";
 import { UdpSender } from "./udp-sender.js";
-import { unreachable } from "./websocket.js";
+import { unreachable } from "./url.js";
 
 class UdpCarrier implements Carrier {
   readonly name = "udp";

@@ -1,8 +1,10 @@
 // iTLS records as binary messages on a WebSocket (protocol section 8): the platform's, or one from `ws`.
+
 import type { Carrier, CarrierSink, WebSocketLike } from "../connection/carrier.js";
 import { describe, ItlsError, retryable } from "../errors.js";
 import { type Bytes, viewOf } from "../util/bytes.js";
 import { Timer } from "../util/timer.js";
+import { shownUrl } from "./url.js";
 
 export const SUBPROTOCOL = "itls.v1";
 
@@ -23,19 +25,6 @@ const SMALL_WRITE = 4096;
 // The platform's WebSocket has no event for a buffer that has drained.
 const POLL_MS = 4;
 const MAX_POLL_MS = 100;
-
-/** Without credentials or a query, which may be secret. */
-export function shownUrl(url: URL): string {
-  return `${url.protocol}//${url.host}${url.pathname === "/" ? "" : url.pathname}`;
-}
-
-export function unreachable(url: URL, cause: unknown): ItlsError {
-  return retryable(
-    "connect-failed",
-    `Cannot reach ${shownUrl(url)}: ${describe(cause)}. Is the gateway running?`,
-    cause,
-  );
-}
 
 function didNotOpen(cause: unknown): ItlsError {
   return retryable("connect-failed", "The WebSocket did not open.", cause);

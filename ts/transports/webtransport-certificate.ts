@@ -1,7 +1,9 @@
 // The certificate that HTTP/3 needs. It proves nothing to iTLS, which authenticates inside the session.
+
 import { createHash, createPrivateKey, X509Certificate } from "node:crypto";
 import { describe, ItlsError } from "../errors.js";
 import { checkOptions } from "../util/options.js";
+import { DAY_MS } from "../util/time.js";
 
 export interface WebTransportCertificate {
   /** PEM: the gateway's certificate, and then its intermediates. */
@@ -17,7 +19,6 @@ export interface ServedCertificate extends WebTransportCertificate {
   readonly renewal?: { isDue(): boolean; next(): ServedCertificate };
 }
 
-const DAY_MS = 86_400_000;
 // Browsers accept a certificate by its hash only if it is ECDSA P-256, and valid for at most 14 days.
 const LONGEST_LIFE_MS = 14 * DAY_MS;
 const SERVICE_MS = 12 * DAY_MS;

@@ -24,7 +24,7 @@ export function deferred<T = void>(): Deferred<T> {
   return { promise: handled(promise), resolve, reject };
 }
 
-export function abortError(signal: AbortSignal): ItlsError {
+function abortError(signal: AbortSignal): ItlsError {
   const { reason } = signal;
   return reason instanceof ItlsError
     ? reason

@@ -4,7 +4,7 @@ import type { Ledger } from "../../fleet/ledger.js";
 import { givenName } from "../../keys/name.js";
 import { epochAt, type PublicAuthority } from "../../keys/params.js";
 import { checkRevocation, type Revocation } from "../../keys/revocation.js";
-import { DAY } from "../../keys/validity.js";
+import { DAY_SECONDS } from "../../util/time.js";
 import { startOfEpoch } from "../key-facts.js";
 import {
   type AuthorityFlags,
@@ -44,7 +44,7 @@ function dayOrEpoch(text: string): number | Date {
   if (!/^\d{4}-\d\d-\d\d$/.test(text) || !start.toJSON()?.startsWith(text)) {
     throw new InvalidArgumentError("It must be a date such as 2031-12-31, or an epoch's number.");
   }
-  return new Date(start.getTime() + DAY * 1000 - 1);
+  return new Date(start.getTime() + DAY_SECONDS * 1000 - 1);
 }
 
 function epochOf(through: number | Date, authority: PublicAuthority): number {

@@ -1,14 +1,9 @@
 // A client and a gateway that connect again and again, with their keys already loaded.
+import { withDatagram } from "../../connection/datagram-options.js";
 import { Endpoint } from "../../connection/endpoint.js";
 import { SUITES, type Suite } from "../../connection/facts.js";
 import type { Psk } from "../../connection/psk.js";
-import {
-  clientSettings,
-  type Settings,
-  serverSettings,
-  withCore,
-  withDatagram,
-} from "../../connection/settings.js";
+import { clientSettings, type Settings, serverSettings, withCore } from "../../connection/settings.js";
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
 import { withLabSettings } from "../contenders.js";

@@ -1,7 +1,9 @@
 // What each configuration would cost in a situation.
+
 import type { Suite } from "../../connection/facts.js";
 import { MAX_SAMPLE_SIZE } from "../../engine/onepass.js";
 import { invalidArgument } from "../../errors.js";
+import { DAY_SECONDS } from "../../util/time.js";
 import { IP_AND_UDP_HEADERS } from "../link.js";
 import { type BySide, bySide } from "../sides.js";
 import { sum } from "../statistics.js";
@@ -39,7 +41,6 @@ export interface Quote {
   code(): string;
 }
 
-const DAY_SECONDS = 86_400;
 const MAX_TICKET_DAYS = 7;
 const EPOCH_DAYS = 30;
 const USUAL_DATAGRAM = 1200;
