@@ -245,6 +245,17 @@ test("the queue runs one job a turn, best lane first, and sheds the worst when f
   await vi.waitFor(() => expect(log.slice(3)).toEqual(["e", "a", "u1"]));
 });
 
+test("those who were asked for no puzzle get one turn in four once they have waited a second", async () => {
+  vi.useFakeTimers({ toFake: ["performance"] });
+  const queue = new WorkQueue(100, nextTurn);
+  const log = [];
+  for (const lane of ["earned", "admitted", "admitted", ...Array(10).fill("earned")]) {
+    queue.add(lane, { run: () => log.push(lane[0]) === 5 && vi.advanceTimersByTime(1000) });
+  }
+  while (log.length < 13) await nextTurn();
+  expect(log.join("")).toBe("eeeeeaeeeaeee");
+});
+
 test("the rest after a job lasts while sockets keep arriving, up to four times the job", async () => {
   vi.useFakeTimers({ toFake: ["performance"] });
   const queue = new WorkQueue(3, nextTurn);

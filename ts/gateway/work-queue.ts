@@ -10,6 +10,9 @@ export type Lane = (typeof LANES)[number];
 // Node accepts one socket in a turn of the event loop, and reads its request in the next.
 const QUIET_TURNS = 2;
 const LONGEST_REST_IN_JOBS = 4;
+// A client that came before the puzzles did was given no chance to solve one, and must not starve behind those who were.
+const OVERDUE_MS = 1000;
+const JOBS_BEFORE_OVERDUE = 3;
 
 /**
  * Runs costly jobs one at a time, with a rest after each in which established connections are served and new
@@ -20,6 +23,7 @@ export class WorkQueue {
   readonly #nextTurn: () => Promise<void>;
   readonly #lanes: Record<Lane, (Job & { addedAt: number })[]> = { earned: [], admitted: [], unpaid: [] };
   #isResting = false;
+  #earnedInARow = 0;
   #quietTurns = 0;
 
   constructor(limit: number, nextTurn: () => Promise<void>) {
@@ -53,10 +57,12 @@ export class WorkQueue {
   }
 
   #runNext(): void {
-    const lane = LANES.find((name) => this.#lanes[name].length > 0);
+    const isOverdue = this.#earnedInARow >= JOBS_BEFORE_OVERDUE && this.waitMs >= OVERDUE_MS;
+    const lane = isOverdue ? "admitted" : LANES.find((name) => this.#lanes[name].length > 0);
     if (this.#isResting || lane === undefined) {
       return;
     }
+    this.#earnedInARow = lane === "earned" ? this.#earnedInARow + 1 : 0;
     const startedAt = performance.now();
     this.#isResting = true;
     this.#lanes[lane].shift()?.run();
