@@ -51,7 +51,7 @@ property(
       () => readDeviceList(Buffer.from(file), "list.csv"),
       "invalid-list",
     );
-    expect(error?.message ?? value.notes.join()).not.toContain("\u001b");
+    expect(error?.message ?? value.notes.join()).not.toMatch(/(?!\n)\p{Cc}/u);
     const found = value?.entries.map(({ name }) => name) ?? [];
     expect(found.filter(nameProblem)).toEqual([]);
     expect(new Set(found.map((name) => name.toLowerCase())).size).toBe(found.length);
