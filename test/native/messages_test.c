@@ -108,3 +108,26 @@ static void flip_each_bit(span message, const char *name) {
 }
 
 TEST(no_flipped_bit_takes_a_decoder_outside_its_message) { for_each_message(flip_each_bit); }
+
+static itls_fault decode_chain_of(size_t length) {
+  buffer message = {0};
+  put_uint(&message, CERTIFICATE, 1);
+  length_mark body = open_vector(&message, 3);
+  put_vector(&message, 1, NO_BYTES);
+  length_mark list = open_vector(&message, 3);
+  for (size_t i = 0; i < length; i++) {
+    put_uint(&message, 1, 3);
+    put_uint(&message, 0x30, 1);
+    put_vector(&message, 2, NO_BYTES);
+  }
+  close_vector(&message, list);
+  close_vector(&message, body);
+  itls_fault fault = decode(buffer_span(&message));
+  buffer_free(&message);
+  return fault;
+}
+
+TEST(a_chain_is_refused_before_it_outgrows_its_array) {
+  CHECK_NUMBER(decode_chain_of(MAX_CHAIN_LENGTH), ITLS_OK);
+  CHECK_NUMBER(decode_chain_of(MAX_CHAIN_LENGTH + 1), ITLS_FAULT_CERTIFICATE_INVALID);
+}
