@@ -41,7 +41,9 @@ async function measureAll(parts, keysFile, keys) {
   const nodes = new Set([process.execPath, await newerNode()]);
   for (const part of parts) {
     say(`measuring ${part}`);
-    for (const node of IN_NODE.includes(part) ? nodes : []) {
+    // Opening 11,000 connections is half of the whole run, so that is done once.
+    const where = part === "idle" ? [process.execPath] : nodes;
+    for (const node of IN_NODE.includes(part) ? where : []) {
       const program = join(root, "scripts/bench/table", `${part}.mjs`);
       rows.push(...JSON.parse(await runProgram(node, [program, keysFile])));
     }
