@@ -228,9 +228,17 @@ export class Link implements WireListener, LivenessSubject {
         notify(this.#settings.trace, event.trace);
         break;
       default:
-        // In order, since a later one may undo an earlier.
-        this.#saved = this.#saved?.then(() => this.#policy.keep(event)) ?? this.#policy.keep(event);
+        this.#save(event);
     }
+  }
+
+  // In order, since a later one may undo an earlier.
+  #save(event: Parameters<Policy["keep"]>[0]): void {
+    const saved = this.#saved?.then(() => this.#policy.keep(event)) ?? this.#policy.keep(event);
+    this.#saved = saved;
+    saved.then(() => {
+      this.#saved = this.#saved === saved ? undefined : this.#saved;
+    });
   }
 
   #limitHandshake(): void {

@@ -1,5 +1,7 @@
 import { type Deferred, deferred, handled } from "../util/async.js";
 
+const REACHED: Promise<unknown> = /* @__PURE__ */ Promise.resolve();
+
 /** A Deferred that a connection holds for life. It takes memory only while someone may be waiting. */
 export class Milestone<T = void> {
   #waiting: Deferred<T> | undefined;
@@ -15,7 +17,8 @@ export class Milestone<T = void> {
 
   resolve(value: T): void {
     this.#waiting?.resolve(value);
-    this.#settled ??= this.#waiting?.promise ?? Promise.resolve(value);
+    this.#settled ??=
+      value === undefined ? (REACHED as Promise<T>) : (this.#waiting?.promise ?? Promise.resolve(value));
     this.#waiting = undefined;
   }
 

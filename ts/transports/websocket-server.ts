@@ -1,4 +1,4 @@
-import { createServer, type IncomingMessage, type Server, STATUS_CODES } from "node:http";
+import type { IncomingMessage, Server } from "node:http";
 import type { Server as HttpsServer } from "node:https";
 import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
@@ -31,7 +31,9 @@ function offersItls({ headers }: IncomingMessage): boolean {
   return (headers["sec-websocket-protocol"] ?? "").split(",").some((name) => name.trim() === SUBPROTOCOL);
 }
 
-function refuse(socket: Duplex, status: number): void {
+const STATUS_CODES = { 400: "Bad Request", 403: "Forbidden", 404: "Not Found" };
+
+function refuse(socket: Duplex, status: keyof typeof STATUS_CODES): void {
   socket.end(
     `HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`,
     () => socket.destroy(),
@@ -124,6 +126,8 @@ export async function listenWebSocket(
   limits: WebSocketLimits,
   accept: Accept,
 ): Promise<Port> {
+  // Imported late, because on Node 26 it takes longer than all the rest of the package.
+  const { createServer } = await import("node:http");
   const server = createServer((_request, response) => {
     response.writeHead(426, { Upgrade: "websocket", Connection: "close", "Content-Type": "text/plain" });
     response.end(`This is an iTLS gateway. Connect with a WebSocket and the subprotocol ${SUBPROTOCOL}.\n`);
