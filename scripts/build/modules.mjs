@@ -18,6 +18,7 @@ export const CORE = {
   embedded: "ts/engine/embedded.js",
   sources: () => cSources("wasm", ["wasm/deps", "wasm/certificates"]),
   libraries: [MCL, ...AWS_LC],
+  initialMiB: 2.25,
   replaced: [],
 };
 
@@ -26,6 +27,7 @@ export const CERTIFICATES = {
   embedded: "ts/engine/certificates-embedded.js",
   sources: () => [...cSources("wasm/certificates", ["wasm/certificates/test"]), "wasm/common/memory.c"],
   libraries: [AWS_LC_X509],
+  initialMiB: 1.5,
   // The link sends calls of each NAME to __wrap_NAME, which wasm/certificates defines.
   replaced: ["RAND_bytes", "RAND_bytes_with_user_prediction_resistance", "time", "abort"],
 };

@@ -38,7 +38,6 @@ const REACTOR_FLAGS = [
   "-Os",
   "--no-entry",
   "-sSTANDALONE_WASM=1",
-  `-sINITIAL_MEMORY=${2.25 * MIB}`,
   // Emscripten 3.1.6 takes the host's functions for undefined symbols. checkModule reports the real ones.
   "-sERROR_ON_UNDEFINED_SYMBOLS=0",
 ];
@@ -77,7 +76,8 @@ async function buildModule(module, flags = []) {
   const inputs = await compileWithLibraries(compiler, sources, module.libraries, units);
   const wraps = module.replaced.map((name) => `-Wl,--wrap=${name}`);
   const output = join(root, module.output);
-  await link(compiler, output, inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS, ...wraps, ...flags]);
+  const memory = `-sINITIAL_MEMORY=${module.initialMiB * MIB}`;
+  await link(compiler, output, inputs, [...WASM_LINK_FLAGS, ...REACTOR_FLAGS, memory, ...wraps, ...flags]);
 }
 
 export async function buildWasm() {
