@@ -7,8 +7,8 @@ import { faultError } from "./faults.js";
 import { Handle } from "./handle.js";
 import type { CoreCredential } from "./keys.js";
 
-const ID_SIZE = 16;
-const MAX_OVERHEAD_SIZE = 353;
+export const ID_SIZE = 16;
+export const MAX_OVERHEAD_SIZE = 353;
 export const MAX_MESSAGE_SIZE = 65_000;
 export const MAX_SAMPLE_SIZE = 255;
 export const SEGMENT_SAMPLES = 16;
