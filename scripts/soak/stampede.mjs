@@ -25,7 +25,7 @@ const clients = [];
 let named = 0;
 async function gather() {
   while (named < counts.clients) {
-    const credential = await authority.issue(`device-${named++}`, { validFor: "60d" });
+    const credential = await authority.issue(`device-${named++}`);
     const client = itls.createClient(url, { credential, peer: "gateway" });
     clients.push(client);
     await isEchoed(client, "before");
