@@ -23,6 +23,10 @@ export interface Session {
 export const FORBIDDEN = 403;
 export const NOT_FOUND = 404;
 
+// The connection ends right behind the close code, and a browser may see its end first.
+const MAYBE_REFUSED =
+  " A gateway that refuses with 404 or 403 can look like this. Check its path and origins.";
+
 const HASHES = "#sha256=";
 const HASH_SIZE = 32;
 
@@ -74,8 +78,11 @@ export class SessionCarrier implements Carrier {
   readonly #inner: Carrier;
   readonly #ended = deferred();
   #sink: CarrierSink | undefined;
+  #hint: string;
 
-  constructor(session: Session, inner: Carrier) {
+  /** `hint` is added to a failure that comes before any data. */
+  constructor(session: Session, inner: Carrier, hint = "") {
+    this.#hint = hint;
     this.#session = session;
     this.#inner = inner;
     this.path = inner.path;
@@ -92,8 +99,9 @@ export class SessionCarrier implements Carrier {
 
   start(sink: CarrierSink): void {
     const gone = (error?: ItlsError): void => {
+      const isUnexplained = error?.code === "connection-lost" && this.#hint !== "";
       this.#end();
-      sink.gone(error);
+      sink.gone(isUnexplained ? retryable(error.code, error.message + this.#hint, error.cause) : error);
     };
     this.#sink = sink;
     this.#session.closed.then(
@@ -103,7 +111,10 @@ export class SessionCarrier implements Carrier {
     );
     // A session's streams fail just before it says why it has ended.
     this.#inner.start({
-      data: (bytes, follow) => sink.data(bytes, follow),
+      data: (bytes, follow) => {
+        this.#hint = "";
+        sink.data(bytes, follow);
+      },
       drain: () => sink.drain(),
       end: () => sink.end(),
       leave: (reason) => sink.leave(reason),
@@ -153,7 +164,7 @@ function failureToOpen(url: URL, cause: unknown): unknown {
   return retryable(
     "connect-failed",
     `${what}: ${describe(cause).replace(/\.$/, "")}. Is the gateway running? If it makes its own certificate, ` +
-      `the URL needs the present ${HASHES} of gateway.urls.`,
+      `the URL needs the present ${HASHES} of gateway.urls.${MAYBE_REFUSED}`,
     cause,
   );
 }
@@ -181,10 +192,10 @@ export async function dialWebTransport(
     if (datagrams !== undefined) {
       const ends = { reader: session.datagrams.readable.getReader(), writer: datagramWriter(session) };
       const mtu = Math.min(datagrams.mtu ?? Infinity, session.datagrams.maxDatagramSize || Infinity);
-      return new SessionCarrier(session, new SessionDatagrams(ends, { ...datagrams, mtu }));
+      return new SessionCarrier(session, new SessionDatagrams(ends, { ...datagrams, mtu }), MAYBE_REFUSED);
     }
     const stream = await unlessAborted(session.createBidirectionalStream(), signal);
-    return new SessionCarrier(session, new WebStreamsCarrier(stream));
+    return new SessionCarrier(session, new WebStreamsCarrier(stream), MAYBE_REFUSED);
   } catch (cause) {
     closeSession(session);
     throw refusal ?? failureToOpen(url, cause);
