@@ -167,6 +167,18 @@ test("a list of revocations is not taken for a source of them", () => {
   );
 });
 
+test.each(["maxTicketsPerIdentity", "maxSpentPerIdentity"])(
+  "a gateway with a bad %s starts no polling",
+  (option) => {
+    let reads = 0;
+    const revocations = { addRevocations() {}, readRevocations: () => reads++ };
+    expect(() => createGateway({ credential: gatewayKey, revocations, [option]: 0 }, () => {})).toThrow(
+      option,
+    );
+    expect(reads).toBe(0);
+  },
+);
+
 test("only one with a known end is ever forgotten", () => {
   const bounded = { ...SENSOR, authority: authority.params, lastEpoch: 9 };
   expect([34, 36].map((days) => hasLapsed(bounded, 10 * EPOCH_MS + days * DAY_MS))).toEqual([false, true]);

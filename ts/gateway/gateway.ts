@@ -101,23 +101,25 @@ export class Gateway<Context = unknown> {
     const { now } = protocol;
     const admission = new Admission(platform, options);
     const identity = new Identity(protocol, options.credential, warn, () => this.#review());
+    this.#ownStore = platform.newStore();
+    const store = options.store ?? this.#ownStore;
+    const onError = options.onError ?? logApplicationErrors;
+    const observe = options.observe ? (event: Observation) => notify(options.observe, event) : ignore;
+    const spent = new SpentRecord(options);
+    const earlyData = new EarlyDataState(store, protocol, warn, observe, options);
+    // From here on timers run, so every option must have been checked.
     const revocations = new RevocationFeed({
       ...pick(options, ["revocations", "store"]),
       now,
       warn,
       changed: () => this.#review(),
     });
-
-    this.#ownStore = platform.newStore();
-    const store = options.store ?? this.#ownStore;
-    const onError = options.onError ?? logApplicationErrors;
-    const observe = options.observe ? (event: Observation) => notify(options.observe, event) : ignore;
     const cluster = store.shared ? new ClusterKeys(store, sealingLifetime(protocol), now) : undefined;
     this.#sealing = new SealingKeys(sealingLifetime(protocol));
     this.#premises = {
-      earlyData: new EarlyDataState(store, protocol, warn, observe, options),
+      earlyData,
       admission,
-      spent: new SpentRecord(options),
+      spent,
       cluster,
       identity,
       revocations,
