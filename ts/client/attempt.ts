@@ -61,7 +61,7 @@ export class Attempt {
     let link: Link | undefined;
     try {
       const own = withCore(protocol, { bytes: await unlessAborted(memory.load(), signal) });
-      endpoint = new Endpoint(path === undefined ? own : withDatagram(own, path.options));
+      endpoint = new Endpoint(withDatagram(own, path?.options));
       this.#warnOfExpiry(protocol);
       link = new Link(endpoint, carrier ?? (await dial()), settings, this.#policy(memory));
       const unlisten = onAbort(signal, (error) => link?.abort(explainSilence(error, link)));

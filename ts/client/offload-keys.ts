@@ -1,6 +1,6 @@
 import type { Store } from "../connection/store.js";
 import { SEALING_KEY_SIZE } from "../engine/abi.js";
-import { systemRandom } from "../engine/engine.js";
+import { newSealingKey } from "../engine/engine.js";
 import { concat, NO_BYTES } from "../util/bytes.js";
 
 const PERIOD_MS = 86_400_000;
@@ -20,8 +20,7 @@ export async function offloadKeys(store: Store, storeKey: string, nowMs: number)
   if (newest !== undefined && periodOf(newest) === today && stored.length % SEALING_KEY_SIZE === 0) {
     return stored;
   }
-  const fresh = new Uint8Array(SEALING_KEY_SIZE);
-  systemRandom(fresh);
+  const fresh = newSealingKey();
   new DataView(fresh.buffer).setUint32(0, today);
   const keys = concat([fresh, newest !== undefined && periodOf(newest) === today - 1 ? newest : NO_BYTES]);
   await store.put(storeKey, keys, (today + 2) * PERIOD_MS - nowMs);

@@ -1,6 +1,6 @@
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
-import { type CoreEvent, EVENTS, type Exports } from "./abi.js";
+import { type CoreEvent, EVENTS, type Exports, SEALING_KEY_SIZE } from "./abi.js";
 import { faultError } from "./faults.js";
 
 /** Fills its argument with unpredictable bytes. */
@@ -45,6 +45,12 @@ const P256_POINT_SIZE = 65;
 
 export function systemRandom(bytes: Bytes): void {
   crypto.getRandomValues(bytes);
+}
+
+export function newSealingKey(): Bytes {
+  const key = new Uint8Array(SEALING_KEY_SIZE);
+  systemRandom(key);
+  return key;
 }
 
 /** One instance of the module, and the passing of bytes in and out of it. */

@@ -1,14 +1,20 @@
 import type { Store } from "../connection/store.js";
-import { systemRandom } from "../engine/engine.js";
+import { newSealingKey, systemRandom } from "../engine/engine.js";
 import { type Bytes, toBase64Url } from "../util/bytes.js";
 import { Timer, within } from "../util/timer.js";
-import { newSealingKey, PERIODS_PER_LIFETIME } from "./sealing-keys.js";
+import { PERIODS_PER_LIFETIME } from "./sealing-keys.js";
 
 // A store that has lost its entries has lost this too, and with it every key is given up: the record of what was
 // spent under them is gone.
 const GENERATION_KEY = "rotating/generation";
 const CHECK_MS = 500;
 const PATIENCE_MS = 2000;
+
+interface HeldKeys {
+  readonly generation: string;
+  readonly period: number;
+  readonly keys: Uint8Array[];
+}
 
 async function agreeOn(store: Store, key: string, proposal: Bytes, ttlMs: number): Promise<Uint8Array> {
   const agreed =
@@ -26,7 +32,7 @@ export class ClusterKeys {
   readonly #periodMs: number;
   readonly #now: () => number;
   readonly #timer = new Timer("background");
-  #held: { generation: string; period: number; keys: Uint8Array[] } | undefined;
+  #held: HeldKeys | undefined;
   #isErased = false;
 
   constructor(store: Store, lifetimeSeconds: number, now: () => number) {
@@ -67,7 +73,7 @@ export class ClusterKeys {
     }
   }
 
-  async #load(): Promise<{ generation: string; period: number; keys: Uint8Array[] }> {
+  async #load(): Promise<HeldKeys> {
     const proposal = new Uint8Array(12);
     systemRandom(proposal);
     const generation = toBase64Url(await agreeOn(this.#store, GENERATION_KEY, proposal, Infinity));
@@ -100,7 +106,7 @@ export class ClusterKeys {
     return key;
   }
 
-  #hold(held: { generation: string; period: number; keys: Uint8Array[] } | undefined): void {
+  #hold(held: HeldKeys | undefined): void {
     if (held !== this.#held) {
       for (const key of this.keys) {
         key.fill(0);

@@ -216,7 +216,7 @@ export class Gateway<Context = unknown> {
     const keys = concat([...(this.#premises.cluster?.keys ?? []), ...this.#sealing.keys]);
     try {
       const settings = withCore(this.#premises.identity.settings, { bytes: { "sealing-keys": keys } });
-      return new Endpoint(path === undefined ? settings : withDatagram(settings, path.options));
+      return new Endpoint(withDatagram(settings, path?.options));
     } finally {
       keys.fill(0);
     }

@@ -1,16 +1,8 @@
-import { SEALING_KEY_SIZE } from "../engine/abi.js";
-import { systemRandom } from "../engine/engine.js";
-import type { Bytes } from "../util/bytes.js";
+import { newSealingKey } from "../engine/engine.js";
 import { Timer } from "../util/timer.js";
 
 // A key seals for a quarter of a ticket's life, and is erased once the last ticket it sealed has expired.
 export const PERIODS_PER_LIFETIME = 4;
-
-export function newSealingKey(): Bytes {
-  const key = new Uint8Array(SEALING_KEY_SIZE);
-  systemRandom(key);
-  return key;
-}
 
 /** The rotating keys that seal tickets, resumption state and cookies. They never leave this process. */
 export class SealingKeys {
