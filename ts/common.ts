@@ -5,42 +5,17 @@ export type { ClientTarget, ConnectOptions, Target } from "./client/connect.js";
 export type { Urls } from "./client/target.js";
 export type { ByteStream, CarrierName } from "./connection/carrier.js";
 export type { Connection } from "./connection/connection.js";
-export type { CloseOptions } from "./connection/control.js";
-export type { DatagramOptions, Retransmission } from "./connection/datagram-options.js";
-export { Endpoint } from "./connection/endpoint.js";
-export type { DatagramRoute, DatagramState } from "./connection/endpoint-datagram.js";
-export type {
-  ClientEndpointOptions,
-  EarlyData,
-  FirstContactOptions,
-  ResumptionOptions,
-  ServerEndpointOptions,
-  TicketOptions,
-} from "./connection/endpoint-options.js";
-export type { EndpointEvent, Pause, Refusal, Standing } from "./connection/events.js";
-export type {
-  AnonymousPeer,
-  CertificatePeer,
-  EarlyDataReason,
-  HandshakeInfo,
-  IdentityPeer,
-  Mode,
-  Peer,
-  PskPeer,
-  ResumptionKind,
-  Scheme,
-  Suite,
-} from "./connection/facts.js";
 export type { ReceiveOptions } from "./connection/inbox.js";
 export type { CloseInfo } from "./connection/link.js";
-export type { Warning } from "./connection/link-options.js";
-export type { Data, Message } from "./connection/message.js";
-export type { CertificateOptions, FallbackOptions } from "./connection/plain-tls.js";
-export type { ClientPsk, Psk, PskMode } from "./connection/psk.js";
-export type { Store } from "./connection/store.js";
-export type { MessageTrace, RecordTrace, Trace, TraceField } from "./connection/trace.js";
+export type { CloseOptions } from "./endpoint/control.js";
+export type { DatagramRoute, DatagramState } from "./endpoint/datagrams.js";
+export { Endpoint } from "./endpoint/endpoint.js";
+export type { EndpointEvent, Pause, Refusal, Standing } from "./endpoint/events.js";
+export type { EarlyDataReason, HandshakeInfo } from "./endpoint/facts.js";
+export type { Message } from "./endpoint/message.js";
 export type { HostAead } from "./engine/engine.js";
 export { useModule } from "./engine/precompiled.js";
+export type { MessageTrace, RecordTrace, Trace, TraceField } from "./engine/trace.js";
 export { type ErrorCode, ItlsError } from "./errors.js";
 export type { PuzzleOptions } from "./gateway/admission.js";
 export type { AcceptOptions, Gateway, GatewayCloseOptions } from "./gateway/gateway.js";
@@ -58,11 +33,27 @@ export {
 export { ItlsCredential } from "./keys/credential.js";
 export type { CredentialSource, Credentials, Trust } from "./keys/keyring.js";
 export type { AuthorityParams } from "./keys/params.js";
+export type { AnonymousPeer, CertificatePeer, IdentityPeer, Peer, PskPeer } from "./keys/peer.js";
 export type { Revocation } from "./keys/revocation.js";
 export type { RevocationPage, RevocationSource } from "./keys/revocation-feed.js";
 export type { EnrolOptions } from "./lifecycle/enrol.js";
 export type { RenewOptions } from "./lifecycle/renew.js";
 export type { Renewer, RenewerOptions } from "./lifecycle/renewer.js";
 export * from "./onepass/index.js";
+export type { Mode, ResumptionKind, Scheme, Suite } from "./options/algorithms.js";
+export type { Warning } from "./options/connection.js";
+export type { DatagramOptions, Retransmission } from "./options/datagram.js";
+export type { Data } from "./options/payload.js";
+export type { CertificateOptions, FallbackOptions } from "./options/plain-tls.js";
+export type {
+  ClientEndpointOptions,
+  EarlyData,
+  FirstContactOptions,
+  ResumptionOptions,
+  ServerEndpointOptions,
+  TicketOptions,
+} from "./options/protocol.js";
+export type { ClientPsk, Psk, PskMode } from "./options/psk.js";
+export type { Store } from "./options/store.js";
 export { IndexedDbStore } from "./stores/indexeddb.js";
 export { MemoryStore, type MemoryStoreOptions } from "./stores/memory.js";

@@ -1,7 +1,5 @@
 // A gateway with ports, for Node.
 import { type ByteStream, DATAGRAM_TUNING, type Platform } from "./connection/carrier.js";
-import { linkSettings } from "./connection/link-options.js";
-import { DEFAULT_MAX_MESSAGE_SIZE } from "./connection/settings.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
 import {
@@ -10,6 +8,8 @@ import {
   type GatewayOptions,
   type Handler,
 } from "./gateway/options.js";
+import { connectionSettings } from "./options/connection.js";
+import { DEFAULT_MAX_MESSAGE_SIZE } from "./options/settings.js";
 import type { Accept, Port } from "./transports/port.js";
 import { requestRules } from "./transports/request-rules.js";
 import { listenTcp } from "./transports/tcp.js";
@@ -122,7 +122,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
       );
     }
     const accept: Accept = (stream, remoteAddress) => this.accept(stream as ByteStream, { remoteAddress });
-    const settings = linkSettings("server", options);
+    const settings = connectionSettings("server", options);
     const limits = {
       maxMessageSize: options.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE,
       handshakeTimeoutMs: settings.handshakeTimeoutMs,

@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { connect as connectTcp } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
-import { SUITES } from "../../ts/connection/facts.js";
 import { connect, Endpoint } from "../../ts/node.js";
+import { SUITES } from "../../ts/options/algorithms.js";
 import {
   collect,
   dial,

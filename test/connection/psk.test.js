@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { connect as connectTcp } from "node:net";
 import { expect, test, vi } from "vitest";
-import { SUITES } from "../../ts/connection/facts.js";
 import { MemoryStore } from "../../ts/node.js";
+import { SUITES } from "../../ts/options/algorithms.js";
 import { dial, failure, startGateway, startManualGateway, startProxy } from "../support/fixtures.js";
 
 const key = randomBytes(32);

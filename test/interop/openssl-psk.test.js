@@ -1,7 +1,7 @@
 // External PSKs. Go has none, and node:tls has no say in their hash or mode, and no early data.
 import { randomBytes } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { SUITES } from "../../ts/connection/facts.js";
+import { SUITES } from "../../ts/options/algorithms.js";
 import { failure } from "../support/fixtures.js";
 import {
   digits,

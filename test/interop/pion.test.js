@@ -9,8 +9,8 @@ import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { run } from "../../scripts/lib/process.mjs";
 import { go, versionOf } from "../../scripts/toolchain/interop.mjs";
-import { FIRST_SUITE_ID, SUITES } from "../../ts/connection/facts.js";
 import { Endpoint } from "../../ts/node.js";
+import { FIRST_SUITE_ID, SUITES } from "../../ts/options/algorithms.js";
 import { EXPORTER, startProcess } from "./peers/peer.js";
 
 const compiler = await go();

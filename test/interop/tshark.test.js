@@ -2,7 +2,7 @@
 import { expect, test } from "vitest";
 import { run } from "../../scripts/lib/process.mjs";
 import { tshark } from "../../scripts/toolchain/interop.mjs";
-import { SUITES } from "../../ts/connection/facts.js";
+import { SUITES } from "../../ts/options/algorithms.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { dial, startGateway, startProxy, storeWithTicket } from "../support/fixtures.js";
 import { pcapOf, SERVER_PORT } from "./pcap.js";

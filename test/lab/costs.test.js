@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { SUITES } from "../../ts/connection/facts.js";
 import { fitLine } from "../../ts/lab/costs/fit.js";
 import { splitOf } from "../../ts/lab/costs/parts.js";
 import { Stopwatch, typical } from "../../ts/lab/costs/stopwatch.js";
 import { checkCosts, HANDSHAKE_IDS, measureCosts } from "../../ts/lab/index.js";
 import { nodeAead } from "../../ts/node-aead.js";
+import { SUITES } from "../../ts/options/algorithms.js";
 import { CCM_8, CHACHA, GCM, workClock } from "./known-costs.js";
 
 const SIDES = ["client", "server"];

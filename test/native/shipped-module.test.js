@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { bls12_381 } from "@noble/curves/bls12-381.js";
 import { expect, test } from "vitest";
-import { Endpoint } from "../../ts/connection/endpoint.ts";
+import { Endpoint } from "../../ts/endpoint/endpoint.ts";
 import { ItlsCredential } from "../../ts/keys/credential.ts";
 
 const read = (relative) => readFileSync(new URL(relative, import.meta.url));

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect } from "vitest";
-import { decodeControl, encodeClose, shortenClose } from "../../ts/connection/control.js";
+import { decodeControl, encodeClose, shortenClose } from "../../ts/endpoint/control.js";
 import { certificatesIn, partsOf } from "../../ts/engine/certificates-pem.js";
 import { fromBase64Url, toBase64Url } from "../../ts/util/bytes.js";
 import { ByteQueue, Queue } from "../../ts/util/queue.js";

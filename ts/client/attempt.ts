@@ -1,19 +1,19 @@
 import { type Carrier, discard, type Platform } from "../connection/carrier.js";
-import { withDatagram } from "../connection/datagram-options.js";
-import { Endpoint } from "../connection/endpoint.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
 import { Link, type Policy } from "../connection/link.js";
-import type { LinkSettings } from "../connection/link-options.js";
-import { type Settings, withCore } from "../connection/settings.js";
-import type { Store } from "../connection/store.js";
+import { Endpoint } from "../endpoint/endpoint.js";
 import { ItlsError, retryable } from "../errors.js";
 import { expiryWarning } from "../keys/expiry.js";
+import type { ConnectionSettings } from "../options/connection.js";
+import { withDatagram } from "../options/datagram.js";
+import { type Settings, withCore } from "../options/settings.js";
+import type { Store } from "../options/store.js";
 import { ignore, onAbort, unlessAborted } from "../util/async.js";
 import { PeerMemory } from "./peer-memory.js";
 
 export interface Means {
   readonly platform: Platform;
-  readonly settings: LinkSettings;
+  readonly settings: ConnectionSettings;
   readonly store: Store;
   readonly signal: AbortSignal;
   readonly canRedial: boolean;

@@ -1,4 +1,4 @@
-import { delayOption } from "../connection/link-options.js";
+import { delayOption } from "../options/connection.js";
 import { checkOptions } from "../util/options.js";
 
 export interface BackoffOptions {

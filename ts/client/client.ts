@@ -1,11 +1,12 @@
 import type { Platform } from "../connection/carrier.js";
 import { EPOCH_ENDED } from "../connection/closing.js";
 import type { Connection } from "../connection/connection.js";
-import { type CloseOptions, encodeClose } from "../connection/control.js";
-import type { EarlyData } from "../connection/endpoint-options.js";
 import { Inbox, type ReceiveOptions } from "../connection/inbox.js";
-import type { Data, Message } from "../connection/message.js";
+import { type CloseOptions, encodeClose } from "../endpoint/control.js";
+import type { Message } from "../endpoint/message.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
+import type { Data } from "../options/payload.js";
+import type { EarlyData } from "../options/protocol.js";
 import { type Deferred, deferred, handled, ignore, notify, onAbort } from "../util/async.js";
 import { checkFunctions, checkOptions, choiceOption, pick } from "../util/options.js";
 import { sleep, within } from "../util/timer.js";

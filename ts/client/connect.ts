@@ -7,25 +7,25 @@ import {
   type Platform,
 } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import { withDatagram } from "../connection/datagram-options.js";
-import { CLIENT_PROTOCOL_OPTIONS, type ClientProtocolOptions } from "../connection/endpoint-options.js";
 import { handshakeTimeout } from "../connection/link.js";
 import {
+  CONNECTION_OPTIONS,
+  type ConnectionOptions,
+  type ConnectionSettings,
+  connectionSettings,
   delayOption,
-  LINK_OPTIONS,
-  type LinkOptions,
-  type LinkSettings,
-  linkSettings,
-} from "../connection/link-options.js";
-import { clientSettings, loadFor, type Settings } from "../connection/settings.js";
-import type { Store } from "../connection/store.js";
+} from "../options/connection.js";
+import { withDatagram } from "../options/datagram.js";
+import { CLIENT_PROTOCOL_OPTIONS, type ClientProtocolOptions } from "../options/protocol.js";
+import { clientSettings, loadFor, type Settings } from "../options/settings.js";
+import type { Store } from "../options/store.js";
 import { onAbort, unlessAborted } from "../util/async.js";
 import { checkOptions, detailsOf, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Attempt } from "./attempt.js";
 import { dialAnswer, dialUrls, isUdp, type Target, urlsOf } from "./target.js";
 
-export interface ConnectOptions extends ClientProtocolOptions, LinkOptions {
+export interface ConnectOptions extends ClientProtocolOptions, ConnectionOptions {
   /** Stops the attempt. It has no hold on a connection that has been returned. */
   signal?: AbortSignal | undefined;
   /** In Node, options for the `ws` client, such as `ca`, `headers` or `agent`. */
@@ -45,7 +45,7 @@ export type { ClientTarget, Target } from "./target.js";
 
 export const CONNECT_OPTIONS = [
   ...CLIENT_PROTOCOL_OPTIONS,
-  ...LINK_OPTIONS,
+  ...CONNECTION_OPTIONS,
   "signal",
   "webSocket",
   "webTransport",
@@ -67,10 +67,10 @@ function datagramsOf(option: ConnectOptions["datagrams"] = false): DatagramTunin
   return detailsOf(option, "datagrams", [...DATAGRAM_TUNING]);
 }
 
-export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, LinkSettings] {
+export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, ConnectionSettings] {
   checkOptions(options, CONNECT_OPTIONS, "connect");
   delayOption(options.headStartMs, "headStartMs");
-  const link = linkSettings("client", options);
+  const link = connectionSettings("client", options);
   const protocol = clientSettings(
     {
       ...pick(options, CLIENT_PROTOCOL_OPTIONS),

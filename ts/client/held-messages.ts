@@ -1,7 +1,7 @@
 import type { Connection } from "../connection/connection.js";
 import { MESSAGE_OVERHEAD } from "../connection/inbox.js";
-import { type Data, payloadOf } from "../connection/message.js";
 import { type ItlsError, retryable } from "../errors.js";
+import { type Data, payloadOf } from "../options/payload.js";
 import { type Deferred, deferred } from "../util/async.js";
 import { Queue } from "../util/queue.js";
 

@@ -1,6 +1,6 @@
-import type { Store } from "../connection/store.js";
 import { SEALING_KEY_SIZE } from "../engine/abi.js";
 import { newSealingKey } from "../engine/engine.js";
+import type { Store } from "../options/store.js";
 import { concat, NO_BYTES } from "../util/bytes.js";
 
 const PERIOD_MS = 86_400_000;

@@ -1,10 +1,10 @@
 import type { Policy } from "../connection/link.js";
-import type { LinkSettings } from "../connection/link-options.js";
-import type { Settings } from "../connection/settings.js";
-import type { Store } from "../connection/store.js";
 import { RESUMPTIONS } from "../engine/abi.js";
 import type { CoreOptions } from "../engine/connection.js";
 import { asItlsError, describe } from "../errors.js";
+import type { ConnectionSettings } from "../options/connection.js";
+import type { Settings } from "../options/settings.js";
+import type { Store } from "../options/store.js";
 import { concat, equalBytes, NO_BYTES, toBase64Url } from "../util/bytes.js";
 import { offloadKeys } from "./offload-keys.js";
 
@@ -20,7 +20,7 @@ export class PeerMemory {
   #watermark: Uint8Array | undefined;
   readonly #loadOffloadKeys: (() => Promise<Uint8Array>) | undefined;
   readonly #store: Store;
-  readonly #warn: LinkSettings["warn"];
+  readonly #warn: ConnectionSettings["warn"];
   readonly #ticketKey: string;
   readonly #watermarkKey: string | undefined;
   readonly #wantsTicket: boolean;
@@ -28,7 +28,7 @@ export class PeerMemory {
   constructor(
     store: Store,
     { keys, peer, core, trust, early, now }: Settings,
-    warn: LinkSettings["warn"],
+    warn: ConnectionSettings["warn"],
     isDatagram: boolean,
   ) {
     const { authority, name } = keys?.[0] ?? {};

@@ -1,10 +1,10 @@
 // What the entry points wire in: ways to move bytes, and a place to keep tickets.
 import type { HostAead } from "../engine/engine.js";
 import type { ItlsError } from "../errors.js";
+import type { DatagramOptions } from "../options/datagram.js";
+import type { Store } from "../options/store.js";
 import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
-import type { DatagramOptions } from "./datagram-options.js";
-import type { Store } from "./store.js";
 
 export interface CarrierSink {
   /** `follow` is called if this datagram proves that the peer is now where it came from. */

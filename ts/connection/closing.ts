@@ -1,6 +1,6 @@
+import type { CloseOptions } from "../endpoint/control.js";
 import { retryable } from "../errors.js";
 import { Watchdog, within } from "../util/timer.js";
-import type { CloseOptions } from "./control.js";
 import type { CloseInfo, Link } from "./link.js";
 
 // How long an answer to close_notify waits for a handler that may or may not have more to say.

@@ -1,12 +1,14 @@
+import type { CloseOptions } from "../endpoint/control.js";
+import type { HandshakeInfo } from "../endpoint/facts.js";
+import type { Message } from "../endpoint/message.js";
 import { ItlsError } from "../errors.js";
+import type { Peer } from "../keys/peer.js";
+import type { Data } from "../options/payload.js";
 import { handled } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import type { CarrierName } from "./carrier.js";
-import type { CloseOptions } from "./control.js";
-import type { HandshakeInfo, Peer } from "./facts.js";
 import type { ReceiveOptions } from "./inbox.js";
 import type { CloseInfo, Link } from "./link.js";
-import type { Data, Message } from "./message.js";
 
 function checkReliable(link: Link): void {
   if (!link.isReliable) {

@@ -1,8 +1,8 @@
+import type { DatagramState } from "../endpoint/datagrams.js";
 import type { ItlsError } from "../errors.js";
 import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import { Timer } from "../util/timer.js";
-import type { DatagramState } from "./endpoint-datagram.js";
 import { Wire } from "./wire.js";
 
 const MAX_UNASKED_OUTPUT = 2 ** 20;

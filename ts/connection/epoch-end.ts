@@ -1,8 +1,9 @@
 // A connection lasts no longer than the keys that opened it are accepted.
+
+import type { KeyInUse } from "../endpoint/facts.js";
+import type { Settings } from "../options/settings.js";
 import { Timer } from "../util/timer.js";
-import type { KeyInUse } from "./facts.js";
 import type { Link } from "./link.js";
-import type { Settings } from "./settings.js";
 
 interface Watch {
   readonly dueMs: number;

@@ -1,8 +1,8 @@
+import type { Message } from "../endpoint/message.js";
 import { ItlsError } from "../errors.js";
 import { type Deferred, deferred, handled, onAbort } from "../util/async.js";
 import { checkOptions } from "../util/options.js";
 import { Queue } from "../util/queue.js";
-import type { Message } from "./message.js";
 
 export interface ReceiveOptions {
   /** Stops this wait, and loses no message. */

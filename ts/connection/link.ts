@@ -1,16 +1,16 @@
+import { type CloseOptions, GOING_AWAY } from "../endpoint/control.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
+import type { EndpointEvent, Pause } from "../endpoint/events.js";
 import { asItlsError, ItlsError, retryable } from "../errors.js";
+import type { ConnectionSettings } from "../options/connection.js";
+import type { Data } from "../options/payload.js";
 import { handled, ignore, notify } from "../util/async.js";
 import { Timer, Watchdog, within } from "../util/timer.js";
 import type { Carrier, CarrierName } from "./carrier.js";
 import { Closing } from "./closing.js";
-import { type CloseOptions, GOING_AWAY } from "./control.js";
 import { DatagramWire } from "./datagram-wire.js";
-import type { Endpoint } from "./endpoint.js";
-import type { EndpointEvent, Pause } from "./events.js";
 import { Inbox } from "./inbox.js";
-import type { LinkSettings } from "./link-options.js";
 import { Liveness, type LivenessSubject } from "./liveness.js";
-import type { Data } from "./message.js";
 import { Milestone } from "./milestone.js";
 import { StreamWire } from "./stream-wire.js";
 import type { Wire, WireListener } from "./wire.js";
@@ -55,7 +55,7 @@ export class Link implements WireListener, LivenessSubject {
   /** Called just before those who wait for `closed`. One function can serve every link. */
   onClosed: ((link: Link, info: CloseInfo) => void) | undefined;
 
-  readonly #settings: LinkSettings;
+  readonly #settings: ConnectionSettings;
   readonly #policy: Policy;
   readonly #wire: Wire;
   readonly #closing: Closing;
@@ -67,7 +67,7 @@ export class Link implements WireListener, LivenessSubject {
   #isOpen = false;
   #ended = false;
 
-  constructor(endpoint: Endpoint, carrier: Carrier, settings: LinkSettings, policy: Policy) {
+  constructor(endpoint: Endpoint, carrier: Carrier, settings: ConnectionSettings, policy: Policy) {
     this.endpoint = endpoint;
     this.carrierName = carrier.name;
     this.#settings = settings;

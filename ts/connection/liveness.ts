@@ -1,9 +1,5 @@
+import type { LivenessTimes } from "../options/connection.js";
 import { Timer } from "../util/timer.js";
-
-export interface LivenessTimes {
-  readonly intervalMs: number;
-  readonly timeoutMs: number;
-}
 
 export interface LivenessSubject {
   readonly losesPings: boolean;

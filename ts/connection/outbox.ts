@@ -1,9 +1,9 @@
+import type { Endpoint } from "../endpoint/endpoint.js";
 import type { ItlsError } from "../errors.js";
 import { type Deferred, deferred } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import { Queue } from "../util/queue.js";
 import type { Carrier } from "./carrier.js";
-import type { Endpoint } from "./endpoint.js";
 import { MESSAGE_OVERHEAD } from "./inbox.js";
 
 interface Writer {

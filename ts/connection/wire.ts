@@ -1,9 +1,9 @@
+import type { Endpoint } from "../endpoint/endpoint.js";
 import { type ItlsError, retryable } from "../errors.js";
+import type { ConnectionSettings } from "../options/connection.js";
 import { notify } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import type { Carrier } from "./carrier.js";
-import type { Endpoint } from "./endpoint.js";
-import type { LinkSettings } from "./link-options.js";
 import { Outbox } from "./outbox.js";
 
 export interface WireListener {
@@ -27,9 +27,9 @@ export abstract class Wire {
   protected readonly carrier: Carrier;
   protected readonly listener: WireListener;
   protected loss: { error: ItlsError | undefined } | undefined;
-  readonly #tap: LinkSettings["tap"];
+  readonly #tap: ConnectionSettings["tap"];
 
-  constructor(endpoint: Endpoint, carrier: Carrier, { tap }: LinkSettings, listener: WireListener) {
+  constructor(endpoint: Endpoint, carrier: Carrier, { tap }: ConnectionSettings, listener: WireListener) {
     this.endpoint = endpoint;
     this.carrier = carrier;
     this.listener = listener;

@@ -1,7 +1,7 @@
-import type { LinkSettings } from "../connection/link-options.js";
 import { describe } from "../errors.js";
 import { type Revocation, RevocationSet } from "../keys/revocation.js";
 import { RevocationFeed, type RevocationSource } from "../keys/revocation-feed.js";
+import type { ConnectionSettings } from "../options/connection.js";
 import { Timer } from "../util/timer.js";
 
 const RETRY_MS = 1000;
@@ -13,7 +13,7 @@ const RETRY_MS = 1000;
 export async function mirrorRevocations(
   log: RevocationSource,
   store: RevocationSource,
-  { domain, now, warn }: { domain: string; now: () => number; warn: LinkSettings["warn"] },
+  { domain, now, warn }: { domain: string; now: () => number; warn: ConnectionSettings["warn"] },
 ): Promise<() => void> {
   const seen = new RevocationSet();
   const stops: (() => void)[] = [];

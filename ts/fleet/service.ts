@@ -1,5 +1,4 @@
 import type { Connection } from "../connection/connection.js";
-import { type LinkSettings, warnerFor } from "../connection/link-options.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
@@ -16,6 +15,7 @@ import {
 import { ENROL_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
 import { STREAM_PORT_OPTIONS } from "../listen.js";
 import { type ListeningGateway, type ListenOptions, listen } from "../node.js";
+import { type ConnectionSettings, warnerFor } from "../options/connection.js";
 import { ignore, notify } from "../util/async.js";
 import { checkOptions, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
@@ -68,7 +68,7 @@ export class AuthorityService {
   readonly #options: ServiceOptions;
   readonly #graceSeconds: number;
   readonly #now: () => number;
-  readonly #warn: LinkSettings["warn"];
+  readonly #warn: ConnectionSettings["warn"];
   readonly #timer = new Timer("background");
   #gateway!: ListeningGateway;
   #stopMirror = ignore;

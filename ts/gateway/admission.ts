@@ -1,10 +1,10 @@
 // Flood protection, after Hummen et al., section IV-B.
 import type { Platform } from "../connection/carrier.js";
-import type { Endpoint } from "../connection/endpoint.js";
-import type { Standing } from "../connection/events.js";
-import { delayOption } from "../connection/link-options.js";
-import { MAX_PUZZLE_DIFFICULTY } from "../connection/settings.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
+import type { Standing } from "../endpoint/events.js";
 import { ItlsError } from "../errors.js";
+import { delayOption } from "../options/connection.js";
+import { MAX_PUZZLE_DIFFICULTY } from "../options/settings.js";
 import { deferred, notify } from "../util/async.js";
 import { detailsOf, integerOption } from "../util/options.js";
 import { Queue } from "../util/queue.js";

@@ -1,5 +1,5 @@
-import type { Store } from "../connection/store.js";
 import { newSealingKey, systemRandom } from "../engine/engine.js";
+import type { Store } from "../options/store.js";
 import { type Bytes, toBase64Url } from "../util/bytes.js";
 import { Timer, within } from "../util/timer.js";
 import { PERIODS_PER_LIFETIME } from "./sealing-keys.js";

@@ -1,7 +1,7 @@
-import type { LinkSettings } from "../connection/link-options.js";
-import type { Settings } from "../connection/settings.js";
-import type { Store } from "../connection/store.js";
 import { describe } from "../errors.js";
+import type { ConnectionSettings } from "../options/connection.js";
+import type { Settings } from "../options/settings.js";
+import type { Store } from "../options/store.js";
 import { NO_BYTES, toBase64Url } from "../util/bytes.js";
 import { within } from "../util/timer.js";
 import type { ClusterKeys } from "./cluster-keys.js";
@@ -20,14 +20,14 @@ export class EarlyDataState {
   readonly #store: Store;
   readonly #replays: ReplayRecord;
   readonly #quota: TicketQuota;
-  readonly #warn: LinkSettings["warn"];
+  readonly #warn: ConnectionSettings["warn"];
   readonly #observe: Observe;
   #warnedAt = -Infinity;
 
   constructor(
     store: Store,
     { core, now, clockErrorSeconds = 0 }: Settings,
-    warn: LinkSettings["warn"],
+    warn: ConnectionSettings["warn"],
     observe: Observe,
     quotas: QuotaOptions = {},
   ) {

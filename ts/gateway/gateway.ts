@@ -6,17 +6,17 @@ import {
   type Platform,
 } from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
-import { GOING_AWAY } from "../connection/control.js";
-import { withDatagram } from "../connection/datagram-options.js";
-import { Endpoint } from "../connection/endpoint.js";
-import { SERVER_PROTOCOL_OPTIONS } from "../connection/endpoint-options.js";
 import { type CloseInfo, Link } from "../connection/link.js";
-import { delayOption, type LinkSettings, linkSettings } from "../connection/link-options.js";
-import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../connection/settings.js";
+import { GOING_AWAY } from "../endpoint/control.js";
+import { Endpoint } from "../endpoint/endpoint.js";
 import { asItlsError, invalidArgument, retryable } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import type { Revocation } from "../keys/revocation.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
+import { type ConnectionSettings, connectionSettings, delayOption } from "../options/connection.js";
+import { withDatagram } from "../options/datagram.js";
+import { SERVER_PROTOCOL_OPTIONS } from "../options/protocol.js";
+import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../options/settings.js";
 import { handled, ignore, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
 import { checkFunctions, checkOptions, integerOption, pick } from "../util/options.js";
@@ -69,7 +69,7 @@ export class Gateway<Context = unknown> {
   /** With `certificate`, or without a credential, await this before `accept`. It rejects for a bad certificate. */
   readonly ready: Promise<void>;
   readonly #platform: Platform;
-  readonly #settings: LinkSettings;
+  readonly #settings: ConnectionSettings;
   readonly #premises: Premises<Context>;
   readonly #maxPending: number;
   readonly #sealing: SealingKeys;
@@ -89,7 +89,7 @@ export class Gateway<Context = unknown> {
     this.#maxPending =
       integerOption(options.maxPendingHandshakes, "maxPendingHandshakes", 1, 2 ** 31) ??
       DEFAULT_MAX_PENDING_HANDSHAKES;
-    this.#settings = linkSettings("server", options);
+    this.#settings = connectionSettings("server", options);
     const protocol = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
       psk: options.psk !== undefined,

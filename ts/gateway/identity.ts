@@ -1,6 +1,4 @@
-import type { KeyInUse } from "../connection/facts.js";
-import type { LinkSettings } from "../connection/link-options.js";
-import { type Settings, withCore } from "../connection/settings.js";
+import type { KeyInUse } from "../endpoint/facts.js";
 import { describe } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
@@ -12,6 +10,8 @@ import {
   sourceOf,
   type Trust,
 } from "../keys/keyring.js";
+import type { ConnectionSettings } from "../options/connection.js";
+import { type Settings, withCore } from "../options/settings.js";
 import { checkOptions } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 
@@ -26,7 +26,7 @@ const CHECK_MS = 1000;
 
 /** What a gateway holds and whom it believes, which may change while it runs. */
 export class Identity {
-  readonly #warn: LinkSettings["warn"];
+  readonly #warn: ConnectionSettings["warn"];
   readonly #changed: () => void;
   readonly #timer = new Timer("background");
   #settings: Settings;
@@ -38,7 +38,7 @@ export class Identity {
   constructor(
     settings: Settings,
     credential: Credentials | undefined,
-    warn: LinkSettings["warn"],
+    warn: ConnectionSettings["warn"],
     changed: () => void,
   ) {
     this.#settings = settings;

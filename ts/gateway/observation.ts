@@ -1,5 +1,6 @@
-import type { HandshakeInfo, Peer } from "../connection/facts.js";
+import type { HandshakeInfo } from "../endpoint/facts.js";
 import type { ItlsError } from "../errors.js";
+import type { Peer } from "../keys/peer.js";
 
 /** What a gateway tells `observe`, for counting and timing. */
 export type Observation =

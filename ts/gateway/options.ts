@@ -1,9 +1,10 @@
 import type { Connection } from "../connection/connection.js";
-import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../connection/endpoint-options.js";
-import type { Mode, Peer } from "../connection/facts.js";
-import { LINK_OPTIONS, type LinkOptions } from "../connection/link-options.js";
-import type { Psk } from "../connection/psk.js";
+import type { Peer } from "../keys/peer.js";
 import type { RevocationSource } from "../keys/revocation-feed.js";
+import type { Mode } from "../options/algorithms.js";
+import { CONNECTION_OPTIONS, type ConnectionOptions } from "../options/connection.js";
+import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../options/protocol.js";
+import type { Psk } from "../options/psk.js";
 import type { PuzzleOptions } from "./admission.js";
 import type { Observe } from "./observation.js";
 import { QUOTA_OPTIONS, type QuotaOptions } from "./quotas.js";
@@ -21,7 +22,10 @@ export interface ErrorInfo {
   readonly source: "connection" | "authorize" | "psk" | "handler";
 }
 
-export interface GatewayOptions<Context = unknown> extends ServerProtocolOptions, LinkOptions, QuotaOptions {
+export interface GatewayOptions<Context = unknown>
+  extends ServerProtocolOptions,
+    ConnectionOptions,
+    QuotaOptions {
   /**
    * Runs before anything of the peer's is delivered. Its result becomes `connection.context`; `false` or a
    * throw refuses. Without it, every peer that completes a handshake is let in.
@@ -50,7 +54,7 @@ export const DEFAULT_MAX_PENDING_HANDSHAKES = 10_000;
 
 export const GATEWAY_OPTIONS = [
   ...SERVER_PROTOCOL_OPTIONS,
-  ...LINK_OPTIONS,
+  ...CONNECTION_OPTIONS,
   ...QUOTA_OPTIONS,
   "authorize",
   "onError",

@@ -1,5 +1,5 @@
 // What one identity may make a gateway remember, so that a device in a loop crowds out only itself.
-import type { Peer } from "../connection/facts.js";
+import type { Peer } from "../keys/peer.js";
 import { integerOption } from "../util/options.js";
 
 export interface QuotaOptions {

@@ -1,4 +1,4 @@
-import type { Store } from "../connection/store.js";
+import type { Store } from "../options/store.js";
 import { fromUtf8, NO_BYTES, toBase64Url, toUtf8 } from "../util/bytes.js";
 
 // Written once. A store that has lost its entries has lost this too, which is how the loss is seen.

@@ -1,11 +1,12 @@
 import type { DatagramPath } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import type { Endpoint } from "../connection/endpoint.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
-import type { Pause, Refusal } from "../connection/events.js";
-import type { HandshakeInfo, IdentityPeer, Peer } from "../connection/facts.js";
 import type { Link, Policy } from "../connection/link.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
+import type { Pause, Refusal } from "../endpoint/events.js";
+import type { HandshakeInfo } from "../endpoint/facts.js";
 import { describe, ItlsError } from "../errors.js";
+import type { IdentityPeer, Peer } from "../keys/peer.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import type { RevocationFeed } from "../keys/revocation-feed.js";
 import { quote } from "../util/options.js";

@@ -1,5 +1,5 @@
 // Attacks that are really carried out, on real Endpoints. Each outcome is what was seen.
-import type { EndpointEvent } from "../connection/events.js";
+import type { EndpointEvent } from "../endpoint/events.js";
 import type { Random } from "../engine/engine.js";
 import type { ErrorCode } from "../errors.js";
 import { concat, fromUtf8, toUtf8 } from "../util/bytes.js";

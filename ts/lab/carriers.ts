@@ -1,5 +1,5 @@
 // Puts a recording inside a WebSocket, and that inside an outer TLS. 0-RTT saves none of their set-up.
-import { Endpoint } from "../connection/endpoint.js";
+import { Endpoint } from "../endpoint/endpoint.js";
 import { concat, toUtf8 } from "../util/bytes.js";
 import { choiceOption } from "../util/options.js";
 import { certificateCast, withLabSettings } from "./contenders.js";

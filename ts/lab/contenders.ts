@@ -1,9 +1,9 @@
 // Who can race, and each one's options for its two Endpoints.
-import { Endpoint } from "../connection/endpoint.js";
-import type { ClientEndpointOptions, ServerEndpointOptions } from "../connection/endpoint-options.js";
-import type { Scheme, Suite } from "../connection/facts.js";
-import type { Psk } from "../connection/psk.js";
+import { Endpoint } from "../endpoint/endpoint.js";
 import { Authority } from "../keys/authority.js";
+import type { Scheme, Suite } from "../options/algorithms.js";
+import type { ClientEndpointOptions, ServerEndpointOptions } from "../options/protocol.js";
+import type { Psk } from "../options/psk.js";
 import { fromBase64 } from "../util/bytes.js";
 import { choiceOption } from "../util/options.js";
 import { LAB_KEYS } from "./keys.js";

@@ -1,6 +1,7 @@
 // One iDTLS handshake over a lossy link, for comparing the retransmission strategies.
-import type { Retransmission } from "../connection/datagram-options.js";
-import { Endpoint } from "../connection/endpoint.js";
+
+import { Endpoint } from "../endpoint/endpoint.js";
+import type { Retransmission } from "../options/datagram.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { VirtualClock } from "./clock.js";
 import type { Cast } from "./contenders.js";

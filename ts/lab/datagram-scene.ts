@@ -1,7 +1,8 @@
 // Two Endpoints on datagrams, with an emulated link between them, in virtual time.
-import type { Endpoint } from "../connection/endpoint.js";
-import type { SentDatagram } from "../connection/endpoint-datagram.js";
-import type { EndpointEvent } from "../connection/events.js";
+
+import type { SentDatagram } from "../endpoint/datagrams.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
+import type { EndpointEvent } from "../endpoint/events.js";
 import type { VirtualClock } from "./clock.js";
 import { DatagramLink, type LinkModel } from "./link.js";
 import { seededNumbers } from "./random.js";

@@ -1,6 +1,7 @@
 // iDTLS's retransmission strategies against loss, as in figures 6 and 7 of Hummen et al.
-import type { Retransmission } from "../connection/datagram-options.js";
+
 import { RETRANSMISSIONS } from "../engine/abi.js";
+import type { Retransmission } from "../options/datagram.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { castFor } from "./contenders.js";
 import { type DatagramRun, type DatagramRunOptions, runDatagramHandshake } from "./datagram-run.js";

@@ -1,8 +1,8 @@
 // A connection's real bytes and CPU times. An Endpoint's output depends only on its input, and a link changes only
 // when that arrives, so one recording serves every link and seed.
-import type { EndpointEvent } from "../connection/events.js";
-import type { HandshakeInfo } from "../connection/facts.js";
-import type { MessageTrace, RecordTrace } from "../connection/trace.js";
+import type { EndpointEvent } from "../endpoint/events.js";
+import type { HandshakeInfo } from "../endpoint/facts.js";
+import type { MessageTrace, RecordTrace } from "../engine/trace.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { type Cast, CONTENDERS, type ContenderId, type ContenderOptions, castFor } from "./contenders.js";

@@ -1,5 +1,5 @@
-import { Endpoint } from "../connection/endpoint.js";
-import type { EndpointEvent, Pause } from "../connection/events.js";
+import { Endpoint } from "../endpoint/endpoint.js";
+import type { EndpointEvent, Pause } from "../endpoint/events.js";
 import { toBase64Url } from "../util/bytes.js";
 import type { Cast } from "./contenders.js";
 import { seededBytes } from "./random.js";

@@ -1,6 +1,6 @@
 // Names what one side's datagrams hold, from its trace.
-import type { EndpointEvent } from "../connection/events.js";
-import type { MessageTrace, RecordTrace } from "../connection/trace.js";
+import type { EndpointEvent } from "../endpoint/events.js";
+import type { MessageTrace, RecordTrace } from "../engine/trace.js";
 import { concat } from "../util/bytes.js";
 import type { Packet } from "./race.js";
 import { describeRecord, keysIn, type WireRecord } from "./recording.js";

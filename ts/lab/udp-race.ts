@@ -1,8 +1,9 @@
 // A contender in DTLS 1.3 over UDP. Its timers make what it sends depend on the link, so no recording can be played
 // back: each race runs real Endpoints, and takes only its CPU times from the recording of the same handshake in TLS.
-import type { Retransmission } from "../connection/datagram-options.js";
-import { Endpoint } from "../connection/endpoint.js";
-import type { EndpointEvent } from "../connection/events.js";
+
+import { Endpoint } from "../endpoint/endpoint.js";
+import type { EndpointEvent } from "../endpoint/events.js";
+import type { Retransmission } from "../options/datagram.js";
 import { checkOptions } from "../util/options.js";
 import { VirtualClock } from "./clock.js";
 import { type Cast, CONTENDERS, castFor } from "./contenders.js";

@@ -1,4 +1,4 @@
-import type { DatagramOptions } from "../connection/datagram-options.js";
+import type { DatagramOptions } from "../options/datagram.js";
 import type { Side } from "./sides.js";
 
 const CONNECTION_ID_SIZE = 8;

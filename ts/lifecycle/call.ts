@@ -2,9 +2,9 @@
 import type { Connect } from "../api.js";
 import type { ClientTarget, ConnectOptions } from "../client/connect.js";
 import type { Connection } from "../connection/connection.js";
-import { delayOption } from "../connection/link-options.js";
 import { ItlsError, retryable } from "../errors.js";
 import { ItlsCredential } from "../keys/credential.js";
+import { delayOption } from "../options/connection.js";
 import { MemoryStore } from "../stores/memory.js";
 import { ignore, onAbort } from "../util/async.js";
 import { pick } from "../util/options.js";

@@ -1,11 +1,16 @@
 import type { Connect } from "../api.js";
 import { Backoff } from "../client/backoff.js";
 import type { ClientTarget } from "../client/connect.js";
-import { delayOption, type LinkOptions, type LinkSettings, warnerFor } from "../connection/link-options.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type ItlsCredential, keysOf } from "../keys/credential.js";
 import { isExpiring } from "../keys/expiry.js";
 import type { CredentialSource } from "../keys/keyring.js";
+import {
+  type ConnectionOptions,
+  type ConnectionSettings,
+  delayOption,
+  warnerFor,
+} from "../options/connection.js";
 import { handled, onAbort } from "../util/async.js";
 import { checkOptions, pick } from "../util/options.js";
 import { DAY_MS } from "../util/time.js";
@@ -13,7 +18,7 @@ import { Timer } from "../util/timer.js";
 import { CALL_OPTIONS, type CallOptions } from "./call.js";
 import { checkRenewable, type Renew, renewFor } from "./renew.js";
 
-export interface RenewerOptions extends CallOptions, Pick<LinkOptions, "onWarning"> {
+export interface RenewerOptions extends CallOptions, Pick<ConnectionOptions, "onWarning"> {
   credential: ItlsCredential;
   /** Stores each new credential. If it throws, it is called again later. */
   save: (credential: ItlsCredential) => unknown;
@@ -34,7 +39,7 @@ const SHORTEST_GAP_MS = 5000;
 export class Renewer implements CredentialSource {
   readonly #renew: (credential: ItlsCredential) => Promise<ItlsCredential>;
   readonly #save: RenewerOptions["save"];
-  readonly #warn: LinkSettings["warn"];
+  readonly #warn: ConnectionSettings["warn"];
   readonly #intervalMs: number;
   readonly #timer = new Timer("background");
   readonly #stop = new AbortController();

@@ -1,8 +1,8 @@
 // The entry point `itls/mqtt/gateway`, for Node.
 import type { Connection } from "../connection/connection.js";
-import type { IdentityPeer, Peer } from "../connection/facts.js";
-import { delayOption } from "../connection/link-options.js";
 import { ItlsError, invalidArgument } from "../errors.js";
+import type { IdentityPeer, Peer } from "../keys/peer.js";
+import { delayOption } from "../options/connection.js";
 import { notify } from "../util/async.js";
 import { checkFunctions, checkOptions } from "../util/options.js";
 import { type Broker, brokerDialler } from "./broker.js";

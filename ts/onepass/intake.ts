@@ -1,14 +1,14 @@
 // The checks that a message and a segment both pass, cheapest first.
 
-import type { IdentityPeer } from "../connection/facts.js";
-import { checkStore } from "../connection/store.js";
 import type { Engine } from "../engine/engine.js";
 import { faultError } from "../engine/faults.js";
 import { type HeaderPacket, parsePacket, type SamplePacket } from "../engine/onepass.js";
 import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
 import type { KeySet } from "../keys/credential.js";
 import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
+import type { IdentityPeer } from "../keys/peer.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
+import { checkStore } from "../options/store.js";
 import { handled } from "../util/async.js";
 import { fromUtf8, toBase64Url, viewOf } from "../util/bytes.js";
 import { checkFunctions, checkOptions, flagOption, integerOption, quote } from "../util/options.js";

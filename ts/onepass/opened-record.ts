@@ -1,7 +1,8 @@
 // Which messages have been opened. Unlike a first flight, one that is refused has no second way in, so the
 // record lasts as long as a message may be held, and an operator can vouch for one that is new.
-import type { Store } from "../connection/store.js";
+
 import { describe, ItlsError, retryable } from "../errors.js";
+import type { Store } from "../options/store.js";
 import { fromUtf8, NO_BYTES, toUtf8 } from "../util/bytes.js";
 import { within } from "../util/timer.js";
 

@@ -1,6 +1,7 @@
 // What an opener releases.
-import type { IdentityPeer } from "../connection/facts.js";
+
 import { ItlsError } from "../errors.js";
+import type { IdentityPeer } from "../keys/peer.js";
 import { type Bytes, fromUtf8 } from "../util/bytes.js";
 
 export interface Sample {

@@ -1,11 +1,11 @@
-import type { IdentityPeer } from "../connection/facts.js";
-import { type Warning, warnerFor } from "../connection/link-options.js";
-import type { Store } from "../connection/store.js";
 import type { Random } from "../engine/engine.js";
 import { invalidArgument } from "../errors.js";
 import type { Credentials, Trust } from "../keys/keyring.js";
 import type { AuthorityParams } from "../keys/params.js";
+import type { IdentityPeer } from "../keys/peer.js";
 import type { RevocationSource } from "../keys/revocation-feed.js";
+import { type Warning, warnerFor } from "../options/connection.js";
+import type { Store } from "../options/store.js";
 import { checkFunctions, integerOption, quote } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";
 

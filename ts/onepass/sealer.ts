@@ -1,4 +1,3 @@
-import { type Data, payloadOf } from "../connection/message.js";
 import type { Random } from "../engine/engine.js";
 import { faultError } from "../engine/faults.js";
 import { CorePair, MAX_MESSAGE_SIZE, type WithSeries } from "../engine/onepass.js";
@@ -8,6 +7,7 @@ import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
 import { type Credentials, keySetsOf } from "../keys/keyring.js";
 import { givenName } from "../keys/name.js";
 import { epochAt, loadAuthority } from "../keys/params.js";
+import { type Data, payloadOf } from "../options/payload.js";
 import { type Bytes, NO_BYTES } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption } from "../util/options.js";
 import { type CommonSettings, commonSettings, type SealerOptions, sealerOptions } from "./options.js";

@@ -1,4 +1,3 @@
-import { type Data, payloadOf } from "../connection/message.js";
 import {
   type CorePair,
   MAX_SAMPLE_SIZE,
@@ -7,6 +6,7 @@ import {
   type WithSeries,
 } from "../engine/onepass.js";
 import { ItlsError } from "../errors.js";
+import { type Data, payloadOf } from "../options/payload.js";
 import { type Bytes, NO_BYTES } from "../util/bytes.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";

@@ -1,6 +1,6 @@
-import type { IdentityPeer } from "../connection/facts.js";
 import type { SamplePacket } from "../engine/onepass.js";
 import { ItlsError } from "../errors.js";
+import type { IdentityPeer } from "../keys/peer.js";
 import { ignore } from "../util/async.js";
 import type { Authentic, Intake } from "./intake.js";
 import { type OpenedSegment, type Sample, sampleOf } from "./opened.js";

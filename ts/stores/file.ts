@@ -2,8 +2,8 @@ import { createHash, randomUUID } from "node:crypto";
 import { link, mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Store } from "../connection/store.js";
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
+import type { Store } from "../options/store.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { syncFolderOf } from "./sync-folder.js";
 

@@ -1,6 +1,6 @@
 import { type DBSchema, type IDBPDatabase, type IDBPObjectStore, openDB } from "idb";
-import type { Store } from "../connection/store.js";
 import { asItlsError, ItlsError } from "../errors.js";
+import type { Store } from "../options/store.js";
 
 interface Entry {
   value: Uint8Array;

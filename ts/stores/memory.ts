@@ -1,7 +1,7 @@
-import type { Store } from "../connection/store.js";
 import { retryable } from "../errors.js";
 import type { Revocation } from "../keys/revocation.js";
 import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
+import type { Store } from "../options/store.js";
 import { checkOptions, flagOption, integerOption } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { RevocationList } from "./revocation-list.js";

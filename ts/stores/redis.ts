@@ -1,9 +1,9 @@
 // The entry point itls/redis.
 
-import type { Store } from "../connection/store.js";
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
 import { checkRevocation, hasLapsed, type Revocation, RevocationSet } from "../keys/revocation.js";
 import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
+import type { Store } from "../options/store.js";
 import { handled, ignore } from "../util/async.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
 import { checkOptions } from "../util/options.js";

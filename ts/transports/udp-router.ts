@@ -3,7 +3,7 @@
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:dgram";
 import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../connection/carrier.js";
-import { Endpoint } from "../connection/endpoint.js";
+import { Endpoint } from "../endpoint/endpoint.js";
 import { retryable } from "../errors.js";
 import { deferred, ignore } from "../util/async.js";
 import { type Bytes, equalBytes } from "../util/bytes.js";

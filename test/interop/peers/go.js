@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { afterAll, beforeAll } from "vitest";
 import { run } from "../../../scripts/lib/process.mjs";
 import { go as findGo, versionOf } from "../../../scripts/toolchain/interop.mjs";
-import { SUITES } from "../../../ts/connection/facts.js";
+import { SUITES } from "../../../ts/options/algorithms.js";
 import { EXPORTER, GROUP_IDS, portOf, startProcess } from "./peer.js";
 
 const compiler = await findGo();

@@ -2,7 +2,7 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:tls";
 import { onTestFinished } from "vitest";
-import { SUITES } from "../../../ts/connection/facts.js";
+import { SUITES } from "../../../ts/options/algorithms.js";
 import { serve as listenOnLoopback } from "../../support/fixtures.js";
 import { DEFAULT_GROUPS, EXPORTER, Output, portOf } from "./peer.js";
 

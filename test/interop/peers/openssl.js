@@ -1,6 +1,6 @@
 // The programs s_client and s_server. Beyond peer.js's options they take `psk`, `earlyData` and `more` arguments.
 import { openssl as findOpenssl } from "../../../scripts/toolchain/interop.mjs";
-import { SUITES } from "../../../ts/connection/facts.js";
+import { SUITES } from "../../../ts/options/algorithms.js";
 import { DEFAULT_GROUPS, EXPORTER, fileWith, portOf, startProcess } from "./peer.js";
 
 const program = await findOpenssl();

@@ -1,5 +1,5 @@
 // Runs the real Endpoint against the scripted peer until neither has more to say.
-import { Endpoint } from "../../../ts/connection/endpoint.js";
+import { Endpoint } from "../../../ts/endpoint/endpoint.js";
 import { loadEngine } from "../../../ts/engine/load.js";
 import { hex } from "../scripted/bytes.js";
 import { clientScript } from "../scripted/client.js";

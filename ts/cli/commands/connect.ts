@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
 import type { Connection } from "../../connection/connection.js";
-import { SCHEMES, type Scheme, SUITES, type Suite } from "../../connection/facts.js";
 import { connect, FileStore } from "../../node.js";
+import { SCHEMES, type Scheme, SUITES, type Suite } from "../../options/algorithms.js";
 import { repeated } from "../arguments.js";
 import { readAuthorities, readCredential } from "../key-files.js";
 import { labelled, type Terminal, visible } from "../terminal.js";

@@ -1,5 +1,4 @@
 import { type Command, Option } from "commander";
-import { SCHEMES, SUITES } from "../../connection/facts.js";
 import {
   CARRIERS,
   CONTENDER_IDS,
@@ -8,6 +7,7 @@ import {
   PAPER_RUNS,
   RETRANSMISSIONS,
 } from "../../lab/index.js";
+import { SCHEMES, SUITES } from "../../options/algorithms.js";
 import { integerFrom, numberFrom, someOf } from "../arguments.js";
 import { addOptions, choice, json, linkOptions, parsed, slowdownOptions } from "../option-parts.js";
 import { compare, describeComparison } from "../simulate/comparison.js";

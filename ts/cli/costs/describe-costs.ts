@@ -1,6 +1,6 @@
-import { SUITES, type Suite } from "../../connection/facts.js";
 import type { CipherCost, Costs, Fit, HandshakeCost, OnePassCost, Side, SuiteCost } from "../../lab/index.js";
 import { sum } from "../../lab/statistics.js";
+import { SUITES, type Suite } from "../../options/algorithms.js";
 import { decimal, table } from "../terminal.js";
 
 const shortName = (suite: Suite): string => suite.replace(/^TLS_|(_POLY1305)?_SHA\d+$/g, "");

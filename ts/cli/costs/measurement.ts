@@ -1,6 +1,5 @@
 // The measurement, as cost and advise both ask for it.
 import type { Option } from "commander";
-import { SUITES, type Suite } from "../../connection/facts.js";
 import {
   type Costs,
   type Delivery,
@@ -11,6 +10,7 @@ import {
   type OnePassId,
 } from "../../lab/index.js";
 import { nodeAead } from "../../node-aead.js";
+import { SUITES, type Suite } from "../../options/algorithms.js";
 import { integerFrom, someOf } from "../arguments.js";
 import { parsed } from "../option-parts.js";
 import { Progress, type Terminal } from "../terminal.js";

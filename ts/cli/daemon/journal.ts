@@ -1,6 +1,6 @@
-import type { Warning } from "../../connection/link-options.js";
 import { describe } from "../../errors.js";
 import type { ErrorInfo } from "../../gateway/options.js";
+import type { Warning } from "../../options/connection.js";
 import { type Terminal, visible } from "../terminal.js";
 
 const MAX_LINES_A_SECOND = 20;

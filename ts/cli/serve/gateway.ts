@@ -1,8 +1,8 @@
-import type { Store } from "../../connection/store.js";
 import { FleetLog } from "../../fleet/log.js";
 import type { ReloadOptions } from "../../gateway/identity.js";
 import type { Observe } from "../../gateway/observation.js";
 import { listen } from "../../node.js";
+import type { Store } from "../../options/store.js";
 import type { Journal } from "../daemon/journal.js";
 import { portOptions } from "../daemon/options.js";
 import { watchFiles } from "../daemon/watch-files.js";

@@ -1,8 +1,9 @@
 // A worker of `itls serve --workers`, and what it says to the primary.
-import type { Store } from "../../connection/store.js";
+
 import { describe, type ErrorCode, ItlsError } from "../../errors.js";
 import type { Observation } from "../../gateway/observation.js";
 import type { RevocationSource } from "../../keys/revocation-feed.js";
+import type { Store } from "../../options/store.js";
 import { type Deferred, deferred, ignore } from "../../util/async.js";
 import type { Journal } from "../daemon/journal.js";
 import { runUntilStopped } from "../daemon/run.js";

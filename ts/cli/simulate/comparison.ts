@@ -1,5 +1,5 @@
 // Every contender on one link.
-import type { Retransmission } from "../../connection/datagram-options.js";
+
 import { invalidArgument } from "../../errors.js";
 import {
   bytesOf,
@@ -19,6 +19,7 @@ import {
   streamContender,
   summarize,
 } from "../../lab/index.js";
+import type { Retransmission } from "../../options/datagram.js";
 import { describeLink, linkOf } from "../option-parts.js";
 import { decimal, type Progress, table } from "../terminal.js";
 import { DEFAULT_SEEDS, type Flags } from "./flags.js";

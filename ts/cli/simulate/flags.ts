@@ -1,6 +1,6 @@
-import type { Retransmission } from "../../connection/datagram-options.js";
-import type { Scheme, Suite } from "../../connection/facts.js";
 import type { CarrierId, ContenderId, DatagramContenderId, FigureNumber } from "../../lab/index.js";
+import type { Scheme, Suite } from "../../options/algorithms.js";
+import type { Retransmission } from "../../options/datagram.js";
 import type { LinkFlags } from "../option-parts.js";
 
 export const DEFAULT_SEEDS = 100;

@@ -1,7 +1,8 @@
 // The contenders' recordings, with CPU times from where --cpu says, and what every report says of them.
-import type { Scheme, Suite } from "../../connection/facts.js";
+
 import { invalidArgument } from "../../errors.js";
 import { type ContenderId, cpuTimesOf, type Recording, record, withCpuTimes } from "../../lab/index.js";
+import type { Scheme, Suite } from "../../options/algorithms.js";
 import { readSavedReport } from "../saved-report.js";
 import type { Progress } from "../terminal.js";
 import type { Flags } from "./flags.js";

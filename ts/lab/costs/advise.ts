@@ -1,7 +1,8 @@
 // The decision tree of "TLS for Internet of Things", with measurements in place of its fixed branches: price every
 // configuration for the situation, and take the cheapest that gives what is needed.
-import type { Suite } from "../../connection/facts.js";
+
 import { invalidArgument } from "../../errors.js";
+import type { Suite } from "../../options/algorithms.js";
 import { type BySide, bySide } from "../sides.js";
 import type { HandshakeId } from "./handshakes.js";
 import type { OnePassId } from "./one-pass.js";

@@ -1,8 +1,8 @@
 // The cost of records: the client seals them, and the server opens them.
-import type { Endpoint } from "../../connection/endpoint.js";
-import type { Suite } from "../../connection/facts.js";
+import type { Endpoint } from "../../endpoint/endpoint.js";
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
+import type { Suite } from "../../options/algorithms.js";
 import { type BySide, bySide } from "../sides.js";
 import { type Fit, fitBoth, recordMs } from "./fit.js";
 import { HANDSHAKES, idFor, type Kit } from "./handshakes.js";

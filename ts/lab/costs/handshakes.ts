@@ -1,7 +1,8 @@
 // Every kind of handshake. One set of options serves the measurement and the advice, so what is pasted is what
 // was measured.
-import type { HandshakeInfo, ResumptionKind, Scheme, Suite } from "../../connection/facts.js";
-import type { Psk } from "../../connection/psk.js";
+import type { HandshakeInfo } from "../../endpoint/facts.js";
+import type { ResumptionKind, Scheme, Suite } from "../../options/algorithms.js";
+import type { Psk } from "../../options/psk.js";
 import type { Delivery, Service } from "./services.js";
 
 const KEY_TITLES = {

@@ -1,5 +1,5 @@
 // The lab's own keys, as the inputs of a handshake's options.
-import { Endpoint } from "../../connection/endpoint.js";
+import { Endpoint } from "../../endpoint/endpoint.js";
 import { fromBase64 } from "../../util/bytes.js";
 import { issueLabKey } from "../contenders.js";
 import { LAB_KEYS } from "../keys.js";

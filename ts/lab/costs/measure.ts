@@ -1,7 +1,8 @@
 // Measures every handshake and cipher on this device. docs/costs.md has the method.
-import { SUITES, type Suite } from "../../connection/facts.js";
+
 import type { HostAead } from "../../engine/engine.js";
 import { invalidArgument } from "../../errors.js";
+import { SUITES, type Suite } from "../../options/algorithms.js";
 import { checkFunctions, checkOptions, integerOption } from "../../util/options.js";
 import { subsetOption } from "../options.js";
 import { type BySide, bySide } from "../sides.js";

@@ -1,8 +1,9 @@
 // The cost of one-pass messages: the client seals them, and the server opens them.
-import type { Store } from "../../connection/store.js";
+
 import { MAX_SAMPLE_SIZE } from "../../engine/onepass.js";
 import { ItlsError } from "../../errors.js";
 import { createOpener, createSealer, type OpenerOptions, type SealerOptions } from "../../onepass/index.js";
+import type { Store } from "../../options/store.js";
 import { LAB_KEYS } from "../keys.js";
 import { type BySide, bySide } from "../sides.js";
 import { sum } from "../statistics.js";

@@ -1,11 +1,12 @@
 // A client and a gateway that connect again and again, with their keys already loaded.
-import { withDatagram } from "../../connection/datagram-options.js";
-import { Endpoint } from "../../connection/endpoint.js";
-import { SUITES, type Suite } from "../../connection/facts.js";
-import type { Psk } from "../../connection/psk.js";
-import { clientSettings, type Settings, serverSettings, withCore } from "../../connection/settings.js";
+
+import { Endpoint } from "../../endpoint/endpoint.js";
 import type { HostAead } from "../../engine/engine.js";
 import { ItlsError } from "../../errors.js";
+import { SUITES, type Suite } from "../../options/algorithms.js";
+import { withDatagram } from "../../options/datagram.js";
+import type { Psk } from "../../options/psk.js";
+import { clientSettings, type Settings, serverSettings, withCore } from "../../options/settings.js";
 import { withLabSettings } from "../contenders.js";
 import { seededBytes } from "../random.js";
 import { type BySide, bySide, otherSide, type Side } from "../sides.js";

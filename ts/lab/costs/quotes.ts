@@ -1,8 +1,8 @@
 // What each configuration would cost in a situation.
 
-import type { Suite } from "../../connection/facts.js";
 import { MAX_SAMPLE_SIZE } from "../../engine/onepass.js";
 import { invalidArgument } from "../../errors.js";
+import type { Suite } from "../../options/algorithms.js";
 import { DAY_SECONDS } from "../../util/time.js";
 import { IP_AND_UDP_HEADERS } from "../link.js";
 import { type BySide, bySide } from "../sides.js";

@@ -1,6 +1,7 @@
 // What a measurement gives, which is also its stored form, and the check of one that has been read back.
-import { SUITES, type Suite } from "../../connection/facts.js";
+
 import { invalidArgument } from "../../errors.js";
+import { SUITES, type Suite } from "../../options/algorithms.js";
 import { quote } from "../../util/options.js";
 import type { BySide } from "../sides.js";
 import { type CipherCost, cipherFor } from "./ciphers.js";

@@ -1,5 +1,5 @@
 // What the advisor is told.
-import { SUITES, type Suite } from "../../connection/facts.js";
+import { SUITES, type Suite } from "../../options/algorithms.js";
 import { checkOptions, choiceOption, integerOption } from "../../util/options.js";
 import { type LinkModel, linkModel } from "../link.js";
 import { numberOption, subsetOption } from "../options.js";

@@ -1,6 +1,7 @@
 // What becomes of a client's early data once the handshake has settled.
+
+import type { Early } from "../options/settings.js";
 import type { Facts } from "./facts.js";
-import type { Early } from "./settings.js";
 
 /** The facts as the application should hear them, and the data if it is now to go as an ordinary message. */
 export function settleEarlyData(facts: Facts, early: Early | undefined): { facts: Facts; unsent?: Early } {

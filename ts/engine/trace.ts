@@ -1,5 +1,5 @@
-import { LEVELS } from "../engine/abi.js";
 import { type Bytes, fromUtf8 } from "../util/bytes.js";
+import { LEVELS } from "./abi.js";
 
 export type Direction = "sent" | "received";
 /** Which keys protect a record. */

@@ -19,7 +19,10 @@ import {
   listOf,
 } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";
-import type { DatagramSettings } from "./datagram-options.js";
+import { type ResumptionKind, SCHEMES, SUITES, suiteId } from "./algorithms.js";
+import type { DatagramSettings } from "./datagram.js";
+import { type Payload, payloadOf } from "./payload.js";
+import { PlainTls } from "./plain-tls.js";
 import {
   CLIENT_PROTOCOL_OPTIONS,
   type ClientEndpointOptions,
@@ -30,10 +33,7 @@ import {
   type SansIoOptions,
   SERVER_PROTOCOL_OPTIONS,
   type ServerEndpointOptions,
-} from "./endpoint-options.js";
-import { type ResumptionKind, SCHEMES, SUITES, suiteId } from "./facts.js";
-import { type Payload, payloadOf } from "./message.js";
-import { PlainTls } from "./plain-tls.js";
+} from "./protocol.js";
 import { clientPskOptions, MAX_EARLY_DATA } from "./psk.js";
 
 export const DEFAULT_MAX_MESSAGE_SIZE = 16 * 2 ** 20;

@@ -1,7 +1,7 @@
+import type { Trace } from "../engine/trace.js";
 import type { ItlsError } from "../errors.js";
 import type { Bytes } from "../util/bytes.js";
 import type { Message } from "./message.js";
-import type { Trace } from "./trace.js";
 
 /**
  * "cheap": a PSK or resumption, with its binder verified. "earned": a valid ticket or a solved puzzle.

@@ -2,9 +2,9 @@
 import type { HostAead, Random } from "../engine/engine.js";
 import type { Credentials, Trust } from "../keys/keyring.js";
 import type { AuthorityParams } from "../keys/params.js";
-import type { DatagramOptions } from "./datagram-options.js";
-import type { ResumptionKind, Scheme, Suite } from "./facts.js";
-import type { Data } from "./message.js";
+import type { ResumptionKind, Scheme, Suite } from "./algorithms.js";
+import type { DatagramOptions } from "./datagram.js";
+import type { Data } from "./payload.js";
 import type { CertificateOptions, FallbackOptions } from "./plain-tls.js";
 import type { ClientPsk } from "./psk.js";
 

@@ -1,12 +1,17 @@
 // The options that only mean something with a carrier and timers.
+
+import type { Trace } from "../engine/trace.js";
 import { notify } from "../util/async.js";
 import { checkFunctions, checkOptions, integerOption } from "../util/options.js";
 import { LONGEST_DELAY_MS } from "../util/timer.js";
-import type { LivenessTimes } from "./liveness.js";
 import { checkStore, type Store } from "./store.js";
-import type { Trace } from "./trace.js";
 
-export interface LinkOptions {
+export interface LivenessTimes {
+  readonly intervalMs: number;
+  readonly timeoutMs: number;
+}
+
+export interface ConnectionOptions {
   store?: Store | undefined;
   /** From the start of `connect` or `accept` to the end of the handshake. Default 15,000. */
   handshakeTimeoutMs?: number | undefined;
@@ -32,7 +37,7 @@ export interface Warning {
   readonly message: string;
 }
 
-export const LINK_OPTIONS = [
+export const CONNECTION_OPTIONS = [
   "store",
   "handshakeTimeoutMs",
   "idleTimeoutMs",
@@ -45,7 +50,8 @@ export const LINK_OPTIONS = [
   "onWarning",
 ] as const;
 
-export interface LinkSettings extends Pick<LinkOptions, "keyLog" | "trace" | "tap" | "idleTimeoutMs"> {
+export interface ConnectionSettings
+  extends Pick<ConnectionOptions, "keyLog" | "trace" | "tap" | "idleTimeoutMs"> {
   readonly handshakeTimeoutMs: number;
   readonly closeTimeoutMs: number;
   readonly liveness: LivenessTimes | undefined;
@@ -67,7 +73,7 @@ export function delayOption(value: unknown, name: string): number | undefined {
 
 function livenessTimes(
   role: keyof typeof LIVENESS,
-  option: LinkOptions["liveness"] = {},
+  option: ConnectionOptions["liveness"] = {},
 ): LivenessTimes | undefined {
   if (option === false) {
     return undefined;
@@ -80,7 +86,7 @@ function livenessTimes(
 }
 
 /** What it returns does nothing without a message. */
-export function warnerFor(options: Pick<LinkOptions, "onWarning">): LinkSettings["warn"] {
+export function warnerFor(options: Pick<ConnectionOptions, "onWarning">): ConnectionSettings["warn"] {
   checkFunctions(options, ["onWarning"]);
   const onWarning = options.onWarning ?? (({ message }: Warning) => console.warn(`itls: ${message}`));
   return (code, message) => {
@@ -90,7 +96,10 @@ export function warnerFor(options: Pick<LinkOptions, "onWarning">): LinkSettings
   };
 }
 
-export function linkSettings(role: keyof typeof LIVENESS, options: LinkOptions): LinkSettings {
+export function connectionSettings(
+  role: keyof typeof LIVENESS,
+  options: ConnectionOptions,
+): ConnectionSettings {
   checkStore(options.store);
   checkFunctions(options, ["keyLog", "trace", "tap"]);
   return {

@@ -3,7 +3,7 @@ import type { CoreOptions } from "../engine/connection.js";
 import { invalidArgument } from "../errors.js";
 import { concat, toUtf8, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption, listOf } from "../util/options.js";
-import { SUITES, type Suite, suiteId } from "./facts.js";
+import { SUITES, type Suite, suiteId } from "./algorithms.js";
 
 // In the order of their bits.
 const MODES = ["psk_ke", "psk_dhe_ke"] as const;

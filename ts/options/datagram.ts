@@ -3,7 +3,7 @@ import { RETRANSMISSIONS } from "../engine/abi.js";
 import { invalidArgument } from "../errors.js";
 import { type Bytes, NO_BYTES, toUtf8, viewOf } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption, integerOption } from "../util/options.js";
-import { suiteId } from "./facts.js";
+import { suiteId } from "./algorithms.js";
 import type { Settings } from "./settings.js";
 
 /** "aggressive" repeats every 100 ms, and "doubling" after 1 s, 2 s and so on. Both are for comparison. */

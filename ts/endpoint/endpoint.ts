@@ -1,20 +1,21 @@
 import type { Role } from "../engine/abi.js";
 import { loadCertificates, loadEngine } from "../engine/load.js";
 import { ItlsError, invalidArgument } from "../errors.js";
+import type { Peer } from "../keys/peer.js";
+import { withDatagram } from "../options/datagram.js";
+import { type Data, payloadOf } from "../options/payload.js";
+import type { ClientEndpointOptions, ServerEndpointOptions } from "../options/protocol.js";
+import { encodePsk, type Psk } from "../options/psk.js";
+import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "../options/settings.js";
 import { type Bytes, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { type CloseOptions, encodeClose, encodeLeave, encodePing } from "./control.js";
-import { withDatagram } from "./datagram-options.js";
-import { type DatagramRoute, type DatagramState, routeOf, type SentDatagram } from "./endpoint-datagram.js";
-import { Driver } from "./endpoint-driver.js";
-import { checkState } from "./endpoint-errors.js";
-import { exporterArguments } from "./endpoint-exporter.js";
-import type { ClientEndpointOptions, ServerEndpointOptions } from "./endpoint-options.js";
+import { type DatagramRoute, type DatagramState, routeOf, type SentDatagram } from "./datagrams.js";
+import { Driver } from "./driver.js";
+import { checkState } from "./errors.js";
 import type { EndpointEvent, Refusal } from "./events.js";
-import { type Facts, type HandshakeInfo, type Peer, readName } from "./facts.js";
-import { type Data, payloadOf } from "./message.js";
-import { encodePsk, type Psk } from "./psk.js";
-import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "./settings.js";
+import { exporterArguments } from "./exporter.js";
+import { type Facts, type HandshakeInfo, readName } from "./facts.js";
 
 const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloaded: "OVERLOADED" } as const;
 

@@ -1,12 +1,12 @@
 import { type CoreEvent, MESSAGE_KINDS, type MessageKind, STANDINGS, TICKET_ID_SIZE } from "../engine/abi.js";
 import type { Host, HostAead, Random } from "../engine/engine.js";
+import { Tracer } from "../engine/trace.js";
+import type { CertificateSession } from "../options/plain-tls.js";
+import type { Settings } from "../options/settings.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { ByteQueue, Queue } from "../util/queue.js";
-import type { Datagrams } from "./endpoint-datagram.js";
+import type { Datagrams } from "./datagrams.js";
 import type { EndpointEvent, Standing } from "./events.js";
-import type { CertificateSession } from "./plain-tls.js";
-import type { Settings } from "./settings.js";
-import { Tracer } from "./trace.js";
 
 /** News from the core that the Endpoint must act on before an application sees it. */
 export type CoreNews =

@@ -3,17 +3,18 @@ import { CoreConnection, type Outcome } from "../engine/connection.js";
 import { loadedEngine } from "../engine/load.js";
 import { asItlsError, ItlsError, retryable } from "../errors.js";
 import { openKeyring } from "../keys/keyring.js";
+import type { Payload } from "../options/payload.js";
+import type { Settings } from "../options/settings.js";
 import { fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { ByteQueue } from "../util/queue.js";
 import { decodeControl, shortenClose } from "./control.js";
 import { CoreListener, type CoreNews } from "./core-listener.js";
-import { Datagrams, MAX_DATAGRAM_SIZE } from "./endpoint-datagram.js";
-import { settleEarlyData } from "./endpoint-early.js";
-import { checkState, errorForFault, tooLargeError } from "./endpoint-errors.js";
+import { Datagrams, MAX_DATAGRAM_SIZE } from "./datagrams.js";
+import { settleEarlyData } from "./early.js";
+import { checkState, errorForFault, tooLargeError } from "./errors.js";
 import type { EndpointEvent, Pause } from "./events.js";
 import { type Facts, modeOf, readFacts } from "./facts.js";
-import { Message, type Payload } from "./message.js";
-import type { Settings } from "./settings.js";
+import { Message } from "./message.js";
 
 const MAX_INPUT_DURING_PAUSE = 2 ** 20;
 

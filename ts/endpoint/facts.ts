@@ -3,58 +3,19 @@ import { EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js"
 import type { CertificateInfo } from "../engine/certificates.js";
 import type { CoreConnection } from "../engine/connection.js";
 import { loadAuthority, type PublicAuthority } from "../keys/params.js";
+import type { IdentityPeer, Peer } from "../keys/peer.js";
+import {
+  FIRST_SUITE_ID,
+  type Mode,
+  type ResumptionKind,
+  SCHEMES,
+  type Scheme,
+  SUITES,
+  type Suite,
+} from "../options/algorithms.js";
 import { fromUtf8 } from "../util/bytes.js";
-import { choiceOption } from "../util/options.js";
 
-/** In the order of their code points, from 0x1301. */
-export const SUITES = [
-  "TLS_AES_128_GCM_SHA256",
-  "TLS_AES_256_GCM_SHA384",
-  "TLS_CHACHA20_POLY1305_SHA256",
-  "TLS_AES_128_CCM_SHA256",
-  "TLS_AES_128_CCM_8_SHA256",
-] as const;
-export const FIRST_SUITE_ID = 0x1301;
-
-/** In the order of their code points, from 1. */
-export const SCHEMES = ["sck", "yuan-li"] as const;
-
-export type Suite = (typeof SUITES)[number];
-export type Scheme = (typeof SCHEMES)[number];
-export type Mode = (typeof MODES)[number];
-export type ResumptionKind = Exclude<(typeof RESUMPTIONS)[number], "none">;
 export type EarlyDataReason = Exclude<(typeof EARLY_REASONS)[number], "none">;
-
-/** A name is an identity only together with its domain. */
-export interface IdentityPeer {
-  readonly kind: "identity";
-  readonly name: string;
-  readonly domain: string;
-}
-
-/** So that no other kind can be taken for an identity. */
-interface Nameless {
-  readonly name?: undefined;
-  readonly domain?: undefined;
-}
-
-/** A plain TLS peer, whose chain led to a trusted root. */
-export interface CertificatePeer extends Nameless, CertificateInfo {
-  readonly kind: "certificate";
-}
-
-/** Someone who holds this external PSK. */
-export interface PskPeer extends Nameless {
-  readonly kind: "psk";
-  readonly identity: string;
-}
-
-/** A plain TLS client that has proved nothing. */
-export interface AnonymousPeer extends Nameless {
-  readonly kind: "anonymous";
-}
-
-export type Peer = IdentityPeer | CertificatePeer | PskPeer | AnonymousPeer;
 
 export interface HandshakeInfo {
   readonly mode: Mode;
@@ -66,11 +27,6 @@ export interface HandshakeInfo {
   readonly suite: Suite;
   /** In a resumed handshake, the kind of state it came from. */
   readonly resumption: ResumptionKind | undefined;
-}
-
-export function suiteId(suite: unknown, name: string): [number, number] {
-  const id = FIRST_SUITE_ID + SUITES.indexOf(choiceOption(suite ?? null, name, SUITES) as Suite);
-  return [id >> 8, id & 0xff];
 }
 
 /** The key that one end of a connection has used. */

@@ -3,10 +3,10 @@ import { DATAGRAM_STATES, ROUTES } from "../engine/abi.js";
 import { inspectDatagram } from "../engine/connection.js";
 import { loadedEngine } from "../engine/load.js";
 import { type ItlsError, invalidArgument } from "../errors.js";
+import { type DatagramSettings, MAX_CONNECTION_ID_SIZE } from "../options/datagram.js";
 import { type Bytes, viewOf } from "../util/bytes.js";
 import { integerOption } from "../util/options.js";
 import { Queue } from "../util/queue.js";
-import { type DatagramSettings, MAX_CONNECTION_ID_SIZE } from "./datagram-options.js";
 
 export interface DatagramState {
   /** How long until `handleTimeout` is due, if it ever is. Any call on the Endpoint may change it. */

@@ -1,0 +1,23 @@
+import type { Mode } from "../options/algorithms.js";
+import type { Bytes } from "../util/bytes.js";
+
+/** One authenticated message. On a connection with ALPN, the next bytes of the stream. */
+export class Message {
+  /** As it was sent: a string or bytes. */
+  readonly data: string | Bytes;
+  readonly bytes: Bytes;
+  /** False, or the mode of the first flight that carried it. */
+  readonly early: false | Exclude<Mode, "full" | "certificate">;
+
+  /** @internal */
+  constructor(bytes: Bytes, text: string | undefined, early: Message["early"]) {
+    this.data = text ?? bytes;
+    this.bytes = bytes;
+    this.early = early;
+  }
+
+  /** Binary data is read as UTF-8, with U+FFFD for what is not. */
+  text(): string {
+    return typeof this.data === "string" ? this.data : new TextDecoder().decode(this.bytes);
+  }
+}
