@@ -9,12 +9,12 @@ export const GUARDS = {
     notIf("!span_equal(hello.random, SPAN_OF(hs->client_random))"),
     notIf("is_second != ((hello.ext.present & HAS_COOKIE) != 0)"),
   ],
-  "wasm/datagram/acks.c": [
+  "wasm/record/dtls/acks.c": [
     notIf("!reader_end(&in)"),
     notIf("list.rest.size % RECORD_NUMBER_SIZE != 0"),
     onlyIf("level_of(number.epoch) <= epoch"),
   ],
-  "wasm/datagram/read.c": [
+  "wasm/record/dtls/read.c": [
     onlyIf("epoch >= ITLS_LEVEL_APPLICATION"),
     notIf("record->number.epoch != 0"),
     onlyIf("on_client(self) && self->reading == 0 && record->body.size == 2"),
@@ -23,7 +23,7 @@ export const GUARDS = {
     ),
     onlyIf("span_equal(record.connection_id, own_id)"),
   ],
-  "wasm/datagram/reassembly.c": [
+  "wasm/record/dtls/reassembly.c": [
     notIf("part.type != (on_client(self) ? SERVER_HELLO : CLIENT_HELLO)"),
     notIf("part.length > MAX_HELLO"),
     notIf("!expects_hello(self, part.message_seq)"),
@@ -32,7 +32,7 @@ export const GUARDS = {
     notIf("bytes_waiting(self) + part->length > MAX_HANDSHAKE_MESSAGE"),
     notIf("part.message_seq < self->receive_seq"),
   ],
-  "wasm/datagram/record.c": [
+  "wasm/record/dtls/record.c": [
     notIf("first != ALERT && first != HANDSHAKE && first != ACK"),
     onlyIf("out->body.size <= MAX_CIPHERTEXT"),
     onlyIf("out->offset + out->bytes.size <= out->length"),

@@ -5,7 +5,7 @@ import { listFiles } from "../lib/files.mjs";
 import { ScriptError } from "../lib/report.mjs";
 import { GUARDS } from "./guards.mjs";
 
-export const FOLDERS = ["connection", "datagram", "handshake", "identity", "stream"];
+export const FOLDERS = ["connection", "handshake", "identity", "record"];
 const IMPORT = '__attribute__((import_module("itls"), import_name("waives"))) int waives(int check);\n';
 const REQUIRE = /(?<=\bREQUIRE\()[^;]+?(?=,\s*([A-Z_0-9]+)\);)/g;
 

@@ -13,7 +13,8 @@ export const FUZZER = { path: join(root, "build", "fuzzer"), sanitizers: "addres
 /** Measures coverage. Each of UBSan's checks would count as an edge that no input takes. */
 export const SURVEYOR = { path: join(root, "build", "fuzzer-coverage"), sanitizers: "address" };
 
-const LEFT_OUT = /^wasm\/(lab\/|crypto\/(?!(aead|hash|scalar)\.c))|^test\/native\/harness\/(main|vectors)\.c/;
+const LEFT_OUT =
+  /^wasm\/(ports\/|crypto\/(?!(aead|hash|scalar)\.c))|^test\/native\/harness\/(main|vectors)\.c/;
 
 const PARTLY_REPLACED = ["wasm/common/bytes.c", "wasm/crypto/aead.c", "wasm/crypto/hash.c"];
 

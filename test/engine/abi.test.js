@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import * as abi from "../../ts/engine/abi.js";
 
 const read = (path) => readFileSync(new URL(`../../${path}`, import.meta.url), "utf8");
-const header = read("wasm/include/itls.h");
+const header = read("wasm/include/itls/itls.h");
 
 function members(type) {
   const [, body] = new RegExp(`typedef enum \\{([^}]*)\\} ${type};`).exec(header);
@@ -46,7 +46,7 @@ test("so are the sizes", () => {
 
 test("every fault that TypeScript explains exists in C", () => {
   const explained = [...read("ts/engine/faults.ts").matchAll(/^ {2}([A-Z_]+): \[/gm)].map(([, name]) => name);
-  const faults = read("wasm/include/itls_faults.h");
+  const faults = read("wasm/include/itls/faults.h");
   expect(explained.length).toBeGreaterThan(25);
   expect(explained.filter((name) => !faults.includes(`X(${name},`))).toEqual([]);
 });

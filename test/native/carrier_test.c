@@ -1,7 +1,7 @@
 // A carrier can cut a conversation's bytes up, which must not matter, and change them, which must.
 #include "harness/check.h"
 #include "harness/modes.h"
-#include "stream/traffic.h"
+#include "record/traffic.h"
 
 static size_t target_flight;
 static size_t target_offset;

@@ -4,7 +4,7 @@
 #include "harness/check.h"
 #include "harness/host.h"
 #include "harness/scratch.h"
-#include "stream/framing.h"
+#include "record/framing.h"
 
 typedef struct {
   context ctx;

@@ -1,11 +1,11 @@
 // The handshakes of test/vectors/itls.json, each role alone against the vector's other side.
 #include <stdio.h>
 
-#include "handshake/messages.h"
+#include "handshake/messages/messages.h"
 #include "harness/check.h"
 #include "harness/conversation.h"
 #include "harness/vectors.h"
-#include "stream/traffic.h"
+#include "record/traffic.h"
 
 enum { HANDSHAKE_COUNT = 14, RANDOM_AT = RECORD_HEADER_SIZE + MESSAGE_HEADER_SIZE + 2 };
 

@@ -1,6 +1,6 @@
 // The decoders, on damaged copies of every handshake message of every mode. A flip on the wire cannot reach
 // the encrypted ones, and here each copy ends where its allocation does.
-#include "handshake/messages.h"
+#include "handshake/messages/messages.h"
 #include "harness/check.h"
 #include "harness/modes.h"
 

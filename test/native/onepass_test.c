@@ -5,7 +5,7 @@
 #include "harness/host.h"
 #include "harness/scratch.h"
 #include "identity/keyring.h"
-#include "itls_onepass.h"
+#include "itls/onepass.h"
 
 enum { TAG = 16, WITH_X = ITLS_HEADER_TIME | ITLS_HEADER_EPHEMERAL };
 

@@ -4,7 +4,7 @@
 #include "handshake/retry.h"
 #include "harness/check.h"
 #include "harness/modes.h"
-#include "stream/traffic.h"
+#include "record/traffic.h"
 
 // For cookie_of(bits), from Python's hashlib and protocol section 10.
 static const struct {

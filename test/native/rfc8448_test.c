@@ -1,10 +1,10 @@
 // The five traces of RFC 8448. Only the messages, the payloads and the inputs to HKDF-Extract are taken from
 // a trace; every secret and record is computed from those, and compared.
-#include "handshake/messages.h"
+#include "handshake/messages/messages.h"
 #include "harness/check.h"
 #include "harness/scratch.h"
 #include "harness/trace.h"
-#include "stream/traffic.h"
+#include "record/traffic.h"
 
 typedef struct {
   size_t extracts;

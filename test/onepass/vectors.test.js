@@ -131,7 +131,7 @@ test("the module keeps only the pairwise secret, and that until close", async ()
 });
 
 test("TypeScript has the header's sizes, flags, kinds and fields", () => {
-  const header = read("../../wasm/include/itls_onepass.h");
+  const header = read("../../wasm/include/itls/onepass.h");
   const constants = (prefix) =>
     [...header.matchAll(new RegExp(`ITLS_${prefix}_(\\w+) = (\\d+)`, "g"))].map(([, name, value]) => [
       name,

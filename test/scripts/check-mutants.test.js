@@ -9,11 +9,11 @@ import { withScratch } from "../../scripts/lib/files.mjs";
 test("each REQUIRE gets a switch of its own", () =>
   withScratch(tmpdir(), (copy) => {
     for (const folder of FOLDERS) mkdirSync(join(copy, "wasm", folder), { recursive: true });
-    const path = join(copy, "wasm/stream/a.c");
+    const path = join(copy, "wasm/record/a.c");
     writeFileSync(path, "REQUIRE(has(a, B_2) && c,\n  BAD_KEY);\nREQUIRE(d, MISUSE);\n");
     expect(instrument(copy).map(({ label }) => label)).toEqual([
-      "wasm/stream/a.c:1 BAD_KEY: has(a, B_2) && c",
-      "wasm/stream/a.c:3 MISUSE: d",
+      "wasm/record/a.c:1 BAD_KEY: has(a, B_2) && c",
+      "wasm/record/a.c:3 MISUSE: d",
     ]);
     expect(readFileSync(path, "utf8")).toContain(
       "REQUIRE(((has(a, B_2) && c) || waives(0)),\n  BAD_KEY);\nREQUIRE(((d) || waives(1)), MISUSE);\n",

@@ -1,4 +1,4 @@
-// wasm/include/itls.h, as TypeScript sees it. Each list is one of its enums, in order; a test compares them.
+// wasm/include/itls/itls.h, as TypeScript sees it. Each list is one of its enums, in order; a test compares them.
 
 export const ROLES = ["client", "server"] as const;
 export const AUTHORITY_PARTS = ["params", "domain", "hash"] as const;

@@ -21,7 +21,7 @@ export interface CoreOptions {
   readonly bytes: { readonly [name in BytesOption]?: Uint8Array | undefined };
 }
 
-/** The name of a fault in itls_faults.h, or undefined for none. */
+/** The name of a fault in itls/faults.h, or undefined for none. */
 export type Outcome = string | undefined;
 
 // Whole records, so that writing a message in pieces does not make short ones.

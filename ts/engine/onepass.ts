@@ -1,4 +1,4 @@
-// wasm/include/itls_onepass.h, as TypeScript sees it. A test compares the two.
+// wasm/include/itls/onepass.h, as TypeScript sees it. A test compares the two.
 import { type ErrorCode, type ItlsError, retryable } from "../errors.js";
 import { type Bytes, concat } from "../util/bytes.js";
 import { ROLES, type Role } from "./abi.js";

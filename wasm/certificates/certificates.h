@@ -11,7 +11,7 @@
 #ifndef ITLS_CERTIFICATES_H
 #define ITLS_CERTIFICATES_H
 
-#include "itls.h"
+#include "itls/itls.h"
 
 typedef struct itls_cert_list itls_cert_list;
 typedef struct itls_cert_key itls_cert_key;

@@ -2,7 +2,7 @@
 #ifndef ITLS_COMMON_BYTES_H
 #define ITLS_COMMON_BYTES_H
 
-#include "itls.h"
+#include "itls/itls.h"
 
 typedef struct {
   const uint8_t *data;

@@ -2,7 +2,7 @@
 #ifndef ITLS_COMMON_FAULT_H
 #define ITLS_COMMON_FAULT_H
 
-#include "itls.h"
+#include "itls/itls.h"
 
 // Returns the call's fault, if it has one. Only for functions with nothing of their own to free.
 #define TRY(call)                                                                                            \

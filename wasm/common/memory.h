@@ -2,7 +2,7 @@
 #ifndef ITLS_COMMON_MEMORY_H
 #define ITLS_COMMON_MEMORY_H
 
-#include "itls.h"
+#include "itls/itls.h"
 
 // Zeroed, or NULL.
 void *memory_alloc(size_t size);

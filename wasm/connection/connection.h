@@ -2,10 +2,10 @@
 #ifndef ITLS_CONNECTION_CONNECTION_H
 #define ITLS_CONNECTION_CONNECTION_H
 
-#include "datagram/datagram.h"
 #include "handshake/handshake.h"
-#include "stream/framing.h"
-#include "stream/stream.h"
+#include "record/dtls/datagram.h"
+#include "record/framing.h"
+#include "record/tls/stream.h"
 
 typedef struct checkpoint checkpoint;
 

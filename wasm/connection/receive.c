@@ -2,10 +2,10 @@
 #include "common/fault.h"
 #include "common/memory.h"
 #include "connection/connection.h"
-#include "handshake/client_early.h"
-#include "handshake/client_identity.h"
-#include "handshake/client_resumption.h"
-#include "handshake/server_resumption.h"
+#include "handshake/client/early.h"
+#include "handshake/client/identity.h"
+#include "handshake/client/resumption.h"
+#include "handshake/server/resumption.h"
 
 enum { MAX_TICKET_LIFETIME = 604800 }; // RFC 8446, section 4.6.1
 

@@ -3,7 +3,7 @@
 #define ITLS_HANDSHAKE_ECDHE_H
 
 #include "common/context.h"
-#include "handshake/messages.h"
+#include "handshake/messages/messages.h"
 
 enum { GROUP_P256 = 23, GROUP_X25519 = 29, ECDHE_SECRET_SIZE = 32, P256_POINT_SIZE = 65 };
 

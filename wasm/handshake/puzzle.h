@@ -4,7 +4,7 @@
 #ifndef ITLS_HANDSHAKE_PUZZLE_H
 #define ITLS_HANDSHAKE_PUZZLE_H
 
-#include "handshake/messages.h"
+#include "handshake/messages/messages.h"
 
 #define PUZZLE_MARK "itls1 puzzle"
 

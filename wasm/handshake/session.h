@@ -4,7 +4,7 @@
 
 #include "crypto/aead.h"
 #include "handshake/key_schedule.h"
-#include "handshake/messages.h"
+#include "handshake/messages/messages.h"
 #include "handshake/sealing.h"
 #include "identity/agreement.h"
 

@@ -2,7 +2,7 @@
 #ifndef ITLS_ONEPASS_PACKET_H
 #define ITLS_ONEPASS_PACKET_H
 
-#include "itls_onepass.h"
+#include "itls/onepass.h"
 
 enum { PACKET_NONCE_SIZE = 16, PACKET_TAG_SIZE = 16 };
 

@@ -1,9 +1,9 @@
 // Each step is a packet for the gateway, which opens it as ts/onepass does.
+#include "itls/onepass.h"
 #include "../../native/harness/cast.h"
 #include "../target.h"
 #include "common/fault.h"
 #include "identity/keyring.h"
-#include "itls_onepass.h"
 
 typedef struct {
   itls_series *series; // of the last header

@@ -1,0 +1,190 @@
+// The client machine (RFC 8446, appendix A.1), from the ServerHello on.
+#include "common/fault.h"
+#include "common/memory.h"
+#include "handshake/certificate.h"
+#include "handshake/client/hello.h"
+#include "handshake/client/identity.h"
+#include "handshake/path.h"
+
+// RFC 8446, sections 4.1.3 and 4.1.4: what a ServerHello and a retry have in common.
+static itls_fault check_negotiation(const handshake *hs, const server_hello *hello) {
+  uint32_t present = hello->ext.present;
+  REQUIRE((present & HAS_SUPPORTED_VERSIONS) != 0, NO_COMMON_VERSION);
+  REQUIRE(span_equal(hello->ext.versions, SPAN_OF(hs->records->kind->version)), NOT_AS_OFFERED);
+  REQUIRE(span_equal(hello->session_id, client_session_id(hs)), BAD_LEGACY_FIELD);
+  REQUIRE(list_has_u16(buffer_span(&hs->client.suites), hello->suite), NOT_AS_OFFERED);
+  REQUIRE(!hs->retried || hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
+  bool mixes_modes = (present & HAS_IDENTITY_SHARE) != 0 && (present & (HAS_KEY_SHARE | HAS_PRE_SHARED_KEY));
+  uint32_t allowed = hs->client.offered;
+  if (hello->is_retry) {
+    allowed |= HAS_COOKIE | (hs->keyring != NULL ? HAS_IDENTITY_SHARE : 0);
+  }
+  REQUIRE(!mixes_modes || (hello->is_retry && (present & ~allowed) != 0), MISPLACED_EXTENSION);
+  REQUIRE((present & ~allowed) == 0, UNSOLICITED_EXTENSION);
+  return ITLS_OK;
+}
+
+static void start_without_early_key(handshake *hs, const server_hello *hello, itls_mode mode) {
+  session_decline_early_data(hs->settled, ITLS_REASON_PEER_DECLINED);
+  hs->settled->suite = suite_by_id(hello->suite);
+  hs->settled->mode = mode;
+  start_key_schedule(hs, NO_BYTES);
+}
+
+static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  if (hello->ext.identity.early_key == 0) {
+    start_without_early_key(hs, hello, ITLS_MODE_FULL);
+  } else {
+    REQUIRE(hello->ext.identity.early_key == 1 && early_data_is(hs, ITLS_EARLY_OFFERED), NOT_AS_OFFERED);
+    REQUIRE(hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
+    hs->settled->early_data = ITLS_EARLY_ACCEPTED;
+  }
+  return client_agree_with(hs, &hello->ext.identity, shared);
+}
+
+static itls_fault agree_by_key_share(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  REQUIRE((hello->ext.present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
+  REQUIRE(hs->ephemeral.group != 0 && hello->ext.share.group == hs->ephemeral.group, NOT_AS_OFFERED);
+  shared->size = ECDHE_SECRET_SIZE;
+  return ecdhe_agree(&hs->ephemeral, hello->ext.share.key, shared->data);
+}
+
+// Whether its early data was accepted is said only in EncryptedExtensions.
+static itls_fault agree_by_psk(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  bool has_share = (hello->ext.present & HAS_KEY_SHARE) != 0;
+  hs->settled->suite = suite_by_id(hello->suite);
+  REQUIRE(hello->ext.psk.selected == 0 && hs->settled->suite->hash == hs->psk.suite->hash, NOT_AS_OFFERED);
+  REQUIRE((hs->psk.modes & (has_share ? ITLS_PSK_DHE_KE : ITLS_PSK_KE)) != 0, NOT_AS_OFFERED);
+  start_key_schedule(hs, short_bytes_span(&hs->psk.key));
+  wipe(&hs->psk.key, sizeof hs->psk.key);
+  return has_share ? agree_by_key_share(hs, hello, shared) : ITLS_OK;
+}
+
+// Anyone on the path can steer a client here, so it must have been asked for (protocol section 7).
+static itls_fault fall_back(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  REQUIRE(!hs->psk.external, PSK_REFUSED);
+  REQUIRE(option_number(hs, ITLS_NUMBER_CERTIFICATES), NO_IDENTITY_SHARE);
+  REQUIRE(!hs->client.retried_as_itls, FALLBACK_AFTER_RETRY);
+  start_without_early_key(hs, hello, ITLS_MODE_CERTIFICATE);
+  resumption_wipe(&hs->settled->resumption);
+  return agree_by_key_share(hs, hello, shared);
+}
+
+// The early key stays in use for as long as EndOfEarlyData may have to be sent under it.
+static itls_fault leave_early_keys_if_done(handshake *hs) {
+  bool may_be_accepted = early_data_is(hs, ITLS_EARLY_OFFERED) || early_data_is(hs, ITLS_EARLY_ACCEPTED);
+  if (may_be_accepted && hs->records->kind->has_end_of_early_data) {
+    return ITLS_OK;
+  }
+  TRY(client_appease_middleboxes(hs));
+  return write_at(hs, ITLS_LEVEL_HANDSHAKE);
+}
+
+static itls_fault on_server_hello(handshake *hs, span message) {
+  server_hello hello;
+  TRY(decode_server_hello(&(parse){0}, message, &hello));
+  REQUIRE(!hello.is_retry || !hs->retried, UNEXPECTED_MESSAGE);
+  TRY(check_negotiation(hs, &hello));
+  if (hello.is_retry) {
+    return client_on_retry(hs, &hello, message);
+  }
+  TRY(client_settle_ids(hs, &hello.ext));
+  agreed_secret shared = {.size = 0};
+  if ((hello.ext.present & HAS_IDENTITY_SHARE) != 0) {
+    TRY(agree_by_name(hs, &hello, &shared));
+  } else if ((hello.ext.present & HAS_PRE_SHARED_KEY) != 0) {
+    TRY(agree_by_psk(hs, &hello, &shared));
+  } else {
+    TRY(fall_back(hs, &hello, &shared));
+  }
+  transcript_add(&hs->messages, message);
+  derive_handshake_keys(hs, agreed_span(&shared));
+  hs->expects = EXPECT_ENCRYPTED_EXTENSIONS;
+  TRY(read_at(hs, ITLS_LEVEL_HANDSHAKE));
+  return leave_early_keys_if_done(hs);
+}
+
+static itls_fault settle_psk_early_data(handshake *hs, bool accepted) {
+  if (accepted) {
+    REQUIRE(hs->settled->suite == hs->psk.suite, NOT_AS_OFFERED);
+    hs->settled->early_data = ITLS_EARLY_ACCEPTED;
+    return ITLS_OK;
+  }
+  session_decline_early_data(hs->settled, ITLS_REASON_PEER_DECLINED);
+  return hs->records->kind->has_end_of_early_data ? write_at(hs, ITLS_LEVEL_HANDSHAKE) : ITLS_OK;
+}
+
+static itls_fault on_encrypted_extensions(handshake *hs, span message) {
+  extensions ext;
+  TRY(decode_encrypted_extensions(&(parse){0}, message, &ext));
+  bool accepted = (ext.present & HAS_EARLY_DATA) != 0;
+  REQUIRE((ext.present & ~hs->client.offered) == 0, UNSOLICITED_EXTENSION);
+  if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    TRY(settle_psk_early_data(hs, accepted));
+  }
+  REQUIRE(accepted == early_data_is(hs, ITLS_EARLY_ACCEPTED), EARLY_SIGNALS_DISAGREE);
+
+  span offered = option_bytes(hs, ITLS_BYTES_ALPN);
+  span chosen = list_first_name(ext.alpn);
+  REQUIRE(offered.size == 0 || chosen.size > 0, NO_COMMON_PROTOCOL);
+  REQUIRE(chosen.size == 0 || list_has_name(offered, chosen), NOT_AS_OFFERED);
+  REQUIRE(!accepted || span_equal(chosen, list_first_name(offered)), NOT_AS_OFFERED);
+  short_bytes_set(&hs->settled->alpn, chosen);
+
+  transcript_add(&hs->messages, message);
+  hs->expects = hs->settled->mode == ITLS_MODE_CERTIFICATE ? EXPECT_CERTIFICATE_OR_REQUEST : EXPECT_FINISHED;
+  return ITLS_OK;
+}
+
+static itls_fault on_certificate_request(handshake *hs, span message) {
+  extensions ext;
+  TRY(decode_certificate_request(&(parse){0}, message, &ext));
+  REQUIRE((ext.present & HAS_SIGNATURE_SCHEMES) != 0, MISSING_EXTENSION);
+  choose_signature_scheme(hs, ext.signature_schemes);
+  hs->client.certificate_requested = true;
+  transcript_add(&hs->messages, message);
+  hs->expects = EXPECT_CERTIFICATE;
+  return ITLS_OK;
+}
+
+static itls_fault end_early_data(handshake *hs) {
+  buffer message = {0};
+  encode_message(&message, END_OF_EARLY_DATA, NO_BYTES);
+  TRY(send_message(hs, &message));
+  return write_at(hs, ITLS_LEVEL_HANDSHAKE);
+}
+
+static itls_fault on_finished(handshake *hs, span message) {
+  TRY(verify_finished(hs, message));
+  derive_application_keys(hs);
+  TRY(read_at(hs, ITLS_LEVEL_APPLICATION));
+  if (early_data_is(hs, ITLS_EARLY_ACCEPTED) && hs->records->kind->has_end_of_early_data) {
+    TRY(end_early_data(hs));
+  }
+  if (hs->client.certificate_requested) {
+    TRY(send_certificate(hs));
+  }
+  TRY(send_finished(hs));
+  TRY(write_at(hs, ITLS_LEVEL_APPLICATION));
+  if (hs->settled->resumption.for_store.exists) {
+    derive_resumption_secret(hs);
+  }
+  hs->expects = EXPECT_NOTHING;
+  hs->done = true;
+  return session_has_names(hs->settled) ? client_report_watermark(hs) : ITLS_OK;
+}
+
+itls_fault client_receive(handshake *hs, span message) {
+  static const transition TRANSITIONS[] = {
+      {EXPECT_SERVER_HELLO, SERVER_HELLO, on_server_hello},
+      {EXPECT_ENCRYPTED_EXTENSIONS, ENCRYPTED_EXTENSIONS, on_encrypted_extensions},
+      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE_REQUEST, on_certificate_request},
+      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE, on_certificate},
+      {EXPECT_CERTIFICATE, CERTIFICATE, on_certificate},
+      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, on_certificate_verify},
+      {EXPECT_FINISHED, FINISHED, on_finished},
+  };
+  // Its own hello comes back from an echo service.
+  REQUIRE(hs->expects != EXPECT_SERVER_HELLO || message.data[0] != CLIENT_HELLO, NOT_TLS);
+  return dispatch(hs, TRANSITIONS, sizeof TRANSITIONS / sizeof TRANSITIONS[0], message);
+}

@@ -1,0 +1,132 @@
+#include "handshake/client/early.h"
+
+#include "common/fault.h"
+#include "handshake/client/identity.h"
+
+enum { KEPT_TICKET_VERSION = 1 };
+
+// What the host keeps, in this order after a version byte. It holds no secret.
+typedef struct {
+  span binding;
+  span server_authority;
+  uint32_t server_epoch;
+  uint16_t suite;
+  uint32_t received;
+  uint32_t lifetime;
+  uint32_t max_early_data;
+  span ticket;
+  span key_exchange;
+} kept_ticket;
+
+static bool decode_kept(span bytes, kept_ticket *out) {
+  parse state = {0};
+  reader in = reader_start(&state, bytes);
+  uint32_t version = read_uint(&in, 1, NULL);
+  out->binding = read_bytes(&in, HASH_SHA256, NULL);
+  out->server_authority = read_bytes(&in, ITLS_AUTHORITY_HASH_SIZE, NULL);
+  out->server_epoch = read_uint(&in, 4, NULL);
+  out->suite = (uint16_t)read_uint(&in, 2, NULL);
+  out->received = read_uint(&in, 4, NULL);
+  out->lifetime = read_uint(&in, 4, NULL);
+  out->max_early_data = read_uint(&in, 4, NULL);
+  out->ticket = read_vector(&in, 2, 1, NULL);
+  out->key_exchange = read_vector(&in, 1, 1, NULL);
+  return reader_end(&in) && version == KEPT_TICKET_VERSION && out->ticket.size <= MAX_TICKET_SIZE;
+}
+
+static itls_fault report_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh) {
+  digest binding = session_binding(settled);
+  buffer out = {0};
+  put_uint(&out, KEPT_TICKET_VERSION, 1);
+  put_bytes(&out, digest_span(&binding));
+  put_bytes(&out, authority_hash(settled->server.authority));
+  put_uint(&out, settled->server.epoch, 4);
+  put_uint(&out, settled->suite->id, 2);
+  put_uint(&out, (uint32_t)ctx->now, 4);
+  put_uint(&out, fresh->lifetime, 4);
+  put_uint(&out, fresh->ext.max_early_data, 4);
+  put_vector(&out, 2, fresh->ticket);
+  put_vector(&out, 1, fresh->ext.identity.key_exchange);
+  itls_fault fault = out.fault;
+  if (fault == ITLS_OK) {
+    emit(ctx, ITLS_EVENT_TICKET, fresh->lifetime, 0, buffer_span(&out));
+  }
+  buffer_free(&out);
+  return fault;
+}
+
+itls_fault client_keep_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh) {
+  const identity_share *share = &fresh->ext.identity;
+  const party *server = &settled->server;
+  REQUIRE(share->scheme == settled->scheme->id, NOT_AS_OFFERED);
+  REQUIRE(span_equal(share->authority_id, authority_id(server->authority)), UNKNOWN_AUTHORITY);
+  REQUIRE(share->epoch == server->epoch, NO_COMMON_EPOCH);
+  REQUIRE(span_equal(share->name, short_bytes_span(&server->name)), WRONG_SERVER_NAME);
+  TRY(server_share_decode(&(server_share){0}, settled->scheme, share->key_exchange));
+  REQUIRE((fresh->ext.present & HAS_EARLY_DATA) != 0, MISSING_EXTENSION);
+  if (fresh->lifetime == 0 || fresh->ticket.size > MAX_TICKET_SIZE) {
+    return ITLS_OK;
+  }
+  return report_ticket(ctx, settled, fresh);
+}
+
+bool client_holds_ticket(const handshake *hs) {
+  return decode_kept(option_bytes(hs, ITLS_BYTES_TICKET), &(kept_ticket){0});
+}
+
+// Fills the session in as the ticket says, and sees whether that is the session the ticket was issued for.
+static bool ticket_fits(handshake *hs, const kept_ticket *kept, server_share *share) {
+  int64_t age = seconds_since(hs->ctx, kept->received);
+  if (age < 0 || age >= kept->lifetime || !list_has_u16(option_bytes(hs, ITLS_BYTES_SUITES), kept->suite) ||
+      client_expect_server(hs, kept->server_authority, kept->server_epoch) != ITLS_OK) {
+    return false;
+  }
+  hs->settled->suite = suite_by_id(kept->suite);
+  digest binding = session_binding(hs->settled);
+  return span_equal(kept->binding, digest_span(&binding)) &&
+         server_share_decode(share, hs->settled->scheme, kept->key_exchange) == ITLS_OK;
+}
+
+static bool may_make_first_contact(const handshake *hs) {
+  return option_number(hs, ITLS_NUMBER_FIRST_CONTACT) && !option_number(hs, ITLS_NUMBER_CLOCK_UNTRUSTED) &&
+         !option_number(hs, ITLS_NUMBER_CERTIFICATES) && client_shares_authority(hs);
+}
+
+static const client_side *side_for_two_keys(handshake *hs) {
+  const client_side *side = client_side_of(hs);
+  client_expect_two_keys(&hs->client.side, hs->settled->scheme);
+  return side;
+}
+
+itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
+  session *settled = hs->settled;
+  kept_ticket kept;
+  server_share share;
+  bool has_ticket = decode_kept(option_bytes(hs, ITLS_BYTES_TICKET), &kept) && ticket_fits(hs, &kept, &share);
+  if (!has_ticket && !may_make_first_contact(hs)) {
+    settled->early_reason = ITLS_REASON_NO_TICKET;
+    return ITLS_OK;
+  }
+  if (size > (has_ticket ? kept.max_early_data : BASE_EARLY_DATA_LIMIT)) {
+    settled->early_reason = ITLS_REASON_TOO_LARGE;
+    return ITLS_OK;
+  }
+
+  agreed_secret psk;
+  if (has_ticket) {
+    TRY(client_agree(&psk, settled->scheme, side_for_two_keys(hs), &share));
+    settled->mode = ITLS_MODE_TICKET;
+    ext->early_time = (uint32_t)seconds_since(hs->ctx, kept.received);
+    ext->early_ticket = kept.ticket;
+  } else {
+    TRY(client_expect_server(hs, authority_hash(settled->client.authority), settled->client.epoch));
+    TRY(client_first_contact(&psk, settled->scheme, side_for_two_keys(hs)));
+    settled->mode = ITLS_MODE_FIRST_CONTACT;
+    settled->suite = suite_by_id(list_first_u16(option_bytes(hs, ITLS_BYTES_SUITES)));
+    ext->early_time = (uint32_t)hs->ctx->now;
+  }
+  start_key_schedule(hs, agreed_span(&psk));
+  settled->early_data = ITLS_EARLY_OFFERED;
+  ext->present |= HAS_EARLY_DATA | HAS_EARLY_KEY;
+  return ITLS_OK;
+}

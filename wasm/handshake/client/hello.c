@@ -1,0 +1,272 @@
+#include "handshake/client/hello.h"
+
+#include "common/fault.h"
+#include "common/memory.h"
+#include "handshake/certificate.h"
+#include "handshake/client/early.h"
+#include "handshake/client/identity.h"
+#include "handshake/client/resumption.h"
+#include "handshake/path.h"
+#include "handshake/puzzle.h"
+
+static bool has_fallback(const handshake *hs) { return option_number(hs, ITLS_NUMBER_CERTIFICATES) != 0; }
+
+span client_session_id(const handshake *hs) {
+  return option_number(hs, ITLS_NUMBER_MIDDLEBOX) ? SPAN_OF(hs->client.session_id) : NO_BYTES;
+}
+
+itls_fault client_appease_middleboxes(handshake *hs) {
+  return client_session_id(hs).size > 0 ? hs->records->kind->appease_middleboxes(hs->records) : ITLS_OK;
+}
+
+// The suite of the early key or the PSK goes first. An external PSK rules out the suites of the other hash.
+static itls_fault list_suites(handshake *hs) {
+  span configured = option_bytes(hs, ITLS_BYTES_SUITES);
+  bool is_set = has_psk(hs) || early_data_is(hs, ITLS_EARLY_OFFERED);
+  uint16_t first = is_set ? hs->settled->suite->id : list_first_u16(configured);
+  put_uint(&hs->client.suites, first, 2);
+  while (configured.size > 0) {
+    const cipher_suite *suite = suite_by_id(list_first_u16(span_take(&configured, 2)));
+    if (suite->id != first && (!hs->psk.external || suite->hash == hs->psk.suite->hash)) {
+      put_uint(&hs->client.suites, suite->id, 2);
+    }
+  }
+  return hs->client.suites.fault;
+}
+
+static void offer_names(const handshake *hs, extensions *ext, uint8_t share[G1_SIZE]) {
+  const session *settled = hs->settled;
+  ext->resumption.kinds = option_bytes(hs, ITLS_BYTES_RESUMPTION);
+  ext->present |= ext->resumption.kinds.size > 0 ? HAS_RESUMPTION : 0;
+  if (hs->client.shares_identity) {
+    client_share_encode(share, &hs->client.x);
+    ext->identity = party_share(&settled->client, settled->scheme, (span){share, G1_SIZE});
+    ext->present |= HAS_IDENTITY_SHARE;
+  } else {
+    ext->resumption.has_claim = true;
+    ext->resumption.claim = party_share(&settled->client, settled->scheme, NO_BYTES);
+    ext->resumption.claim.name = has_psk(hs) ? NO_BYTES : ext->resumption.claim.name;
+  }
+}
+
+static void offer_plain_tls(const handshake *hs, extensions *ext) {
+  if (has_fallback(hs)) {
+    ext->server_name = option_bytes(hs, ITLS_BYTES_SERVER_NAME);
+    ext->signature_schemes = accepted_signature_schemes();
+    ext->present |= HAS_SIGNATURE_SCHEMES | (ext->server_name.size > 0 ? HAS_SERVER_NAME : 0);
+  }
+  if (has_fallback(hs) || hs->ephemeral.group != 0) {
+    ext->groups = ecdhe_groups(hs->ctx);
+    ext->share = ecdhe_share(&hs->ephemeral);
+    ext->present |= HAS_GROUPS | HAS_KEY_SHARE;
+  }
+}
+
+static void offer_psk(const handshake *hs, extensions *ext) {
+  static const uint8_t MODES[] = {PSK_DHE_KE, PSK_KE};
+  static const uint8_t UNSET_BINDER[HASH_SHA384] = {0};
+  uint8_t modes = hs->psk.external ? hs->psk.modes : ITLS_PSK_DHE_KE;
+  bool dhe = (modes & ITLS_PSK_DHE_KE) != 0;
+  ext->psk_modes = (span){MODES + !dhe, (size_t)dhe + ((modes & ITLS_PSK_KE) != 0)};
+  ext->present |= has_psk(hs) || (ext->present & HAS_RESUMPTION) != 0 ? HAS_PSK_MODES : 0;
+  if (has_psk(hs)) {
+    span binder = {UNSET_BINDER, hs->psk.suite->hash};
+    ext->psk.first = (psk_offer){buffer_span(&hs->client.psk_identity), hs->client.psk_age, binder};
+    ext->present |= HAS_PRE_SHARED_KEY;
+  }
+}
+
+// `ext` has what only this one of the two hellos says.
+static itls_fault send_hello(handshake *hs, extensions ext) {
+  uint8_t share[G1_SIZE];
+  ext.versions = SPAN_OF(hs->records->kind->version);
+  ext.alpn = option_bytes(hs, ITLS_BYTES_ALPN);
+  ext.present |= HAS_SUPPORTED_VERSIONS | (ext.alpn.size > 0 ? HAS_ALPN : 0);
+  if (hs->keyring != NULL) {
+    offer_names(hs, &ext, share);
+  }
+  offer_plain_tls(hs, &ext);
+  offer_psk(hs, &ext);
+  offer_connection_id(hs, &ext);
+  hs->client.offered = ext.present;
+
+  client_hello hello = {
+      .legacy_version = hs->records->kind->legacy_version,
+      .random = SPAN_OF(hs->client_random),
+      .session_id = client_session_id(hs),
+      .suites = buffer_span(&hs->client.suites),
+      .is_datagram = uses_datagrams(hs->ctx),
+      .ext = ext,
+  };
+  buffer message = {0};
+  encode_client_hello(&message, &hello);
+  if (has_psk(hs) && message.fault == ITLS_OK) {
+    size_t size = hs->psk.suite->hash;
+    digest binder =
+        psk_binder(&hs->psk, hs->records->kind->label_prefix, hs->messages, buffer_span(&message), 1 + size);
+    span_copy(message.data + message.size - size, digest_span(&binder));
+  }
+  return send_message(hs, &message);
+}
+
+// Settles how a client with a name will prove it: from stored state, from state to be fetched, or in full.
+static itls_fault start_with_name(handshake *hs) {
+  hs->settled->scheme = scheme_by_id(option_number(hs, ITLS_NUMBER_SCHEME));
+  REQUIRE(name_is_valid(option_bytes(hs, ITLS_BYTES_PEER_NAME)), BAD_NAME);
+  TRY(client_choose_identity(hs));
+  client_prepare_resumption(hs);
+  TRY(client_resume_kept(hs));
+  bool fetches = client_may_offload(hs->settled) && !client_holds_ticket(hs);
+  return has_psk(hs) || fetches ? ITLS_OK : client_share_identity(hs);
+}
+
+static itls_fault start_without_name(handshake *hs) {
+  if (!psk_decode_external(&hs->psk, option_bytes(hs, ITLS_BYTES_PSK))) {
+    hs->settled->mode = ITLS_MODE_CERTIFICATE;
+    return has_fallback(hs) ? ITLS_OK : ITLS_FAULT_MISUSE;
+  }
+  put_bytes(&hs->client.psk_identity, option_bytes(hs, ITLS_BYTES_PSK_IDENTITY));
+  TRY(hs->client.psk_identity.fault);
+  REQUIRE(hs->client.psk_identity.size > 0, MISUSE);
+  return ITLS_OK;
+}
+
+// Draws a key share if the PSK wants one, or a plain server is to be spared its retry.
+static itls_fault stand_on_psk(handshake *hs) {
+  if (has_psk(hs)) {
+    hs->settled->mode = hs->psk.external ? ITLS_MODE_PSK : ITLS_MODE_RESUMED;
+    hs->settled->suite = hs->retried ? hs->settled->suite : hs->psk.suite;
+  }
+  bool wanted =
+      has_psk(hs) ? (hs->psk.modes & ITLS_PSK_DHE_KE) != 0 : option_number(hs, ITLS_NUMBER_FILL_KEY_SHARE);
+  return wanted && hs->ephemeral.group == 0 ? ecdhe_start(&hs->ephemeral, GROUP_X25519) : ITLS_OK;
+}
+
+static itls_fault offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
+  if (hs->client.shares_identity) {
+    return client_offer_early_data(hs, size, ext);
+  }
+  if (hs->psk.max_early_data == 0 || size > hs->psk.max_early_data) {
+    hs->settled->early_reason = hs->psk.max_early_data == 0 ? ITLS_REASON_NO_TICKET : ITLS_REASON_TOO_LARGE;
+    return ITLS_OK;
+  }
+  start_key_schedule(hs, short_bytes_span(&hs->psk.key));
+  hs->settled->early_data = ITLS_EARLY_OFFERED;
+  ext->present |= HAS_EARLY_DATA;
+  return ITLS_OK;
+}
+
+itls_fault client_start(handshake *hs, const uint32_t *early_size) {
+  hs->expects = EXPECT_SERVER_HELLO;
+  // Early data is sent under the first protocol offered.
+  short_bytes_set(&hs->settled->alpn, list_first_name(option_bytes(hs, ITLS_BYTES_ALPN)));
+  REQUIRE(itls_host_random(hs->client_random, RANDOM_SIZE), NO_RANDOMNESS);
+  REQUIRE(client_session_id(hs).size == 0 || itls_host_random(hs->client.session_id, RANDOM_SIZE),
+          NO_RANDOMNESS);
+  TRY(hs->keyring != NULL ? start_with_name(hs) : start_without_name(hs));
+  TRY(stand_on_psk(hs));
+  extensions ext = {0};
+  if (early_size != NULL) {
+    TRY(offer_early_data(hs, *early_size, &ext));
+  }
+  TRY(list_suites(hs));
+  TRY(send_hello(hs, ext));
+  if (!early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    return ITLS_OK;
+  }
+  TRY(client_appease_middleboxes(hs));
+  return use_early_keys(hs);
+}
+
+static itls_fault send_second_hello(handshake *hs) {
+  uint8_t solution[SOLUTION_SIZE];
+  store_uint(solution, hs->client.nonce, sizeof solution);
+  extensions ext = {.cookie = buffer_span(&hs->client.cookie), .solution = SPAN_OF(solution)};
+  ext.present = (ext.cookie.size > 0 ? HAS_COOKIE : 0) | (hs->client.solves_puzzle ? HAS_SOLUTION : 0);
+  TRY(client_appease_middleboxes(hs));
+  return send_hello(hs, ext);
+}
+
+static itls_fault work_on_puzzle(handshake *hs, itls_fault refusal, span answer);
+
+static itls_fault ask_to_solve(handshake *hs) {
+  uint8_t difficulty = puzzle_difficulty(buffer_span(&hs->client.cookie));
+  return pause_for(hs, ITLS_EVENT_SOLVE, difficulty, 0, NO_BYTES, work_on_puzzle);
+}
+
+static itls_fault work_on_puzzle(handshake *hs, itls_fault refusal, span answer) {
+  (void)answer;
+  REQUIRE(refusal == ITLS_OK, PUZZLE_TOO_HARD);
+  return puzzle_work(buffer_span(&hs->client.cookie), &hs->client.nonce) ? send_second_hello(hs)
+                                                                         : ask_to_solve(hs);
+}
+
+static void drop_psk(handshake *hs) {
+  wipe(&hs->psk, sizeof hs->psk);
+  buffer_free(&hs->client.psk_identity);
+  hs->settled->mode = ITLS_MODE_FULL;
+}
+
+// To a hello that only claimed its name, an identity_share means: prove it, in full or from the state
+// enclosed.
+static itls_fault follow_itls_retry(handshake *hs, const extensions *asked) {
+  bool may_resume = (asked->present & HAS_RESUMPTION) != 0;
+  REQUIRE(!may_resume || (!hs->client.shares_identity && !has_psk(hs)), NOT_AS_OFFERED);
+  hs->client.retried_as_itls = true;
+  drop_psk(hs);
+  TRY(client_follow_retry(hs, &asked->identity));
+  client_prepare_resumption(hs);
+  if (may_resume) {
+    TRY(client_resume_offloaded(hs, asked->resumption.offloaded));
+  }
+  if (has_psk(hs) && hs->psk.suite->hash == hs->settled->suite->hash) {
+    return stand_on_psk(hs);
+  }
+  drop_psk(hs);
+  return client_share_identity(hs);
+}
+
+// RFC 8446, section 4.1.2: a plain server may refuse a second hello that changes anything else, x included.
+static itls_fault follow_plain_retry(handshake *hs, const extensions *asked) {
+  if (has_psk(hs) && hs->psk.suite->hash != hs->settled->suite->hash) {
+    drop_psk(hs);
+  }
+  if ((asked->present & HAS_KEY_SHARE) != 0) {
+    uint16_t group = asked->share.group;
+    REQUIRE(list_has_u16(ecdhe_groups(hs->ctx), group), NOT_AS_OFFERED);
+    REQUIRE(group != hs->ephemeral.group, POINTLESS_RETRY);
+    return ecdhe_start(&hs->ephemeral, group);
+  }
+  return hs->client.shares_identity ? client_share_identity(hs) : ITLS_OK;
+}
+
+static bool asks_for_identity(const handshake *hs, const extensions *asked) {
+  const party *own = &hs->settled->client;
+  return (asked->present & HAS_IDENTITY_SHARE) != 0 &&
+         (!hs->client.shares_identity || asked->identity.epoch != own->epoch ||
+          !span_equal(asked->identity.authority_id, authority_id(own->authority)));
+}
+
+itls_fault client_on_retry(handshake *hs, const server_hello *retry, span message) {
+  const extensions *asked = &retry->ext;
+  bool is_itls = (asked->present & HAS_IDENTITY_SHARE) != 0;
+  REQUIRE(asks_for_identity(hs, asked) || (asked->present & (HAS_COOKIE | HAS_KEY_SHARE)) != 0,
+          POINTLESS_RETRY);
+  REQUIRE(is_itls || (asked->present & HAS_RESUMPTION) == 0, MISSING_EXTENSION);
+  uint8_t difficulty = puzzle_difficulty(asked->cookie);
+  REQUIRE(difficulty <= option_number(hs, ITLS_NUMBER_MAX_PUZZLE), PUZZLE_TOO_HARD);
+
+  hs->retried = true;
+  hs->settled->suite = suite_by_id(retry->suite);
+  session_decline_early_data(hs->settled, ITLS_REASON_RETRY);
+  TRY(is_itls ? follow_itls_retry(hs, asked) : follow_plain_retry(hs, asked));
+  put_bytes(&hs->client.cookie, asked->cookie);
+  TRY(hs->client.cookie.fault);
+
+  digest first_hello = transcript_hash(&hs->messages, hs->settled->suite->hash);
+  transcript_restart(&hs->messages, &first_hello);
+  transcript_add(&hs->messages, message);
+  TRY(hs->records->kind->write_with(hs->records, ITLS_LEVEL_PLAINTEXT, NULL, NULL));
+  hs->client.solves_puzzle = difficulty > 0;
+  return hs->client.solves_puzzle ? ask_to_solve(hs) : send_second_hello(hs);
+}

@@ -1,0 +1,189 @@
+#include "handshake/server/early.h"
+
+#include "common/fault.h"
+#include "common/memory.h"
+
+// A ticket's state is r || issued || lifetime || limit || binding, sealed with its id as additional data.
+// A stateless ticket is the sealed state itself, and has no id.
+
+enum { SPENT_TICKET_ID_SIZE = 20 };
+
+static int64_t distance(int64_t a, int64_t b) { return a > b ? a - b : b - a; }
+
+bool early_data_is_timely(const handshake *hs, uint32_t issued, int64_t claimed_age) {
+  return distance(seconds_since(hs->ctx, issued), claimed_age) <=
+         option_number(hs, ITLS_NUMBER_TICKET_WINDOW);
+}
+
+itls_fault server_seal(const handshake *hs, buffer *out, span aad, buffer *state) {
+  sealing_key key =
+      sealing_key_newest(option_bytes(hs, ITLS_BYTES_SEALING_KEYS), private_key_bytes(&hs->key));
+  return put_sealed(out, &key, aad, state);
+}
+
+span server_unseal(const handshake *hs, uint8_t out[MAX_SEALED_SIZE], span aad, span sealed) {
+  sealing_key key =
+      sealing_key_of(sealed, option_bytes(hs, ITLS_BYTES_SEALING_KEYS), private_key_bytes(&hs->key));
+  return open_sealed(out, &key, aad, sealed);
+}
+
+itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, uint32_t lifetime) {
+  buffer stored = {0};
+  put_bytes(&stored, id);
+  itls_fault fault = server_seal(hs, &stored, aad, state);
+  if (fault == ITLS_OK) {
+    emit(hs->ctx, ITLS_EVENT_TICKET, lifetime, 0, buffer_span(&stored));
+  }
+  buffer_free(&stored);
+  return fault;
+}
+
+// Leaves the ticket in `out`.
+static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) {
+  uint8_t id[ITLS_TICKET_ID_SIZE];
+  REQUIRE(itls_host_random(id, sizeof id), NO_RANDOMNESS);
+  uint8_t secret_bytes[SCALAR_SIZE];
+  scalar_encode(secret_bytes, r);
+  digest binding = session_binding(hs->settled);
+  buffer state = {0};
+  put_bytes(&state, SPAN_OF(secret_bytes));
+  put_uint(&state, (uint32_t)hs->ctx->now, 4);
+  put_uint(&state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME), 4);
+  put_uint(&state, option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA), 4);
+  put_bytes(&state, digest_span(&binding));
+  if (option_number(hs, ITLS_NUMBER_STATELESS_TICKETS)) {
+    return server_seal(hs, out, NO_BYTES, &state);
+  }
+  put_bytes(out, SPAN_OF(id));
+  TRY(server_store(hs, SPAN_OF(id), SPAN_OF(id), &state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME)));
+  return out->fault;
+}
+
+itls_fault server_issue_ticket(handshake *hs) {
+  const session *settled = hs->settled;
+  scalar r;
+  TRY(draw_ephemeral(&r, &hs->key));
+  buffer ticket_bytes = {0};
+  buffer message = {.fault = keep_state(hs, &r, &ticket_bytes)};
+
+  uint8_t share[SERVER_SHARE_MAX_SIZE];
+  new_session_ticket ticket = {
+      .lifetime = option_number(hs, ITLS_NUMBER_TICKET_LIFETIME),
+      .ticket = buffer_span(&ticket_bytes),
+      .ext.present = HAS_EARLY_DATA | HAS_IDENTITY_SHARE,
+      .ext.max_early_data = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA),
+      .ext.identity =
+          party_share(&settled->server, settled->scheme, server_share_encode(share, settled->scheme, &r)),
+  };
+  encode_new_session_ticket(&message, &ticket);
+  buffer_free(&ticket_bytes);
+  return send_message(hs, &message);
+}
+
+static itls_early_reason screen(const handshake *hs) {
+  const session *settled = hs->settled;
+  const client_hello *hello = &hs->server.hello;
+  bool first_contact = hello->ext.early_ticket.size == 0;
+  if (hs->server.needs_retry) {
+    return ITLS_REASON_RETRY;
+  }
+  if ((hello->ext.present & HAS_PRE_SHARED_KEY) != 0 ||
+      (first_contact && !option_number(hs, ITLS_NUMBER_FIRST_CONTACT))) {
+    return ITLS_REASON_DISABLED;
+  }
+  if (settled->suite->id != list_first_u16(hello->suites) ||
+      !span_equal(short_bytes_span(&settled->alpn), list_first_name(hello->ext.alpn)) ||
+      (first_contact && !authority_equal(settled->client.authority, settled->server.authority))) {
+    return ITLS_REASON_MISMATCH;
+  }
+  if (!first_contact) {
+    return ITLS_REASON_NONE;
+  }
+  int64_t skew = distance(seconds_since(hs->ctx, hello->ext.early_time), 0);
+  return skew > option_number(hs, ITLS_NUMBER_CONTACT_WINDOW) ? ITLS_REASON_STALE : ITLS_REASON_NONE;
+}
+
+void server_screen_early_data(handshake *hs) {
+  itls_early_reason why = screen(hs);
+  if (why != ITLS_REASON_NONE) {
+    session_decline_early_data(hs->settled, why);
+  }
+}
+
+static itls_early_reason redeem(handshake *hs, span id, span stored) {
+  const extensions *ext = &hs->server.hello.ext;
+  uint8_t opened[MAX_SEALED_SIZE];
+  span state = server_unseal(hs, opened, id, stored);
+  if (state.size == 0) {
+    return ITLS_REASON_UNKNOWN_TICKET;
+  }
+  reader in = reader_start(&(parse){0}, state);
+  span r = read_bytes(&in, SCALAR_SIZE, NULL);
+  uint32_t issued = read_uint(&in, 4, NULL);
+  uint32_t lifetime = read_uint(&in, 4, NULL);
+  hs->server.early_limit = read_uint(&in, 4, NULL);
+  digest binding = session_binding(hs->settled);
+  if (!span_equal(read_bytes(&in, HASH_SHA256, NULL), digest_span(&binding))) {
+    return ITLS_REASON_MISMATCH;
+  }
+  if (seconds_since(hs->ctx, issued) > lifetime || !early_data_is_timely(hs, issued, ext->early_time)) {
+    return ITLS_REASON_STALE;
+  }
+  hs->server.ticket_seconds_left = (uint32_t)(lifetime - seconds_since(hs->ctx, issued));
+  return scalar_decode(&hs->server.ticket_secret, r) ? ITLS_REASON_NONE : ITLS_REASON_UNKNOWN_TICKET;
+}
+
+static bool redeem_or_decline(handshake *hs, span id, span sealed) {
+  if (hs->server.refusal != ITLS_OK || hs->settled->mode != ITLS_MODE_TICKET) {
+    return false;
+  }
+  itls_early_reason why = redeem(hs, id, sealed);
+  if (why != ITLS_REASON_NONE) {
+    session_decline_early_data(hs->settled, why);
+  }
+  return why == ITLS_REASON_NONE;
+}
+
+static itls_fault on_stored_state(handshake *hs, itls_fault refusal, span sealed) {
+  redeem_or_decline(hs, hs->server.hello.ext.early_ticket, refusal == ITLS_OK ? sealed : NO_BYTES);
+  return ITLS_OK;
+}
+
+itls_fault server_decline_if_seen(handshake *hs, itls_fault refusal, span answer) {
+  (void)answer;
+  if (refusal != ITLS_OK) {
+    session_decline_early_data(hs->settled, ITLS_REASON_REPLAY);
+  }
+  return ITLS_OK;
+}
+
+// A stored ticket is taken whatever becomes of the hello, so that its r is gone.
+itls_fault server_take_ticket(handshake *hs) {
+  span ticket = hs->server.hello.ext.early_ticket;
+  if (ticket.size == ITLS_TICKET_ID_SIZE) {
+    return pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, ticket, on_stored_state);
+  }
+  if (!redeem_or_decline(hs, NO_BYTES, ticket)) {
+    return ITLS_OK;
+  }
+  digest print = hash_of(HASH_SHA256, ticket);
+  return pause_for(hs, ITLS_EVENT_SPEND, 1, hs->server.ticket_seconds_left,
+                   (span){print.data, SPENT_TICKET_ID_SIZE}, server_decline_if_seen);
+}
+
+itls_fault server_settle_early_key(handshake *hs, const server_side *side) {
+  session *settled = hs->settled;
+  agreed_secret psk = {.size = 0};
+  if (settled->early_data == ITLS_EARLY_OFFERED) {
+    if (settled->mode == ITLS_MODE_TICKET) {
+      TRY(server_agree(&psk, settled->scheme, side, &hs->server.ticket_secret));
+      wipe(&hs->server.ticket_secret, sizeof hs->server.ticket_secret);
+    } else {
+      TRY(server_first_contact(&psk, settled->scheme, side));
+      hs->server.early_limit = BASE_EARLY_DATA_LIMIT;
+    }
+    settled->early_data = ITLS_EARLY_ACCEPTED;
+  }
+  start_key_schedule(hs, agreed_span(&psk));
+  return ITLS_OK;
+}

@@ -1,0 +1,190 @@
+// The server machine (RFC 8446, appendix A.2), from its reply on. server_hello.c has what comes before.
+#include "common/fault.h"
+#include "common/memory.h"
+#include "handshake/certificate.h"
+#include "handshake/path.h"
+#include "handshake/server/early.h"
+#include "handshake/server/hello.h"
+#include "handshake/server/identity.h"
+#include "handshake/server/resumption.h"
+
+void server_start(handshake *hs) { hs->expects = EXPECT_CLIENT_HELLO; }
+
+void server_expect_early_data(handshake *hs) {
+  if ((hs->server.hello.ext.present & HAS_EARLY_DATA) != 0) {
+    uint32_t limit = hs->server.early_limit;
+    if (!early_data_is(hs, ITLS_EARLY_ACCEPTED)) {
+      uint32_t of_tickets = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA);
+      limit = limit > of_tickets ? limit : of_tickets;
+      limit = limit > BASE_EARLY_DATA_LIMIT ? limit : BASE_EARLY_DATA_LIMIT;
+    }
+    hs->records->kind->expect_early_data(hs->records, limit);
+  }
+}
+
+itls_fault server_appease_middleboxes(handshake *hs) {
+  return server_session_id(hs).size > 0 ? hs->records->kind->appease_middleboxes(hs->records) : ITLS_OK;
+}
+
+// Each way to agree starts the key schedule, and puts its part into the ServerHello.
+
+static itls_fault agree_by_name(handshake *hs, agreed_secret *shared, extensions *ext,
+                                uint8_t share[SERVER_SHARE_MAX_SIZE]) {
+  const session *settled = hs->settled;
+  server_side side;
+  scalar y;
+  TRY(server_side_of(hs, &side));
+  if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    server_expect_two_keys(&side, settled->scheme);
+  }
+  TRY(server_settle_early_key(hs, &side));
+  TRY(draw_ephemeral(&y, &hs->key));
+  TRY(server_agree(shared, settled->scheme, &side, &y));
+  ext->present |= HAS_IDENTITY_SHARE;
+  ext->identity =
+      party_share(&settled->server, settled->scheme, server_share_encode(share, settled->scheme, &y));
+  ext->identity.early_key = early_data_is(hs, ITLS_EARLY_ACCEPTED);
+  return ITLS_OK;
+}
+
+static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions *ext) {
+  start_key_schedule(hs, short_bytes_span(&hs->psk.key));
+  wipe(&hs->psk.key, sizeof hs->psk.key);
+  if (has_psk(hs)) {
+    ext->present |= HAS_PRE_SHARED_KEY;
+    ext->psk.selected = hs->server.psk_index;
+    hs->settled->early_data =
+        early_data_is(hs, ITLS_EARLY_OFFERED) ? ITLS_EARLY_ACCEPTED : hs->settled->early_data;
+  }
+  uint16_t group = hs->ephemeral.group;
+  if (group == 0) {
+    return ITLS_OK; // psk_ke
+  }
+  TRY(ecdhe_start(&hs->ephemeral, group));
+  ext->present |= HAS_KEY_SHARE;
+  ext->share = ecdhe_share(&hs->ephemeral);
+  shared->size = ECDHE_SECRET_SIZE;
+  return ecdhe_agree(&hs->ephemeral, key_share_find(&hs->server.hello.ext.share, group), shared->data);
+}
+
+static itls_fault send_server_hello(handshake *hs, const extensions *ext) {
+  uint8_t random[RANDOM_SIZE];
+  REQUIRE(itls_host_random(random, sizeof random), NO_RANDOMNESS);
+  server_hello hello = {
+      .legacy_version = hs->records->kind->legacy_version,
+      .random = SPAN_OF(random),
+      .session_id = server_session_id(hs),
+      .suite = hs->settled->suite->id,
+      .ext = *ext,
+  };
+  buffer message = {0};
+  encode_server_hello(&message, &hello);
+  TRY(send_message(hs, &message));
+  return server_appease_middleboxes(hs);
+}
+
+static itls_fault send_encrypted_extensions(handshake *hs) {
+  const session *settled = hs->settled;
+  uint8_t list[1 + sizeof settled->alpn.data] = {settled->alpn.size};
+  span_copy(list + 1, short_bytes_span(&settled->alpn));
+  extensions ext = {
+      .present = (settled->alpn.size > 0 ? HAS_ALPN : 0) |
+                 (early_data_is(hs, ITLS_EARLY_ACCEPTED) ? HAS_EARLY_DATA : 0),
+      .alpn = {list, 1 + (size_t)settled->alpn.size},
+  };
+  buffer message = {0};
+  encode_encrypted_extensions(&message, &ext);
+  return send_message(hs, &message);
+}
+
+static itls_fault prove_by_certificate(handshake *hs) {
+  if (option_number(hs, ITLS_NUMBER_CLIENT_CERTIFICATE)) {
+    buffer message = {0};
+    extensions ext = {.present = HAS_SIGNATURE_SCHEMES, .signature_schemes = accepted_signature_schemes()};
+    encode_certificate_request(&message, &ext);
+    TRY(send_message(hs, &message));
+    hs->expects = EXPECT_CERTIFICATE;
+  }
+  return send_certificate(hs);
+}
+
+itls_fault server_reply(handshake *hs) {
+  agreed_secret shared = {.size = 0};
+  uint8_t share[SERVER_SHARE_MAX_SIZE];
+  extensions ext = {.present = HAS_SUPPORTED_VERSIONS, .versions = SPAN_OF(hs->records->kind->version)};
+  bool by_name = session_has_names(hs->settled) && hs->settled->mode != ITLS_MODE_RESUMED;
+  TRY(by_name ? agree_by_name(hs, &shared, &ext, share) : agree_as_tls(hs, &shared, &ext));
+  server_settle_ids(hs, &ext);
+
+  hs->expects = EXPECT_FINISHED;
+  if (early_data_is(hs, ITLS_EARLY_ACCEPTED)) {
+    TRY(use_early_keys(hs));
+    hs->expects = hs->records->kind->has_end_of_early_data ? EXPECT_END_OF_EARLY_DATA : EXPECT_FINISHED;
+  }
+  TRY(send_server_hello(hs, &ext));
+  derive_handshake_keys(hs, agreed_span(&shared));
+  TRY(write_at(hs, ITLS_LEVEL_HANDSHAKE));
+  TRY(send_encrypted_extensions(hs));
+  if (hs->settled->mode == ITLS_MODE_CERTIFICATE) {
+    TRY(prove_by_certificate(hs));
+  }
+  TRY(send_finished(hs));
+  derive_application_keys(hs);
+  TRY(write_at(hs, ITLS_LEVEL_APPLICATION));
+  if (hs->expects != EXPECT_END_OF_EARLY_DATA) {
+    TRY(read_at(hs, ITLS_LEVEL_HANDSHAKE));
+  }
+  server_expect_early_data(hs);
+  return ITLS_OK;
+}
+
+static itls_fault on_end_of_early_data(handshake *hs, span message) {
+  TRY(decode_end_of_early_data(&(parse){0}, message));
+  transcript_add(&hs->messages, message);
+  hs->expects = EXPECT_FINISHED;
+  return read_at(hs, ITLS_LEVEL_HANDSHAKE);
+}
+
+// Resumption state takes the place of a ticket. A resumed handshake leaves no ticket, which would need the
+// curve.
+static itls_fault finish_if_ready(handshake *hs) {
+  hs->done = hs->server.authorized && hs->expects == EXPECT_NOTHING;
+  if (!hs->done || !session_has_names(hs->settled) || option_bytes(hs, ITLS_BYTES_SEALING_KEYS).size == 0) {
+    return ITLS_OK;
+  }
+  if (server_choose_resumption(hs)) {
+    return server_issue_state(hs);
+  }
+  bool issues_ticket =
+      hs->settled->mode != ITLS_MODE_RESUMED && option_number(hs, ITLS_NUMBER_TICKET_LIFETIME) > 0;
+  return issues_ticket ? server_issue_ticket(hs) : ITLS_OK;
+}
+
+static itls_fault on_authorization(handshake *hs, itls_fault refusal, span answer) {
+  (void)answer;
+  TRY(refusal);
+  hs->server.authorized = true;
+  return finish_if_ready(hs);
+}
+
+itls_fault server_ask_authorization(handshake *hs) {
+  return pause_for(hs, ITLS_EVENT_AUTHORIZE, 0, 0, NO_BYTES, on_authorization);
+}
+
+static itls_fault on_finished(handshake *hs, span message) {
+  TRY(verify_finished(hs, message));
+  hs->expects = EXPECT_NOTHING;
+  TRY(read_at(hs, ITLS_LEVEL_APPLICATION));
+  return hs->server.authorized ? finish_if_ready(hs) : server_ask_authorization(hs);
+}
+
+itls_fault server_receive(handshake *hs, span message) {
+  static const transition TRANSITIONS[] = {
+      {EXPECT_CLIENT_HELLO, CLIENT_HELLO, server_on_client_hello},
+      {EXPECT_END_OF_EARLY_DATA, END_OF_EARLY_DATA, on_end_of_early_data},
+      {EXPECT_CERTIFICATE, CERTIFICATE, on_certificate},
+      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, on_certificate_verify},
+      {EXPECT_FINISHED, FINISHED, on_finished},
+  };
+  return dispatch(hs, TRANSITIONS, sizeof TRANSITIONS / sizeof TRANSITIONS[0], message);
+}

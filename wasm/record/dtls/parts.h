@@ -1,0 +1,67 @@
+// What the files of this folder offer each other.
+#ifndef ITLS_DATAGRAM_PARTS_H
+#define ITLS_DATAGRAM_PARTS_H
+
+#include "common/fault.h"
+#include "common/memory.h"
+#include "handshake/messages/messages.h"
+#include "record/dtls/datagram.h"
+
+enum { AMPLIFICATION = 3 };
+
+static inline bool on_client(const datagram *self) { return self->ctx->role == ITLS_ROLE_CLIENT; }
+
+static inline bool waits_for_host(const datagram *self) { return self->sink->is_paused(self->receiver); }
+
+static inline itls_level level_of(uint64_t epoch) {
+  return epoch < ITLS_LEVEL_APPLICATION ? (itls_level)epoch : ITLS_LEVEL_APPLICATION;
+}
+
+// A server that has sent a HelloRetryRequest, and nothing since.
+static inline bool awaits_second_hello(const datagram *self) {
+  return !on_client(self) && self->writing == 0 && self->send_seq > self->hello_seq;
+}
+
+// output.c
+size_t record_overhead(const datagram *self, uint64_t epoch);
+// Whether the amplification limit lets this many bytes more go out.
+bool may_send(const datagram *self, size_t size);
+// Adds a record to the outgoing datagram, or to the next if it does not fit.
+itls_fault add_record(datagram *self, uint64_t epoch, uint8_t type, span content);
+itls_fault send_outgoing(datagram *self);
+itls_fault repeat_early_data(datagram *self);
+itls_fault release_withheld(datagram *self);
+itls_fault send_close(datagram *self);
+// The epoch for ACKs and alerts, which are never early data.
+uint64_t control_epoch(const datagram *self);
+
+// flight.c
+itls_fault queue_message(datagram *self, span message);
+itls_fault send_due_pieces(datagram *self);
+// Those of epochs up to this one have arrived.
+void drop_pieces(datagram *self, uint64_t epoch);
+bool has_pieces(const datagram *self, uint64_t least_epoch);
+void presume_hello_received(datagram *self, bool received);
+// Returns whether that is news.
+bool acknowledge_piece(datagram *self, record_number number, bool is_authentic);
+// Whether the flight is long, and no ACK has shown any of it to be lost.
+bool may_be_queued(const datagram *self);
+// Returns whether there are any to send again.
+bool make_pieces_due(datagram *self);
+
+// acks.c
+itls_fault note_for_ack(datagram *self, record_number number);
+itls_fault send_ack(datagram *self);
+itls_fault on_ack(datagram *self, uint64_t epoch, span content);
+
+// reassembly.c
+itls_fault on_hello_fragments(datagram *self, record_number number, span content);
+itls_fault on_fragments(datagram *self, record_number number, span content);
+itls_fault deliver_messages(datagram *self);
+
+// updates.c
+// Takes the messages that are the record layer's own, and passes on the rest.
+itls_fault on_whole_message(datagram *self, span message, uint64_t epoch);
+itls_fault advance_key_update(datagram *self);
+
+#endif

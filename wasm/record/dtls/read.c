@@ -1,0 +1,155 @@
+// Datagrams to records, and records to their readers. Only an authentic record can end a connection (RFC
+// 9147, section 4.5.2).
+#include "record/dtls/parts.h"
+
+// Enough for a first flight from a stranger, and for a burst of data from a peer that is being authorized.
+enum { MAX_HELD_UNPROVED = MAX_MTU + 1024, MAX_HELD = 65536 };
+
+static itls_fault on_alert(datagram *self, uint64_t epoch, span content) {
+  REQUIRE(content.size == 2, MALFORMED_ALERT);
+  uint8_t description = content.data[1];
+  if (description == ALERT_USER_CANCELED) {
+    return ITLS_OK;
+  }
+  if (description == ALERT_CLOSE_NOTIFY && epoch >= ITLS_LEVEL_APPLICATION) {
+    // Any answer to a repeated one tells the peer that this side is still writing.
+    bool is_repeated = self->read_closed;
+    self->news.ack_is_due |= is_repeated;
+    self->read_closed = true;
+    return is_repeated ? ITLS_OK : self->sink->common->on_close(self->receiver);
+  }
+  emit(self->ctx, ITLS_EVENT_PEER_ALERT, description, epoch > 0, NO_BYTES);
+  return epoch > 0 ? ITLS_FAULT_PEER_ALERT : datagram_doubt(self, ITLS_FAULT_PEER_ALERT);
+}
+
+static itls_fault on_plaintext(datagram *self, const wire_record *record) {
+  uint8_t type = record->whole.data[0];
+  if (record->number.epoch != 0 || datagram_is_proved(self)) {
+    return ITLS_OK;
+  }
+  trace_record(self->ctx, false, ITLS_LEVEL_PLAINTEXT, type, record->whole.size);
+  if (type == HANDSHAKE) {
+    return on_hello_fragments(self, record->number, record->body);
+  }
+  if (type == ACK) {
+    return on_ack(self, 0, record->body);
+  }
+  bool may_be_refusal = on_client(self) && self->reading == 0 && record->body.size == 2;
+  return may_be_refusal ? on_alert(self, 0, record->body) : ITLS_OK;
+}
+
+static itls_fault on_data(datagram *self, uint64_t epoch, span content) {
+  REQUIRE(epoch != ITLS_LEVEL_HANDSHAKE, UNEXPECTED_RECORD);
+  if (epoch == ITLS_LEVEL_EARLY) {
+    REQUIRE(content.size <= self->early_data_left, TOO_MUCH_EARLY_DATA);
+    self->early_data_left -= (uint32_t)content.size;
+  }
+  return self->read_closed ? ITLS_OK
+                           : self->sink->common->on_data(self->receiver, content, epoch == ITLS_LEVEL_EARLY);
+}
+
+// Early data proves nothing about the path or the hellos: it was written before any reply.
+static void note_authentic(datagram *self, record_number number, bool was_held) {
+  bool is_newest = number.epoch > self->newest.epoch ||
+                   (number.epoch == self->newest.epoch && number.sequence > self->newest.sequence);
+  is_newest &= number.epoch != ITLS_LEVEL_EARLY;
+  if (is_newest) {
+    self->newest = number;
+    self->path.is_proved = true;
+    drop_pieces(self, ITLS_LEVEL_PLAINTEXT);
+    buffer_free(&self->early);
+    buffer_free(&self->hello.bytes);
+  }
+  self->time.unanswered = 0;
+  emit(self->ctx, ITLS_EVENT_AUTHENTIC, is_newest && !was_held, 0, NO_BYTES);
+}
+
+static itls_fault on_content(datagram *self, const wire_record *record, span inner) {
+  uint8_t type = 0;
+  span content = NO_BYTES;
+  uint64_t epoch = record->number.epoch;
+  TRY(traffic_unpad(inner, &type, &content));
+  trace_record(self->ctx, false, level_of(epoch), type, record->whole.size);
+  switch (type) {
+  case APPLICATION_DATA:
+    return on_data(self, epoch, content);
+  case HANDSHAKE:
+    return on_fragments(self, record->number, content);
+  case ALERT:
+    return on_alert(self, epoch, content);
+  default:
+    REQUIRE(type == ACK && epoch != ITLS_LEVEL_EARLY, UNEXPECTED_RECORD);
+    return on_ack(self, epoch, content);
+  }
+}
+
+// Section 4.5.3. Half way to the limit the peer is asked for a new key, which starts the count again.
+static itls_fault judge_forgeries(datagram *self, const key_epoch *with) {
+  uint64_t limit = with->keys.cipher.suite->forgery_limit;
+  if (with->forgeries == limit / 2 && with->number == self->reading) {
+    datagram_update_keys(self, true);
+  }
+  if (with->forgeries >= limit) {
+    REQUIRE(with->number != self->reading, KEY_WORN_OUT);
+    epoch_free(&self->read[with->number % EPOCH_SLOTS]);
+  }
+  return ITLS_OK;
+}
+
+// Not inlined, so that a caller's wipe_stack reaches the copy.
+static NOINLINE itls_fault open_record(datagram *self, key_epoch *with, wire_record *record, bool was_held) {
+  uint8_t copy[MAX_RECORD + MAX_OWN_ID_SIZE];
+  span inner = epoch_open(with, record, copy);
+  if (inner.size > 0) {
+    note_authentic(self, record->number, was_held);
+  }
+  itls_fault fault = inner.size > 0 ? on_content(self, record, inner) : judge_forgeries(self, with);
+  wipe(copy, record->whole.size);
+  return fault;
+}
+
+static itls_fault on_protected(datagram *self, wire_record *record, bool was_held) {
+  key_epoch *with = self->read[record->number.epoch];
+  bool is_ahead = record->number.epoch > self->reading;
+  if (!is_ahead && !waits_for_host(self)) {
+    return with == NULL ? ITLS_OK : open_record(self, with, record, was_held);
+  }
+  if (self->held.size + record->whole.size <= (datagram_is_proved(self) ? MAX_HELD : MAX_HELD_UNPROVED)) {
+    put_vector(&self->held, 2, record->whole);
+  }
+  // A client that has the end of a flight without its beginning says so.
+  self->news.fragment |= on_client(self) && self->reading == 0 && !was_held && !waits_for_host(self);
+  return self->held.fault;
+}
+
+static itls_fault read_records(datagram *self, span input, bool was_held) {
+  span own_id = short_bytes_span(&self->path.own_id);
+  wire_record record;
+  while (record_split(&input, own_id.size, &record) &&
+         (record.connection_id.size == 0 || span_equal(record.connection_id, own_id))) {
+    TRY(record.is_protected ? on_protected(self, &record, was_held) : on_plaintext(self, &record));
+  }
+  return ITLS_OK;
+}
+
+itls_fault datagram_resume(datagram *self) {
+  itls_fault fault = deliver_messages(self);
+  for (uint64_t tried_with = UINT64_MAX; fault == ITLS_OK && tried_with != self->reading;) {
+    tried_with = self->reading;
+    buffer held = self->held;
+    self->held = (buffer){0};
+    parse state = {0};
+    for (reader in = reader_start(&state, buffer_span(&held)); fault == ITLS_OK && reader_has_more(&in);) {
+      fault = read_records(self, read_vector(&in, 2, 1, NULL), true);
+    }
+    buffer_free(&held);
+  }
+  return fault;
+}
+
+itls_fault datagram_read(datagram *self, span input) {
+  uint64_t reading = self->reading;
+  self->path.allowance += (uint64_t)AMPLIFICATION * input.size;
+  TRY(read_records(self, input, false));
+  return self->reading == reading ? ITLS_OK : datagram_resume(self);
+}
