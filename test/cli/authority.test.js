@@ -119,8 +119,8 @@ describe("revoke", () => {
     const { stderr } = await itls(on("revoke", "a", "typo", "--reason", "stolen"));
     const [{ lastEpoch }, ...entries] = log();
     expect(entries.map(({ revocation, reason }) => [revocation, reason])).toEqual([
-      [{ domain: "plant.example", name: "a", lastEpoch }, "stolen"],
-      [{ domain: "plant.example", name: "typo" }, "stolen"],
+      [{ domain: "plant.example", name: "a", lastEpoch, lastGeneration: 0 }, "stolen"],
+      [{ domain: "plant.example", name: "typo", lastGeneration: 0 }, "stolen"],
     ]);
     expect(stderr).toMatch(/no credential for "typo"/);
     expect(await itls(issue("b", "a", ...SERVER))).toMatchObject(failure(1, /name 2: "a" is revoked/));
@@ -148,7 +148,9 @@ describe("revoke", () => {
     const redis = await startRedis();
     const store = redis.store();
     await itlsJson(on("revoke", "a", "--store", redis.url));
-    expect((await store.readRevocations()).revocations).toEqual([{ domain: "plant.example", name: "a" }]);
+    expect((await store.readRevocations()).revocations).toMatchObject([
+      { domain: "plant.example", name: "a" },
+    ]);
     await redis.kill();
     expect(await itls(on("revoke", "b", "--store", redis.url))).toMatchObject(
       failure(1, /but the store does not/),

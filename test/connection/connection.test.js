@@ -23,7 +23,7 @@ test("the design's example, with default options, is 0-RTT the second time", asy
   const options = { credential: sensorKey, peer: "gateway", earlyData: { data: "21.5 C", idempotent: true } };
   const first = await connect(gateway.url, options);
   expect((await first.receive()).text()).toBe("21.5 C");
-  expect(first.peer).toEqual({ kind: "identity", name: "gateway", domain: "plant.example" });
+  expect(first.peer).toEqual({ kind: "identity", name: "gateway", generation: 0, domain: "plant.example" });
   expect(first.handshake).toEqual({
     mode: "full",
     earlyData: "none",

@@ -113,6 +113,7 @@ describe("two domains", () => {
   test("work when each side names the other's authority", () => {
     expect(outcome(meter, { trust: [vendor.params] }).peer).toEqual({
       kind: "identity",
+      generation: 0,
       name: "meter",
       domain: "vendor.example",
     });

@@ -6,7 +6,7 @@ import { startRedis } from "./servers.js";
 
 const PATIENT = { timeout: 20_000 };
 const VALUE = Uint8Array.of(0, 255, 1);
-const named = (name) => ({ domain: "plant.example", name });
+const named = (name) => ({ domain: "plant.example", name, lastGeneration: 0 });
 const namesIn = async (source) => (await source.readRevocations()).revocations.map(({ name }) => name).sort();
 
 test("each operation is atomic between connections, and entries expire", async () => {
@@ -63,7 +63,7 @@ test("revocations are read from a cursor, and written back after a loss", async 
 
 test("a revocation whose epochs are long past is swept out", async () => {
   const redis = await startRedis();
-  const lapsed = { ...named("old"), authority: authority.params, lastEpoch: 1 };
+  const lapsed = { domain: "plant.example", name: "old", authority: authority.params, lastEpoch: 1 };
   await redis.command("ZADD", "itls:1:revocations", "1", JSON.stringify(lapsed));
   await redis.store().readRevocations();
   expect(await redis.command("ZCARD", "itls:1:revocations")).toBe(0);

@@ -32,7 +32,7 @@ describe("authorize", () => {
     expect((await (await dial(gateway.url)).receive()).data).toBe('{"tenant":7}');
     expect(authorize.mock.calls).toEqual([
       [
-        { kind: "identity", name: "sensor-17", domain: "plant.example" },
+        { kind: "identity", name: "sensor-17", generation: 0, domain: "plant.example" },
         { remoteAddress: "127.0.0.1", alpn: undefined, mode: "full" },
       ],
     ]);

@@ -163,7 +163,7 @@ describe("an authority is pinned to its domain", () => {
     const credential = await office.issue("sensor-17", { validFor: "90d" });
     await (await dial(gateway.url, { credential, peer: { name: "gateway", authority: authority.params } }))
       .confirmed;
-    expect(peers).toEqual([{ kind: "identity", name: "sensor-17", domain: "office.example" }]);
+    expect(peers).toEqual([{ kind: "identity", name: "sensor-17", generation: 0, domain: "office.example" }]);
   });
 
   test("parameters that claim another are refused", async () => {

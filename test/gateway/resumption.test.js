@@ -64,7 +64,7 @@ test("resumption: true is compact and 0-RTT against a gateway with default optio
     retried: false,
   });
   expect(got[1]).toEqual({
-    peer: { kind: "identity", name: "sensor-17", domain: "plant.example" },
+    peer: { kind: "identity", name: "sensor-17", generation: 0, domain: "plant.example" },
     early: "resumed",
   });
 });

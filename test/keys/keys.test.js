@@ -137,7 +137,7 @@ describe("a credential file", () => {
     ["cut short", text.slice(0, 400), /cut short/],
     ["null", "null", /format/],
     ["an authority's", authority.export(), /not "itls-authority"/],
-    ["newer", changed((file) => Object.assign(file, { version: 2 })), /version 2. Upgrade/],
+    ["newer", changed((file) => Object.assign(file, { version: 3 })), /version 3. Upgrade/],
     ["renamed", changed((file) => Object.assign(file, { name: "admin" })), /not for its name/],
     ["without keys", changed((file) => Object.assign(file, { keys: [] })), /no keys/],
     [

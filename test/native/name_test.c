@@ -65,3 +65,56 @@ TEST(every_key_function_checks_its_name) {
               BAD_NAME);
   CHECK(master == NULL && credential == NULL);
 }
+
+#define OF_GENERATION(digits) "sensor\x1f" digits
+
+TEST(only_a_client_has_a_generation_and_each_has_one_spelling) {
+  static const char *const GOOD[] = {OF_GENERATION("1"), OF_GENERATION("10"), OF_GENERATION("4294967295")};
+  static const char *const BAD[] = {
+      OF_GENERATION(""),
+      OF_GENERATION("0"),
+      OF_GENERATION("01"),
+      OF_GENERATION("-1"),
+      OF_GENERATION("1 "),
+      OF_GENERATION("4294967296"),
+      OF_GENERATION("1:"),
+      OF_GENERATION("1/"),
+      OF_GENERATION("18446744073709551617"),
+      OF_GENERATION("1\0372"),
+      "\0371",
+      "a\n\0371",
+  };
+  for (size_t i = 0; i < COUNT_OF(GOOD); i++) {
+    note("good name %zu", i);
+    CHECK(name_is_valid_for(ITLS_ROLE_CLIENT, span_of_text(GOOD[i])));
+    CHECK(!name_is_valid_for(ITLS_ROLE_SERVER, span_of_text(GOOD[i])));
+  }
+  for (size_t i = 0; i < COUNT_OF(BAD); i++) {
+    note("bad name %zu", i);
+    CHECK(!name_is_valid_for(ITLS_ROLE_CLIENT, span_of_text(BAD[i])));
+  }
+}
+
+TEST(a_generation_counts_towards_the_255_bytes) {
+  uint8_t name[256];
+  memset(name, '1', sizeof name);
+  name[253] = 0x1f;
+  CHECK(name_is_valid_for(ITLS_ROLE_CLIENT, (span){name, 255}));
+  CHECK(!name_is_valid_for(ITLS_ROLE_CLIENT, (span){name, 256}));
+}
+
+TEST(a_generation_has_its_own_client_key_and_no_server_key) {
+  span name = span_of_text(OF_GENERATION("1"));
+  uint8_t key[ITLS_SERVER_KEY_SIZE] = {0};
+  CHECK_FAULT(itls_master_extract(cast_master(PLANT), ITLS_ROLE_SERVER, 0, name.data, name.size, key),
+              BAD_NAME);
+  span stolen = extract_key(cast_master(PLANT), ITLS_ROLE_CLIENT, 5, "sensor");
+  span fresh = extract_key(cast_master(PLANT), ITLS_ROLE_CLIENT, 6, OF_GENERATION("1"));
+  itls_credential *credential = new_credential(cast_authority(PLANT), OF_GENERATION("1"));
+  CHECK_FAULT(itls_credential_add(credential, ITLS_ROLE_SERVER, 5, key, sizeof key), BAD_NAME);
+  CHECK_OK(itls_credential_add(credential, ITLS_ROLE_CLIENT, 5, stolen.data, stolen.size));
+  CHECK_OK(itls_credential_add(credential, ITLS_ROLE_CLIENT, 6, fresh.data, fresh.size));
+  CHECK_FAULT(itls_credential_check(credential, ITLS_ROLE_CLIENT, 5), BAD_KEY);
+  CHECK_OK(itls_credential_check(credential, ITLS_ROLE_CLIENT, 6));
+  itls_credential_release(credential);
+}

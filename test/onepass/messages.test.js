@@ -194,7 +194,7 @@ describe("who is let in", () => {
     ]);
     expect((await opener.open(packet)).context).toEqual({ row: 7 });
     expect(authorize.mock.calls).toEqual(
-      Array(3).fill([{ kind: "identity", name: "sensor-17", domain: "plant.example" }]),
+      Array(3).fill([{ kind: "identity", name: "sensor-17", generation: 0, domain: "plant.example" }]),
     );
   });
 

@@ -35,7 +35,7 @@ test.each(vectors.cases.filter(({ segments }) => !segments))("a message: $title"
   const opener = await newOpener({ credential: gateway, now });
   expect(await opener.open(fromHex(known.packet))).toMatchObject({
     data,
-    peer: { kind: "identity", name: "sensor-17", domain: "plant.example" },
+    peer: { kind: "identity", name: "sensor-17", generation: 0, domain: "plant.example" },
     sealedAt: known.time && new Date(now()),
     ephemeral: known.x !== undefined,
   });

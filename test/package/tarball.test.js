@@ -30,7 +30,10 @@ describe("the tarball", { timeout: 60_000 }, () => {
   });
 
   test("runs the API from Node, and lets the process end", async () => {
-    const common = { data: "21.5 C", peer: { kind: "identity", name: "gateway", domain: "plant.example" } };
+    const common = {
+      data: "21.5 C",
+      peer: { kind: "identity", name: "gateway", generation: 0, domain: "plant.example" },
+    };
     const choices = { scheme: "sck", suite: "TLS_AES_128_GCM_SHA256" };
     expect(await runScript("api.mjs")).toEqual([
       { ...common, handshake: { mode: "full", earlyData: "none", earlyDataReason: "no-ticket", ...choices } },

@@ -2,6 +2,7 @@ import type { Policy } from "../connection/link.js";
 import { RESUMPTIONS } from "../engine/abi.js";
 import type { CoreOptions } from "../engine/connection.js";
 import { asItlsError, describe } from "../errors.js";
+import { wireName } from "../keys/name.js";
 import type { ConnectionSettings } from "../options/connection.js";
 import type { Settings } from "../options/settings.js";
 import type { Store } from "../options/store.js";
@@ -31,7 +32,7 @@ export class PeerMemory {
     warn: ConnectionSettings["warn"],
     isDatagram: boolean,
   ) {
-    const { authority, name } = keys?.[0] ?? {};
+    const [authority, name] = keys === undefined ? [] : [keys[0].authority, wireName(keys[0])];
     const pair = [authority?.domain, name, (peer?.authority ?? authority)?.domain, peer?.name];
     const use = [
       core.numbers.scheme,

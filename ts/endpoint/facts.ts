@@ -2,6 +2,7 @@
 import { EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
 import type { CertificateInfo } from "../engine/certificates.js";
 import type { CoreConnection } from "../engine/connection.js";
+import { parseWireName } from "../keys/name.js";
 import { loadAuthority, type PublicAuthority } from "../keys/params.js";
 import type { IdentityPeer, Peer } from "../keys/peer.js";
 import {
@@ -56,7 +57,7 @@ export function modeOf(core: CoreConnection): Mode {
 export function readName(core: CoreConnection): IdentityPeer {
   return {
     kind: "identity",
-    name: fromUtf8(core.bytes("peer-name")) as string,
+    ...parseWireName(core.bytes("peer-name")),
     domain: fromUtf8(core.bytes("peer-domain")) as string,
   };
 }

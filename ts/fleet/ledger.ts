@@ -21,7 +21,7 @@ export function issuance(
   { name, role, validFor }: Omit<Grant, "domain">,
   plan: IssuePlan,
 ): Issuance {
-  const [present] = authority.generations();
+  const [present] = authority.masterKeys();
   const epochs = ROLES.flatMap((each: Role) => plan(present, each));
   return {
     event,
@@ -107,12 +107,13 @@ export class Ledger {
     }
     // A client shows its oldest key first, so one that is revoked only under a predecessor must wait out the overlap.
     for (const { authority: each } of authority
-      .generations()
+      .masterKeys()
       .filter(({ overlapEndMs }) => nowMs < overlapEndMs)) {
       if (
         this.revocations.covers({
           domain: this.#domain,
           name,
+          generation: 0,
           authority: each.params,
           epoch: epochAt(each, nowMs),
         })

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Role } from "../engine/abi.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
-import { checkRevocation, type Revocation } from "../keys/revocation.js";
+import { type Revocation, revocationsOf } from "../keys/revocation.js";
 import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
 
 /** What a name may be given. `validFor` is in seconds; without it, each role's default applies. */
@@ -124,7 +124,9 @@ export class FleetLog implements RevocationSource {
   }
 
   addRevocations(revocations: readonly Revocation[]): Promise<void> {
-    return this.append(revocations.map((each) => ({ event: "revoke", revocation: checkRevocation(each) })));
+    return this.append(
+      revocations.flatMap(revocationsOf).map((revocation) => ({ event: "revoke", revocation })),
+    );
   }
 
   async readRevocations(cursor: string | undefined): Promise<RevocationPage> {

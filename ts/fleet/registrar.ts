@@ -2,7 +2,7 @@
 import { timingSafeEqual } from "node:crypto";
 import type { Connection } from "../connection/connection.js";
 import { ItlsError, retryable } from "../errors.js";
-import type { Authority, Generation, IssuePlan } from "../keys/authority.js";
+import type { Authority, IssuePlan, MasterKey } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt, type PublicAuthority } from "../keys/params.js";
 import type { KeyIdentity } from "../keys/revocation.js";
@@ -18,8 +18,8 @@ const MAX_ISSUES_A_MINUTE = 10;
 
 /** When the new credential would reach half of its own length further, so that each is renewed about once. */
 function isDue(authority: Authority, key: KeyIdentity, request: RenewalRequest, plan: IssuePlan): boolean {
-  const [present, ...earlier] = authority.generations();
-  const overlaps = earlier.some((generation) => plan(generation, "client").length > 0);
+  const [present, ...earlier] = authority.masterKeys();
+  const overlaps = earlier.some((masterKey) => plan(masterKey, "client").length > 0);
   const runsLow = (["client", "server"] as const).some((role) => {
     const epochs = plan(present, role);
     return (
@@ -53,14 +53,14 @@ export class Registrar {
   async keyOfToken(id: string): Promise<Bytes | undefined> {
     await this.#ledger.update();
     const entry = this.#ledger.tokenOf(id);
-    return entry && tokenKey(this.authority.generations(), entry);
+    return entry && tokenKey(this.authority.masterKeys(), entry);
   }
 
   async enrol(id: string, remoteAddress: string | undefined): Promise<ItlsCredential> {
     const entry = this.#ledger.tokenOf(id) as TokenEntry;
     return this.#issue({ event: "enrol", token: id, remoteAddress }, entry, () => {
       this.#ledger.checkIssuable(this.authority, entry.name, this.#now());
-      this.#generation((each) => authorityId(each) === entry.authority);
+      this.#masterKey((each) => authorityId(each) === entry.authority);
       const isExpired = !(Date.parse(entry.expiresAt) > this.#now());
       if (isExpired || this.#ledger.hasEnded(id)) {
         const why = isExpired
@@ -107,19 +107,19 @@ export class Registrar {
   }
 
   // Asked again at each step: a handshake may have begun before the secret was found compromised.
-  #generation(isIt: (authority: PublicAuthority) => boolean): Generation & { master: object } {
-    const generation = this.authority.generations().find(({ authority }) => isIt(authority));
-    if (generation?.master === undefined) {
+  #masterKey(isIt: (authority: PublicAuthority) => boolean): MasterKey & { master: object } {
+    const masterKey = this.authority.masterKeys().find(({ authority }) => isIt(authority));
+    if (masterKey?.master === undefined) {
       throw new ItlsError(
         "access-denied",
         "The master secret behind this request has been given up. Enrol again.",
       );
     }
-    return { ...generation, master: generation.master };
+    return { ...masterKey, master: masterKey.master };
   }
 
   async #checkServerKey(key: KeyIdentity, proof: unknown, connection: Connection): Promise<void> {
-    const { authority, master } = this.#generation(({ params }) => params === key.authority);
+    const { authority, master } = this.#masterKey(({ params }) => params === key.authority);
     const oldest = Math.max(0, epochAt(authority, this.#now() - this.#graceSeconds * 1000));
     if (!(Number.isInteger(key.epoch) && key.epoch >= oldest && key.epoch < 2 ** 32)) {
       throw new ItlsError(
@@ -138,8 +138,8 @@ export class Registrar {
 
   // A key leads to every later one, so a revocation of any of those stops it, even one that has run out.
   #checkRenewable(key: KeyIdentity): void {
-    this.#generation(({ params }) => params === key.authority);
-    const line = this.authority.generations().map(({ authority }) => authority.params);
+    this.#masterKey(({ params }) => params === key.authority);
+    const line = this.authority.masterKeys().map(({ authority }) => authority.params);
     const since = line.slice(0, line.indexOf(key.authority) + 1);
     const isRevoked = this.#ledger.revocations
       .of(key)
@@ -166,7 +166,7 @@ export class Registrar {
     await this.#ledger.log.append([{ ...issuance(how.event, authority, grant, plan), ...how }], this.#now());
     await this.#ledger.update();
     check();
-    return authority.extract(grant.name, plan);
+    return authority.extract({ name: grant.name, generation: 0 }, plan);
   }
 
   #count(name: string): void {

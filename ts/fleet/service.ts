@@ -55,9 +55,9 @@ function serviceCredential(
   graceSeconds: number,
   nowMs: number,
 ): Promise<ItlsCredential> {
-  return authority.extract(SERVICE_NAME, (generation, role) => {
-    const first = Math.max(0, epochAt(generation.authority, nowMs - graceSeconds * 1000));
-    const last = epochAt(generation.authority, nowMs + 2 * authority.epochSeconds * 1000);
+  return authority.extract({ name: SERVICE_NAME, generation: 0 }, (masterKey, role) => {
+    const first = Math.max(0, epochAt(masterKey.authority, nowMs - graceSeconds * 1000));
+    const last = epochAt(masterKey.authority, nowMs + 2 * authority.epochSeconds * 1000);
     return role === "server" ? epochsFrom(first, last - first + 1) : [];
   });
 }
@@ -156,7 +156,7 @@ export class AuthorityService {
   }
 
   #epoch(): number {
-    return epochAt(this.#registrar.authority.generations()[0].authority, this.#now());
+    return epochAt(this.#registrar.authority.masterKeys()[0].authority, this.#now());
   }
 
   #followEpochs(): void {

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { ROLES, type Role } from "../engine/abi.js";
-import type { Authority, Generation } from "../keys/authority.js";
+import type { Authority, MasterKey } from "../keys/authority.js";
 import { givenName } from "../keys/name.js";
 import { TOKEN_ID_SIZE, writeToken } from "../keys/token.js";
 import { type Duration, secondsOf } from "../keys/validity.js";
@@ -32,8 +32,8 @@ type TokenEvent = LogEvent & { event: "token" };
  * The PSK comes from the master secret and all that the token grants. So the log need hold no secret, and changing
  * an entry voids its token. Undefined if the token's authority is gone.
  */
-export function tokenKey(generations: readonly Generation[], entry: TokenEvent): Bytes | undefined {
-  const secret = generations
+export function tokenKey(masterKeys: readonly MasterKey[], entry: TokenEvent): Bytes | undefined {
+  const secret = masterKeys
     .find(({ authority }) => authorityId(authority) === entry.authority)
     ?.master?.secret();
   if (secret === undefined) {
@@ -61,7 +61,7 @@ export async function createTokens(
   checkOptions(options, ["role", "validFor", "expiresIn", "now"], "createTokens");
   checkFunctions(options, ["now"]);
   const nowMs = (options.now ?? Date.now)();
-  const [present] = authority.generations();
+  const [present] = authority.masterKeys();
   const role = choiceOption(options.role, "role", [...ROLES, "both"]) ?? "client";
   const validFor = options.validFor === undefined ? undefined : secondsOf(options.validFor, "validFor");
   const expiresAt = new Date(

@@ -43,8 +43,8 @@ const SOLUTION_ID_SIZE = 16;
 
 /** Undefined until the peer has proved that it has a name. */
 function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
-  const { domain, name } = (peer ?? {}) as IdentityPeer;
-  return keys && { domain, name, authority: keys.peer.authority.params, epoch: keys.peer.epoch };
+  const { domain, name, generation } = (peer ?? {}) as IdentityPeer;
+  return keys && { domain, name, generation, authority: keys.peer.authority.params, epoch: keys.peer.epoch };
 }
 
 /** The key that a gateway's client has used. */

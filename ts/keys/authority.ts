@@ -3,12 +3,12 @@ import type { Engine } from "../engine/engine.js";
 import { CoreMaster } from "../engine/keys.js";
 import { loadEngine } from "../engine/load.js";
 import { invalidArgument } from "../errors.js";
-import { type Bytes, fromBase64Url, toBase64Url } from "../util/bytes.js";
+import { type Bytes, fromBase64Url, toBase64Url, toUtf8 } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption, integerOption } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";
 import { ItlsCredential, KeySet, MAX_PREDECESSORS, predecessorsIn } from "./credential.js";
 import { damaged, AUTHORITY_FILE as FILE, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
-import { givenName } from "./name.js";
+import { givenName, type Holder, LAST_GENERATION, wireName } from "./name.js";
 import { describeAuthority, epochAt, loadAuthority, type PublicAuthority } from "./params.js";
 import { type Duration, epochsToIssue, secondsOf } from "./validity.js";
 
@@ -25,6 +25,8 @@ export interface IssueOptions {
   role?: Role | "both" | undefined;
   /** Rounded up to the end of an epoch. Default: a year for a client; this epoch and the next for a server. */
   validFor?: Duration | undefined;
+  /** For a client that replaces another of its name: the next number gives other keys. Default 0. */
+  generation?: number | undefined;
   /** The clock, in milliseconds. Default `Date.now`. */
   now?: (() => number) | undefined;
 }
@@ -45,19 +47,19 @@ export interface Predecessor {
 }
 
 /** One master secret of a domain, the present one or an earlier. */
-export interface Generation {
+export interface MasterKey {
   readonly authority: PublicAuthority;
   readonly master: CoreMaster | undefined;
   /** Infinity for the present one. */
   readonly overlapEndMs: number;
 }
 
-/** The epochs to extract, for one generation and role. */
-export type IssuePlan = (generation: Generation, role: Role) => readonly number[];
+/** The epochs to extract, for one master key and role. */
+export type IssuePlan = (masterKey: MasterKey, role: Role) => readonly number[];
 
 const KEYS_BETWEEN_YIELDS = 32;
 
-function loadGeneration(engine: Engine, json: Record<string, unknown>, overlapEndMs: number): Generation {
+function loadMasterKey(engine: Engine, json: Record<string, unknown>, overlapEndMs: number): MasterKey {
   if (typeof json.authority !== "string") {
     throw damaged(FILE, "has no authority parameters");
   }
@@ -76,17 +78,17 @@ function loadGeneration(engine: Engine, json: Record<string, unknown>, overlapEn
   }
 }
 
-function loadPredecessor(engine: Engine, json: Record<string, unknown>, of: PublicAuthority): Generation {
+function loadPredecessor(engine: Engine, json: Record<string, unknown>, of: PublicAuthority): MasterKey {
   const overlapEndMs = typeof json.overlapEndsAt === "string" ? Date.parse(json.overlapEndsAt) : Number.NaN;
-  const generation = loadGeneration(engine, json, overlapEndMs);
-  const { domain, epochSeconds } = generation.authority;
+  const masterKey = loadMasterKey(engine, json, overlapEndMs);
+  const { domain, epochSeconds } = masterKey.authority;
   if (Number.isNaN(overlapEndMs) || domain !== of.domain || epochSeconds !== of.epochSeconds) {
     throw damaged(FILE, "has a predecessor with no end to its overlap, or of another domain or epoch length");
   }
-  return generation;
+  return masterKey;
 }
 
-function membersOf({ authority, master, overlapEndMs }: Generation): Record<string, unknown> {
+function membersOf({ authority, master, overlapEndMs }: MasterKey): Record<string, unknown> {
   const secret = master?.secret();
   const members = {
     authority: authority.params,
@@ -97,7 +99,7 @@ function membersOf({ authority, master, overlapEndMs }: Generation): Record<stri
   return members;
 }
 
-async function newGeneration(domain: Bytes, epochSeconds: number): Promise<Generation> {
+async function newMasterKey(domain: Bytes, epochSeconds: number): Promise<MasterKey> {
   const master = CoreMaster.create(await loadEngine(), domain, epochSeconds);
   return { master, authority: describeAuthority(master.authority()), overlapEndMs: Infinity };
 }
@@ -108,10 +110,10 @@ export class Authority {
   readonly epochSeconds: number;
   /** The public parameters, in base64url: what `trust` and `peer.authority` take. */
   readonly params: string;
-  readonly #generations: readonly [Generation, ...Generation[]];
+  readonly #masterKeys: readonly [MasterKey, ...MasterKey[]];
 
-  private constructor(present: Generation, earlier: readonly Generation[] = []) {
-    this.#generations = [present, ...earlier];
+  private constructor(present: MasterKey, earlier: readonly MasterKey[] = []) {
+    this.#masterKeys = [present, ...earlier];
     this.domain = present.authority.domain;
     this.epochSeconds = present.authority.epochSeconds;
     this.params = present.authority.params;
@@ -119,7 +121,7 @@ export class Authority {
 
   /** The authorities that this one has replaced, newest first. */
   get predecessors(): Predecessor[] {
-    return this.#generations.slice(1).map(({ authority, master, overlapEndMs }) => ({
+    return this.#masterKeys.slice(1).map(({ authority, master, overlapEndMs }) => ({
       params: authority.params,
       overlapEndsAt: new Date(overlapEndMs),
       renews: master !== undefined,
@@ -131,13 +133,13 @@ export class Authority {
     const domain = givenName(options.domain, "domain");
     const epochSeconds =
       integerOption(options.epochSeconds, "epochSeconds", 0, 2 ** 32 - 1) ?? 30 * DAY_SECONDS;
-    return new Authority(await newGeneration(domain.bytes, epochSeconds));
+    return new Authority(await newMasterKey(domain.bytes, epochSeconds));
   }
 
   static async import(file: KeyFile): Promise<Authority> {
     const json = readKeyFile(FILE, file);
     const engine = await loadEngine();
-    const present = loadGeneration(engine, json, Infinity);
+    const present = loadMasterKey(engine, json, Infinity);
     const earlier = predecessorsIn(FILE, json).map((each) =>
       loadPredecessor(engine, each, present.authority),
     );
@@ -145,20 +147,24 @@ export class Authority {
   }
 
   /** @internal Newest first. */
-  generations(): readonly [Generation, ...Generation[]] {
-    return this.#generations;
+  masterKeys(): readonly [MasterKey, ...MasterKey[]] {
+    return this.#masterKeys;
   }
 
   /** During an overlap, the credential holds keys of the old secret as well. */
   async issue(name: string, options: IssueOptions = {}): Promise<ItlsCredential> {
-    checkOptions(options, ["role", "validFor", "now"], "issue");
+    checkOptions(options, ["role", "validFor", "generation", "now"], "issue");
     checkFunctions(options, ["now"]);
-    return this.extract(name, this.plan(options));
+    const generation = integerOption(options.generation, "generation", 0, LAST_GENERATION) ?? 0;
+    return this.extract({ name, generation }, this.plan(options));
   }
 
   /** @internal */
-  plan({ role, validFor, now = Date.now }: IssueOptions): IssuePlan {
+  plan({ role, validFor, generation = 0, now = Date.now }: IssueOptions): IssuePlan {
     const chosen = choiceOption(role, "role", [...ROLES, "both"]) ?? "client";
+    if (generation > 0 && chosen !== "client") {
+      throw invalidArgument("Only a client has a generation, since a server's clients must know its key.");
+    }
     const nowMs = now();
     return ({ authority, overlapEndMs }, each) =>
       (chosen === each || chosen === "both") && nowMs < overlapEndMs
@@ -169,15 +175,16 @@ export class Authority {
   }
 
   /** @internal */
-  async extract(name: string, plan: IssuePlan): Promise<ItlsCredential> {
-    const { text, bytes } = givenName(name, "The name");
+  async extract({ name, generation }: Holder, plan: IssuePlan): Promise<ItlsCredential> {
+    const holder = { name: givenName(name, "The name").text, generation };
+    const bytes = toUtf8(wireName(holder), "The name");
     const sets: KeySet[] = [];
     let count = 0;
     try {
-      for (const generation of this.#generations) {
-        const { authority, master } = generation;
-        const wanted = ROLES.flatMap((role) => plan(generation, role).map((epoch) => [role, epoch] as const));
-        const keys = new KeySet(authority, text);
+      for (const masterKey of this.#masterKeys) {
+        const { authority, master } = masterKey;
+        const wanted = ROLES.flatMap((role) => plan(masterKey, role).map((epoch) => [role, epoch] as const));
+        const keys = new KeySet(authority, holder);
         sets.push(keys);
         for (const [role, epoch] of master === undefined ? [] : wanted) {
           keys.add(role, epoch, (master as CoreMaster).extract(role, epoch, bytes));
@@ -211,24 +218,24 @@ export class Authority {
     }
     const engine = await loadEngine();
     const endMs = (options.now ?? Date.now)() + overlap * 1000;
-    const earlier = this.#generations.slice(0, MAX_PREDECESSORS).map((generation) => {
-      const { authority, secret } = membersOf(generation);
-      const overlapEndMs = Math.min(endMs, generation.overlapEndMs);
-      return loadGeneration(engine, { authority, secret: compromised ? undefined : secret }, overlapEndMs);
+    const earlier = this.#masterKeys.slice(0, MAX_PREDECESSORS).map((masterKey) => {
+      const { authority, secret } = membersOf(masterKey);
+      const overlapEndMs = Math.min(endMs, masterKey.overlapEndMs);
+      return loadMasterKey(engine, { authority, secret: compromised ? undefined : secret }, overlapEndMs);
     });
-    const domain = this.#generations[0].authority.core.bytes("domain");
-    return new Authority(await newGeneration(domain, this.epochSeconds), earlier);
+    const domain = this.#masterKeys[0].authority.core.bytes("domain");
+    return new Authority(await newMasterKey(domain, this.epochSeconds), earlier);
   }
 
   /** The authority file, with the master secret in the clear. Whoever reads it can be anyone in the domain. */
   export(): string {
-    const [present, ...earlier] = this.#generations.map(membersOf);
+    const [present, ...earlier] = this.#masterKeys.map(membersOf);
     return writeKeyFile(FILE, { ...present, predecessors: earlier.length > 0 ? earlier : undefined });
   }
 
   /** Erases the master secret. Credentials already issued keep working. */
   destroy(): void {
-    for (const { master } of this.#generations) {
+    for (const { master } of this.#masterKeys) {
       master?.release();
     }
   }

@@ -5,7 +5,7 @@ import { loadEngine } from "../engine/load.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { fromBase64Url, toBase64Url, toUtf8 } from "../util/bytes.js";
 import { damaged, type FileKind, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
-import { nameProblem } from "./name.js";
+import { type Holder, LAST_GENERATION, nameProblem, wireName } from "./name.js";
 import { epochAt, loadAuthority, type PublicAuthority } from "./params.js";
 
 const FILE: FileKind = {
@@ -13,6 +13,7 @@ const FILE: FileKind = {
   noun: "credential file",
   code: "invalid-credential",
   remedy: "Copy the credential again, or issue a new one.",
+  version: 2,
 };
 
 const LATEST_DATE_MS = 8.64e15;
@@ -23,14 +24,16 @@ export class KeySet {
   readonly core: CoreCredential;
   readonly authority: PublicAuthority;
   readonly name: string;
+  readonly generation: number;
   readonly epochs: Record<Role, number[]> = { client: [], server: [] };
   /** The same name under earlier authorities, newest first. They may have no keys. */
   predecessors: readonly KeySet[] = [];
 
-  constructor(authority: PublicAuthority, name: string) {
-    this.core = new CoreCredential(authority.core, toUtf8(name, "The name"));
+  constructor(authority: PublicAuthority, holder: Holder) {
+    this.core = new CoreCredential(authority.core, toUtf8(wireName(holder), "The name"));
     this.authority = authority;
-    this.name = name;
+    this.name = holder.name;
+    this.generation = holder.generation;
   }
 
   /** Wipes `key`. */
@@ -72,6 +75,9 @@ function addEntry(keys: KeySet, entry: unknown, position: number): void {
   if (roles.length === 0) {
     throw damaged(FILE, `has neither a client nor a server key for epoch ${epoch}`);
   }
+  if (keys.generation > 0 && roles.includes("server")) {
+    throw damaged(FILE, "has a server key, though only a client has a generation");
+  }
   for (const role of roles) {
     const key = fromBase64Url(members[role]);
     if (key?.length !== KEY_SIZE[role]) {
@@ -95,11 +101,22 @@ function checkNearestKeys(keys: KeySet): void {
   }
 }
 
+function generationIn({ version, generation }: Record<string, unknown>): number {
+  if (version === 1) {
+    return 0;
+  }
+  if (!Number.isInteger(generation) || Number(generation) < 0 || Number(generation) > LAST_GENERATION) {
+    throw damaged(FILE, "has no valid generation");
+  }
+  return generation as number;
+}
+
 function loadKeys(engine: Engine, file: Record<string, unknown>, name: string): KeySet[] {
+  const holder = { name, generation: generationIn(file) };
   const sets: KeySet[] = [];
   try {
     for (const { authority, keys: entries = [] } of [file, ...predecessorsIn(FILE, file)]) {
-      const keys = new KeySet(loadAuthority(engine, authority), name);
+      const keys = new KeySet(loadAuthority(engine, authority), holder);
       sets.push(keys);
       if (!Array.isArray(entries) || keys.authority.domain !== sets[0]?.authority.domain) {
         throw damaged(FILE, "has a predecessor of another domain, or whose keys are not a list");
@@ -144,6 +161,8 @@ export function keysOf(credential: unknown): KeySet {
 /** One name's private keys. Logging or serialising it shows no key; only `export()` does. */
 export class ItlsCredential {
   readonly name: string;
+  /** How many times the name has been given new keys because a device was replaced. */
+  readonly generation: number;
   readonly domain: string;
   /** The public parameters of the authority that issued it. */
   readonly authority: string;
@@ -160,6 +179,7 @@ export class ItlsCredential {
     keys.predecessors = predecessors;
     insides.set(this, keys);
     this.name = keys.name;
+    this.generation = keys.generation;
     this.domain = keys.authority.domain;
     this.authority = keys.authority.params;
     this.roles = ROLES.filter((role) => keys.epochs[role].length > 0);
@@ -202,12 +222,15 @@ export class ItlsCredential {
       authority: each.authority.params,
       keys: entriesOf(each),
     }));
-    return writeKeyFile(FILE, {
+    const members = {
       authority: this.authority,
       name: this.name,
+      generation: this.generation || undefined,
       keys: entriesOf(keys),
       predecessors: earlier.length > 0 ? earlier : undefined,
-    });
+    };
+    // A reader that knows no generations would call the keys false. Version 2 has it ask for an upgrade.
+    return writeKeyFile(FILE, members, this.generation === 0 ? 1 : 2);
   }
 
   /** Erases the keys. Open connections go on; new ones fail with `destroyed`. */

@@ -12,6 +12,8 @@ export interface FileKind {
   readonly noun: string;
   readonly code: ErrorCode;
   readonly remedy: string;
+  /** The latest version that is read as plain JSON. Default 1. */
+  readonly version?: number;
 }
 
 export const AUTHORITY_FILE: FileKind = {
@@ -21,7 +23,6 @@ export const AUTHORITY_FILE: FileKind = {
   remedy: "Restore it from a backup.",
 };
 
-const VERSION = 1;
 export const ENCRYPTED_VERSION = 2;
 
 export function damaged(kind: FileKind, problem: string, cause?: unknown): ItlsError {
@@ -73,15 +74,16 @@ export function readKeyFile(kind: FileKind, file: unknown): Record<string, unkno
       'The authority file is encrypted. Open it with readAuthorityFile(path, { passphrase }) from "itls/fleet".',
     );
   }
-  if (json.version !== VERSION) {
-    const isNewer = typeof json.version === "number" && json.version > VERSION;
-    throw isNewer
-      ? new ItlsError(kind.code, `The ${kind.noun} has version ${json.version}. Upgrade itls to read it.`)
-      : damaged(kind, `must have version ${VERSION}`);
+  const [version, latest] = [json.version, kind.version ?? 1];
+  if (typeof version === "number" && version > latest) {
+    throw new ItlsError(kind.code, `The ${kind.noun} has version ${version}. Upgrade itls to read it.`);
+  }
+  if (version !== 1 && version !== latest) {
+    throw damaged(kind, `must have version 1${latest > 1 ? ` or ${latest}` : ""}`);
   }
   return json;
 }
 
-export function writeKeyFile(kind: FileKind, members: object): string {
-  return `${JSON.stringify({ format: kind.format, version: VERSION, ...members }, undefined, 2)}\n`;
+export function writeKeyFile(kind: FileKind, members: object, version = 1): string {
+  return `${JSON.stringify({ format: kind.format, version, ...members }, undefined, 2)}\n`;
 }

@@ -5,12 +5,15 @@ import type { CertificateInfo } from "../engine/certificates.js";
 export interface IdentityPeer {
   readonly kind: "identity";
   readonly name: string;
+  /** Above 0 for a device that has replaced another of its name. A server's is always 0. */
+  readonly generation: number;
   readonly domain: string;
 }
 
 /** So that no other kind can be taken for an identity. */
 interface Nameless {
   readonly name?: undefined;
+  readonly generation?: undefined;
   readonly domain?: undefined;
 }
 

@@ -2,7 +2,7 @@ import { invalidArgument } from "../errors.js";
 import { fromBase64Url, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { checkOptions, integerOption, quote } from "../util/options.js";
 import { ItlsCredential, keysOf } from "./credential.js";
-import { givenName } from "./name.js";
+import { givenName, LAST_GENERATION } from "./name.js";
 
 /** The keys of one name that are no longer accepted. */
 export interface Revocation {
@@ -14,12 +14,15 @@ export interface Revocation {
   readonly firstEpoch?: number | undefined;
   /** Default: for ever. */
   readonly lastEpoch?: number | undefined;
+  /** The last generation that it covers. Default "all". One that a source returns without it covers generation 0. */
+  readonly lastGeneration?: number | "all" | undefined;
 }
 
 /** One key, as a revocation sees it. */
 export interface KeyIdentity {
   readonly domain: string;
   readonly name: string;
+  readonly generation: number;
   readonly authority: string;
   readonly epoch: number;
 }
@@ -37,12 +40,19 @@ function termsOf(params: unknown): { domain: string | undefined; epochSeconds: n
     : undefined;
 }
 
-/** In its one form, so that equal revocations have equal JSON. */
+/**
+ * A stored revocation in its one form, so that equal ones have equal JSON. If it names no generation, it was stored
+ * before there were any, and covers generation 0. What a caller passes goes through `revocationsOf` instead.
+ */
 export function checkRevocation(given: Revocation): Revocation {
-  checkOptions(given, ["domain", "name", "authority", "firstEpoch", "lastEpoch"], "A revocation");
+  checkOptions(
+    given,
+    ["domain", "name", "authority", "firstEpoch", "lastEpoch", "lastGeneration"],
+    "A revocation",
+  );
   const domain = givenName(given.domain, "A revocation's domain").text;
   const firstEpoch = integerOption(given.firstEpoch, "firstEpoch", 0, LAST_EPOCH) || undefined;
-  const { authority } = given;
+  const { authority, lastGeneration = 0 } = given;
   if (authority !== undefined && termsOf(authority)?.domain?.normalize("NFC") !== domain) {
     throw invalidArgument(`A revocation's authority must be the params of an authority of ${quote(domain)}.`);
   }
@@ -52,13 +62,23 @@ export function checkRevocation(given: Revocation): Revocation {
     authority,
     firstEpoch,
     lastEpoch: integerOption(given.lastEpoch, "lastEpoch", firstEpoch ?? 0, LAST_EPOCH),
+    lastGeneration:
+      lastGeneration === "all"
+        ? lastGeneration
+        : integerOption(lastGeneration, 'lastGeneration, if not "all",', 0, LAST_GENERATION),
   });
 }
 
-/** A credential stands for exactly the keys that it holds, and every earlier one of its name. */
+/**
+ * What a caller means to revoke. A name with no generation stands for all of them, since the caller may not know
+ * that a device was replaced. A credential stands for exactly the keys that it holds, and every earlier one of its name.
+ */
 export function revocationsOf(what: Revocation | ItlsCredential): Revocation[] {
   if (!(what instanceof ItlsCredential)) {
-    return [checkRevocation(what)];
+    const checked = checkRevocation(what);
+    return [
+      what.lastGeneration === undefined ? Object.freeze({ ...checked, lastGeneration: "all" }) : checked,
+    ];
   }
   const keys = keysOf(what);
   return [keys, ...keys.predecessors]
@@ -69,6 +89,7 @@ export function revocationsOf(what: Revocation | ItlsCredential): Revocation[] {
         name: what.name,
         authority: each.authority.params,
         lastEpoch: each.lastEpoch(),
+        lastGeneration: what.generation,
       }),
     );
 }
@@ -79,9 +100,18 @@ export function hasLapsed({ authority, lastEpoch = Infinity }: Revocation, nowMs
   return (lastEpoch + 1) * epochMs + KEPT_AFTER_END_MS < nowMs;
 }
 
-export function covers(revocation: Revocation, { authority, epoch }: KeyIdentity): boolean {
+export function coversGeneration({ lastGeneration = 0 }: Revocation, generation: number): boolean {
+  return lastGeneration === "all" || generation <= lastGeneration;
+}
+
+export function covers(revocation: Revocation, { authority, epoch, generation }: KeyIdentity): boolean {
   const { firstEpoch = 0, lastEpoch = Infinity } = revocation;
-  return (revocation.authority ?? authority) === authority && epoch >= firstEpoch && epoch <= lastEpoch;
+  return (
+    (revocation.authority ?? authority) === authority &&
+    epoch >= firstEpoch &&
+    epoch <= lastEpoch &&
+    coversGeneration(revocation, generation)
+  );
 }
 
 // Another implementation's authority may have issued a name that is not in NFC.
@@ -89,7 +119,7 @@ function keyOf({ domain, name }: { domain: string; name: string }): string {
   return `${domain}\n${name}`.normalize("NFC");
 }
 
-/** Revocations by name. Nothing is ever taken back: a name returns with epochs outside the range. */
+/** Revocations by name. Nothing is ever taken back: a name returns with a later epoch or generation. */
 export class RevocationSet {
   readonly #byName = new Map<string, Revocation[]>();
 

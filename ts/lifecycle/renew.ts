@@ -36,7 +36,7 @@ function epochsToTry(keys: KeySet, nowMs: number): number[] {
 }
 
 function keysFrom(keys: KeySet, firstEpoch: number): ItlsCredential {
-  const part = new KeySet(keys.authority, keys.name);
+  const part = new KeySet(keys.authority, keys);
   for (const epoch of keys.epochs.client.filter((each) => each >= firstEpoch)) {
     part.add("client", epoch, keys.core.key("client", epoch));
   }
@@ -98,11 +98,11 @@ export function renewFor(connect: Connect): Renew {
       return credential;
     }
     const follows = [fresh.authority, ...fresh.predecessors].includes(credential.authority);
-    if (fresh.name !== credential.name || !follows) {
+    if (fresh.name !== credential.name || fresh.generation !== credential.generation || !follows) {
       fresh.destroy();
       throw new ItlsError(
         "invalid-credential",
-        "The service sent a credential of another name or authority.",
+        "The service sent a credential of another name, generation or authority.",
       );
     }
     return fresh;

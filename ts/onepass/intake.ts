@@ -6,6 +6,7 @@ import { type HeaderPacket, parsePacket, type SamplePacket } from "../engine/one
 import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
 import type { KeySet } from "../keys/credential.js";
 import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
+import { parseWireName } from "../keys/name.js";
 import type { IdentityPeer } from "../keys/peer.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
 import { checkStore } from "../options/store.js";
@@ -97,9 +98,9 @@ export class Intake<Context> {
     const keys = this.#keys.find(packet);
     const dating = this.#date(packet, keys);
     checkAge(dating, this.#terms, now());
-    const name = fromUtf8(packet.name) as string;
-    const proof = this.#senders.open(keys, name, packet);
-    const peer = Object.freeze({ kind: "identity", name, domain: keys.authority.domain } as const);
+    const proof = this.#senders.open(keys, fromUtf8(packet.name) as string, packet);
+    const { domain } = keys.authority;
+    const peer = Object.freeze({ kind: "identity", ...parseWireName(packet.name), domain } as const);
     return { ...proof, packet, id: toBase64Url(proof.series.id()), peer, keys, dating };
   }
 

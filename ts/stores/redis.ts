@@ -1,7 +1,13 @@
 // The entry point itls/redis.
 
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
-import { checkRevocation, hasLapsed, type Revocation, RevocationSet } from "../keys/revocation.js";
+import {
+  checkRevocation,
+  hasLapsed,
+  type Revocation,
+  RevocationSet,
+  revocationsOf,
+} from "../keys/revocation.js";
 import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
 import type { Store } from "../options/store.js";
 import { handled, ignore } from "../util/async.js";
@@ -31,6 +37,10 @@ if redis.call("EXISTS", KEYS[3]) == 0 then redis.call("SET", KEYS[3], ARGV[1]) e
 local generation = redis.call("GET", KEYS[3]) .. ARGV[2]
 local after = generation == ARGV[3] and ARGV[4] or "0"
 return { generation, redis.call("GET", KEYS[2]) or "0", redis.call("ZRANGEBYSCORE", KEYS[1], "(" .. after, "+inf") }`;
+
+function entryOf(revocation: Revocation): string {
+  return JSON.stringify({ ...revocation, lastGeneration: revocation.lastGeneration || undefined });
+}
 
 function expiry(ttlMs: number): string[] {
   return ttlMs === Infinity ? [] : ["PX", String(Math.max(1, Math.ceil(ttlMs)))];
@@ -88,7 +98,7 @@ export class RedisStore implements Store, RevocationSource {
 
   /** If it fails, they are written at the next read that succeeds. */
   async addRevocations(revocations: readonly Revocation[]): Promise<void> {
-    const checked = revocations.map(checkRevocation);
+    const checked = revocations.flatMap(revocationsOf);
     for (const revocation of checked) {
       this.#known.add(revocation);
     }
@@ -133,15 +143,13 @@ export class RedisStore implements Store, RevocationSource {
       throw error;
     });
     for (const lapsed of stored.filter((revocation) => hasLapsed(revocation, now))) {
-      await session.send("ZREM", `${this.#prefix}revocations`, JSON.stringify(lapsed));
+      await session.send("ZREM", `${this.#prefix}revocations`, entryOf(lapsed));
     }
     return lost;
   }
 
   async #write(session: RedisSession, revocations: readonly Revocation[]): Promise<void> {
-    const entries = revocations
-      .filter((each) => !hasLapsed(each, Date.now()))
-      .map((each) => JSON.stringify(each));
+    const entries = revocations.filter((each) => !hasLapsed(each, Date.now())).map(entryOf);
     for (let at = 0; at < entries.length; at += BATCH_SIZE) {
       await session.send(
         "EVAL",

@@ -1,4 +1,4 @@
-import { checkRevocation, hasLapsed, type Revocation, RevocationSet } from "../keys/revocation.js";
+import { hasLapsed, type Revocation, RevocationSet, revocationsOf } from "../keys/revocation.js";
 import type { RevocationPage } from "../keys/revocation-feed.js";
 
 /** Revocations in this process, in the order that they came. */
@@ -9,7 +9,7 @@ export class RevocationList {
   #sweepAtLength = 1024;
 
   add(revocations: readonly Revocation[]): void {
-    for (const revocation of revocations.map(checkRevocation)) {
+    for (const revocation of revocations.flatMap(revocationsOf)) {
       if (this.#set.add(revocation)) {
         this.#list.push(revocation);
       }

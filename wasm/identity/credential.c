@@ -22,7 +22,7 @@ static key_slot *find(const itls_credential *credential, itls_role role, uint32_
 
 itls_fault itls_credential_new(itls_credential **out, itls_authority *authority, const uint8_t *name,
                                size_t size) {
-  REQUIRE(name_is_valid((span){name, size}), BAD_NAME);
+  REQUIRE(name_is_valid_for(ITLS_ROLE_CLIENT, (span){name, size}), BAD_NAME);
   itls_credential *credential = memory_alloc(sizeof *credential);
   REQUIRE(credential != NULL, OUT_OF_MEMORY);
   credential->references = 1;
@@ -35,6 +35,7 @@ itls_fault itls_credential_new(itls_credential **out, itls_authority *authority,
 itls_fault itls_credential_add(itls_credential *credential, itls_role role, uint32_t epoch,
                                const uint8_t *key, size_t size) {
   REQUIRE(!credential->erased, KEY_ERASED);
+  REQUIRE(name_is_valid_for(role, short_bytes_span(&credential->name)), BAD_NAME);
   REQUIRE(size == (role == ITLS_ROLE_CLIENT ? ITLS_CLIENT_KEY_SIZE : ITLS_SERVER_KEY_SIZE), BAD_KEY);
   REQUIRE(epoch == 0 || credential->authority->epoch_seconds != 0, BAD_KEY);
   REQUIRE(find(credential, role, epoch) == NULL, DUPLICATE_KEY);

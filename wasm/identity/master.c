@@ -91,7 +91,7 @@ static NOINLINE void extract(const scalar *s, itls_role role, const identity *wh
 itls_fault itls_master_extract(const itls_master *master, itls_role role, uint32_t epoch, const uint8_t *name,
                                size_t size, uint8_t *out) {
   identity who = {master->authority, epoch, {name, size}};
-  REQUIRE(name_is_valid(who.name), BAD_NAME);
+  REQUIRE(name_is_valid_for(role, who.name), BAD_NAME);
   extract(&master->s, role, &who, out);
   wipe_stack();
   return ITLS_OK;

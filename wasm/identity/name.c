@@ -2,6 +2,7 @@
 
 #include "identity/authority.h"
 
+enum { GENERATION_SEPARATOR = 0x1f };
 enum { INVALID = 0 }; // NUL is a control character, so it can stand for every malformed sequence
 
 static uint32_t next_code_point(span text, size_t *at) {
@@ -34,6 +35,34 @@ bool name_is_valid(span name) {
     }
   }
   return name.size >= 1 && name.size <= 255;
+}
+
+// A generation is a decimal number from 1 to 2^32 - 1, with no leading zero, so each has one spelling.
+static bool generation_is_valid(span digits) {
+  uint64_t value = 0;
+  for (size_t i = 0; i < digits.size; i++) {
+    uint8_t digit = digits.data[i];
+    if (digit < '0' || digit > '9') {
+      return false;
+    }
+    value = value * 10 + (uint64_t)(digit - '0');
+    if (value == 0 || value > UINT32_MAX) {
+      return false;
+    }
+  }
+  return digits.size > 0;
+}
+
+bool name_is_valid_for(itls_role role, span name) {
+  size_t bare = 0;
+  while (bare < name.size && name.data[bare] != GENERATION_SEPARATOR) {
+    bare++;
+  }
+  if (bare == name.size || role != ITLS_ROLE_CLIENT) {
+    return name_is_valid(name);
+  }
+  return name.size <= 255 && name_is_valid((span){name.data, bare}) &&
+         generation_is_valid((span){name.data + bare + 1, name.size - bare - 1});
 }
 
 span identity_encode(uint8_t out[IDENTITY_MAX_SIZE], const identity *who) {

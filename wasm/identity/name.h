@@ -14,6 +14,8 @@ enum { IDENTITY_MAX_SIZE = ITLS_AUTHORITY_HASH_SIZE + 4 + 255 };
 
 // 1 to 255 bytes of UTF-8 without control characters (C0, DEL and C1).
 bool name_is_valid(span name);
+// A client's name may also end in 0x1f and its generation, within the same 255 bytes. A server's may not.
+bool name_is_valid_for(itls_role role, span name);
 // authority_hash || epoch || name
 span identity_encode(uint8_t out[IDENTITY_MAX_SIZE], const identity *who);
 

@@ -51,7 +51,8 @@ static NOINLINE itls_fault agree(itls_pair *pair) {
 
 itls_fault itls_pair_new(itls_pair **out, itls_credential *credential, itls_role role, uint32_t epoch,
                          const uint8_t *peer_name, size_t size) {
-  REQUIRE(name_is_valid((span){peer_name, size}), BAD_NAME);
+  itls_role peer_role = role == ITLS_ROLE_CLIENT ? ITLS_ROLE_SERVER : ITLS_ROLE_CLIENT;
+  REQUIRE(name_is_valid_for(peer_role, (span){peer_name, size}), BAD_NAME);
   itls_pair *pair = memory_alloc(sizeof *pair);
   REQUIRE(pair != NULL, OUT_OF_MEMORY);
   credential->references++;

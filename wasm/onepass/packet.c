@@ -18,7 +18,8 @@ static size_t read_header(itls_claims *out, reader *in, size_t size) {
   out->name_at = (uint32_t)(size - in->rest.size - name.size);
   read_bytes(in, PACKET_NONCE_SIZE + (out->flags & ITLS_HEADER_EPHEMERAL ? G1_SIZE : 0), NULL);
   bool is_stream = out->flags & ITLS_HEADER_STREAM;
-  in->shared->failed |= !name_is_valid(name) || (is_stream && (out->flags & ITLS_HEADER_TEXT));
+  in->shared->failed |=
+      !name_is_valid_for(ITLS_ROLE_CLIENT, name) || (is_stream && (out->flags & ITLS_HEADER_TEXT));
   return is_stream ? 0 : ITLS_ONEPASS_MAX_MESSAGE_SIZE;
 }
 

@@ -68,7 +68,7 @@ async function create(flags: Flags, terminal: Terminal): Promise<void> {
   }
   await new FleetLog(log).append([]);
   await writeAuthorityFile(file, authority, { passphrase });
-  const [{ authority: made }] = authority.generations();
+  const [{ authority: made }] = authority.masterKeys();
   const encrypted = passphrase !== null;
   const lines = labelled({
     File: `${file} (${encrypted ? "" : "NOT "}encrypted)`,

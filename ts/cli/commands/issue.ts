@@ -50,9 +50,9 @@ function termsOf(authority: Authority, { role, validFor }: Flags): Terms {
 
 function report({ authority, terms }: Run, items: readonly Item[], flags: Flags, terminal: Terminal): void {
   const { out, role, dryRun = false } = flags;
-  const [generation] = authority.generations();
-  const present = generation.authority;
-  const lastServerEpoch = planOf(authority, terms)(generation, "server").at(-1);
+  const [masterKey] = authority.masterKeys();
+  const present = masterKey.authority;
+  const lastServerEpoch = planOf(authority, terms)(masterKey, "server").at(-1);
   const serverEnd = lastServerEpoch === undefined ? null : startOfEpoch(present, lastServerEpoch + 1);
   const credentials = items.map(({ name, file, status, lastEpoch }) =>
     status === "revoked"

@@ -3,7 +3,7 @@ import { ItlsError } from "../../errors.js";
 import { encodeAuthority } from "../../fleet/authority-file.js";
 import { authorityId } from "../../fleet/ledger.js";
 import { replaceSecretFile } from "../../fleet/secret-file.js";
-import type { Generation } from "../../keys/authority.js";
+import type { MasterKey } from "../../keys/authority.js";
 import { MAX_PREDECESSORS } from "../../keys/credential.js";
 import { duration } from "../arguments.js";
 import { holdingSignals } from "../interruption.js";
@@ -27,7 +27,7 @@ Examples:
 async function rotate(flags: Flags, terminal: Terminal): Promise<void> {
   const { authority: file, overlap, compromised = false } = flags;
   const { authority, passphrase, bytes } = await openAuthority(flags, terminal);
-  const oldest = authority.generations()[MAX_PREDECESSORS];
+  const oldest = authority.masterKeys()[MAX_PREDECESSORS];
   if (oldest?.master !== undefined && !compromised && !flags.dropOldest) {
     throw new ItlsError(
       "invalid-state",
@@ -37,7 +37,7 @@ async function rotate(flags: Flags, terminal: Terminal): Promise<void> {
   }
   const { log } = await openLedger(flags, authority.domain, terminal);
   const successor = await authority.rotate({ overlap, compromised });
-  const [{ authority: present }, last] = successor.generations() as [Generation, Generation];
+  const [{ authority: present }, last] = successor.masterKeys() as [MasterKey, MasterKey];
   const change = {
     predecessor: authorityId(last.authority),
     overlapEndsAt: new Date(last.overlapEndMs).toISOString(),

@@ -35,7 +35,7 @@ export function shapeOf(authority: Authority, terms: Terms): string {
   const plan = planOf(authority, terms);
   return JSON.stringify(
     authority
-      .generations()
+      .masterKeys()
       .map((each) => [each.authority.params, ROLES.map((role) => (each.master ? plan(each, role) : []))]),
   );
 }
@@ -66,7 +66,7 @@ export function localIssuer(authority: Authority, terms: Terms): Issuer {
   return {
     examine,
     async issue(name) {
-      const credential = await authority.extract(name, plan);
+      const credential = await authority.extract({ name, generation: 0 }, plan);
       const text = credential.export();
       credential.destroy();
       return text;

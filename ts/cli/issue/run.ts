@@ -71,7 +71,7 @@ function itemsOf(run: Run, entries: readonly Entry[]): Item[] {
 
 /** What this command makes now, or made before it was interrupted and is still valid: shapes and their last epochs. */
 function ownShapes({ authority, terms, folder }: Run): Map<string, number> {
-  const epoch = epochAt(authority.generations()[0].authority, terms.nowMs);
+  const epoch = epochAt(authority.masterKeys()[0].authority, terms.nowMs);
   const shapes = [...folder.unfinished, terms.nowMs]
     .map((nowMs) => ({ ...terms, nowMs }))
     .map((each) => [shapeOf(authority, each), entryFor(authority, each).lastEpoch] as const);

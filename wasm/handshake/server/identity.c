@@ -33,7 +33,7 @@ itls_fault server_choose_identities(handshake *hs, const identity_share *share) 
   session *settled = hs->settled;
   settled->scheme = scheme_by_id(share->scheme);
   REQUIRE(settled->scheme != NULL, UNSUPPORTED_SCHEME);
-  REQUIRE(share->name.size == 0 || name_is_valid(share->name), BAD_NAME);
+  REQUIRE(share->name.size == 0 || name_is_valid_for(ITLS_ROLE_CLIENT, share->name), BAD_NAME);
   const keyring_entry *sent = keyring_find(hs->keyring, share->authority_id);
   REQUIRE(sent != NULL, UNKNOWN_AUTHORITY);
 

@@ -19,7 +19,7 @@ export const once = (make) => memoised((datagram) => Boolean(datagram), make);
 export const row = ({ client, server, ...rest }) => ({
   hello: rest.name,
   family: "names",
-  peer: ({ name, authority }) => ({ kind: "identity", name, domain: authority.domain }),
+  peer: ({ name, authority }) => ({ kind: "identity", name, generation: 0, domain: authority.domain }),
   tickets: { client: 1, server: 1 },
   isRetried: false,
   ...rest,
