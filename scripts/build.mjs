@@ -1,4 +1,4 @@
-// Usage: node scripts/build.mjs [wasm] [dist] [playground] [c-tests] [c-tests-native] [c-tests-wasm]
+// Usage: node scripts/build.mjs [TARGET...]. docs/building.md lists the targets.
 import { installAndBuild } from "./build/targets.mjs";
 import { main } from "./lib/report.mjs";
 

@@ -3,7 +3,7 @@
 // Each target runs on one core, in turn. Its corpus stays in build/fuzz/, and the next run goes on from it.
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { buildFuzzer } from "./fuzz/build.mjs";
+import { installAndBuild } from "./build/targets.mjs";
 import { coverageOf } from "./fuzz/coverage.mjs";
 import { fuzz, runFuzzer, TARGETS } from "./fuzz/run.mjs";
 import { root } from "./lib/paths.mjs";
@@ -52,7 +52,7 @@ function printCoverage(functions, listsUncovered) {
 
 await main(async () => {
   const { targets, seconds, uncovered, replay } = readArguments();
-  await buildFuzzer();
+  await installAndBuild(["fuzzer"]);
   if (replay !== undefined) return print(runFuzzer(targets[0], [resolve(replay)]));
   const folder = join(root, "build", "fuzz");
   for (const target of targets) {

@@ -1,6 +1,5 @@
 // Usage: node scripts/test.mjs [arguments for vitest run]
 import { installAndBuild } from "./build/targets.mjs";
-import { buildFuzzer } from "./fuzz/build.mjs";
 import { run } from "./lib/process.mjs";
 import { main } from "./lib/report.mjs";
 import { chromium } from "./toolchain/chromium.mjs";
@@ -15,7 +14,6 @@ await main(async () => {
   const env = { ITLS_CHROMIUM: await chromium() };
   for (const obtainProgram of [firefox, openssl, go, tshark, redis, mosquitto, nginx, newerNode])
     await obtainProgram();
-  await installAndBuild(["dist", "playground", "c-tests"]);
-  await buildFuzzer();
+  await installAndBuild(["dist", "playground", "c-tests", "fuzzer"]);
   await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
 });

@@ -2,7 +2,7 @@
 import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { root } from "../lib/paths.mjs";
-import { MODULES } from "./modules.mjs";
+import { MODULES } from "./wasm.mjs";
 
 /** ts/engine/precompiled.ts reads it. */
 function buildSection(module) {

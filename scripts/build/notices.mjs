@@ -1,8 +1,7 @@
 // The licence notices of everything that ends up inside dist/, read from the sources that were built.
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { root } from "../lib/paths.mjs";
-import { run } from "../lib/process.mjs";
 import { ScriptError } from "../lib/report.mjs";
 import { emscripten } from "../toolchain/compilers.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
@@ -17,8 +16,7 @@ async function libraryNotices() {
 }
 
 async function runtimeNotices() {
-  const { ar, env } = await emscripten();
-  const home = (await run(join(dirname(ar), "em-config"), ["EMSCRIPTEN_ROOT"], { env })).trim();
+  const { home } = await emscripten();
   const parts = [
     ["Emscripten's runtime", "LICENSE"],
     ["musl, Emscripten's C library", "system/lib/libc/musl/COPYRIGHT"],

@@ -2,20 +2,22 @@ import { join } from "node:path";
 import { withLock } from "../lib/lock.mjs";
 import { root } from "../lib/paths.mjs";
 import { ScriptError } from "../lib/report.mjs";
-import { buildCertificateTests, buildNativeTests, buildWasmTests } from "./c-tests.mjs";
+import { build } from "./cmake.mjs";
 import { buildDist } from "./dist.mjs";
 import { buildPlayground } from "./playground.mjs";
-import { buildProbe, buildWasm } from "./wasm.mjs";
+import { FUZZING, SANITIZED, WASM } from "./trees.mjs";
+import { buildWasm } from "./wasm.mjs";
 
 const TARGETS = {
   wasm: [buildWasm],
   dist: [buildWasm, buildDist],
   playground: [buildWasm, buildPlayground],
-  probe: [buildProbe],
-  "c-tests": [buildNativeTests, buildWasmTests, buildCertificateTests],
-  "c-tests-native": [buildNativeTests],
-  "c-tests-wasm": [buildWasmTests],
-  "c-tests-certificates": [buildCertificateTests],
+  probe: [() => build(WASM, "itls-probe")],
+  "c-tests": [() => build(SANITIZED, "c-tests", "c-tests-certificates"), () => build(WASM, "c-tests")],
+  "c-tests-native": [() => build(SANITIZED, "c-tests")],
+  "c-tests-wasm": [() => build(WASM, "c-tests")],
+  "c-tests-certificates": [() => build(SANITIZED, "c-tests-certificates")],
+  fuzzer: [() => build(FUZZING, "fuzzer")],
 };
 
 /** Builds the named targets in order, installing what each needs. It works in a fresh clone. */

@@ -1,5 +1,6 @@
+import { build } from "../build/cmake.mjs";
+import { FUZZING_COVERAGE } from "../build/trees.mjs";
 import { ScriptError } from "../lib/report.mjs";
-import { buildFuzzer, SURVEYOR } from "./build.mjs";
 import { inputFolders, runFuzzer } from "./run.mjs";
 
 const FUNCTION =
@@ -27,11 +28,11 @@ function missedByBoth(a, b) {
  * Edges of one line cannot be told apart, so the true coverage may be a little higher.
  */
 export async function coverageOf(targets, folder) {
-  await buildFuzzer(SURVEYOR);
+  await build(FUZZING_COVERAGE, "fuzzer");
   const functions = new Map();
   for (const target of targets) {
     const args = ["-runs=0", "-print_coverage=1", ...inputFolders(target, folder)];
-    for (const each of functionsIn(runFuzzer(target, args, { program: SURVEYOR }))) {
+    for (const each of functionsIn(runFuzzer(target, args, { tree: FUZZING_COVERAGE }))) {
       const key = `${each.file} ${each.name}`;
       functions.set(key, missedByBoth(functions.get(key) ?? each, each));
     }

@@ -1,25 +1,28 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
+import { folderOf } from "../build/cmake.mjs";
+import { FUZZING } from "../build/trees.mjs";
 import { root } from "../lib/paths.mjs";
 import { ScriptError } from "../lib/report.mjs";
-import { FUZZER } from "./build.mjs";
 
 export const TARGETS = ["client", "server", "datagrams", "link", "stored", "onepass"];
 
 const LIMITS = ["-max_len=40000", "-timeout=60", "-malloc_limit_mb=64"];
 const PROGRESS = /^(#\d+\t|INFO: |stat::|\tNEW_FUNC).*\n/gm;
 
+export const fuzzerOf = (tree = FUZZING) => join(folderOf(tree), "fuzzer");
+
 /** Returns the log. With files among `args`, libFuzzer only runs each once. */
-export function runFuzzer(target, args, { program = FUZZER, env = {} } = {}) {
-  const { status, stdout, stderr, error } = spawnSync(program.path, args, {
+export function runFuzzer(target, args, { tree, env = {} } = {}) {
+  const { status, stdout, stderr, error } = spawnSync(fuzzerOf(tree), args, {
     cwd: root,
     // binutils' symbolizer is there wherever a linker is.
     env: { ASAN_OPTIONS: "allow_addr2line=1", ...process.env, ITLS_FUZZ_TARGET: target, ...env },
     encoding: "utf8",
     maxBuffer: Infinity,
   });
-  if (error) throw new ScriptError(`cannot run ${program.path}: ${error.message}`);
+  if (error) throw new ScriptError(`cannot run ${fuzzerOf(tree)}: ${error.message}`);
   if (status !== 0) {
     throw new ScriptError(`the target ${target} failed\n${stdout}${stderr.replace(PROGRESS, "")}`);
   }

@@ -1,10 +1,9 @@
-import { ownFlags } from "../build/modules.mjs";
+import { build, folderOf } from "../build/cmake.mjs";
+import { SANITIZED } from "../build/trees.mjs";
 import { listFiles } from "../lib/files.mjs";
 import { root } from "../lib/paths.mjs";
 import { inParallel, run } from "../lib/process.mjs";
 import { clangTools } from "../toolchain/clang-tools.mjs";
-import { nativeCompiler } from "../toolchain/compilers.mjs";
-import { librarySources } from "../toolchain/sources.mjs";
 
 const cFiles = (pattern) =>
   ["wasm", "test/native", "test/fuzz", "scripts/bench"].flatMap((folder) => listFiles(root, folder, pattern));
@@ -16,14 +15,15 @@ export async function clangFormat({ write }) {
 
 /** clang-tidy reads the C library's headers from the system, where the native compiler brings them. */
 async function systemHeaderFlags() {
-  await nativeCompiler();
   return process.platform === "darwin" ? ["-isysroot", (await run("xcrun", ["--show-sdk-path"])).trim()] : [];
 }
 
 export async function clangTidy() {
   const { tidy } = await clangTools();
-  const flags = [...ownFlags(await librarySources()), "-DITLS_TEST_SEAM", ...(await systemHeaderFlags())];
+  // This has CMake write the compile_flags.txt that clang-tidy reads.
+  await build(SANITIZED, "build.ninja");
+  const flags = (await systemHeaderFlags()).map((flag) => `--extra-arg=${flag}`);
   // These include AWS-LC's own source, and need its private headers.
   const files = cFiles(/\.c$/).filter((file) => !/^wasm\/deps\/(?!standalone)/.test(file));
-  await inParallel(files, (file) => run(tidy, ["--quiet", file, "--", ...flags]));
+  await inParallel(files, (file) => run(tidy, ["--quiet", "-p", folderOf(SANITIZED), ...flags, file]));
 }

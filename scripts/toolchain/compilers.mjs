@@ -1,4 +1,4 @@
-// A compiler is { name, cc, ar, env, version }. `version` goes into every cache key.
+// A compiler is { variables, env }: what tells CMake to use it, and the environment in which it runs.
 import { spawnSync } from "node:child_process";
 import { realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -7,16 +7,11 @@ import { isProgram, run, which } from "../lib/process.mjs";
 import { obtain } from "./obtain.mjs";
 import { TOOLS } from "./routes.mjs";
 
-async function withVersion(compiler) {
-  const banner = await run(compiler.cc, ["--version"], { env: compiler.env });
-  return { ...compiler, version: [banner, process.platform, process.arch, compiler.env.EMCC_CFLAGS] };
-}
-
 function findEmscripten() {
   const cc = which("emcc");
   if (!cc) return undefined;
-  const ar = [cc, realpathSync(cc)].map((path) => join(dirname(path), "emar")).find(isProgram);
-  return ar && { cc, ar, env: {} };
+  const config = [cc, realpathSync(cc)].map((path) => join(dirname(path), "em-config")).find(isProgram);
+  return config && { config, env: {} };
 }
 
 async function emscriptenFromConda(prefix, binaryen) {
@@ -28,23 +23,33 @@ async function emscriptenFromConda(prefix, binaryen) {
   await writeIfChanged(config, lines.join(""));
   // Only the compiler gets this PATH, which has the Python it needs, and a Node that is not the user's.
   const env = { EM_CONFIG: config, PATH: `${bin}${delimiter}${process.env.PATH}` };
-  return { cc: join(bin, "emcc"), ar: join(bin, "emar"), env };
+  return { config: join(bin, "em-config"), env };
 }
 
+/** It also has `home`, the folder of Emscripten's own files. */
 export async function emscripten() {
-  const found = await obtain(TOOLS.emscripten, { find: findEmscripten, fromConda: emscriptenFromConda });
-  return withVersion({ name: "wasm", ...found });
+  const { config, env } = await obtain(TOOLS.emscripten, {
+    find: findEmscripten,
+    fromConda: emscriptenFromConda,
+  });
+  const home = (await run(config, ["EMSCRIPTEN_ROOT"], { env })).trim();
+  return {
+    home,
+    env,
+    variables: { CMAKE_TOOLCHAIN_FILE: join(home, "cmake/Modules/Platform/Emscripten.cmake") },
+  };
 }
+
+// The C compiler's driver compiles mcl's C++ too, so that both come from one toolchain.
+const forBothLanguages = (cc) => ({ variables: { CMAKE_C_COMPILER: cc, CMAKE_CXX_COMPILER: cc } });
 
 function findNative() {
   const cc = process.env.CC ? which(process.env.CC) : which("cc", "gcc", "clang");
-  const ar = which("ar");
-  // `cc` compiles mcl's C++ too, but only where the C++ front end is installed.
-  return cc && ar && which("c++", "g++", "clang++") && { cc, ar, env: {} };
+  return which("ar") && which("c++", "g++", "clang++") && cc;
 }
 
 export async function nativeCompiler() {
-  return withVersion({ name: "native", ...(await obtain(TOOLS.nativeCompiler, { find: findNative })) });
+  return forBothLanguages(await obtain(TOOLS.nativeCompiler, { find: findNative }));
 }
 
 /** Apple's clang has no libFuzzer, and Debian's has it in another package. */
@@ -61,10 +66,10 @@ function findFuzzingClang() {
 
 /** It links with the C and C++ libraries that the native compiler brings. */
 export async function fuzzingCompiler() {
-  const { ar } = await nativeCompiler();
+  await nativeCompiler();
   const cc = await obtain(TOOLS.fuzzingCompiler, {
     find: findFuzzingClang,
     fromConda: (prefix) => join(prefix, "bin/clang-21"),
   });
-  return withVersion({ name: "native", cc, ar, env: {} });
+  return forBothLanguages(cc);
 }

@@ -16,6 +16,14 @@ export const TOOLS = {
     pacman: ["emscripten"],
     brew: "emscripten",
   },
+  buildTools: {
+    title: "CMake 3.21 or later, with Ninja",
+    conda: [["cmake=4", "ninja=1"]],
+    apt: ["cmake", "ninja-build"],
+    dnf: ["cmake", "ninja-build"],
+    pacman: ["cmake", "ninja"],
+    brew: "cmake ninja",
+  },
   cargo: {
     title: "cargo",
     conda: [["rust=1.95.0"]],

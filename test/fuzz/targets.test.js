@@ -2,8 +2,7 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { FUZZER } from "../../scripts/fuzz/build.mjs";
-import { fuzz, TARGETS } from "../../scripts/fuzz/run.mjs";
+import { fuzz, fuzzerOf, TARGETS } from "../../scripts/fuzz/run.mjs";
 import { root } from "../../scripts/lib/paths.mjs";
 
 const RUNS = 4000;
@@ -15,7 +14,7 @@ const INSIDE_RECORDS = ["BAD_FINISHED", "BAD_KEY_UPDATE", "DATA_ACROSS_KEY_CHANG
 const PLAY_THE_PEER = ["client", "server", "datagrams"];
 
 test.each(TARGETS)("%s finds nothing, and gets past the encryption", { timeout: 300_000 }, (target) => {
-  expect(existsSync(FUZZER.path), "run `npm test -- test/fuzz`, which builds it").toBe(true);
+  expect(existsSync(fuzzerOf()), "run `npm test -- test/fuzz`, which builds it").toBe(true);
   rmSync(join(FOLDER, target), { recursive: true, force: true });
   const { runs, outcomes } = fuzz(target, FOLDER, ["-seed=1", `-runs=${RUNS}`]);
   expect(runs).toBe(RUNS);

@@ -1,0 +1,37 @@
+# Builds libitls, and whatever stands on it, for one toolchain. docs/building.md lists the options and targets.
+cmake_minimum_required(VERSION 3.21)
+
+cmake_path(GET CMAKE_CURRENT_SOURCE_DIR PARENT_PATH CHECKOUT)
+file(READ ${CHECKOUT}/package.json manifest)
+string(JSON version GET "${manifest}" version)
+string(REGEX MATCH "^[0-9.]+" version "${version}")
+project(itls VERSION ${version} DESCRIPTION "TLS 1.3 with identity-based keys" LANGUAGES C CXX)
+
+set(ITLS_LIBRARY_SOURCES "" CACHE PATH "The folder that holds mcl/ and aws-lc/. If it is empty, they are fetched.")
+set(ITLS_SANITIZE "" CACHE STRING "The sanitizers to compile with, such as address,undefined")
+option(ITLS_WERROR "Treat warnings as errors" OFF)
+
+include(cmake/flags.cmake)
+include(cmake/mcl.cmake)
+include(cmake/aws-lc.cmake)
+
+# Sources are found by folder, so a new file needs no entry here.
+find_sources(CORE_SOURCES wasm EXCEPT "^wasm/(deps|certificates|ports)/")
+find_sources(CERTIFICATE_SOURCES wasm/certificates EXCEPT "/test/")
+list(APPEND CERTIFICATE_SOURCES ${CHECKOUT}/wasm/common/memory.c)
+
+find_sources(kernel wasm/crypto ONLY "/(field/.*|multiply|scalar)\\.c$")
+# The kernel's arrays become registers only at -O2.
+set_property(SOURCE ${kernel} APPEND PROPERTY COMPILE_OPTIONS -O2)
+
+add_library(itls_core OBJECT EXCLUDE_FROM_ALL ${CORE_SOURCES})
+target_link_libraries(itls_core PRIVATE itls_own_code)
+
+if(EMSCRIPTEN)
+  include(cmake/modules.cmake)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/tests.cmake)
+  include(cmake/fuzzer.cmake)
+endif()

@@ -1,0 +1,10 @@
+# crypto/mcl.cpp includes mcl's one source file, and puts the field kernel under it.
+add_library(itls_mcl OBJECT EXCLUDE_FROM_ALL crypto/mcl.cpp)
+target_link_libraries(itls_mcl PRIVATE itls_third_party_code)
+target_include_directories(itls_mcl SYSTEM PRIVATE ${MCL}/include ${MCL})
+target_compile_definitions(itls_mcl PRIVATE MCL_STANDALONE MCL_DONT_EXPORT CYBOZU_MINIMUM_EXCEPTION)
+target_compile_options(itls_mcl PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
+
+if(NOT EMSCRIPTEN)
+  target_compile_definitions(itls_mcl PRIVATE MCL_DONT_USE_XBYAK MCL_BINT_ASM=0 MCL_MSM=0)
+endif()
