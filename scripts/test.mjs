@@ -7,12 +7,12 @@ import { firefox } from "./toolchain/firefox.mjs";
 import { go, openssl, tshark } from "./toolchain/interop.mjs";
 import { newerNode } from "./toolchain/node.mjs";
 import { packageProgram } from "./toolchain/packages.mjs";
-import { mosquitto, nginx, redis } from "./toolchain/servers.mjs";
+import { mosquitto, nginx, redis, valkey } from "./toolchain/servers.mjs";
 
 await main(async () => {
   // First, so that a missing program is reported before the long part.
   const env = { ITLS_CHROMIUM: await chromium() };
-  for (const obtainProgram of [firefox, openssl, go, tshark, redis, mosquitto, nginx, newerNode])
+  for (const obtainProgram of [firefox, openssl, go, tshark, redis, valkey, mosquitto, nginx, newerNode])
     await obtainProgram();
   await installAndBuild(["dist", "playground", "c-tests", "fuzzer"]);
   await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });

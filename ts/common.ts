@@ -35,7 +35,7 @@ export type { CredentialSource, Credentials, Trust } from "./keys/keyring.js";
 export type { AuthorityParams } from "./keys/params.js";
 export type { AnonymousPeer, CertificatePeer, IdentityPeer, Peer, PskPeer } from "./keys/peer.js";
 export type { Revocation } from "./keys/revocation.js";
-export type { RevocationPage, RevocationSource } from "./keys/revocation-feed.js";
+export type { RevocationPage, RevocationSource } from "./keys/revocation-source.js";
 export type { EnrolOptions } from "./lifecycle/enrol.js";
 export type { RenewOptions } from "./lifecycle/renew.js";
 export type { Renewer, RenewerOptions } from "./lifecycle/renewer.js";

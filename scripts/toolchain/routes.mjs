@@ -105,6 +105,14 @@ export const TOOLS = {
     pacman: ["valkey"],
     brew: "redis",
   },
+  valkey: {
+    title: "Valkey",
+    conda: [["valkey-server=9.1"]],
+    apt: ["valkey-server"],
+    dnf: ["valkey"],
+    pacman: ["valkey"],
+    brew: "valkey",
+  },
   mosquitto: {
     title: "Mosquitto",
     conda: [["mosquitto=2.0"]],

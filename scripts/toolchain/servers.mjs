@@ -14,5 +14,6 @@ function server(tool, ...names) {
 }
 
 export const redis = () => server(TOOLS.redis, "redis-server", "valkey-server");
+export const valkey = () => server(TOOLS.valkey, "valkey-server");
 export const mosquitto = () => server(TOOLS.mosquitto, "mosquitto");
 export const nginx = () => server(TOOLS.nginx, "nginx");

@@ -3,13 +3,16 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createClient } from "redis";
 import { onTestFinished } from "vitest";
-import { nginx, redis } from "../../scripts/toolchain/servers.mjs";
+import { nginx, redis, valkey } from "../../scripts/toolchain/servers.mjs";
 import { RedisStore } from "../../ts/stores/redis.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { startServer } from "../support/server.js";
 
+export const startRedis = async (...settings) => startStoreServer(await redis(), settings);
+export const startValkey = async (...settings) => startStoreServer(await valkey(), settings);
+
 /** It saves only when told to, and starts again from that snapshot. */
-export async function startRedis(...settings) {
+async function startStoreServer(program, settings) {
   const folder = scratchFolder();
   const argsFor = (port) => [
     "--port",
@@ -20,14 +23,16 @@ export async function startRedis(...settings) {
     folder,
     "--save",
     "",
+    "--repl-diskless-sync-delay",
+    "0",
     ...settings,
   ];
-  const server = await startServer(await redis(), argsFor, /Ready to accept connections/, "stdout");
+  const server = await startServer(program, argsFor, /Ready to accept connections/, "stdout");
   const url = `redis://127.0.0.1:${server.port}`;
   return Object.assign(server, {
     url,
-    store(options) {
-      const store = new RedisStore(url, options);
+    store(options, at = url) {
+      const store = new RedisStore(at, options);
       onTestFinished(() => store.close());
       return store;
     },
@@ -36,6 +41,17 @@ export async function startRedis(...settings) {
       return client.sendCommand(args).finally(() => client.destroy());
     },
   });
+}
+
+/** Follows a source's pages to the end. */
+export async function readAll(source, cursor) {
+  const revocations = [];
+  for (let pages = 1; ; pages++) {
+    const page = await source.readRevocations(cursor);
+    revocations.push(...page.revocations);
+    cursor = page.cursor;
+    if (!page.more) return { revocations, cursor, pages };
+  }
 }
 
 /** `http` is the inside of an http block, for a port. */

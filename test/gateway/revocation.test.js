@@ -1,10 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { hasLapsed } from "../../ts/keys/revocation.js";
 import { Authority, createGateway, MemoryStore } from "../../ts/node.js";
 import { movableClock } from "../fleet/plant.js";
 import {
   authority,
-  DAY_MS,
   dial,
   EPOCH_MS,
   failure,
@@ -178,13 +176,3 @@ test.each(["maxTicketsPerIdentity", "maxSpentPerIdentity"])(
     expect(reads).toBe(0);
   },
 );
-
-test("only one with a known end is ever forgotten", () => {
-  const bounded = { ...SENSOR, authority: authority.params, lastEpoch: 9 };
-  expect([34, 36].map((days) => hasLapsed(bounded, 10 * EPOCH_MS + days * DAY_MS))).toEqual([false, true]);
-  expect(
-    [{ lastEpoch: 9 }, { authority: authority.params }].map((part) =>
-      hasLapsed({ ...SENSOR, ...part }, 8e15),
-    ),
-  ).toEqual([false, false]);
-});

@@ -4,8 +4,8 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Role } from "../engine/abi.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
-import { type Revocation, revocationsOf } from "../keys/revocation.js";
-import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
+import type { Revocation } from "../keys/revocation.js";
+import { type RevocationPage, type RevocationSource, revocationsOf } from "../keys/revocation-source.js";
 
 /** What a name may be given. `validFor` is in seconds; without it, each role's default applies. */
 export interface Grant {

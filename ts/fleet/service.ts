@@ -3,7 +3,7 @@ import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt } from "../keys/params.js";
-import type { RevocationSource } from "../keys/revocation-feed.js";
+import type { RevocationSource } from "../keys/revocation-source.js";
 import {
   type Duration,
   epochsFrom,
@@ -150,7 +150,7 @@ export class AuthorityService {
   async #mirror(): Promise<void> {
     const { authority, log, store } = this.#options;
     if (store !== undefined) {
-      const terms = { domain: authority.domain, now: this.#now, warn: this.#warn };
+      const terms = { domain: authority.domain, warn: this.#warn };
       this.#stopMirror = await mirrorRevocations(log, store, terms);
     }
   }

@@ -109,8 +109,7 @@ export class Gateway<Context = unknown> {
     const earlyData = new EarlyDataState(store, protocol, warn, observe, options);
     // From here on timers run, so every option must have been checked.
     const revocations = new RevocationFeed({
-      ...pick(options, ["revocations", "store"]),
-      now,
+      ...pick(options, ["revocations", "store", "credential"]),
       warn,
       changed: () => this.#review(),
     });
@@ -185,6 +184,7 @@ export class Gateway<Context = unknown> {
    */
   reload(options: ReloadOptions): void {
     this.#premises.identity.reload(options);
+    this.#premises.revocations.follow(options.credential);
   }
 
   /** @internal Throws now what would otherwise turn away each client on such a path. */

@@ -1,6 +1,6 @@
 import type { Connection } from "../connection/connection.js";
 import type { Peer } from "../keys/peer.js";
-import type { RevocationSource } from "../keys/revocation-feed.js";
+import type { RevocationSource } from "../keys/revocation-source.js";
 import type { Mode } from "../options/algorithms.js";
 import { CONNECTION_OPTIONS, type ConnectionOptions } from "../options/connection.js";
 import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../options/protocol.js";

@@ -6,6 +6,7 @@ import { checkOptions, listOf, quote } from "../util/options.js";
 import { type ItlsCredential, type KeySet, keysOf } from "./credential.js";
 import { givenName } from "./name.js";
 import { type AuthorityParams, loadAuthority, type PublicAuthority } from "./params.js";
+import type { RevocationSource } from "./revocation-source.js";
 
 /**
  * Another domain's authority, or an authority that replaces an earlier one of its domain. With `domain`, parameters
@@ -20,6 +21,8 @@ export interface CredentialSource {
   readonly credential: ItlsCredential;
   /** Asked by `createClient` when the credential is near its end or was refused. */
   refresh?(): Promise<unknown>;
+  /** A gateway or an opener that has this credential follows these too. */
+  readonly revocations?: RevocationSource | undefined;
 }
 
 /** One credential, or during a rotation one from each authority. */

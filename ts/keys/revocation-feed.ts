@@ -1,64 +1,124 @@
 import { asItlsError, describe, invalidArgument, retryable } from "../errors.js";
+import { deferred, ignore } from "../util/async.js";
 import { listOf } from "../util/options.js";
 import { Timer, within } from "../util/timer.js";
 import type { ItlsCredential } from "./credential.js";
-import {
-  checkRevocation,
-  type KeyIdentity,
-  type Revocation,
-  RevocationSet,
-  revocationsOf,
-} from "./revocation.js";
-
-export interface RevocationPage {
-  readonly revocations: readonly Revocation[];
-  /** To pass to the next read. */
-  readonly cursor: string;
-}
-
-/** Where processes share revocations: a store, or the authority's log. */
-export interface RevocationSource {
-  addRevocations(revocations: readonly Revocation[]): Promise<void>;
-  /** All that came after the cursor. Without one, or with one that it no longer knows, all that it has. */
-  readRevocations(cursor: string | undefined): Promise<RevocationPage>;
-}
+import { type Credentials, sourceOf } from "./keyring.js";
+import { checkRevocation, type KeyIdentity, type Revocation, RevocationSet } from "./revocation.js";
+import { type RevocationPage, type RevocationSource, revocationsOf } from "./revocation-source.js";
 
 export interface FeedOptions {
   readonly revocations?: RevocationSource | readonly RevocationSource[] | undefined;
   /** Is a source too, if it can be. */
   readonly store?: object | undefined;
-  readonly now: () => number;
+  /** A renewer brings its service as a source. */
+  readonly credential?: Credentials | undefined;
   warn(code: "revocations-stale", message: string): void;
   /** Hears of those that are new here. */
   changed?(revocations: readonly Revocation[]): void;
 }
 
 const POLL_MS = 200;
+/** A source that takes longer over one page is reported as failing, though its answer is still awaited. */
 const PATIENCE_MS = 2000;
-const SWEEP_INTERVAL_MS = 3_600_000;
+// A read that never ends must not stop all later ones. The first may be of a whole list that has no pages.
+const ABANDON_FIRST_READ_MS = 60_000;
+const ABANDON_READ_MS = 10_000;
 
 function isSource(value: unknown): value is RevocationSource {
   const { addRevocations, readRevocations } = (value ?? {}) as Partial<RevocationSource>;
   return typeof addRevocations === "function" && typeof readRevocations === "function";
 }
 
-interface Reader {
+/** Polls one source, one page at a time. It polls because a missed notice would never be made up for. */
+class Reader {
   readonly source: RevocationSource;
-  readonly timer: Timer;
-  /** Undefined until a read has succeeded. */
-  cursor?: string;
-  isFailing?: boolean;
+  /** Whether the source has been read to its end at least once. */
+  isLoaded = false;
+  readonly #learn: (revocations: readonly Revocation[]) => void;
+  readonly #warn: FeedOptions["warn"];
+  readonly #ready = deferred();
+  readonly #timer = new Timer("background");
+  #cursor: string | undefined;
+  #abandonedReads = 0;
+  #isFailing = false;
+  #isStopped = false;
+
+  constructor(
+    source: RevocationSource,
+    learn: (revocations: readonly Revocation[]) => void,
+    warn: FeedOptions["warn"],
+  ) {
+    this.source = source;
+    this.#learn = learn;
+    this.#warn = warn;
+    this.#poll();
+  }
+
+  /** Resolves when the source is loaded, or has failed. */
+  get ready(): Promise<void> {
+    return this.#ready.promise;
+  }
+
+  stop(): void {
+    this.#isStopped = true;
+    this.#timer.clear();
+    this.#ready.resolve();
+  }
+
+  async #poll(): Promise<void> {
+    try {
+      while ((await this.#readPage()) && !this.#isStopped) {
+        // Connections get their turn between two pages.
+        await new Promise((resolve) => setTimeout(resolve));
+      }
+    } catch (cause) {
+      this.#fail(cause);
+    }
+    this.#ready.resolve();
+    if (!this.#isStopped) {
+      this.#timer.set(POLL_MS, () => this.#poll());
+    }
+  }
+
+  /** Resolves to whether there is more. */
+  async #readPage(): Promise<boolean> {
+    const { revocations, cursor, more = false } = await this.#read();
+    this.#learn(revocations.map(checkRevocation));
+    this.#cursor = cursor;
+    this.isLoaded ||= !more;
+    this.#isFailing &&= more;
+    return more;
+  }
+
+  async #read(): Promise<RevocationPage> {
+    const read = (async () => this.source.readRevocations(this.#cursor))();
+    const ended = read.then(ignore, ignore);
+    within(PATIENCE_MS, ended, "background").catch((cause) => this.#fail(cause));
+    // The limit doubles, so a source that is merely slow is heard in the end.
+    const limitMs = (this.isLoaded ? ABANDON_READ_MS : ABANDON_FIRST_READ_MS) * 2 ** this.#abandonedReads;
+    this.#abandonedReads++;
+    await within(limitMs, ended, "background");
+    this.#abandonedReads = 0;
+    return read;
+  }
+
+  #fail(cause: unknown): void {
+    if (!this.#isFailing && !this.#isStopped) {
+      const effect = this.isLoaded ? "the last known ones apply" : "every name is refused";
+      this.#warn("revocations-stale", `Revocations cannot be read, so ${effect}: ${describe(cause)}`);
+    }
+    this.#isFailing = true;
+    this.#ready.resolve();
+  }
 }
 
-/** The last known revocations of some sources. It polls, because a missed notice would never be made up for. */
+/** The last known revocations of some sources. It forgets none, since a clock that says one has run out may be wrong. */
 export class RevocationFeed {
-  /** Resolves when each source has been read once, or has failed to be. */
-  readonly ready: Promise<unknown>;
   readonly #options: FeedOptions;
-  readonly #readers: Reader[];
   readonly #known = new RevocationSet();
-  #sweptAt = performance.now();
-  #isClosed = false;
+  #readers: Reader[];
+  #renewerReader: Reader | undefined;
 
   constructor(options: FeedOptions) {
     const given = listOf(options.revocations);
@@ -69,14 +129,30 @@ export class RevocationFeed {
     }
     const sources = new Set([...given, ...[options.store].filter(isSource)]);
     this.#options = options;
-    this.#readers = [...sources].map((source) => ({ source, timer: new Timer("background") }));
-    this.ready = Promise.all(this.#readers.map((reader) => this.#poll(reader)));
+    this.#readers = [...sources].map((source) => this.#readerOf(source));
+    this.follow(options.credential);
+  }
+
+  /** Resolves when each source has been read once, or has failed to be. */
+  get ready(): Promise<unknown> {
+    return Promise.all(this.#readers.map(({ ready }) => ready));
+  }
+
+  /** If this is a renewer, its service takes the place of any earlier renewer's as a source. */
+  follow(credential: Credentials | undefined): void {
+    const source = sourceOf(credential)?.revocations;
+    if (isSource(source) && !this.#readers.some((reader) => reader.source === source)) {
+      const earlier = this.#renewerReader;
+      earlier?.stop();
+      this.#renewerReader = this.#readerOf(source);
+      this.#readers = [...this.#readers.filter((reader) => reader !== earlier), this.#renewerReader];
+    }
   }
 
   /** Throws while a source has never been read, since anyone might then be revoked. */
   async loaded(): Promise<void> {
     await this.ready;
-    if (this.#readers.some(({ cursor }) => cursor === undefined)) {
+    if (this.#readers.some(({ isLoaded }) => !isLoaded)) {
       throw retryable("store-failed", "No revocations have been loaded yet, so no name is accepted.");
     }
   }
@@ -99,48 +175,19 @@ export class RevocationFeed {
   }
 
   close(): void {
-    this.#isClosed = true;
-    for (const { timer } of this.#readers) {
-      timer.clear();
+    for (const reader of this.#readers) {
+      reader.stop();
     }
   }
 
-  async #poll(reader: Reader): Promise<void> {
-    try {
-      const read = (async () => reader.source.readRevocations(reader.cursor))();
-      // A first read may be long, and is not given up on: only the wait for it is.
-      read.then((page) => this.#take(reader, page)).catch((cause) => this.#fail(reader, cause));
-      await within(PATIENCE_MS, read, "background");
-    } catch (cause) {
-      this.#fail(reader, cause);
-    }
-    if (!this.#isClosed) {
-      reader.timer.set(POLL_MS, () => this.#poll(reader));
-    }
-  }
-
-  #take(reader: Reader, { revocations, cursor }: RevocationPage): void {
-    this.#learn(revocations.map(checkRevocation));
-    reader.cursor = cursor;
-    reader.isFailing = false;
-    if (performance.now() - this.#sweptAt >= SWEEP_INTERVAL_MS) {
-      this.#sweptAt = performance.now();
-      this.#known.forgetLapsed(this.#options.now());
-    }
-  }
-
-  #fail(reader: Reader, cause: unknown): void {
-    if (!reader.isFailing && !this.#isClosed) {
-      const effect = reader.cursor === undefined ? "every name is refused" : "the last known ones apply";
-      this.#options.warn("revocations-stale", `Revocations cannot be read, so ${effect}: ${describe(cause)}`);
-    }
-    reader.isFailing = true;
+  #readerOf(source: RevocationSource): Reader {
+    return new Reader(source, (revocations) => this.#learn(revocations), this.#options.warn);
   }
 
   #learn(revocations: readonly Revocation[]): void {
-    const news = revocations.filter((revocation) => this.#known.add(revocation));
-    if (news.length > 0) {
-      this.#options.changed?.(news);
+    const added = this.#known.addAll(revocations);
+    if (added.length > 0) {
+      this.#options.changed?.(added);
     }
   }
 }

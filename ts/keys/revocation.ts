@@ -1,7 +1,6 @@
 import { invalidArgument } from "../errors.js";
 import { fromBase64Url, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { checkOptions, integerOption, quote } from "../util/options.js";
-import { ItlsCredential, keysOf } from "./credential.js";
 import { givenName, LAST_GENERATION } from "./name.js";
 
 /** The keys of one name that are no longer accepted. */
@@ -28,16 +27,12 @@ export interface KeyIdentity {
 }
 
 const LAST_EPOCH = 2 ** 32 - 1;
-// Longer than any clock tolerance, and than a one-pass message is likely to be held.
-const KEPT_AFTER_END_MS = 35 * 86_400_000;
 
 // Read without the module, so that a process that only passes revocations on need not load it.
-function termsOf(params: unknown): { domain: string | undefined; epochSeconds: number } | undefined {
+function domainOf(params: unknown): string | undefined {
   const bytes = fromBase64Url(params) ?? NO_BYTES;
   const end = 2 + (bytes[1] ?? 0);
-  return bytes.length === end + 4 + 48 + 96
-    ? { domain: fromUtf8(bytes.subarray(2, end)), epochSeconds: new DataView(bytes.buffer).getUint32(end) }
-    : undefined;
+  return bytes.length === end + 4 + 48 + 96 ? fromUtf8(bytes.subarray(2, end)) : undefined;
 }
 
 /**
@@ -53,7 +48,7 @@ export function checkRevocation(given: Revocation): Revocation {
   const domain = givenName(given.domain, "A revocation's domain").text;
   const firstEpoch = integerOption(given.firstEpoch, "firstEpoch", 0, LAST_EPOCH) || undefined;
   const { authority, lastGeneration = 0 } = given;
-  if (authority !== undefined && termsOf(authority)?.domain?.normalize("NFC") !== domain) {
+  if (authority !== undefined && domainOf(authority)?.normalize("NFC") !== domain) {
     throw invalidArgument(`A revocation's authority must be the params of an authority of ${quote(domain)}.`);
   }
   return Object.freeze({
@@ -67,37 +62,6 @@ export function checkRevocation(given: Revocation): Revocation {
         ? lastGeneration
         : integerOption(lastGeneration, 'lastGeneration, if not "all",', 0, LAST_GENERATION),
   });
-}
-
-/**
- * What a caller means to revoke. A name with no generation stands for all of them, since the caller may not know
- * that a device was replaced. A credential stands for exactly the keys that it holds, and every earlier one of its name.
- */
-export function revocationsOf(what: Revocation | ItlsCredential): Revocation[] {
-  if (!(what instanceof ItlsCredential)) {
-    const checked = checkRevocation(what);
-    return [
-      what.lastGeneration === undefined ? Object.freeze({ ...checked, lastGeneration: "all" }) : checked,
-    ];
-  }
-  const keys = keysOf(what);
-  return [keys, ...keys.predecessors]
-    .filter((each) => each.lastEpoch() >= 0)
-    .map((each) =>
-      checkRevocation({
-        domain: what.domain,
-        name: what.name,
-        authority: each.authority.params,
-        lastEpoch: each.lastEpoch(),
-        lastGeneration: what.generation,
-      }),
-    );
-}
-
-/** Whether it is about epochs so long past that it may be forgotten. */
-export function hasLapsed({ authority, lastEpoch = Infinity }: Revocation, nowMs: number): boolean {
-  const epochMs = (termsOf(authority)?.epochSeconds || Infinity) * 1000;
-  return (lastEpoch + 1) * epochMs + KEPT_AFTER_END_MS < nowMs;
 }
 
 export function coversGeneration({ lastGeneration = 0 }: Revocation, generation: number): boolean {
@@ -114,43 +78,65 @@ export function covers(revocation: Revocation, { authority, epoch, generation }:
   );
 }
 
-// Another implementation's authority may have issued a name that is not in NFC.
-function keyOf({ domain, name }: { domain: string; name: string }): string {
+/** A key for a map by name. Another implementation's authority may have issued a name that is not in NFC. */
+export function nameKeyOf({ domain, name }: { domain: string; name: string }): string {
   return `${domain}\n${name}`.normalize("NFC");
 }
 
-/** Revocations by name. Nothing is ever taken back: a name returns with a later epoch or generation. */
+function haveSameRange(a: Revocation, b: Revocation): boolean {
+  return (
+    a.lastEpoch === b.lastEpoch &&
+    a.firstEpoch === b.firstEpoch &&
+    a.lastGeneration === b.lastGeneration &&
+    a.authority === b.authority
+  );
+}
+
+/**
+ * Checked revocations, by name and in the order that they came. None is ever taken back or forgotten: a name returns
+ * with a later epoch or generation.
+ */
 export class RevocationSet {
   readonly #byName = new Map<string, Revocation[]>();
+  readonly #inOrder: Revocation[] = [];
+
+  get size(): number {
+    return this.#inOrder.length;
+  }
+
+  /** Adds it if it is new, and returns the set's own copy. */
+  intern(revocation: Revocation): Revocation {
+    const key = nameKeyOf(revocation);
+    const known = this.#byName.get(key);
+    const same = known?.find((each) => haveSameRange(each, revocation));
+    if (same === undefined) {
+      known === undefined ? this.#byName.set(key, [revocation]) : known.push(revocation);
+      this.#inOrder.push(revocation);
+    }
+    return same ?? revocation;
+  }
 
   /** False if it was there already. */
   add(revocation: Revocation): boolean {
-    const known = this.of(revocation);
-    const json = JSON.stringify(revocation);
-    const isNew = !known.some((each) => JSON.stringify(each) === json);
-    if (isNew) {
-      this.#byName.set(keyOf(revocation), [...known, revocation]);
-    }
-    return isNew;
+    const { size } = this;
+    this.intern(revocation);
+    return this.size > size;
+  }
+
+  /** Returns those that are new. */
+  addAll(revocations: readonly Revocation[]): Revocation[] {
+    return revocations.filter((revocation) => this.add(revocation));
   }
 
   of(identity: { domain: string; name: string }): readonly Revocation[] {
-    return this.#byName.get(keyOf(identity)) ?? [];
+    return this.#byName.get(nameKeyOf(identity)) ?? [];
   }
 
   covers(key: KeyIdentity): boolean {
     return this.of(key).some((revocation) => covers(revocation, key));
   }
 
-  all(): Revocation[] {
-    return [...this.#byName.values()].flat();
-  }
-
-  forgetLapsed(nowMs: number): void {
-    for (const [key, revocations] of this.#byName) {
-      if (revocations.every((revocation) => hasLapsed(revocation, nowMs))) {
-        this.#byName.delete(key);
-      }
-    }
+  all(): readonly Revocation[] {
+    return this.#inOrder;
   }
 }

@@ -20,7 +20,6 @@ import { checkAge, type Dating, OpenedRecord, type Terms } from "./opened-record
 import { type CommonSettings, commonSettings, type OpenerOptions, openerOptions } from "./options.js";
 import { type Proof, Senders } from "./senders.js";
 
-// With the tolerance, still less than the time for which a revocation outlasts its epoch.
 const LONGEST_AGE_DAYS = 30;
 
 /** A header whose tag has verified. Its holder releases the series. */
@@ -72,7 +71,7 @@ export class Intake<Context> {
 
     const [{ core, authority, name }] = sets;
     this.#engine = core.engine;
-    this.revocations = new RevocationFeed({ revocations, store, now, warn });
+    this.revocations = new RevocationFeed({ revocations, store, credential: options.credential, warn });
     this.record = new OpenedRecord(store, [authority.domain, name], this.#terms, now);
     handled(this.record.start());
   }

@@ -3,7 +3,7 @@ import { invalidArgument } from "../errors.js";
 import type { Credentials, Trust } from "../keys/keyring.js";
 import type { AuthorityParams } from "../keys/params.js";
 import type { IdentityPeer } from "../keys/peer.js";
-import type { RevocationSource } from "../keys/revocation-feed.js";
+import type { RevocationSource } from "../keys/revocation-source.js";
 import { type Warning, warnerFor } from "../options/connection.js";
 import type { Store } from "../options/store.js";
 import { checkFunctions, integerOption, quote } from "../util/options.js";

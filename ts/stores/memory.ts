@@ -1,10 +1,14 @@
 import { retryable } from "../errors.js";
-import type { Revocation } from "../keys/revocation.js";
-import type { RevocationPage, RevocationSource } from "../keys/revocation-feed.js";
+import { type Revocation, RevocationSet } from "../keys/revocation.js";
+import {
+  pageOf,
+  type RevocationPage,
+  type RevocationSource,
+  revocationsOf,
+} from "../keys/revocation-source.js";
 import type { Store } from "../options/store.js";
 import { checkOptions, flagOption, integerOption } from "../util/options.js";
 import { Timer } from "../util/timer.js";
-import { RevocationList } from "./revocation-list.js";
 
 export interface MemoryStoreOptions {
   /** The most tickets, and apart from them the most replay entries. Default 100,000. */
@@ -24,7 +28,7 @@ const MIN_SWEEP_INTERVAL_MS = 1000;
 /** A bounded store in this process. When it is full, `put` forgets the oldest ticket and `add` throws. */
 export class MemoryStore implements Store, RevocationSource {
   readonly shared: boolean;
-  readonly #revocations = new RevocationList();
+  readonly #revocations = new RevocationSet();
   readonly #maxEntries: number;
   // Apart, so that a flood of replay entries cannot push tickets out, nor tickets those.
   readonly #forgettable = new Map<string, Entry>();
@@ -70,11 +74,11 @@ export class MemoryStore implements Store, RevocationSource {
   }
 
   async addRevocations(revocations: readonly Revocation[]): Promise<void> {
-    this.#revocations.add(revocations);
+    this.#revocations.addAll(revocations.flatMap(revocationsOf));
   }
 
   async readRevocations(cursor: string | undefined): Promise<RevocationPage> {
-    return this.#revocations.read(cursor);
+    return pageOf(this.#revocations, cursor);
   }
 
   /** Erases everything but the revocations. */

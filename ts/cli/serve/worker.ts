@@ -2,7 +2,7 @@
 
 import { describe, type ErrorCode, ItlsError } from "../../errors.js";
 import type { Observation } from "../../gateway/observation.js";
-import type { RevocationSource } from "../../keys/revocation-feed.js";
+import type { RevocationSource } from "../../keys/revocation-source.js";
 import type { Store } from "../../options/store.js";
 import { type Deferred, deferred, ignore } from "../../util/async.js";
 import type { Journal } from "../daemon/journal.js";
