@@ -39,6 +39,8 @@ const FIELDS = {
   supported_versions: "Negotiates the real TLS version.",
   versions: "The versions offered. 03 04 is TLS 1.3, and fe fc DTLS 1.3.",
   selected_version: "The version chosen. 03 04 is TLS 1.3, and fe fc DTLS 1.3.",
+  delivery: "Both ends will acknowledge each message once their application has handled it.",
+  opens_session: "This client reconnects, and will name the session that it goes on with.",
   identity_share: "iTLS's extension: a name and a key share, in place of certificates and signatures.",
   scheme: "The key agreement: 1 is sck, 2 is yuan-li.",
   authority_id: "A short hash of the authority that issued the sender's key.",

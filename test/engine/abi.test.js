@@ -23,6 +23,7 @@ test.each([
   ["itls_mode", abi.MODES],
   ["itls_resumption", abi.RESUMPTIONS],
   ["itls_standing", abi.STANDINGS],
+  ["itls_delivery", abi.DELIVERIES],
   ["itls_early_data", abi.EARLY_DATA],
   ["itls_early_reason", abi.EARLY_REASONS],
   ["itls_level", abi.LEVELS],

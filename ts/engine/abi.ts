@@ -32,6 +32,7 @@ export const NUMBER_OPTIONS = [
   "slow",
   "connection-ids",
   "unproved-path",
+  "delivery",
 ] as const;
 export const BYTES_OPTIONS = [
   "suites",
@@ -65,9 +66,12 @@ export const FACTS = [
   "peer-authority",
   "own-authority",
   "message-limit",
+  "delivery",
+  "hello-id",
 ] as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;
+export const DELIVERIES = ["none", "acknowledged", "session"] as const;
 export const STANDINGS = ["unproven", "earned", "cheap"] as const;
 export const EARLY_DATA = ["none", "offered", "accepted", "declined"] as const;
 export const EARLY_REASONS = [

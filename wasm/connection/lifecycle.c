@@ -151,6 +151,8 @@ uint32_t itls_number(const itls_connection *connection, itls_fact fact) {
   case ITLS_FACT_PEER_EPOCH:
   case ITLS_FACT_OWN_EPOCH:
     return party_of(connection, fact == ITLS_FACT_OWN_EPOCH)->epoch;
+  case ITLS_FACT_DELIVERY:
+    return settled->delivery;
   case ITLS_FACT_MESSAGE_LIMIT:
     return connection->datagrams == NULL ? 0 : connection_message_limit(connection);
   default:
@@ -173,6 +175,8 @@ const uint8_t *itls_bytes(const itls_connection *connection, itls_fact fact, siz
     bytes.size = params_size;
   } else if (fact == ITLS_FACT_ALPN) {
     bytes = short_bytes_span(&settled->alpn);
+  } else if (fact == ITLS_FACT_HELLO_ID) {
+    bytes = SPAN_OF(settled->hello_id);
   }
   *size = bytes.size;
   return bytes.data;

@@ -36,6 +36,8 @@ typedef struct {
   party client;
   party server;
   short_bytes alpn;
+  itls_delivery delivery;
+  uint8_t hello_id[ITLS_HELLO_ID_SIZE];
   secret exporter;
   resumption_link resumption;
 } session;

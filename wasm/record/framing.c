@@ -3,7 +3,8 @@
 #include "common/fault.h"
 
 // Control messages have a limit of their own, so that a small message limit leaves pings and closes working.
-enum { KIND_RESERVED = 3, MAX_CONTROL_SIZE = 4096 };
+// With acknowledged delivery, one may hold a whole message after a few fields.
+enum { KIND_RESERVED = 3, MAX_CONTROL_SIZE = 4096, MAX_DELIVERY_FIELDS_SIZE = 32 };
 
 span prefix_encode(uint8_t out[MAX_PREFIX_SIZE], itls_message_kind kind, uint32_t size) {
   uint64_t value = ((uint64_t)size * 4) + kind;
@@ -21,7 +22,9 @@ bool deframer_is_between_messages(const deframer *state) {
 static itls_fault begin_message(deframer *state, const context *ctx) {
   uint32_t kind = state->prefix % 4;
   uint64_t size = state->prefix / 4;
-  uint32_t limit = ctx->number[ITLS_NUMBER_MAX_MESSAGE];
+  bool may_hold_message = kind == ITLS_KIND_CONTROL && ctx->number[ITLS_NUMBER_DELIVERY] != 0;
+  uint64_t limit =
+      (uint64_t)ctx->number[ITLS_NUMBER_MAX_MESSAGE] + (may_hold_message ? MAX_DELIVERY_FIELDS_SIZE : 0);
   REQUIRE(size <= limit || (kind == ITLS_KIND_CONTROL && size <= MAX_CONTROL_SIZE), MESSAGE_TOO_LARGE);
   state->payload_left = (uint32_t)size;
   state->ignored = kind == KIND_RESERVED;

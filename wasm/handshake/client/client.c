@@ -130,6 +130,11 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   REQUIRE(chosen.size == 0 || list_has_name(offered, chosen), NOT_AS_OFFERED);
   REQUIRE(!accepted || span_equal(chosen, list_first_name(offered)), NOT_AS_OFFERED);
   short_bytes_set(&hs->settled->alpn, chosen);
+  if ((ext.present & HAS_DELIVERY) != 0) {
+    REQUIRE(session_has_names(hs->settled), NOT_AS_OFFERED);
+    hs->settled->delivery = (itls_delivery)option_number(hs, ITLS_NUMBER_DELIVERY);
+    span_copy(hs->settled->hello_id, (span){hs->client_random, ITLS_HELLO_ID_SIZE});
+  }
 
   transcript_add(&hs->messages, message);
   hs->expects = hs->settled->mode == ITLS_MODE_CERTIFICATE ? EXPECT_CERTIFICATE_OR_REQUEST : EXPECT_FINISHED;

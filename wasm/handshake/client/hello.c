@@ -76,6 +76,14 @@ static void offer_psk(const handshake *hs, extensions *ext) {
   }
 }
 
+static void offer_delivery(const handshake *hs, extensions *ext) {
+  uint32_t wanted = option_number(hs, ITLS_NUMBER_DELIVERY);
+  if (wanted != ITLS_DELIVERY_NONE && ext->alpn.size == 0 && !uses_datagrams(hs->ctx)) {
+    ext->present |= HAS_DELIVERY;
+    ext->opens_session = wanted == ITLS_DELIVERY_SESSION;
+  }
+}
+
 // `ext` has what only this one of the two hellos says.
 static itls_fault send_hello(handshake *hs, extensions ext) {
   uint8_t share[G1_SIZE];
@@ -84,6 +92,7 @@ static itls_fault send_hello(handshake *hs, extensions ext) {
   ext.present |= HAS_SUPPORTED_VERSIONS | (ext.alpn.size > 0 ? HAS_ALPN : 0);
   if (hs->keyring != NULL) {
     offer_names(hs, &ext, share);
+    offer_delivery(hs, &ext);
   }
   offer_plain_tls(hs, &ext);
   offer_psk(hs, &ext);

@@ -292,6 +292,18 @@ static void put_connection_id(buffer *out, extension_place place, const extensio
   put_vector(out, 1, ext->connection_id);
 }
 
+static void read_delivery(reader *in, extension_place place, extensions *out) {
+  out->opens_session = place == IN_CLIENT_HELLO && reader_has_more(in);
+  in->shared->failed |= out->opens_session && read_uint(in, 1, "opens_session") != 1;
+}
+
+static void put_delivery(buffer *out, extension_place place, const extensions *ext) {
+  (void)place;
+  if (ext->opens_session) {
+    put_uint(out, 1, 1);
+  }
+}
+
 enum {
   CH = IN_CLIENT_HELLO,
   SH = IN_SERVER_HELLO,
@@ -312,6 +324,7 @@ const extension_kind KINDS[] = {
     {45, "psk_key_exchange_modes", HAS_PSK_MODES, CH, read_psk_modes, put_psk_modes},
     {16, "application_layer_protocol_negotiation", HAS_ALPN, CH | EE, read_alpn, put_alpn},
     {54, "connection_id", HAS_CONNECTION_ID, CH | SH, read_connection_id, put_connection_id},
+    {0xff15, "delivery", HAS_DELIVERY, CH | EE, read_delivery, put_delivery},
     {42, "early_data", HAS_EARLY_DATA, EE | NST, read_early_data, put_early_data},
     {0xff10, "identity_share", HAS_IDENTITY_SHARE, CH | SH | HRR | NST, read_identity, put_identity},
     {0xff12, "resumption", HAS_RESUMPTION, CH | HRR | NST, read_resumption, put_resumption},

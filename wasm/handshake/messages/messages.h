@@ -48,6 +48,7 @@ enum {
   HAS_RESUMPTION = 1 << 12,
   HAS_SOLUTION = 1 << 13,
   HAS_CONNECTION_ID = 1 << 14,
+  HAS_DELIVERY = 1 << 15,
   HAS_OTHER = 1 << 30,
 };
 
@@ -106,6 +107,7 @@ typedef struct {
   resumption_extension resumption;
   span solution;
   span connection_id;
+  bool opens_session; // in a ClientHello's delivery extension
 } extensions;
 
 typedef struct {

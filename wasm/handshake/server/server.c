@@ -83,12 +83,24 @@ static itls_fault send_server_hello(handshake *hs, const extensions *ext) {
   return server_appease_middleboxes(hs);
 }
 
+static void choose_delivery(handshake *hs) {
+  session *settled = hs->settled;
+  const extensions *offer = &hs->server.hello.ext;
+  bool has_messages = session_has_names(settled) && settled->alpn.size == 0 && !uses_datagrams(hs->ctx);
+  if (has_messages && (offer->present & HAS_DELIVERY) != 0 && option_number(hs, ITLS_NUMBER_DELIVERY) != 0) {
+    settled->delivery = offer->opens_session ? ITLS_DELIVERY_SESSION : ITLS_DELIVERY_ACKNOWLEDGED;
+    span_copy(settled->hello_id, (span){hs->client_random, ITLS_HELLO_ID_SIZE});
+  }
+}
+
 static itls_fault send_encrypted_extensions(handshake *hs) {
+  choose_delivery(hs);
   const session *settled = hs->settled;
   uint8_t list[1 + sizeof settled->alpn.data] = {settled->alpn.size};
   span_copy(list + 1, short_bytes_span(&settled->alpn));
   extensions ext = {
       .present = (settled->alpn.size > 0 ? HAS_ALPN : 0) |
+                 (settled->delivery != ITLS_DELIVERY_NONE ? HAS_DELIVERY : 0) |
                  (early_data_is(hs, ITLS_EARLY_ACCEPTED) ? HAS_EARLY_DATA : 0),
       .alpn = {list, 1 + (size_t)settled->alpn.size},
   };

@@ -142,8 +142,18 @@ typedef enum {
   ITLS_NUMBER_SLOW = 26,                // 1: acknowledge a hello before the costly work
   ITLS_NUMBER_CONNECTION_IDS = 27,      // 1: negotiate them
   ITLS_NUMBER_UNPROVED_PATH = 28,       // server: 1 if the client's address may be forged
-  ITLS_NUMBER_COUNT = 29,
+  ITLS_NUMBER_DELIVERY = 29,            // an itls_delivery to offer; a server agrees unless this is NONE
+  ITLS_NUMBER_COUNT = 30,
 } itls_number_option;
+
+// Whether the hosts acknowledge each other's messages (protocol section 14). The core only negotiates it.
+typedef enum {
+  ITLS_DELIVERY_NONE = 0,
+  ITLS_DELIVERY_ACKNOWLEDGED = 1,
+  ITLS_DELIVERY_SESSION = 2, // and the client opens a session, which outlives the connection
+} itls_delivery;
+
+enum { ITLS_HELLO_ID_SIZE = 8 };
 
 typedef enum {
   ITLS_BYTES_SUITES = 0,             // uint16 each, best first
@@ -196,6 +206,8 @@ typedef enum {
   ITLS_FACT_PEER_AUTHORITY = 11, // this and the next are bytes: AuthorityParams
   ITLS_FACT_OWN_AUTHORITY = 12,
   ITLS_FACT_MESSAGE_LIMIT = 13, // a number: the most that one datagram holds
+  ITLS_FACT_DELIVERY = 14,      // a number: the itls_delivery that was agreed
+  ITLS_FACT_HELLO_ID = 15,      // with delivery: the start of the ClientHello's random
 } itls_fact;
 
 typedef enum {
