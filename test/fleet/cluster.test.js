@@ -73,6 +73,8 @@ describe.each([
     await replay(flight);
     await redis.start();
     await replay(flight);
+    // Gateways that have not noticed the restart yet are in step too, on keys that they are about to give up.
+    await expect.poll(() => redis.command("KEYS", "*:rotating/generation"), PATIENT).toHaveLength(2);
     await inStep(gateways, options, mode);
     await replay(flight);
 

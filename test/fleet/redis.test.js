@@ -8,7 +8,7 @@ import { readAll, startRedis, startValkey } from "./servers.js";
 
 const PATIENT = { timeout: 20_000 };
 const VALUE = Uint8Array.of(0, 255, 1);
-const named = (name) => ({ domain: "plant.example", name, lastGeneration: 0 });
+const named = (name, lastGeneration = 0) => ({ domain: "plant.example", name, lastGeneration });
 const namesIn = async (source) => (await readAll(source)).revocations.map(({ name }) => name).sort();
 
 async function startReplica(start, primary) {
@@ -149,6 +149,21 @@ describe.each([
     expect(await store.take("ticket")).toEqual(VALUE);
     await store.addRevocations(revocations);
     expect(await redis.command("ZRANGE", "itls:1:revocations", "0", "-1")).toEqual([entry]);
+  });
+
+  test("a wider revocation of a name is read too, and the set stays readable by release 0.1.0", async () => {
+    const redis = await start();
+    const reader = redis.store();
+    let cursor;
+    for (const lastGeneration of [0, 1, 2 ** 32 - 1, "all"]) {
+      await redis.store().addRevocations([named("a", lastGeneration), named("a", 0)]);
+      const read = await readAll(reader, cursor);
+      expect(read.revocations).toEqual([named("a", lastGeneration)]);
+      cursor = read.cursor;
+    }
+    expect(await redis.command("ZRANGE", "itls:1:revocations", "0", "-1")).toEqual([
+      '{"domain":"plant.example","name":"a"}',
+    ]);
   });
 
   test("a full server takes revocations, and serves them to a store that starts then", async () => {

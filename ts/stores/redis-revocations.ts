@@ -3,35 +3,48 @@ import { checkRevocation, type Revocation, RevocationSet } from "../keys/revocat
 import type { RevocationPage } from "../keys/revocation-source.js";
 import { EVEN_IF_FULL, type RedisSession } from "./redis-session.js";
 
-// Revocations are a sorted set, scored in the order that they came. KEYS: that set, its counter, its generation.
+// Revocations are a sorted set, scored in the order that they came. A gateway of release 0.1.0 stops reading at an
+// entry with `lastGeneration`, so that member is kept beside the set, as the entry's score in a second one.
+// KEYS: the set, its counter, its random id, and the last generations. ARGV: entries, each with its last generation.
 const ADD = `${EVEN_IF_FULL}
-local top = tonumber(redis.call("ZREVRANGE", KEYS[1], 0, 0, "WITHSCORES")[2] or 0)
-if tonumber(redis.call("GET", KEYS[2]) or 0) < top then redis.call("SET", KEYS[2], top) end
-for _, entry in ipairs(ARGV) do
-  if not redis.call("ZSCORE", KEYS[1], entry) then redis.call("ZADD", KEYS[1], redis.call("INCR", KEYS[2]), entry) end
+local uncounted = redis.call("ZRANGEBYSCORE", KEYS[1], "(" .. (redis.call("GET", KEYS[2]) or 0), "+inf", "WITHSCORES")
+if #uncounted > 0 then redis.call("SET", KEYS[2], uncounted[#uncounted]) end
+for i = 1, #ARGV, 2 do
+  local isWider = ARGV[i + 1] ~= "0" and redis.call("ZADD", KEYS[4], "GT", "CH", ARGV[i + 1], ARGV[i]) == 1
+  if isWider or not redis.call("ZSCORE", KEYS[1], ARGV[i]) then
+    redis.call("ZADD", KEYS[1], redis.call("INCR", KEYS[2]), ARGV[i])
+  end
 end`;
 
-// ARGV: a generation to use if there is none, the term, the cursor's generation and score, and the page's size. A
-// cursor is good while its generation lasts and the entry that it points at is there. Otherwise the read starts again.
+// ARGV: an id to use if the set has none, the term, the cursor's id and score, and the page's size. The read starts
+// again from the first entry if the set has another id, or has lost what the cursor has passed.
 const READ = `
 if redis.call("EXISTS", KEYS[3]) == 0 then ${EVEN_IF_FULL} redis.call("SET", KEYS[3], ARGV[1]) end
-local generation = redis.call("GET", KEYS[3]) .. "/" .. ARGV[2]
-local isKnown = generation == ARGV[3] and (ARGV[4] == "0" or redis.call("ZRANGEBYSCORE", KEYS[1], ARGV[4], ARGV[4])[1])
-local after = isKnown and ARGV[4] or "0"
-local entries = redis.call("ZRANGEBYSCORE", KEYS[1], "(" .. after, "+inf", "LIMIT", 0, ARGV[5])
-return { generation, isKnown and 1 or 0, #entries > 0 and redis.call("ZSCORE", KEYS[1], entries[#entries]) or after, entries }`;
+local function has(min, max) return redis.call("ZRANGEBYSCORE", KEYS[1], min, max, "LIMIT", 0, 1)[1] end
+local id = redis.call("GET", KEYS[3]) .. "/" .. ARGV[2]
+local isKnown = id == ARGV[3] and (ARGV[4] == "0" or has(0, ARGV[4]) and has(ARGV[4], "+inf"))
+local score = isKnown and ARGV[4] or "0"
+local page = {}
+local scored = redis.call("ZRANGEBYSCORE", KEYS[1], "(" .. score, "+inf", "WITHSCORES", "LIMIT", 0, ARGV[5])
+for i = 1, #scored, 2 do
+  page[#page + 1] = { scored[i], redis.call("ZSCORE", KEYS[4], scored[i]) or "0" }
+  score = scored[i + 1]
+end
+return { id, isKnown and 1 or 0, score, page }`;
+
+type Entry = [json: string, lastGeneration: string];
+type ReadReply = [id: string, isKnown: number, score: string, entries: Entry[]];
 
 // A page holds up the commands behind it, so its size follows the speed of the link.
 const PAGE = { least: 20, first: 100, most: 1000, targetMs: 300 };
 
-/** Generation 0 is left out, as it was before there were generations, so that such an entry is not stored twice. */
-function entryOf(revocation: Revocation): string {
-  return JSON.stringify({ ...revocation, lastGeneration: revocation.lastGeneration || undefined });
+function entryOf({ lastGeneration, ...rest }: Revocation): Entry {
+  return [JSON.stringify(rest), lastGeneration === "all" ? "inf" : String(lastGeneration)];
 }
 
-function parseEntry(entry: string): Revocation {
+function parseEntry([json, last]: Entry): Revocation {
   try {
-    return checkRevocation(JSON.parse(entry));
+    return checkRevocation({ ...JSON.parse(json), lastGeneration: last === "inf" ? "all" : Number(last) });
   } catch (cause) {
     throw new Error(`one of its revocations is damaged, or is from a later release: ${describe(cause)}`);
   }
@@ -56,7 +69,9 @@ export class RedisRevocations {
   #pageSize = PAGE.first;
 
   constructor(prefix: string) {
-    this.#keys = ["", ":count", ":generation"].map((part) => `${prefix}revocations${part}`);
+    this.#keys = ["", ":count", ":generation", ":last-generations"].map(
+      (part) => `${prefix}revocations${part}`,
+    );
   }
 
   /** Returns what to pass to `write`. If that fails or never happens, a later `read` writes them. */
@@ -71,7 +86,7 @@ export class RedisRevocations {
   async write(session: RedisSession, revocations: readonly Revocation[]): Promise<void> {
     for (let at = 0; at < revocations.length; ) {
       const batch = revocations.slice(at, at + this.#pageSize);
-      await this.#run(session, ADD, batch.map(entryOf), () => batch.length);
+      await this.#run(session, ADD, batch.flatMap(entryOf), () => batch.length);
       for (const revocation of batch) {
         this.#unconfirmed.delete(revocation);
       }
@@ -80,15 +95,14 @@ export class RedisRevocations {
   }
 
   async read(session: RedisSession, cursor: string | undefined): Promise<RevocationPage> {
-    const [lastGeneration = "", lastScore = "0"] = cursor?.split(" ") ?? [];
+    const [lastId = "", lastScore = "0"] = cursor?.split(" ") ?? [];
     const size = this.#pageSize;
-    const args = [crypto.randomUUID(), session.termId, lastGeneration, lastScore, String(size)];
-    type Reply = [generation: string, isKnown: number, score: string, entries: string[]];
-    const [generation, isKnown, score, entries] = await this.#run<Reply>(
+    const args = [crypto.randomUUID(), session.termId, lastId, lastScore, String(size)];
+    const [id, isKnown, score, entries] = await this.#run<ReadReply>(
       session,
       READ,
       args,
-      (r) => r[3].length,
+      (reply) => reply[3].length,
     );
     if (!isKnown) {
       this.#unconfirmed = new Set(this.#known.all());
@@ -104,7 +118,7 @@ export class RedisRevocations {
     if (entries.length === 0 && isKnown) {
       await this.write(session, firstOf(this.#unconfirmed, size));
     }
-    return { revocations, cursor: `${generation} ${score}`, more };
+    return { revocations, cursor: `${id} ${score}`, more };
   }
 
   /** `countIn` says how many entries crossed the link. */
@@ -116,7 +130,7 @@ export class RedisRevocations {
   ): Promise<T> {
     const startedAt = performance.now();
     try {
-      const reply = (await session.send("EVAL", script, "3", ...this.#keys, ...args)) as T;
+      const reply = (await session.send("EVAL", script, "4", ...this.#keys, ...args)) as T;
       if (countIn(reply) >= this.#pageSize) {
         this.#resize(Math.min(2, PAGE.targetMs / (performance.now() - startedAt)));
       }
