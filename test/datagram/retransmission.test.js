@@ -1,8 +1,8 @@
 // The three strategies in the emulator.
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { castFor } from "../../ts/lab/contenders.js";
 import { runDatagramHandshake } from "../../ts/lab/datagram-run.js";
-import { scene } from "./scene.js";
+import { BAD_LINK, scene } from "./scene.js";
 
 const cast = await castFor("itls-full", {});
 const DISORDER = { reorder: 0.2, duplicate: 0.1 };
@@ -110,4 +110,24 @@ test("a process that was slow in its last handshake announces its work in the ne
   const first = pauses();
   stepMs = 0;
   expect([first, pauses(), pauses()]).toEqual([0, 1, 0]);
+});
+
+describe.each(["adaptive", "aggressive", "doubling"])("on a slow link, %s", (retransmission) => {
+  test.each([2500, 3000, 6000, 10_000])("falls silent at a round trip of %i ms", (rttMs) => {
+    for (const link of [{}, { mtu: 99 }, { ...BAD_LINK, seed: 1 }, { ...BAD_LINK, seed: 2 }]) {
+      const side = { datagram: { retransmission } };
+      const slow = scene({ ...link, rttMs, client: side, server: side }).run(300_000);
+      slow.client.updateKeys();
+      slow.run(300_000);
+      expect([slow.isConfirmed(), slow.errors()]).toEqual([true, []]);
+      expect([slow.client, slow.server].map(({ datagram }) => datagram.timeoutMs)).toEqual([
+        undefined,
+        undefined,
+      ]);
+    }
+  });
+});
+
+test.each([127, 1280])("a round trip of 3 s costs under 6 kB at an MTU of %i", (mtu) => {
+  expect(runDatagramHandshake(cast, { rttMs: 3000, mtu }).bytes).toBeLessThan(6000);
 });

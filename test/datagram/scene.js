@@ -63,7 +63,7 @@ export function scene({
   }
 
   const driver = new DatagramScene(clock, ends, {
-    link: { latencyMs: 100, loss: link.loss ?? 0, bitsPerSecond: link.bitsPerSecond },
+    link: { latencyMs: (link.rttMs ?? 200) / 2, loss: link.loss ?? 0, bitsPerSecond: link.bitsPerSecond },
     seed: link.seed ?? 1,
     reorder: link.reorder ?? 0,
     duplicate: link.duplicate ?? 0,

@@ -217,20 +217,20 @@ static void connect_only(side sides[2]) {
   CHECK(sides[0].confirmed && sides[1].confirmed);
 }
 
-TEST(a_key_is_replaced_at_its_limit_and_never_used_far_past_it) {
+TEST(a_key_is_replaced_half_way_and_never_used_past_16_bits) {
   side sides[2];
   connect_only(sides);
   datagram *client = sides[0].connection->datagrams;
   datagram *server = sides[1].connection->datagrams;
-  uint64_t limit = client->write[3]->keys.cipher.suite->record_limit;
-  client->write[3]->keys.sequence = server->read[3]->keys.sequence = limit;
+  client->write[3]->keys.sequence = server->read[3]->keys.sequence = 32768;
   exchange(sides);
   CHECK(client->writing == 4 && server->reading == 4);
 
-  client->write[0]->keys.sequence = limit + (limit / 4) - 1;
-  side_send(&sides[0], ITLS_KIND_BINARY, span_of_text("last"));
-  CHECK_OK(sides[0].fault);
-  side_send(&sides[0], ITLS_KIND_BINARY, span_of_text("too many"));
+  client->write[0]->keys.sequence = 65535;
+  side_send(&sides[0], ITLS_KIND_BINARY, span_of_text("dropped"));
+  CHECK_OK(itls_advance(side_enter(&sides[0]), 1e8));
+  CHECK_NUMBER(client->write[0]->keys.sequence, 65536); // the KeyUpdate has taken the last number
+  sides[0].fault = itls_advance(side_enter(&sides[0]), 1e9);
   CHECK_FAULT(sides[0].fault, KEY_WORN_OUT);
   side_free(&sides[0]);
   side_free(&sides[1]);

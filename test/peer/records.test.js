@@ -268,6 +268,18 @@ describe.each(ROLES)("as %s", (role) => {
       expect(echoes(result)).toEqual(["ping"]);
     });
 
+    test("is answered at most 32 times with no data between, and once more before the next data", () => {
+      const plan = saying((link) => {
+        for (const byte of frame("text", "u".repeat(200))) {
+          link.sendBytes([byte]);
+          link.updateKeys(1);
+        }
+      });
+      const result = run(plan);
+      expectEnd(result, "closed", { delivered: ["u".repeat(200), "ping"] });
+      expect(updatesHeard(result).length).toBeOneOf([33, 34]);
+    });
+
     test("is sent unasked when a key has had its share of records", () => {
       const texts = [..."abcdefghij"];
       const plan = pushing(...texts.map((text) => data(frame("text", text))));

@@ -157,6 +157,25 @@ describe("a client's address", () => {
     expect([...gateway.connections]).toEqual([served]);
   });
 
+  test("gets little from the gateway until it has answered", async () => {
+    const gateway = await startManualGateway(PORTS);
+    const proxy = await startUdpProxy(urlOf(gateway));
+    const [connection, served] = [await dial(proxy.url), await gateway.next()];
+    await connection.confirmed;
+    const [elsewhere, sizes] = [await udpSocket(), []];
+    elsewhere.on("message", ({ length }) => sizes.push(length));
+    proxy.relay = (datagram, direction, forward) => {
+      const isMessage = direction === "up" && datagram.length > 200;
+      isMessage ? elsewhere.send(datagram, portOf(gateway), "127.0.0.1") : forward(datagram);
+    };
+    await connection.send("m".repeat(200));
+    await served.receive();
+    for (let count = 0; count < 20; count++) await served.send("k".repeat(1000));
+    await connection.send("back");
+    for (let count = 0; count < 20; count++) await connection.receive();
+    expect(sizes.filter((size) => size > 1000)).toEqual([]);
+  });
+
   test("is not changed by a replayed, a forged or an overtaken record", async () => {
     const gateway = await startManualGateway(PORTS);
     const proxy = await startUdpProxy(urlOf(gateway));

@@ -7,8 +7,8 @@ import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 
 export interface CarrierSink {
-  /** `follow` is called if this datagram proves that the peer is now where it came from. */
-  data(bytes: Uint8Array, follow?: () => void): void;
+  /** `follow` is called if this datagram proves that the peer is now where it came from, which is `source`. */
+  data(bytes: Uint8Array, follow?: () => void, source?: string): void;
   /** The carrier has become writable. */
   drain(): void;
   /** No more input. Writing may still work. */

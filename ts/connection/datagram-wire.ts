@@ -30,7 +30,7 @@ export class DatagramWire extends Wire {
     this.#state = endpoint.datagram as DatagramState;
     this.#isProved = carrier.path?.options.address === undefined;
     carrier.start({
-      data: (datagram, follow) => this.#onDatagram(datagram, follow),
+      data: (datagram, follow, source) => this.#onDatagram(datagram, follow, source),
       drain: () => listener.changed(),
       end: ignore,
       gone: (error) => this.#onGone(error),
@@ -81,7 +81,7 @@ export class DatagramWire extends Wire {
     super.write(datagram);
   }
 
-  #onDatagram(datagram: Uint8Array, follow: (() => void) | undefined): void {
+  #onDatagram(datagram: Uint8Array, follow: (() => void) | undefined, source: string | undefined): void {
     if (this.#repeatsLeft !== undefined) {
       this.#repeatLast();
       return;
@@ -94,6 +94,9 @@ export class DatagramWire extends Wire {
       return;
     }
     this.show("received", datagram);
+    if (source !== undefined) {
+      this.#state.setSource(source);
+    }
     endpoint.receive(datagram);
     this.#unasked += endpoint.outputSize - outputSize;
     if (this.#state.newest > newest) {

@@ -4,7 +4,7 @@ import { inspectDatagram } from "../engine/connection.js";
 import { loadedEngine } from "../engine/load.js";
 import { type ItlsError, invalidArgument } from "../errors.js";
 import { type DatagramSettings, MAX_CONNECTION_ID_SIZE } from "../options/datagram.js";
-import { type Bytes, viewOf } from "../util/bytes.js";
+import { type Bytes, toUtf8, viewOf } from "../util/bytes.js";
 import { integerOption } from "../util/options.js";
 import { Queue } from "../util/queue.js";
 
@@ -13,6 +13,8 @@ export interface DatagramState {
   readonly timeoutMs: number | undefined;
   /** Sends what is due. Harmless when early. */
   handleTimeout(): void;
+  /** @internal On a server that follows its client: the datagrams that come next are from this address. */
+  setSource(address: string): void;
   /** How many records have decrypted and were no replay. */
   readonly authentic: number;
   /** How many of those were the newest yet. If a datagram raises it, replies belong at that datagram's source. */
@@ -73,16 +75,29 @@ export class Datagrams implements DatagramState {
   readonly #output = new Queue<SentDatagram>();
   readonly #clock: () => number;
   readonly #usesRealTime: boolean;
+  readonly #setSource: (address: Bytes) => void;
+  #source: string | undefined;
+  /** The address that the queued output was made for. */
+  #destination: string | undefined;
   #state = 0;
   #advancedAt = 0;
   #dueAt: number | undefined;
   #longestCallMs = 0;
 
-  constructor({ slow, clock }: DatagramSettings, advance: () => void) {
+  constructor({ slow, clock }: DatagramSettings, core: { advance(): void; setSource(address: Bytes): void }) {
     this.#usesRealTime = clock === undefined;
     this.#clock = clock ?? (() => performance.now());
     this.slow = slow ?? (this.#usesRealTime && lastHandshakeWasSlow);
-    this.handleTimeout = advance;
+    this.handleTimeout = core.advance;
+    this.#setSource = core.setSource;
+  }
+
+  setSource(address: string): void {
+    if (address !== this.#source) {
+      this.#source = address;
+      this.#destination ??= address;
+      this.#setSource(toUtf8(address, "address"));
+    }
   }
 
   get timeoutMs(): number | undefined {
@@ -125,6 +140,12 @@ export class Datagrams implements DatagramState {
   onAuthentic(isNewest: boolean): void {
     this.authentic++;
     this.newest += Number(isNewest);
+    if (isNewest && this.#destination !== this.#source) {
+      // The core has not counted this output against the new address.
+      this.#destination = this.#source;
+      this.#output.drain();
+      this.outputSize = 0;
+    }
   }
 
   onTimer(delayMs: number, state: number): void {

@@ -43,7 +43,12 @@ export class Driver {
     this.#maxMessageSize = settings.maxMessageSize;
     this.#now = settings.now;
     this.#early = settings.early;
-    this.datagrams = settings.datagram && new Datagrams(settings.datagram, () => this.#advance());
+    this.datagrams =
+      settings.datagram &&
+      new Datagrams(settings.datagram, {
+        advance: () => this.#advance(),
+        setSource: (address) => this.#call(() => this.core.setSource(address)),
+      });
     this.listener = new CoreListener(settings, this.datagrams);
     const keyring = settings.keys && openKeyring(settings.keys, settings.trust, settings.peer?.authority);
     try {

@@ -146,7 +146,7 @@ type FunctionName =
   | `master_${"create" | "load" | "authority" | "export" | "extract" | "free"}`
   | `credential_${"new" | "add" | "check" | "key" | "erase" | "release"}`
   | `keyring_${"new" | "hold" | "trust" | "seal" | "release"}`
-  | `set_${"number" | "bytes" | "time" | "farewell"}`
+  | `set_${"number" | "bytes" | "time" | "farewell" | "source"}`
   | "advance"
   | "inspect_datagram"
   | "new"

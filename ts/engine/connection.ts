@@ -132,6 +132,10 @@ export class CoreConnection extends Handle {
     return this.#run((c, pointer) => c.itls_advance(pointer, steadyMs));
   }
 
+  setSource(address: Uint8Array): Outcome {
+    return this.#run((c, pointer) => c.itls_set_source(pointer, ...this.engine.pass(address)));
+  }
+
   setFarewell(control: Uint8Array): Outcome {
     return this.#run((c, pointer) => c.itls_set_farewell(pointer, ...this.engine.pass(control)));
   }

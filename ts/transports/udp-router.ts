@@ -16,6 +16,8 @@ interface Source {
 }
 
 const CONNECTION_ID_SIZE = 8;
+// The core changes the rest of an ID, to test a client's new address.
+const ROUTING_SIZE = 4;
 /** Clients that have proved neither their address nor their name. Beyond this the oldest gives way. */
 export const MAX_STRANGERS = 1024;
 /** From this many on, a new one must prove its address before any work is done for it. */
@@ -25,7 +27,7 @@ const MAX_AT_ONE_SOURCE = 4;
 const AMPLIFICATION = 3;
 
 const keyOf = ({ address, port }: Source): string => `${address} ${port}`;
-const hex = (bytes: Uint8Array): string => Buffer.from(bytes).toString("hex");
+const routingPart = (id: Uint8Array): string => Buffer.from(id).toString("hex", 0, ROUTING_SIZE);
 
 /**
  * What may be sent to one unproved address. Each route keeps to that by itself, until a datagram has gone to
@@ -53,9 +55,14 @@ class Route implements Carrier {
   #isAborted = false;
   #hasProvedAddress = false;
 
-  constructor(router: UdpRouter, socket: Socket, source: Source, tuning: DatagramTuning) {
-    const connectionId = randomBytes(CONNECTION_ID_SIZE);
-    this.id = hex(connectionId);
+  constructor(
+    router: UdpRouter,
+    socket: Socket,
+    source: Source,
+    tuning: DatagramTuning,
+    connectionId: Bytes,
+  ) {
+    this.id = routingPart(connectionId);
     this.source = source;
     this.#router = router;
     this.#sender = new UdpSender(socket, () => this.sink?.drain());
@@ -131,8 +138,8 @@ export class UdpRouter {
     const source = { address, port };
     const seen = Endpoint.inspectDatagram(datagram, CONNECTION_ID_SIZE);
     if (seen.kind === "connection-id") {
-      const route = this.#byId.get(hex(seen.connectionId));
-      route?.sink?.data(datagram, () => this.#follow(route, source));
+      const route = this.#byId.get(routingPart(seen.connectionId));
+      route?.sink?.data(datagram, () => this.#follow(route, source), keyOf(source));
     } else if (seen.kind === "hello") {
       const route = this.#routeForHello(source, seen.random);
       this.#deliver(datagram, route === undefined ? [] : [route]);
@@ -148,7 +155,7 @@ export class UdpRouter {
       allowance.isContested ||= routes.length > 1;
     }
     for (const route of routes) {
-      route.sink?.data(datagram);
+      route.sink?.data(datagram, undefined, keyOf(route.source));
     }
   }
 
@@ -195,8 +202,13 @@ export class UdpRouter {
     return route;
   }
 
+  #unusedId(): Bytes {
+    const id = randomBytes(CONNECTION_ID_SIZE);
+    return this.#byId.has(routingPart(id)) ? this.#unusedId() : id;
+  }
+
   #admit(source: Source): Route {
-    const route = new Route(this, this.#socket, source, this.#tuning);
+    const route = new Route(this, this.#socket, source, this.#tuning, this.#unusedId());
     const [oldest] = this.#strangers;
     if (oldest !== undefined && this.#strangers.size >= MAX_STRANGERS) {
       this.#evict(oldest);

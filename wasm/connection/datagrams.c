@@ -123,7 +123,8 @@ itls_fault connection_use_datagrams(itls_connection *connection) {
               number[ITLS_NUMBER_NETWORK_MS] > 0 && own_id.size <= MAX_OWN_ID_SIZE,
           MISUSE);
   number[ITLS_NUMBER_MIDDLEBOX] = 0;
-  connection->datagrams = datagram_new(&connection->ctx, &DATAGRAM_SINK, connection, own_id);
+  connection->datagrams = datagram_new(&connection->ctx, &DATAGRAM_SINK, connection, own_id,
+                                       option_bytes(connection->hs, ITLS_BYTES_ADDRESS));
   REQUIRE(connection->datagrams != NULL, OUT_OF_MEMORY);
   connection->hs->records = &connection->datagrams->as_channel;
   connection->settled.is_datagram = true;
@@ -142,6 +143,12 @@ itls_fault itls_advance(itls_connection *connection, double steady_ms) {
   }
   // One more, so that no time is 0.
   return connection_conclude(connection, datagram_advance(connection->datagrams, (int64_t)steady_ms + 1));
+}
+
+itls_fault itls_set_source(itls_connection *connection, const uint8_t *address, size_t size) {
+  TRY(connection->failure);
+  REQUIRE(connection->datagrams != NULL, MISUSE);
+  return datagram_set_source(connection->datagrams, (span){address, size});
 }
 
 itls_fault itls_set_farewell(itls_connection *connection, const uint8_t *bytes, size_t size) {

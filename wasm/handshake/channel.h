@@ -9,6 +9,13 @@
 
 typedef struct channel channel;
 
+// A key update that is still to be sent. The second kind asks the peer for one too.
+typedef enum { UPDATE_NONE, UPDATE_OWN, UPDATE_BOTH } update_wish;
+
+static inline update_wish add_wish(update_wish earlier, bool ask_peer) {
+  return ask_peer || earlier == UPDATE_BOTH ? UPDATE_BOTH : UPDATE_OWN;
+}
+
 typedef struct {
   const char *label_prefix;
   uint8_t version[2];

@@ -358,6 +358,11 @@ ITLS_API itls_fault itls_abort(itls_connection *connection, itls_fault fault);
 // whole message. Call this after every other call, once any early data is written, and when the time of the
 // last TIMER event has come. It sends what is due.
 ITLS_API itls_fault itls_advance(itls_connection *connection, double steady_ms);
+// For a server that follows its client: the datagrams that come next are from this address. If one of them is
+// the newest yet, the host sends there from then on, and the core sends little until the client has answered.
+// The connection ID needs 8 bytes or more. Its last ITLS_ID_CHALLENGE_SIZE change, so route by the others.
+enum { ITLS_ID_CHALLENGE_SIZE = 4 };
+ITLS_API itls_fault itls_set_source(itls_connection *connection, const uint8_t *address, size_t size);
 // A control message to go with each close_notify, 2 bytes or more under ITLS_FACT_MESSAGE_LIMIT.
 ITLS_API itls_fault itls_set_farewell(itls_connection *connection, const uint8_t *bytes, size_t size);
 // For a host with many connections on one port: gives a ROUTE event, or fails if only the sender's address

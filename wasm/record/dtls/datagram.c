@@ -46,7 +46,8 @@ static const channel_kind DTLS_1_3 = {
     .expect_early_data = expect_early_data,
 };
 
-datagram *datagram_new(const context *ctx, const datagram_sink *sink, void *receiver, span own_id) {
+datagram *datagram_new(const context *ctx, const datagram_sink *sink, void *receiver, span own_id,
+                       span address) {
   datagram *self = memory_alloc(sizeof *self);
   if (self != NULL) {
     self->as_channel = (channel){&DTLS_1_3, &self->path};
@@ -55,6 +56,8 @@ datagram *datagram_new(const context *ctx, const datagram_sink *sink, void *rece
     self->receiver = receiver;
     self->path.is_proved = on_client(self) || !ctx->number[ITLS_NUMBER_UNPROVED_PATH];
     short_bytes_set(&self->path.own_id, own_id);
+    uint64_t first = hash_address(address);
+    self->address = (peer_address){.source = first, .current = first, .proved = first};
     self->time.network_ms = ctx->number[ITLS_NUMBER_NETWORK_MS];
   }
   return self;

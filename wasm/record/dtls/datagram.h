@@ -22,8 +22,6 @@ typedef struct {
   bool (*is_paused)(const void *receiver);
 } datagram_sink;
 
-enum { REMEMBERED = 4 };
-
 typedef struct {
   uint64_t sequence;
   uint32_t turn; // among all transmissions of pieces
@@ -35,9 +33,8 @@ struct piece {
   piece *next;
   buffer content;
   uint64_t epoch;
-  transmission recent[REMEMBERED];
-  uint32_t transmissions;
-  uint32_t mark; // its bit in an OUTPUT event
+  buffer history; // its transmissions, oldest first
+  uint32_t mark;  // its bit in an OUTPUT event
   bool is_due;
   bool seems_received; // says plaintext, which may lie
 };
@@ -79,12 +76,21 @@ typedef struct {
   bool has_waited_for_work; // on this flight
 } timers;
 
-typedef enum { UPDATE_NONE, UPDATE_OWN, UPDATE_BOTH } update_wish;
+// Where a server's client is. An address is known by a hash of it.
+typedef struct {
+  uint64_t source;    // of the datagrams that are being read
+  uint64_t current;   // where the host sends
+  uint64_t proved;    // the last at which the client was shown to receive
+  size_t last_size;   // of the last datagram read
+  bool is_challenged; // the present connection ID has been sent to the current address, and to no other
+} peer_address;
+
 typedef enum { CLOSE_NONE, CLOSE_WANTED, CLOSE_SENT } close_stage;
 
 typedef struct {
   channel as_channel;
   datagram_path path;
+  peer_address address;
   const context *ctx;
   const datagram_sink *sink;
   void *receiver;
@@ -102,6 +108,7 @@ typedef struct {
   buffer farewell; // data that goes with each close_notify
   update_wish update;
   bool update_is_sent;
+  int64_t last_update;
 
   buffer outgoing; // the datagram being filled
   uint32_t outgoing_marks;
@@ -131,9 +138,12 @@ typedef struct {
 } datagram;
 
 // NULL when out of memory.
-datagram *datagram_new(const context *ctx, const datagram_sink *sink, void *receiver, span own_id);
+datagram *datagram_new(const context *ctx, const datagram_sink *sink, void *receiver, span own_id,
+                       span address);
 void datagram_free(datagram *self);
 
+// The datagrams that follow come from this address.
+itls_fault datagram_set_source(datagram *self, span address);
 itls_fault datagram_read(datagram *self, span input);
 // Goes on with what waited for the end of a pause.
 itls_fault datagram_resume(datagram *self);

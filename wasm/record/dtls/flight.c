@@ -1,15 +1,39 @@
 // Handshake messages on their way out: cut into pieces once, and sent until each is acknowledged.
+#include <string.h>
+
 #include "record/dtls/parts.h"
 
 // A smaller fragment is not worth its headers, and waits for the next datagram.
 enum { LEAST_FRAGMENT = 8 };
 // In pieces. The last is from RFC 9147, section 5.8.3.
 enum { SHORT_FLIGHT = 4, PROBES = 2, MOST_AT_ONCE = 10 };
+// An ACK names a record, so a piece remembers each that has carried it, for a whole round trip. This many
+// cover 25 s on the shortest timer.
+enum { MAX_HISTORY = 256 };
+
+static size_t count_transmissions(const piece *at) { return at->history.size / sizeof(transmission); }
+
+static transmission transmission_at(const piece *at, size_t index) {
+  transmission found;
+  memcpy(&found, at->history.data + (index * sizeof found), sizeof found);
+  return found;
+}
+
+static itls_fault remember(piece *at, transmission latest) {
+  buffer *history = &at->history;
+  if (count_transmissions(at) == MAX_HISTORY) {
+    history->size -= sizeof latest;
+    memmove(history->data, history->data + sizeof latest, history->size);
+  }
+  put_bytes(history, (span){(const uint8_t *)&latest, sizeof latest});
+  return history->fault;
+}
 
 static void drop_piece(piece **link) {
   piece *gone = *link;
   *link = gone->next;
   buffer_free(&gone->content);
+  buffer_free(&gone->history);
   memory_free(gone, sizeof *gone);
 }
 
@@ -38,7 +62,7 @@ static piece *open_piece(datagram *self, size_t left) {
   for (; *link != NULL; link = &last->next) {
     last = *link;
   }
-  bool is_unsent = last != NULL && last->transmissions == 0;
+  bool is_unsent = last != NULL && last->history.size == 0;
   if (is_unsent && last->epoch == self->writing && self->planned + needed <= mtu) {
     return last;
   }
@@ -99,8 +123,8 @@ itls_fault send_due_pieces(datagram *self) {
     TRY(add_record(self, at->epoch, HANDSHAKE, buffer_span(&at->content)));
     uint64_t next =
         at->epoch == 0 ? self->plaintext_sequence : self->write[at->epoch % EPOCH_SLOTS]->keys.sequence;
-    bool repeats = at->transmissions > 0;
-    at->recent[at->transmissions++ % REMEMBERED] = (transmission){next - 1, ++self->turns};
+    bool repeats = at->history.size > 0;
+    TRY(remember(at, (transmission){next - 1, ++self->turns}));
     at->is_due = false;
     self->outgoing_marks |= at->mark;
     self->outgoing_repeats |= repeats;
@@ -120,7 +144,7 @@ void presume_hello_received(datagram *self, bool received) {
 }
 
 static uint32_t last_turn(const piece *at) {
-  return at->transmissions == 0 ? UINT32_MAX : at->recent[(at->transmissions - 1) % REMEMBERED].turn;
+  return at->history.size == 0 ? UINT32_MAX : transmission_at(at, count_transmissions(at) - 1).turn;
 }
 
 static size_t count_missing(const datagram *self, uint32_t before_turn) {
@@ -153,12 +177,13 @@ bool make_pieces_due(datagram *self) {
 bool acknowledge_piece(datagram *self, record_number number, bool is_authentic) {
   for (piece **link = &self->pieces; *link != NULL; link = &(*link)->next) {
     piece *at = *link;
-    for (size_t i = 0; at->epoch == number.epoch && i < min_size(at->transmissions, REMEMBERED); i++) {
-      if (at->recent[i].sequence == number.sequence && (is_authentic || !at->seems_received)) {
-        self->news.was_hasty |= is_authentic && at->recent[i].turn != last_turn(at) && is_long(self);
+    for (size_t i = 0; at->epoch == number.epoch && i < count_transmissions(at); i++) {
+      transmission sent = transmission_at(at, i);
+      if (sent.sequence == number.sequence && (is_authentic || !at->seems_received)) {
+        self->news.was_hasty |= is_authentic && sent.turn != last_turn(at) && is_long(self);
         at->seems_received = true;
-        if (at->recent[i].turn > self->latest_acked_turn) {
-          self->latest_acked_turn = at->recent[i].turn;
+        if (sent.turn > self->latest_acked_turn) {
+          self->latest_acked_turn = sent.turn;
         }
         if (is_authentic) {
           drop_piece(link);

@@ -42,9 +42,7 @@ static itls_fault put_protected(datagram *self, uint64_t epoch, bool has_length,
                                 span body) {
   key_epoch *with = self->write[epoch % EPOCH_SLOTS];
   REQUIRE(with != NULL, INTERNAL);
-  // A key is replaced at its limit. This is the margin for the time that the peer takes to agree.
-  uint64_t limit = with->keys.cipher.suite->record_limit;
-  REQUIRE(with->keys.sequence < limit + (limit / 4), KEY_WORN_OUT);
+  REQUIRE(with->keys.sequence < EPOCH_ENDS_AT, KEY_WORN_OUT);
   size_t size = protected_overhead(self->path.peer_id.size, has_length) + head.size + body.size;
   TRY(make_room(self, size));
   trace_record(self->ctx, true, level_of(epoch), type, size);
@@ -69,6 +67,11 @@ itls_fault add_record(datagram *self, uint64_t epoch, uint8_t type, span content
 itls_fault datagram_write(datagram *self, span head, span body) {
   REQUIRE(self->writing == ITLS_LEVEL_EARLY || self->writing >= ITLS_LEVEL_APPLICATION, INTERNAL);
   TRY(send_due_pieces(self));
+  if (self->write[self->writing % EPOCH_SLOTS]->keys.sequence >= DATA_ENDS_AT) {
+    // The message is lost here, and the KeyUpdate that the peer has not acknowledged goes again soon.
+    self->news.loss = true;
+    return ITLS_OK;
+  }
   TRY(put_protected(self, self->writing, false, APPLICATION_DATA, head, body));
   if (self->writing == ITLS_LEVEL_EARLY && self->early.size == 0) {
     size_t size = protected_overhead(0, false) + head.size + body.size;

@@ -8,6 +8,11 @@
 #include "record/dtls/datagram.h"
 
 enum { AMPLIFICATION = 3 };
+enum { REQUEST_CONNECTION_ID = 9, NEW_CONNECTION_ID = 10, USE_AT_ONCE = 0 };
+
+// A header has 16 bits of its record's number. An epoch never needs more, so its records can be read after
+// any run of losses. Its key is replaced half way, and the last numbers are kept for getting that through.
+enum { UPDATE_AT = 32768, DATA_ENDS_AT = 61440, EPOCH_ENDS_AT = 65536 };
 
 static inline bool on_client(const datagram *self) { return self->ctx->role == ITLS_ROLE_CLIENT; }
 
@@ -59,9 +64,20 @@ itls_fault on_hello_fragments(datagram *self, record_number number, span content
 itls_fault on_fragments(datagram *self, record_number number, span content);
 itls_fault deliver_messages(datagram *self);
 
+// address.c
+uint64_t hash_address(span address);
+// Whether a record with this connection ID may be for this connection.
+bool is_own_id(const datagram *self, span id);
+// Takes note of an authentic record that is the newest so far.
+void follow_peer(datagram *self, span id, bool was_held);
+// Call it only while no handshake message is unacknowledged.
+itls_fault challenge_address(datagram *self);
+void allow_retransmission(datagram *self);
+
 // updates.c
 // Takes the messages that are the record layer's own, and passes on the rest.
 itls_fault on_whole_message(datagram *self, span message, uint64_t epoch);
-itls_fault advance_key_update(datagram *self);
+// Begins a key update or the proof of an address, if one is due.
+itls_fault advance_updates(datagram *self, int64_t now);
 
 #endif

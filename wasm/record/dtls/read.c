@@ -49,13 +49,14 @@ static itls_fault on_data(datagram *self, uint64_t epoch, span content) {
 }
 
 // Early data proves nothing about the path or the hellos: it was written before any reply.
-static void note_authentic(datagram *self, record_number number, bool was_held) {
+static void note_authentic(datagram *self, const wire_record *record, bool was_held) {
+  record_number number = record->number;
   bool is_newest = number.epoch > self->newest.epoch ||
                    (number.epoch == self->newest.epoch && number.sequence > self->newest.sequence);
   is_newest &= number.epoch != ITLS_LEVEL_EARLY;
   if (is_newest) {
     self->newest = number;
-    self->path.is_proved = true;
+    follow_peer(self, record->connection_id, was_held);
     drop_pieces(self, ITLS_LEVEL_PLAINTEXT);
     buffer_free(&self->early);
     buffer_free(&self->hello.bytes);
@@ -101,7 +102,7 @@ static NOINLINE itls_fault open_record(datagram *self, key_epoch *with, wire_rec
   uint8_t copy[MAX_RECORD + MAX_OWN_ID_SIZE];
   span inner = epoch_open(with, record, copy);
   if (inner.size > 0) {
-    note_authentic(self, record->number, was_held);
+    note_authentic(self, record, was_held);
   }
   itls_fault fault = inner.size > 0 ? on_content(self, record, inner) : judge_forgeries(self, with);
   wipe(copy, record->whole.size);
@@ -123,10 +124,9 @@ static itls_fault on_protected(datagram *self, wire_record *record, bool was_hel
 }
 
 static itls_fault read_records(datagram *self, span input, bool was_held) {
-  span own_id = short_bytes_span(&self->path.own_id);
   wire_record record;
-  while (record_split(&input, own_id.size, &record) &&
-         (record.connection_id.size == 0 || span_equal(record.connection_id, own_id))) {
+  while (record_split(&input, self->path.own_id.size, &record) &&
+         (record.connection_id.size == 0 || is_own_id(self, record.connection_id))) {
     TRY(record.is_protected ? on_protected(self, &record, was_held) : on_plaintext(self, &record));
   }
   return ITLS_OK;
@@ -149,6 +149,7 @@ itls_fault datagram_resume(datagram *self) {
 
 itls_fault datagram_read(datagram *self, span input) {
   uint64_t reading = self->reading;
+  self->address.last_size = input.size;
   self->path.allowance += (uint64_t)AMPLIFICATION * input.size;
   TRY(read_records(self, input, false));
   return self->reading == reading ? ITLS_OK : datagram_resume(self);

@@ -117,6 +117,7 @@ static itls_fault expire(datagram *self, int64_t now) {
   time->waits_for_work = false;
   time->timing_since = 0;
   time->deadline = expects_answer(self) ? now + present_wait(self) : 0;
+  allow_retransmission(self);
   if (!make_pieces_due(self) && on_client(self) && !self->established) {
     self->news.ack_is_due = true;
   }
@@ -181,7 +182,7 @@ static void report(const datagram *self, int64_t now) {
 
 itls_fault datagram_advance(datagram *self, int64_t now) {
   timers *time = &self->time;
-  TRY(advance_key_update(self));
+  TRY(advance_updates(self, now));
   retire_old_keys(self, now);
   take_in_news(self, now);
   TRY(transmit(self, now));

@@ -1,15 +1,25 @@
 // New keys and new connection IDs (RFC 9147, sections 8 and 9).
 #include "record/dtls/parts.h"
 
-enum { REQUEST_CONNECTION_ID = 9, NEW_CONNECTION_ID = 10, USE_AT_ONCE = 0 };
+// A connection has 65,536 handshake messages. After this many, updates that nothing depends on are spaced
+// out, so that the rest last for a week.
+enum { UNPACED_MESSAGES = 4096, UPDATE_PACE_MS = 10000 };
 
-void datagram_update_keys(datagram *self, bool ask_peer) {
-  self->update = ask_peer || self->update == UPDATE_BOTH ? UPDATE_BOTH : UPDATE_OWN;
+void datagram_update_keys(datagram *self, bool ask_peer) { self->update = add_wish(self->update, ask_peer); }
+
+// An update that asks nothing of the peer is an answer or a ping, and so is not held back.
+static bool update_is_due(const datagram *self, int64_t now) {
+  const traffic *keys = &self->write[self->writing % EPOCH_SLOTS]->keys;
+  if (self->update == UPDATE_OWN || keys->sequence >= UPDATE_AT) {
+    return true;
+  }
+  bool is_allowed = self->send_seq < UNPACED_MESSAGES || now - self->last_update >= UPDATE_PACE_MS;
+  return is_allowed && (self->update == UPDATE_BOTH || traffic_is_worn(keys, self->ctx));
 }
 
 // A KeyUpdate travels alone, and the new key is used once it is acknowledged.
-itls_fault advance_key_update(datagram *self) {
-  if (!self->established || self->pieces != NULL || self->close != CLOSE_NONE) {
+itls_fault advance_updates(datagram *self, int64_t now) {
+  if (!self->established || self->pieces != NULL || self->close == CLOSE_SENT) {
     return ITLS_OK;
   }
   if (self->update_is_sent) {
@@ -18,13 +28,14 @@ itls_fault advance_key_update(datagram *self) {
     self->writing++;
   }
   epoch_free(&self->write[(self->writing - 1) % EPOCH_SLOTS]);
-  if (self->update == UPDATE_NONE &&
-      !traffic_is_worn(&self->write[self->writing % EPOCH_SLOTS]->keys, self->ctx)) {
+  TRY(challenge_address(self));
+  if (self->pieces != NULL || self->close != CLOSE_NONE || !update_is_due(self, now)) {
     return ITLS_OK;
   }
   const uint8_t message[] = {KEY_UPDATE, 0, 0, 1, self->update == UPDATE_BOTH};
   self->update = UPDATE_NONE;
   self->update_is_sent = true;
+  self->last_update = now;
   return queue_message(self, SPAN_OF(message));
 }
 

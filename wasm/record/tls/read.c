@@ -5,10 +5,6 @@
 #include "handshake/messages/messages.h"
 #include "record/tls/stream.h"
 
-// Records and messages that carry no data cost the sender less than the receiver. This many may come in one
-// second with no data between them.
-enum { MAX_IDLE_RECORDS = 64 };
-
 static itls_fault count_idle(stream *records) {
   if (records->idle_since != records->ctx->now) {
     records->idle_since = records->ctx->now;
@@ -27,6 +23,11 @@ static itls_fault count_early_data(stream *records, size_t size) {
 static itls_fault on_key_update(stream *records, span message) {
   bool requested = false;
   TRY(decode_key_update(&(parse){0}, message, &requested));
+  // An answer is work that this side has asked for.
+  bool is_answer = !requested && records->answers_owed > 0;
+  TRY(is_answer ? ITLS_OK : count_idle(records));
+  records->answers_owed -= is_answer;
+  records->awaits_answer &= !is_answer;
   TRY(traffic_update(&records->reading));
   return requested && !records->write_closed ? stream_update_keys(records, false) : ITLS_OK;
 }
@@ -40,11 +41,11 @@ static bool ends_its_record(uint8_t type) {
 static itls_fault on_message(stream *records, span message, bool more_follows) {
   trace_message(records->ctx, false, records->reading.level, message);
   REQUIRE(!more_follows || !ends_its_record(message.data[0]), DATA_ACROSS_KEY_CHANGE);
-  TRY(count_idle(records));
   records->hello_passed = true;
   if (message.data[0] == KEY_UPDATE && records->reading.level == ITLS_LEVEL_APPLICATION) {
     return on_key_update(records, message);
   }
+  TRY(count_idle(records));
   return records->sink->on_message(records->receiver, message);
 }
 

@@ -6,6 +6,10 @@
 #include "handshake/channel.h"
 #include "record/traffic.h"
 
+// Records and messages that carry no data cost the sender less than the receiver. This many may come in one
+// second with no data between them.
+enum { MAX_IDLE_RECORDS = 64 };
+
 // Where what is read goes.
 typedef struct {
   itls_fault (*on_message)(void *receiver, span message);
@@ -25,6 +29,12 @@ typedef struct {
   buffer flight; // handshake messages that will share records
   bool appeased;
   bool write_closed;
+
+  update_wish update;
+  uint32_t updates_since_data;
+  uint32_t answers_owed; // KeyUpdates that this side has asked for, and not had
+  int64_t asked_at;      // when it last asked
+  bool awaits_answer;    // it has had none since
 
   buffer partial_record;
   buffer partial_message;
@@ -47,6 +57,7 @@ itls_fault stream_read(stream *records, span *input);
 itls_fault stream_flush(stream *records);
 // Sends head || body as application data: at least one record, even for nothing.
 itls_fault stream_write(stream *records, span head, span body);
+// An update that could pass the peer's limit on records with no data waits, and goes before the next data.
 itls_fault stream_update_keys(stream *records, bool ask_peer);
 // Nothing is written after an alert.
 itls_fault stream_send_alert(stream *records, uint8_t description);

@@ -35,11 +35,28 @@ static itls_fault send_handshake(channel *self, span message) {
   return records->flight.fault;
 }
 
-itls_fault stream_update_keys(stream *records, bool ask_peer) {
-  const uint8_t message[] = {KEY_UPDATE, 0, 0, 1, ask_peer};
+static itls_fault send_key_update(stream *records) {
+  bool asks = records->update == UPDATE_BOTH;
+  const uint8_t message[] = {KEY_UPDATE, 0, 0, 1, asks};
+  records->update = UPDATE_NONE;
+  records->updates_since_data++;
+  if (asks) {
+    records->answers_owed += records->answers_owed < UINT32_MAX;
+    records->asked_at = records->ctx->now;
+    records->awaits_answer = true;
+  }
   TRY(send_handshake(&records->as_channel, SPAN_OF(message)));
   TRY(stream_flush(records));
   return traffic_update(&records->writing);
+}
+
+// A key that has protected no data loses nothing by waiting, and RFC 8446, section 4.6.3, lets one update
+// answer many. Time alone is no safe pace, because a peer that has stalled reads its backlog at once. So a
+// side that only listens asks again when its last request has been answered, and at most once a second.
+itls_fault stream_update_keys(stream *records, bool ask_peer) {
+  records->update = add_wish(records->update, ask_peer);
+  bool may_ask = ask_peer && !records->awaits_answer && records->asked_at != records->ctx->now;
+  return records->updates_since_data < MAX_IDLE_RECORDS / 2 || may_ask ? send_key_update(records) : ITLS_OK;
 }
 
 itls_fault stream_write(stream *records, span head, span body) {
@@ -47,8 +64,11 @@ itls_fault stream_write(stream *records, span head, span body) {
           INTERNAL);
   TRY(stream_flush(records));
   do {
-    if (traffic_is_worn(&records->writing, records->ctx)) {
-      TRY(stream_update_keys(records, false));
+    if (records->update != UPDATE_NONE || traffic_is_worn(&records->writing, records->ctx)) {
+      TRY(send_key_update(records));
+    }
+    if (head.size + body.size > 0) {
+      records->updates_since_data = 0;
     }
     span piece = span_take(&body, MAX_PLAINTEXT - head.size);
     TRY(send_record(records, &records->writing, APPLICATION_DATA, head, piece));
