@@ -2,12 +2,7 @@
 import { type ByteStream, DATAGRAM_TUNING, type Platform } from "./connection/carrier.js";
 import { ItlsError, invalidArgument } from "./errors.js";
 import { Gateway, type GatewayCloseOptions } from "./gateway/gateway.js";
-import {
-  DEFAULT_MAX_PENDING_HANDSHAKES,
-  GATEWAY_OPTIONS,
-  type GatewayOptions,
-  type Handler,
-} from "./gateway/options.js";
+import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./gateway/options.js";
 import { connectionSettings } from "./options/connection.js";
 import { DEFAULT_MAX_MESSAGE_SIZE } from "./options/settings.js";
 import type { Accept, Port } from "./transports/port.js";
@@ -126,7 +121,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     const limits = {
       maxMessageSize: options.maxMessageSize ?? DEFAULT_MAX_MESSAGE_SIZE,
       handshakeTimeoutMs: settings.handshakeTimeoutMs,
-      maxPendingHandshakes: options.maxPendingHandshakes ?? DEFAULT_MAX_PENDING_HANDSHAKES,
+      maxPendingHandshakes: this.maxPendingHandshakes,
     };
     if (httpServer !== undefined) {
       this.#ports.push(await borrowHttpServer(httpServer, options, limits, accept));

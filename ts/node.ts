@@ -10,6 +10,7 @@ import { nodeAead } from "./node-aead.js";
 import { MemoryStore } from "./stores/memory.js";
 import { addressMatcher } from "./transports/addresses.js";
 import { adopt } from "./transports/adopt.js";
+import { descriptors } from "./transports/descriptors.js";
 import { dialNodeWebSocket } from "./transports/node-websocket.js";
 import { dialNodeWebTransport } from "./transports/node-webtransport.js";
 import { dialTcp } from "./transports/tcp.js";
@@ -33,6 +34,7 @@ const node: Platform = {
   defaultRoots: () =>
     (tls as { getCACertificates?(): string[] }).getCACertificates?.() ?? tls.rootCertificates,
   addressMatcher,
+  descriptors,
   dial(url, options) {
     if (url.protocol === "ws:" || url.protocol === "wss:") {
       return dialNodeWebSocket(url, options);

@@ -52,9 +52,13 @@ function helloSender() {
 
 const ROLES = {
   async gateway() {
-    const gateway = await listen({ credential, port: 0, puzzles }, async (connection) => {
-      for await (const { data } of connection) await connection.send(data);
-    });
+    // All of the honest clients share one credential.
+    const gateway = await listen(
+      { credential, port: 0, puzzles, maxConnectionsPerIdentity: 2 ** 20 },
+      async (connection) => {
+        for await (const { data } of connection) await connection.send(data);
+      },
+    );
     return Number(new URL(gateway.url).port);
   },
 

@@ -21,7 +21,10 @@ describe("a page", { timeout: 60_000 }, () => {
       "identity",
       0,
     ]);
-    const plain = await startGateway({ credential: undefined, certificate: { cert, key } });
+    const plain = await startGateway({
+      credential: undefined,
+      certificate: { cert, key, requireClientCertificate: false },
+    });
     const fallback = { servername: "localhost", ca: pki.ca };
     expect([await kindOf(plain.url, { fallback }), certificateChunks()]).toEqual(["certificate", 1]);
   });

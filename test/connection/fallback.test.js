@@ -14,7 +14,9 @@ import { createPki, KEY_TYPES } from "../support/pki.js";
 
 const pki = await createPki();
 const pair = ({ cert, key }) => ({ cert, key });
-const certificate = pair(await pki.server());
+const open = (holder) => ({ ...pair(holder), requireClientCertificate: false });
+const certificate = open(await pki.server());
+const requiring = { ...pair(certificate), ca: pki.ca };
 const fallback = { servername: "localhost", ca: pki.ca };
 const plainClient = (more) => ({
   credential: undefined,
@@ -25,7 +27,7 @@ const plainClient = (more) => ({
 test.each(KEY_TYPES)("a client falls back to a server with a %s certificate", async (keyType) => {
   const gateway = await startManualGateway({
     credential: undefined,
-    certificate: pair(await pki.server({ keyType })),
+    certificate: open(await pki.server({ keyType })),
   });
   const client = await dial(gateway.url, { fallback, earlyData: { data: "first" } });
   const server = await gateway.next();
@@ -36,7 +38,7 @@ test.each(KEY_TYPES)("a client falls back to a server with a %s certificate", as
 });
 
 test("one port serves names and certificates, and a certificate's name is never an identity", async () => {
-  const gateway = await startManualGateway({ certificate: { ...certificate, ca: pki.ca } });
+  const gateway = await startManualGateway({ certificate: requiring });
   expect((await dial(gateway.url, { fallback })).peer.kind).toBe("identity");
   expect((await gateway.next()).peer.name).toBe("sensor-17");
   await dial(gateway.url, plainClient(pair(await pki.client({ name: "sensor-17" }))));
@@ -80,13 +82,13 @@ describe.each([
   ["weak-key", "certificate-refused"],
 ])("a certificate that is %s is refused as %s", (flaw, code) => {
   test("in a server", async () => {
-    const gateway = await startGateway({ certificate: pair(await pki.server({ flaw })) });
+    const gateway = await startGateway({ certificate: open(await pki.server({ flaw })) });
     expect(await failure(dial(gateway.url, plainClient()))).toMatchObject({ code, retryable: true });
   });
 
   test("in a client", async () => {
     const [onError, handler] = [vi.fn(), vi.fn()];
-    const gateway = await startGateway({ certificate: { ...certificate, ca: pki.ca }, onError }, handler);
+    const gateway = await startGateway({ certificate: requiring, onError }, handler);
     const connection = await dial(gateway.url, plainClient(pair(await pki.client({ flaw }))));
     expect(await failure(connection.confirmed)).toMatchObject({
       code: "certificate-refused",
@@ -111,7 +113,7 @@ test("the host is a name or an address, and Node's roots are the default", async
 });
 
 test("a client certificate is required once there is a ca, unless that is turned off", async () => {
-  const strict = await startGateway({ certificate: { ...certificate, ca: pki.ca } });
+  const strict = await startGateway({ certificate: requiring });
   expect((await failure((await dial(strict.url, plainClient())).confirmed)).code).toBe(
     "certificate-required",
   );

@@ -69,7 +69,7 @@ const FRAGMENTS = {
   "docs/plain-tls.md 2": {
     before: `const { ca, ...own } = certificate;
       const servername = "localhost";
-      const { url } = await listen({ certificate: own, port: 0 }, handler);`,
+      const { url } = await listen({ certificate: { ...own, requireClientCertificate: false }, port: 0 }, handler);`,
     after: "await echo(connection);",
     prints: "echo certificate\n",
   },

@@ -64,7 +64,7 @@ describe("authorize", () => {
   });
 
   test("holds back a client that floods while it decides", async () => {
-    const gateway = await startGateway({ authorize: () => sleep(300) });
+    const gateway = await startGateway({ authorize: () => sleep(300, true) });
     const connection = await dial(gateway.url);
     connection.send(new Uint8Array(8 * 2 ** 20));
     expect((await connection.receive()).bytes.length).toBe(8 * 2 ** 20);
@@ -103,7 +103,10 @@ test("a handler's error ends its own connection only, and is reported once", asy
   await good.send("[1]");
   expect((await good.receive()).data).toBe("[1]");
   expect(onError.mock.calls).toEqual([
-    [expect.any(SyntaxError), expect.objectContaining({ source: "handler" })],
+    [
+      expect.objectContaining({ code: "internal", cause: expect.any(SyntaxError) }),
+      expect.objectContaining({ source: "handler" }),
+    ],
   ]);
   expect(gateway.connections.size).toBe(1);
 });

@@ -56,7 +56,9 @@ test.each([
 );
 
 test("it overtakes an authorize hook that is still deciding", async () => {
-  const gateway = await startGateway({ authorize: () => gateway.revoke(SENSOR) }, () => expect.unreachable());
+  const gateway = await startGateway({ authorize: () => gateway.revoke(SENSOR).then(() => true) }, () =>
+    expect.unreachable(),
+  );
   expect(await outcome(gateway.url)).toBe("revoked");
 });
 

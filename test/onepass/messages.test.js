@@ -198,6 +198,15 @@ describe("who is let in", () => {
     );
   });
 
+  test("authorize admits only on a truthy result, and says once what to write for nothing", async () => {
+    const [onWarning, results] = [vi.fn(), [undefined, null, 0, "", undefined]];
+    const opener = await newOpener({ authorize: async () => results.shift(), onWarning });
+    while (results.length > 0) {
+      expect(await outcome(opener, newSealer().seal("x"))).toBe("access-denied");
+    }
+    expect(onWarning.mock.calls).toMatchObject([[{ code: "authorize-undefined" }]]);
+  });
+
   test("a revoked sender is refused, also by another opener with the same source", async () => {
     const list = [];
     const revocations = {

@@ -217,7 +217,7 @@ describe("a server", () => {
 
   test.each([
     ["sends an empty Certificate", all(OPTIONAL, ANONYMOUS)],
-    ["is not asked", serving()],
+    ["is not asked", serving({ requireClientCertificate: false })],
   ])("calls a client anonymous that %s", (_, plan) => {
     const result = run(plan);
     expectEnd(result, "closed", SERVED.server);
@@ -233,7 +233,7 @@ describe("a server", () => {
   });
 
   test.each([
-    ["with certificates", CERTIFICATES, serving()],
+    ["with certificates", CERTIFICATES, serving({ requireClientCertificate: false })],
     ["under an external PSK", EXTERNAL.ke, serving({ ca: CA })],
     ["in a resumption", RESUMED.gateway, serving({ ca: CA })],
     ["under names", SCK.full, serving({ ca: CA })],

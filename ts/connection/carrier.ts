@@ -107,6 +107,8 @@ export interface Platform {
   readonly aead?: HostAead;
   /** Resolves after the event loop has had a turn. Unlike a timer, it is not slowed in a background tab. */
   nextTurn(): Promise<void>;
+  /** How many of the process's file descriptors are for its gateways' clients, and how many their handlers hold. */
+  descriptors?(): { readonly forClients: number; readonly heldByHandlers: number };
   defaultRoots?(): readonly string[];
   addressMatcher?(ranges: string | readonly string[], name: string): (address: string) => boolean;
 }

@@ -7,6 +7,7 @@ import type { Payload } from "../options/payload.js";
 import type { Settings } from "../options/settings.js";
 import { fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { ByteQueue } from "../util/queue.js";
+import { type Claim, readClaim } from "./claim.js";
 import { decodeControl, shortenClose } from "./control.js";
 import { CoreListener, type CoreNews } from "./core-listener.js";
 import { Datagrams, MAX_DATAGRAM_SIZE } from "./datagrams.js";
@@ -31,6 +32,7 @@ export class Driver {
   #early: Settings["early"];
   facts: Facts | undefined;
   error: ItlsError | undefined;
+  #lastClaim: Claim | undefined;
   readonly #isClient: boolean;
   #peerClose: { code: number; reason: string } | undefined;
   pause: Pause["question"] | undefined;
@@ -83,6 +85,14 @@ export class Driver {
     if (this.error !== undefined) {
       throw this.error;
     }
+  }
+
+  /** On a server, until the client has proved who it is. */
+  get claim(): Claim | undefined {
+    if (this.#isClient || this.facts !== undefined) {
+      return undefined;
+    }
+    return this.core.released ? this.#lastClaim : readClaim(this.core, this.listener.pskIdentity);
   }
 
   get isStream(): boolean {
@@ -285,6 +295,7 @@ export class Driver {
 
   #fail(error: ItlsError): void {
     if (!this.core.released) {
+      this.#lastClaim = error.code === "internal" ? undefined : this.claim;
       this.destroy();
       this.error = error;
       this.#events.push({ type: "error", error });

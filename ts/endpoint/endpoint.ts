@@ -9,6 +9,7 @@ import { encodePsk, type Psk } from "../options/psk.js";
 import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "../options/settings.js";
 import { type Bytes, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
+import type { Claim } from "./claim.js";
 import { type CloseOptions, encodeClose, encodeLeave, encodePing } from "./control.js";
 import { type DatagramRoute, type DatagramState, routeOf, type SentDatagram } from "./datagrams.js";
 import { Driver } from "./driver.js";
@@ -62,6 +63,11 @@ export class Endpoint {
   /** Undefined until the peer has proved who it is. */
   get peer(): Peer | undefined {
     return this.#driver.facts?.peer;
+  }
+
+  /** On a server, who the client says it is, until it has proved that. It outlasts an `error` event. */
+  get claimed(): Claim | undefined {
+    return this.#driver.claim;
   }
 
   /** @internal Whose state or PSK a `spend` pause is about. */

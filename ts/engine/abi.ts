@@ -68,6 +68,7 @@ export const FACTS = [
   "message-limit",
   "delivery",
   "hello-id",
+  "claimed-authority",
 ] as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;

@@ -1,5 +1,5 @@
 import type { Connection } from "../connection/connection.js";
-import { describe, ItlsError, invalidArgument } from "../errors.js";
+import { asItlsError, describe, ItlsError, invalidArgument } from "../errors.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt } from "../keys/params.js";
@@ -184,7 +184,7 @@ export class AuthorityService {
   #report(error: unknown, source: Source, connection?: Connection): void {
     const logOwn = (): unknown =>
       source === "handler" && console.error(`itls: the authority service failed: ${describe(error)}`);
-    notify(this.#options.onError ?? logOwn, error, {
+    notify(this.#options.onError ?? logOwn, asItlsError(error, "internal", "The authority service failed"), {
       remoteAddress: connection?.remoteAddress,
       peer: connection?.peer,
       source,

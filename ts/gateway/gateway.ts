@@ -9,30 +9,26 @@ import type { Connection } from "../connection/connection.js";
 import { type CloseInfo, Link } from "../connection/link.js";
 import { GOING_AWAY } from "../endpoint/control.js";
 import { Endpoint } from "../endpoint/endpoint.js";
-import { asItlsError, invalidArgument, retryable } from "../errors.js";
+import { asItlsError, type ItlsError, invalidArgument, retryable } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import type { Revocation } from "../keys/revocation.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
+import { authorizer } from "../options/authorize.js";
 import { type ConnectionSettings, connectionSettings, delayOption } from "../options/connection.js";
 import { withDatagram } from "../options/datagram.js";
 import { SERVER_PROTOCOL_OPTIONS } from "../options/protocol.js";
 import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../options/settings.js";
 import { handled, ignore, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
-import { checkFunctions, checkOptions, integerOption, pick } from "../util/options.js";
+import { checkFunctions, checkOptions, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Admission } from "./admission.js";
 import { ClusterKeys } from "./cluster-keys.js";
+import { ConnectionLimits } from "./connection-limits.js";
 import { EarlyDataState } from "./early-data.js";
 import { Identity, type ReloadOptions } from "./identity.js";
 import type { Observation } from "./observation.js";
-import {
-  DEFAULT_MAX_PENDING_HANDSHAKES,
-  type ErrorInfo,
-  GATEWAY_OPTIONS,
-  type GatewayOptions,
-  type Handler,
-} from "./options.js";
+import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
 import { SpentRecord } from "./spent-record.js";
 import { type Premises, Visit } from "./visit.js";
@@ -49,9 +45,9 @@ export interface GatewayCloseOptions {
 
 const COOKIE_LIFETIME_SECONDS = 60;
 
-function logApplicationErrors(error: unknown, { source }: ErrorInfo): void {
+function logApplicationErrors(error: ItlsError, { source }: ErrorInfo): void {
   if (source !== "connection") {
-    console.error(`itls: the gateway's ${source} failed:`, error);
+    console.error(`itls: the gateway's ${source} failed:`, error.cause ?? error);
   }
 }
 
@@ -71,7 +67,6 @@ export class Gateway<Context = unknown> {
   readonly #platform: Platform;
   readonly #settings: ConnectionSettings;
   readonly #premises: Premises<Context>;
-  readonly #maxPending: number;
   readonly #sealing: SealingKeys;
   readonly #ownStore: ReturnType<Platform["newStore"]>;
   readonly #visits = new Map<Link, Visit<Context>>();
@@ -86,9 +81,7 @@ export class Gateway<Context = unknown> {
       throw invalidArgument("A gateway needs a handler: a function that takes each connection.");
     }
     this.#platform = platform;
-    this.#maxPending =
-      integerOption(options.maxPendingHandshakes, "maxPendingHandshakes", 1, 2 ** 31) ??
-      DEFAULT_MAX_PENDING_HANDSHAKES;
+    const limits = new ConnectionLimits(platform, options);
     this.#settings = connectionSettings("server", options);
     const protocol = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
@@ -124,7 +117,8 @@ export class Gateway<Context = unknown> {
       revocations,
       observe,
       psk: options.psk,
-      authorize: options.authorize,
+      authorize: authorizer(options.authorize, warn),
+      limits,
       handler,
       connections: new Set(),
       strangers: new Map(),
@@ -137,6 +131,11 @@ export class Gateway<Context = unknown> {
   /** The open connections. */
   get connections(): ReadonlySet<Connection<Context>> {
     return this.#premises.connections;
+  }
+
+  /** @internal */
+  get maxPendingHandshakes(): number {
+    return this.#premises.limits.maxPendingHandshakes;
   }
 
   /**
@@ -152,16 +151,14 @@ export class Gateway<Context = unknown> {
     let endpoint: Endpoint;
     try {
       endpoint = this.#newEndpoint(carrier.path);
-    } catch (error) {
+    } catch (cause) {
+      const error = asItlsError(cause, "internal", "No handshake could begin");
       discard(carrier);
-      this.#premises.observe({
-        type: "refusal",
-        error: asItlsError(error, "internal", "No handshake could begin"),
-      });
+      this.#premises.observe({ type: "refusal", error });
       this.#premises.report(error, { remoteAddress, peer: undefined, source: "connection" });
       return Promise.resolve(undefined);
     }
-    const visit = new Visit(this.#premises, remoteAddress, carrier.path);
+    const visit = new Visit(this.#premises, remoteAddress, carrier);
     const link = new Link(endpoint, carrier, this.#settings, visit);
     this.#track(link, visit);
     return link.opened.promise.then(
@@ -210,7 +207,7 @@ export class Gateway<Context = unknown> {
     if (this.#closed !== undefined) {
       throw retryable("closed", "The gateway is closed.");
     }
-    if (this.#pending.size >= this.#maxPending) {
+    if (this.#pending.size >= this.maxPendingHandshakes) {
       this.#makeRoom();
     }
     const keys = concat([...(this.#premises.cluster?.keys ?? []), ...this.#sealing.keys]);
@@ -253,6 +250,7 @@ export class Gateway<Context = unknown> {
   readonly #onClosed = (link: Link, { error }: CloseInfo): void => {
     const visit = this.#visits.get(link) as Visit<Context>;
     this.#visits.delete(link);
+    visit.releaseSlot();
     this.#premises.connections.delete(visit.connection as Connection<Context>);
     if (visit.connection !== undefined) {
       this.#premises.observe({ type: "close", error });

@@ -1,11 +1,15 @@
 import type { Connection } from "../connection/connection.js";
+import type { Claim } from "../endpoint/claim.js";
+import type { ItlsError } from "../errors.js";
 import type { Peer } from "../keys/peer.js";
 import type { RevocationSource } from "../keys/revocation-source.js";
 import type { Mode } from "../options/algorithms.js";
+import type { AuthorizeHook } from "../options/authorize.js";
 import { CONNECTION_OPTIONS, type ConnectionOptions } from "../options/connection.js";
 import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../options/protocol.js";
 import type { Psk } from "../options/psk.js";
 import type { PuzzleOptions } from "./admission.js";
+import { CONNECTION_LIMIT_OPTIONS, type ConnectionLimitOptions } from "./connection-limits.js";
 import type { Observe } from "./observation.js";
 import { QUOTA_OPTIONS, type QuotaOptions } from "./quotas.js";
 
@@ -19,26 +23,30 @@ export interface ErrorInfo {
   readonly remoteAddress: string | undefined;
   /** Only once it has proved who it is. */
   readonly peer: Peer | undefined;
+  /** Who it said it was, if it never proved that. */
+  readonly claimed?: Claim | undefined;
   readonly source: "connection" | "authorize" | "psk" | "handler";
 }
 
 export interface GatewayOptions<Context = unknown>
   extends ServerProtocolOptions,
     ConnectionOptions,
-    QuotaOptions {
+    QuotaOptions,
+    ConnectionLimitOptions {
   /**
-   * Runs before anything of the peer's is delivered. Its result becomes `connection.context`; `false` or a
-   * throw refuses. Without it, every peer that completes a handshake is let in.
+   * Runs before anything of the peer's is delivered. A truthy result admits, and becomes `connection.context`. Any
+   * other result, or a throw, refuses. Without it, every peer that completes a handshake is let in.
    */
-  authorize?: ((peer: Peer, info: AuthorizeInfo) => Context | false | Promise<Context | false>) | undefined;
-  /** Hears of every failed connection. Without it, only errors from the application's own code are logged. */
-  onError?: ((error: unknown, info: ErrorInfo) => void) | undefined;
+  authorize?: AuthorizeHook<[peer: Peer, info: AuthorizeInfo], Context> | undefined;
+  /**
+   * Hears of every failed connection. What a hook or the handler threw is the error's `cause`, unless it was an
+   * `ItlsError` itself. Without it, only errors from the application's own code are logged.
+   */
+  onError?: ((error: ItlsError, info: ErrorInfo) => void) | undefined;
   /** Where revocations come from, beside `store` if that has any. Until each has been read, no name is let in. */
   revocations?: RevocationSource | readonly RevocationSource[] | undefined;
   /** For counters and timings, as `GatewayMetrics` from itls/fleet keeps them. */
   observe?: Observe | undefined;
-  /** Past this, the oldest that no work has been spent on is dropped. Default 10,000. */
-  maxPendingHandshakes?: number | undefined;
   /** How many may wait for their turn at the costly work. Default 1,024. */
   maxQueuedHandshakes?: number | undefined;
   /** Default: on, past 50 costly handshakes a second. */
@@ -50,17 +58,15 @@ export interface GatewayOptions<Context = unknown>
 /** The connection stays open when it returns, and is aborted if it throws. */
 export type Handler<Context = unknown> = (connection: Connection<Context>) => unknown;
 
-export const DEFAULT_MAX_PENDING_HANDSHAKES = 10_000;
-
 export const GATEWAY_OPTIONS = [
   ...SERVER_PROTOCOL_OPTIONS,
   ...CONNECTION_OPTIONS,
   ...QUOTA_OPTIONS,
+  ...CONNECTION_LIMIT_OPTIONS,
   "authorize",
   "onError",
   "revocations",
   "observe",
-  "maxPendingHandshakes",
   "maxQueuedHandshakes",
   "puzzles",
   "psk",

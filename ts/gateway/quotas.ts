@@ -21,6 +21,9 @@ export function holderOf(peer: Peer | undefined): string {
   if (peer?.kind === "identity") {
     return JSON.stringify([peer.domain, peer.name]);
   }
+  if (peer?.kind === "certificate") {
+    return peer.fingerprint256;
+  }
   return peer?.kind === "psk" ? JSON.stringify([peer.identity]) : "";
 }
 

@@ -1,21 +1,24 @@
-import type { DatagramPath } from "../connection/carrier.js";
+import type { Carrier, CarrierName, DatagramPath } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
 import type { Link, Policy } from "../connection/link.js";
+import { withClaim } from "../endpoint/claim.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Pause, Refusal } from "../endpoint/events.js";
 import type { HandshakeInfo } from "../endpoint/facts.js";
-import { describe, ItlsError } from "../errors.js";
+import { describe, type ErrorCode, ItlsError } from "../errors.js";
 import type { IdentityPeer, Peer } from "../keys/peer.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import type { RevocationFeed } from "../keys/revocation-feed.js";
+import type { Authorizer } from "../options/authorize.js";
 import { quote } from "../util/options.js";
 import type { Admission } from "./admission.js";
 import type { ClusterKeys } from "./cluster-keys.js";
+import type { ConnectionLimits, Slot } from "./connection-limits.js";
 import type { EarlyDataState } from "./early-data.js";
 import type { Identity } from "./identity.js";
 import type { Observe } from "./observation.js";
-import type { ErrorInfo, GatewayOptions, Handler } from "./options.js";
+import type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./options.js";
 import { holderOf } from "./quotas.js";
 import type { SpentRecord } from "./spent-record.js";
 
@@ -30,12 +33,13 @@ export interface Premises<Context> {
   readonly revocations: RevocationFeed;
   readonly observe: Observe;
   readonly psk: GatewayOptions<Context>["psk"];
-  readonly authorize: GatewayOptions<Context>["authorize"];
+  readonly authorize: Authorizer<[Peer, AuthorizeInfo], Context>;
+  readonly limits: ConnectionLimits;
   readonly handler: Handler<Context>;
   readonly connections: Set<Connection<Context>>;
   /** Handshakes that no work has been spent on yet, oldest first. */
   readonly strangers: Map<Endpoint, Link>;
-  report(error: unknown, info: ErrorInfo): void;
+  report(error: ItlsError, info: ErrorInfo): void;
 }
 
 const MIN_BINDER_SIZE = 32;
@@ -60,6 +64,12 @@ function refusalFor(thrown: unknown): Refusal {
   return thrown instanceof ItlsError && thrown.code === "revoked" ? "revoked" : "access-denied";
 }
 
+function failureOf(what: string, code: ErrorCode, thrown: unknown): ItlsError {
+  return thrown instanceof ItlsError
+    ? thrown
+    : new ItlsError(code, `${what} failed: ${describe(thrown)}`, { cause: thrown });
+}
+
 /** The gateway's policy for one client: the answers to its handshake's pauses, and then the handler. */
 export class Visit<Context> implements Policy {
   connection: Connection<Context> | undefined;
@@ -67,20 +77,19 @@ export class Visit<Context> implements Policy {
   isReported = false;
   readonly #premises: Premises<Context>;
   readonly #remoteAddress: string | undefined;
+  readonly #carrier: CarrierName;
   readonly #path: DatagramPath | undefined;
   /** Of the cluster keys that its endpoint was given. */
   readonly #generation: string | undefined;
   readonly #acceptedAt = performance.now();
   #context: Context | undefined;
   #peer: Peer | undefined;
+  #slot: Slot | undefined;
   #demanded = 0;
 
-  constructor(
-    premises: Premises<Context>,
-    remoteAddress: string | undefined,
-    path: DatagramPath | undefined,
-  ) {
+  constructor(premises: Premises<Context>, remoteAddress: string | undefined, { name, path }: Carrier) {
     this.#premises = premises;
+    this.#carrier = name;
     this.#path = path;
     this.#remoteAddress = remoteAddress;
     this.#generation = premises.cluster?.generation;
@@ -160,17 +169,15 @@ export class Visit<Context> implements Policy {
 
   async #findPsk(identity: string | undefined, endpoint: Endpoint): Promise<void> {
     try {
-      endpoint.proceed(
-        identity === undefined ? undefined : ((await this.#premises.psk?.(identity)) ?? undefined),
-      );
+      endpoint.proceed((identity !== undefined && (await this.#premises.psk?.(identity))) || undefined);
     } catch (thrown) {
-      this.report(thrown, endpoint, "psk");
+      this.report(failureOf("The psk hook", "internal", thrown), endpoint, "psk");
       endpoint.refuse("overloaded");
     }
   }
 
   async #authorize(endpoint: Endpoint): Promise<void> {
-    const { authorize, revocations } = this.#premises;
+    const { authorize, limits, revocations } = this.#premises;
     const { mode } = endpoint.handshake as HandshakeInfo;
     this.#peer = endpoint.peer;
     if (endpoint.keys !== undefined) {
@@ -180,25 +187,37 @@ export class Visit<Context> implements Policy {
     if (this.#revocation(endpoint) !== undefined) {
       return endpoint.refuse("revoked");
     }
-    let verdict: Context | false | undefined;
+    // A connection that ended during that wait would never release its slot.
+    if (!endpoint.paused) {
+      return;
+    }
+    this.#slot = limits.take(endpoint.peer as Peer, this.#carrier);
+    let admitted: { readonly context: Context } | undefined;
     try {
-      verdict = await authorize?.(endpoint.peer as Peer, {
+      admitted = await authorize(endpoint.peer as Peer, {
         remoteAddress: this.#remoteAddress,
         alpn: endpoint.alpn,
         mode,
       });
     } catch (thrown) {
-      this.report(thrown, endpoint, "authorize");
+      this.report(failureOf("authorize", "access-denied", thrown), endpoint, "authorize");
       endpoint.refuse(refusalFor(thrown));
       return;
     }
     if (this.#revocation(endpoint) !== undefined) {
       endpoint.refuse("revoked");
-    } else if (verdict === false) {
+    } else if (admitted === undefined) {
       endpoint.refuse();
     } else {
-      this.#context = verdict;
+      this.#context = admitted.context;
       endpoint.proceed();
+    }
+  }
+
+  /** Called once, when the connection has ended. */
+  releaseSlot(): void {
+    if (this.#slot !== undefined) {
+      this.#premises.limits.release(this.#slot);
     }
   }
 
@@ -235,14 +254,19 @@ export class Visit<Context> implements Policy {
       // A handler that ends because its connection did has done nothing wrong, unless it leaves messages unread.
       const followsTheEnd = thrown instanceof ItlsError && (!connection.canSend || link.peerHasEnded);
       if (!followsTheEnd || (link.inbox.wasAsked && !link.inbox.isEmpty)) {
-        this.report(thrown, link.endpoint, "handler");
+        this.report(failureOf("The handler", "internal", thrown), link.endpoint, "handler");
         link.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
       }
     }
   }
 
-  report(error: unknown, endpoint: Endpoint, source: ErrorInfo["source"]): void {
+  report(error: ItlsError, { peer, claimed }: Endpoint, source: ErrorInfo["source"]): void {
     this.isReported = true;
-    this.#premises.report(error, { remoteAddress: this.#remoteAddress, peer: endpoint.peer, source });
+    this.#premises.report(claimed ? withClaim(error, claimed) : error, {
+      remoteAddress: this.#remoteAddress,
+      peer,
+      claimed,
+      source,
+    });
   }
 }

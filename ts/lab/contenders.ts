@@ -113,7 +113,12 @@ export async function certificateCast(
         ...own,
       },
     },
-    server: { certificate: { ...holder(family, "server"), ca: kind === "anonymous" ? undefined : ca } },
+    server: {
+      certificate: {
+        ...holder(family, "server"),
+        ...(kind === "anonymous" ? { requireClientCertificate: false } : { ca }),
+      },
+    },
   };
 }
 

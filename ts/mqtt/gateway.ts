@@ -3,6 +3,7 @@ import type { Connection } from "../connection/connection.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import type { IdentityPeer, Peer } from "../keys/peer.js";
 import { delayOption } from "../options/connection.js";
+import { reserveDescriptor } from "../transports/descriptors.js";
 import { notify } from "../util/async.js";
 import { checkFunctions, checkOptions } from "../util/options.js";
 import { type Broker, brokerDialler } from "./broker.js";
@@ -83,6 +84,7 @@ export function mqttHandler(options: MqttHandlerOptions): (connection: Connectio
   };
   return async (connection) => {
     if (connection.reliable) {
+      reserveDescriptor(connection);
       return new Session(route, connection).run();
     }
     connection.abort();

@@ -9,6 +9,7 @@ import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
 import { parseWireName } from "../keys/name.js";
 import type { IdentityPeer } from "../keys/peer.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
+import { type Authorizer, authorizer } from "../options/authorize.js";
 import { checkStore } from "../options/store.js";
 import { handled } from "../util/async.js";
 import { fromUtf8, toBase64Url, viewOf } from "../util/bytes.js";
@@ -40,7 +41,7 @@ export class Intake<Context> {
   readonly #keys: HeldKeys;
   readonly #senders: Senders;
   readonly #acceptsClockless: boolean;
-  readonly #authorize: OpenerOptions<Context>["authorize"];
+  readonly #authorize: Authorizer<[IdentityPeer], Context>;
   #isClosed = false;
 
   constructor(options: OpenerOptions<Context>) {
@@ -58,7 +59,7 @@ export class Intake<Context> {
     const clockErrorSeconds = integerOption(options.clockErrorSeconds, "clockErrorSeconds", 0, DAY_SECONDS);
     this.#terms = { maxAgeSeconds, toleranceSeconds, clockErrorSeconds: clockErrorSeconds ?? 0 };
     this.#acceptsClockless = flagOption(options.clockless, "clockless") ?? true;
-    this.#authorize = options.authorize;
+    this.#authorize = authorizer(options.authorize, warn);
     this.#senders = new Senders(
       integerOption(options.maxSenders, "maxSenders", 1, 1_000_000) ?? 10_000,
       integerOption(options.maxFailuresPerSecond, "maxFailuresPerSecond", 1, 1_000_000) ?? 20,
@@ -154,16 +155,16 @@ export class Intake<Context> {
   }
 
   async #askApplication(peer: IdentityPeer): Promise<Context> {
-    let verdict: Context | false | undefined;
+    let admitted: { readonly context: Context } | undefined;
     try {
-      verdict = await this.#authorize?.(peer);
+      admitted = await this.#authorize(peer);
     } catch (cause) {
       const message = `authorize failed for ${quote(peer.name)}: ${describe(cause)}`;
       throw cause instanceof ItlsError ? cause : new ItlsError("access-denied", message, { cause });
     }
-    if (verdict === false) {
+    if (admitted === undefined) {
       throw faultError("ACCESS_DENIED", undefined, `It is ${quote(peer.name)}.`);
     }
-    return verdict as Context;
+    return admitted.context;
   }
 }

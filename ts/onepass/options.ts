@@ -4,6 +4,7 @@ import type { Credentials, Trust } from "../keys/keyring.js";
 import type { AuthorityParams } from "../keys/params.js";
 import type { IdentityPeer } from "../keys/peer.js";
 import type { RevocationSource } from "../keys/revocation-source.js";
+import type { AuthorizeHook } from "../options/authorize.js";
 import { type Warning, warnerFor } from "../options/connection.js";
 import type { Store } from "../options/store.js";
 import { checkFunctions, integerOption, quote } from "../util/options.js";
@@ -41,8 +42,8 @@ export interface OpenerOptions<Context = unknown> extends CommonOptions {
   clockErrorSeconds?: number | undefined;
   /** Whether to open messages that carry no time. Default true. */
   clockless?: boolean | undefined;
-  /** Runs for each authentic message or segment. Its result becomes `context`; `false` or a throw refuses. */
-  authorize?: ((peer: IdentityPeer) => Context | false | Promise<Context | false>) | undefined;
+  /** Runs for each authentic message or segment. Only a truthy result admits, and it becomes `context`. */
+  authorize?: AuthorizeHook<[peer: IdentityPeer], Context> | undefined;
   /** As for a gateway. A store that can share revocations is a source without being listed. */
   revocations?: RevocationSource | readonly RevocationSource[] | undefined;
   /** How many senders' pairwise secrets are kept. Default 10,000. */

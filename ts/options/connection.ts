@@ -33,7 +33,12 @@ export interface ConnectionOptions {
 }
 
 export interface Warning {
-  readonly code: "credential-expiring" | "store-failed" | "renewal-failed" | "revocations-stale";
+  readonly code:
+    | "credential-expiring"
+    | "store-failed"
+    | "renewal-failed"
+    | "revocations-stale"
+    | "authorize-undefined";
   readonly message: string;
 }
 

@@ -32,9 +32,9 @@ export interface CertificateOptions {
   /** The gateway's certificate, and then its intermediates. */
   cert: Pem;
   key: Pem;
-  /** The roots for clients' certificates. Without it none is asked for, and plain clients are anonymous. */
+  /** The roots for clients' certificates. Without it none is asked for. */
   ca?: Pem | undefined;
-  /** Default true when there is a `ca`. */
+  /** Default true. With false, anyone can connect, as an anonymous peer. */
   requireClientCertificate?: boolean | undefined;
 }
 
@@ -127,10 +127,15 @@ export class PlainTls {
   static forServer(options: CertificateOptions): PlainTls {
     checkOptions(options, ["cert", "key", "ca", "requireClientCertificate"], "certificate");
     const { cert, key, ca } = options;
-    const isRequired =
-      flagOption(options.requireClientCertificate, "requireClientCertificate") ?? ca !== undefined;
-    if (cert === undefined || (isRequired && ca === undefined)) {
-      throw invalidArgument("certificate needs cert and key, and ca if it requires clients' certificates.");
+    const isRequired = flagOption(options.requireClientCertificate, "requireClientCertificate") ?? true;
+    if (cert === undefined) {
+      throw invalidArgument("certificate needs cert and key.");
+    }
+    if (isRequired && ca === undefined) {
+      throw invalidArgument(
+        "certificate needs ca, the roots of the clients' certificates. To let in anyone, as an anonymous peer, " +
+          "set requireClientCertificate: false.",
+      );
     }
     const numbers = { "client-certificate": Number(ca !== undefined) + Number(isRequired) };
     return new PlainTls({ ca, cert, key }, { purpose: "client" }, { numbers, bytes: {} });

@@ -1,10 +1,14 @@
 // What every listening transport has in common.
 import type { AddressInfo, Server } from "node:net";
 import type { ByteStream, Carrier } from "../connection/carrier.js";
+import type { Connection } from "../connection/connection.js";
 import { describe, ItlsError } from "../errors.js";
 
 /** Resolves once the client has proved who it is, or has failed to. */
-export type Accept = (stream: ByteStream | Carrier, remoteAddress: string | undefined) => Promise<unknown>;
+export type Accept = (
+  stream: ByteStream | Carrier,
+  remoteAddress: string | undefined,
+) => Promise<Connection | undefined>;
 
 export interface Port {
   /** Undefined while a borrowed server is not listening. */

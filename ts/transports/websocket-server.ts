@@ -6,6 +6,7 @@ import type { WebSocketLike } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { ignore } from "../util/async.js";
 import { addressResolver, type TrustProxy } from "./addresses.js";
+import { countSocket, keepWhileConnected } from "./descriptors.js";
 import { Lobby, type LobbyLimits } from "./lobby.js";
 import { loadWs, socketOptions } from "./node-websocket.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
@@ -84,7 +85,11 @@ async function attach(
         request.socket.setKeepAlive(true, 60_000);
         onUpgraded(socket);
         webSocket.on("ping", answerPing);
-        strangers.watch(request.socket, accept(webSocket as WebSocketLike, address));
+        const accepted = accept(webSocket as WebSocketLike, address);
+        strangers.watch(request.socket, accepted);
+        // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
+        countSocket(socket);
+        keepWhileConnected(socket, accepted);
       });
     }
   };
@@ -136,7 +141,10 @@ export async function listenWebSocket(
   function leaveLobby(this: Duplex): void {
     lobby.leave(this.off("close", leaveLobby));
   }
-  server.on("connection", (socket) => lobby.enter(socket.on("close", leaveLobby)));
+  server.on("connection", (socket) => {
+    countSocket(socket);
+    lobby.enter(socket.on("close", leaveLobby));
+  });
   const { path, detach } = await attach(server, options, limits, accept, (socket) => leaveLobby.call(socket));
   await startListening(server, host, port);
   return {

@@ -75,3 +75,7 @@ export function fromBase64Url(text: unknown): Bytes | undefined {
   }
   return fromBase64(text.replaceAll("-", "+").replaceAll("_", "/"));
 }
+
+export function toHex(bytes: Uint8Array): string {
+  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}

@@ -1,9 +1,14 @@
 import { invalidArgument } from "../errors.js";
 
+/** Escapes whatever a terminal or a log would hide or obey: controls, line separators and changes of direction. */
+export function printable(text: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return text.replace(/(?! )[\p{C}\p{Z}]/gu, (character) => character.split("").map(escaped).join(""));
+}
+
 export function quote(value: unknown): string {
-  // JSON leaves DEL and the C1 controls as they are, and a terminal obeys some of them.
   return typeof value === "string"
-    ? JSON.stringify(value).replace(/\p{Cc}/gu, (control) => `\\u00${control.charCodeAt(0).toString(16)}`)
+    ? printable(JSON.stringify(value))
     : typeof value === "object"
       ? "an object"
       : String(value);

@@ -173,6 +173,8 @@ const uint8_t *itls_bytes(const itls_connection *connection, itls_fact fact, siz
     size_t params_size = 0;
     bytes.data = itls_authority_bytes(who->authority, ITLS_AUTHORITY_PARAMS, &params_size);
     bytes.size = params_size;
+  } else if (fact == ITLS_FACT_CLAIMED_AUTHORITY && settled->has_claim) {
+    bytes = SPAN_OF(settled->claimed_authority);
   } else if (fact == ITLS_FACT_ALPN) {
     bytes = short_bytes_span(&settled->alpn);
   } else if (fact == ITLS_FACT_HELLO_ID) {

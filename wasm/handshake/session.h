@@ -35,6 +35,8 @@ typedef struct {
   itls_early_reason early_reason;
   party client;
   party server;
+  bool has_claim; // a server: a hello has named an authority, which may be unknown here
+  uint8_t claimed_authority[AUTHORITY_ID_SIZE];
   short_bytes alpn;
   itls_delivery delivery;
   uint8_t hello_id[ITLS_HELLO_ID_SIZE];

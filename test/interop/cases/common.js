@@ -58,7 +58,14 @@ export async function startClient(peer, theirs, { certificate, ...ours } = {}) {
     onError = reject;
   });
   const gateway = await startManualGateway({
-    certificate: certificate === false ? undefined : { ...pairOf(serverCertificate), ...certificate },
+    certificate:
+      certificate === false
+        ? undefined
+        : {
+            ...pairOf(serverCertificate),
+            requireClientCertificate: certificate?.ca !== undefined,
+            ...certificate,
+          },
     trace: seen.trace,
     onError,
     ...ours,

@@ -1,6 +1,6 @@
 import { createServer } from "node:http";
 import type { Duplex } from "node:stream";
-import { Authority, type Connection, connect, createRenewer, type ErrorCode, ItlsError } from "itls";
+import { Authority, type Connection, connect, createOpener, createRenewer, type ErrorCode, ItlsError, type Peer } from "itls";
 import { AuthorityService, FleetLog, GatewayMetrics } from "itls/fleet";
 import { mqttHandler } from "itls/mqtt/gateway";
 import { FileStore, listen, toDuplex } from "itls/node";
@@ -22,6 +22,24 @@ const gateway = await listen(
     for await (const message of connection) await connection.send(message.data);
   },
 );
+
+const devices = new Map<string | undefined, { room: number }>();
+const handler = () => {};
+await listen({ credential, authorize: ({ name }) => devices.get(name) ?? false }, ({ context }) => context.room);
+await listen({ credential, onError: (error, { claimed }) => [error.code, claimed?.name] }, handler);
+// @ts-expect-error A lookup may find nothing.
+await listen({ credential, authorize: async ({ name }) => devices.get(name) }, handler);
+// @ts-expect-error A peer may have no name.
+await listen({ credential, authorize: ({ name }) => name?.startsWith("sensor-") }, handler);
+// @ts-expect-error The hook returns nothing.
+await listen<unknown>({ credential, authorize: async () => {} }, handler);
+// @ts-expect-error So does an opener's.
+createOpener({ credential, store: new FileStore("opened"), authorize() {} });
+async function forgetsACase({ name }: Peer) {
+  if (name === "stolen") return false;
+}
+// @ts-expect-error One path returns nothing.
+await listen({ credential, authorize: forgetsACase }, handler);
 
 const log = new FleetLog("plant.log");
 const service = await AuthorityService.start({ authority, log, port: 0 });

@@ -57,6 +57,8 @@ export async function startGateway(
         revocations: log,
         firstContact: flags.firstContact && { clockErrorSeconds: redis ? CLOCK_ERROR_SECONDS : 0 },
         tickets: { stateless: flags.statelessTickets },
+        maxConnections: flags.maxConnections,
+        maxConnectionsPerIdentity: flags.maxConnectionsPerIdentity,
         observe,
         onError: journal.onError,
         onWarning: journal.onWarning,

@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 import type { Connection } from "../../connection/connection.js";
 import { describe, retryable } from "../../errors.js";
 import type { Handler } from "../../gateway/options.js";
+import { reserveDescriptor } from "../../transports/descriptors.js";
 import { toDuplex } from "../../transports/node-stream.js";
 import { within } from "../../util/timer.js";
 import type { Address } from "../arguments.js";
@@ -22,6 +23,7 @@ function forwardTo({ host, port }: Address, journal: Journal): Handler {
   return async (connection) => {
     // First, because it throws for a client on datagrams, and nothing would then hear the socket's errors.
     const stream = toDuplex(connection);
+    reserveDescriptor(connection);
     const socket = connect({ host, port, allowHalfOpen: true, noDelay: true });
     // A reset, so that the service cannot take a cut or a revocation for the end of what the client had to say.
     const reset = (): unknown => (socket.connecting ? socket.destroy() : socket.resetAndDestroy());

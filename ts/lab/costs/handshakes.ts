@@ -216,7 +216,12 @@ function certificateHandshake(key: CertificateKey, isMutual: boolean): StreamHan
       const certificate = { cert: input("gatewayCert"), key: input("gatewayCertKey") };
       return {
         client: { fallback: { servername: input("servername"), ca: input("ca"), ...own, ...lean } },
-        gateway: { certificate: { ...certificate, ...(isMutual && { ca: input("ca") }) } },
+        gateway: {
+          certificate: {
+            ...certificate,
+            ...(isMutual ? { ca: input("ca") } : { requireClientCertificate: false }),
+          },
+        },
       };
     },
   };

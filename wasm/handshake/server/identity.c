@@ -34,6 +34,10 @@ itls_fault server_choose_identities(handshake *hs, const identity_share *share) 
   settled->scheme = scheme_by_id(share->scheme);
   REQUIRE(settled->scheme != NULL, UNSUPPORTED_SCHEME);
   REQUIRE(share->name.size == 0 || name_is_valid_for(ITLS_ROLE_CLIENT, share->name), BAD_NAME);
+  // The claim is kept before it is judged, so that a refusal can be reported with it.
+  settled->has_claim = true;
+  span_copy(settled->claimed_authority, share->authority_id);
+  short_bytes_set(&settled->client.name, share->name);
   const keyring_entry *sent = keyring_find(hs->keyring, share->authority_id);
   REQUIRE(sent != NULL, UNKNOWN_AUTHORITY);
 

@@ -205,9 +205,10 @@ typedef enum {
   ITLS_FACT_OWN_EPOCH = 10,
   ITLS_FACT_PEER_AUTHORITY = 11, // this and the next are bytes: AuthorityParams
   ITLS_FACT_OWN_AUTHORITY = 12,
-  ITLS_FACT_MESSAGE_LIMIT = 13, // a number: the most that one datagram holds
-  ITLS_FACT_DELIVERY = 14,      // a number: the itls_delivery that was agreed
-  ITLS_FACT_HELLO_ID = 15,      // with delivery: the start of the ClientHello's random
+  ITLS_FACT_MESSAGE_LIMIT = 13,     // a number: the most that one datagram holds
+  ITLS_FACT_DELIVERY = 14,          // a number: the itls_delivery that was agreed
+  ITLS_FACT_HELLO_ID = 15,          // with delivery: the start of the ClientHello's random
+  ITLS_FACT_CLAIMED_AUTHORITY = 16, // bytes, on a server: the authority id in the hello, known or not
 } itls_fact;
 
 typedef enum {
