@@ -138,7 +138,7 @@ property(
     const reader = new PacketReader(ReadableStream.from(splitAt(Buffer.concat([first, ...packets]), places)));
     expect(await reader.first("connect")).toEqual(first);
     const [types, chunks] = [[], []];
-    for await (const chunk of reader.rest((type) => types.push(type))) chunks.push(chunk);
+    for await (const chunk of reader.rest((type) => void types.push(type))) chunks.push(chunk);
     expect(types).toEqual(packets.map(([byte]) => byte >> 4));
     expect(Buffer.concat(chunks).equals(Buffer.concat(packets))).toBe(true);
   },

@@ -79,6 +79,7 @@ export function readConnect(bytes: Buffer): IConnectPacket {
 export interface Login {
   readonly username: string;
   readonly password: Buffer | undefined;
+  readonly mayShare: boolean;
 }
 
 /** A CONNECT in the verified name. */

@@ -2,27 +2,56 @@
 // packet may have 256 MB.
 import { ItlsError } from "../errors.js";
 
-export const PACKET_TYPES = { connect: 1, connack: 2, auth: 15 } as const;
+export const PACKET_TYPES = {
+  connect: 1,
+  connack: 2,
+  subscribe: 8,
+  suback: 9,
+  pingreq: 12,
+  pingresp: 13,
+  auth: 15,
+} as const;
 
 const MAX_LENGTH_BYTES = 4;
 /** Room for the largest will, and as much again. */
 const MAX_FIRST_PACKET_SIZE = 2 ** 17;
+const MAX_REWRITTEN_PACKET_SIZE = 2 ** 20;
+
+/** Takes a whole packet, and gives what goes on in its place. */
+export type Rewrite = (packet: Buffer) => Uint8Array | Promise<Uint8Array>;
 
 export function violation(message: string): ItlsError {
   return new ItlsError("protocol-error", message);
+}
+
+/** The variable byte integer at `start` of a whole packet, and the offset behind it. */
+export function readLength(packet: Uint8Array, start: number): { value: number; end: number } {
+  let value = 0;
+  for (const [index, byte] of packet.subarray(start, start + MAX_LENGTH_BYTES).entries()) {
+    value += (byte & 0x7f) << (7 * index);
+    if (byte < 0x80) {
+      return { value, end: start + index + 1 };
+    }
+  }
+  throw violation("A length in an MQTT packet is malformed.");
+}
+
+export function packetOf(firstByte: number, parts: readonly Uint8Array[]): Buffer {
+  const body = Buffer.concat(parts);
+  const header = [firstByte];
+  let length = body.length;
+  for (; length >= 0x80; length >>= 7) {
+    header.push((length & 0x7f) | 0x80);
+  }
+  return Buffer.concat([Uint8Array.of(...header, length), body]);
 }
 
 /** Follows a stream's fixed headers, and keeps none of its bytes. */
 class Framer {
   /** Of the present packet's body, how much is still to come. */
   left = 0;
-  readonly #checkType: (type: number) => void;
   #expects: "type" | "length" | "body" = "type";
   #lengthBytes = 0;
-
-  constructor(checkType: (type: number) => void) {
-    this.#checkType = checkType;
-  }
 
   get isBetweenPackets(): boolean {
     return this.#expects === "type";
@@ -45,7 +74,6 @@ class Framer {
 
   #readHeader(byte: number): void {
     if (this.#expects === "type") {
-      this.#checkType(byte >> 4);
       this.#expects = "length";
       this.#lengthBytes = 0;
       return;
@@ -70,44 +98,60 @@ export class PacketReader {
 
   /** Undefined if the stream ends first. */
   async first(name: "connect" | "connack"): Promise<Buffer | undefined> {
-    const framer = new Framer((type) => {
-      if (type !== PACKET_TYPES[name]) {
-        throw violation(
-          `The first packet is not an MQTT ${name.toUpperCase()}. Check that the peer speaks MQTT.`,
-        );
-      }
-    });
-    const parts: Uint8Array[] = [];
-    let size = 0;
-    for (let chunk = await this.#next(); chunk !== undefined; chunk = await this.#next()) {
-      const end = framer.advance(chunk, 0);
-      parts.push(chunk.subarray(0, end));
-      size += end;
-      if (size + framer.left > MAX_FIRST_PACKET_SIZE) {
-        const limit = `${MAX_FIRST_PACKET_SIZE} bytes`;
-        throw new ItlsError("message-too-large", `An MQTT ${name.toUpperCase()} may have at most ${limit}.`);
-      }
-      if (framer.isBetweenPackets) {
-        this.#unread = chunk.subarray(end);
-        return Buffer.concat(parts);
-      }
+    this.#unread = await this.#next();
+    if (this.#unread !== undefined && this.#unread[0] >> 4 !== PACKET_TYPES[name]) {
+      throw violation(
+        `The first packet is not an MQTT ${name.toUpperCase()}. Check that the peer speaks MQTT.`,
+      );
     }
-    return undefined;
+    return this.#whole(name.toUpperCase(), MAX_FIRST_PACKET_SIZE);
   }
 
-  /** `checkType` sees each packet's type before any of the packet is given out. */
-  async *rest(checkType?: (type: number) => void): AsyncGenerator<Uint8Array> {
-    const framer = checkType && new Framer(checkType);
+  /** `intercept` sees each packet's type before any of it is given out. A packet that it will rewrite is held whole. */
+  async *rest(intercept: (type: number) => Rewrite | undefined): AsyncGenerator<Uint8Array> {
+    const framer = new Framer();
     for (let chunk = await this.#next(); chunk !== undefined; chunk = await this.#next()) {
-      for (let offset = 0; framer !== undefined && offset < chunk.length; ) {
-        offset = framer.advance(chunk, offset);
+      let offset = 0;
+      let rewrite: Rewrite | undefined;
+      while (offset < chunk.length && rewrite === undefined) {
+        rewrite = framer.isBetweenPackets ? intercept(chunk[offset] >> 4) : undefined;
+        offset = rewrite === undefined ? framer.advance(chunk, offset) : offset;
       }
-      yield chunk;
+      this.#unread = chunk.subarray(offset);
+      if (offset > 0) {
+        yield chunk.subarray(0, offset);
+      }
+      const packet = rewrite && (await this.#whole("SUBSCRIBE or SUBACK", MAX_REWRITTEN_PACKET_SIZE));
+      if (rewrite !== undefined && packet !== undefined) {
+        yield await rewrite(packet);
+      }
     }
   }
 
   stop(): void {
     this.#chunks.return?.();
+  }
+
+  /** The next packet, or undefined if the stream ends first. */
+  async #whole(name: string, limit: number): Promise<Buffer | undefined> {
+    const framer = new Framer();
+    let packet = Buffer.alloc(0);
+    let size = 0;
+    for (let chunk = await this.#next(); chunk !== undefined; chunk = await this.#next()) {
+      const end = framer.advance(chunk, 0);
+      const known = size + end + framer.left;
+      if (known > limit) {
+        throw new ItlsError("message-too-large", `An MQTT ${name} may have at most ${limit} bytes.`);
+      }
+      packet = known > packet.length ? Buffer.concat([packet], known) : packet;
+      packet.set(chunk.subarray(0, end), size);
+      size += end;
+      if (framer.isBetweenPackets) {
+        this.#unread = chunk.subarray(end);
+        return packet;
+      }
+    }
+    return undefined;
   }
 
   /** Never an empty chunk. */

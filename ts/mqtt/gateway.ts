@@ -5,10 +5,10 @@ import type { IdentityPeer, Peer } from "../keys/peer.js";
 import { delayOption } from "../options/connection.js";
 import { reserveDescriptor } from "../transports/descriptors.js";
 import { notify } from "../util/async.js";
-import { checkFunctions, checkOptions } from "../util/options.js";
+import { checkFunctions, checkOptions, listOf } from "../util/options.js";
 import { type Broker, brokerDialler } from "./broker.js";
 import { MAX_STRING_SIZE } from "./connect-packet.js";
-import { type MqttIdentity, mqttUsername } from "./names.js";
+import { checkUsername, type MqttIdentity, mqttUsername } from "./names.js";
 import { type Culprit, type Route, Session } from "./session.js";
 
 export { type MqttIdentity, mqttUsername } from "./names.js";
@@ -23,12 +23,14 @@ export interface MqttErrorInfo {
 
 export interface MqttHandlerOptions {
   broker: Broker;
-  /** Sent to the broker with each username. A client's own password never is. */
+  /** Sent to the broker with each username. A client's own never is. A function that gives none refuses. */
   password?: Password | ((username: string) => Password | Promise<Password>);
   /** Names a certificate, PSK or anonymous peer. Without it, or if it returns nothing, such a peer is refused. */
   identify?:
     | ((peer: Exclude<Peer, IdentityPeer>) => MqttIdentity | undefined | Promise<MqttIdentity | undefined>)
     | undefined;
+  /** Who may join shared subscriptions: usernames as in the broker's ACL, or a function of one. Default: nobody. */
+  allowShared?: readonly string[] | ((username: string) => boolean | Promise<boolean>) | undefined;
   /** For each of: the client's CONNECT, the hooks, the broker's CONNACK, and its close. Default 10,000. */
   timeoutMs?: number | undefined;
   /** Hears of each session that fails or is refused. Without it, failed hooks and a broker's outage are logged. */
@@ -47,12 +49,25 @@ function passwordBytes(password: unknown): Buffer | undefined {
   return bytes;
 }
 
+function sharingRule(option: MqttHandlerOptions["allowShared"]): (username: string) => unknown {
+  if (typeof option === "function") {
+    return option;
+  }
+  const usernames = new Set(listOf(option).map(checkUsername));
+  return (username) => usernames.has(username);
+}
+
 /** A handler for `listen` that joins each client to an MQTT broker, in the name that its handshake proved. */
 export function mqttHandler(options: MqttHandlerOptions): (connection: Connection) => Promise<void> {
-  checkOptions(options, ["broker", "password", "identify", "timeoutMs", "onError"], "mqttHandler");
+  checkOptions(
+    options,
+    ["broker", "password", "identify", "allowShared", "timeoutMs", "onError"],
+    "mqttHandler",
+  );
   checkFunctions(options, ["identify", "onError"]);
   const { password, identify, onError } = options;
   const fixedPassword = typeof password === "function" ? undefined : passwordBytes(password);
+  const mayShare = sharingRule(options.allowShared);
   // A whole fleet finds the broker down each second, so only the first is logged.
   let isOutageLogged = false;
 
@@ -62,13 +77,17 @@ export function mqttHandler(options: MqttHandlerOptions): (connection: Connectio
     async loginFor({ peer }) {
       const identity = peer.kind === "identity" ? peer : await identify?.(peer);
       if (!identity) {
-        return undefined;
+        return `A peer of kind ${peer.kind} has no name for the broker. See identify.`;
       }
       const username = mqttUsername(identity);
-      return {
-        username,
-        password: typeof password === "function" ? passwordBytes(await password(username)) : fixedPassword,
-      };
+      const own =
+        typeof password === "function"
+          ? passwordBytes((await password(username)) || undefined)
+          : fixedPassword;
+      if (own === undefined && typeof password === "function") {
+        return `The password hook has no password for ${username}.`;
+      }
+      return { username, password: own, mayShare: Boolean(await mayShare(username)) };
     },
     onBrokerAnswer() {
       isOutageLogged = false;

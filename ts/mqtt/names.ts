@@ -1,6 +1,7 @@
 // The names that a broker sees. ACLs and stored sessions depend on them, so they never change.
 import { invalidArgument } from "../errors.js";
 import { nameProblem } from "../keys/name.js";
+import { quote } from "../util/options.js";
 
 export interface MqttIdentity {
   readonly name: string;
@@ -25,6 +26,17 @@ export function mqttUsername(identity: MqttIdentity): string {
     }
   }
   return `${escaped(identity.name)}@${escaped(identity.domain)}`;
+}
+
+/** Throws for what no identity's username can be, since it would match nobody in silence. */
+export function checkUsername(username: unknown): string {
+  const part = "([\\w.~-]|%[0-9A-F]{2})+";
+  if (typeof username !== "string" || !new RegExp(`^${part}@${part}$`).test(username)) {
+    throw invalidArgument(
+      `${quote(username)} is not an MQTT username. Write name@domain, each part percent-encoded as mqttUsername does.`,
+    );
+  }
+  return username;
 }
 
 export function scopedClientId(username: string, clientId: string): string {

@@ -1,10 +1,12 @@
 import type { Connection } from "../connection/connection.js";
-import { asItlsError, describe, type ItlsError, retryable } from "../errors.js";
+import { asItlsError, describe, ItlsError, retryable } from "../errors.js";
 import { ignore } from "../util/async.js";
+import { quote } from "../util/options.js";
 import { Watchdog } from "../util/timer.js";
 import type { BrokerLink } from "./broker.js";
 import { type Login, Refusal, readConnect, ScopedConnect } from "./connect-packet.js";
-import { PACKET_TYPES, PacketReader, violation } from "./framing.js";
+import { PACKET_TYPES, PacketReader, type Rewrite, violation } from "./framing.js";
+import { SharedSubscriptionGuard } from "./shared-subscriptions.js";
 
 export type Culprit = "client" | "broker" | "hook";
 
@@ -12,8 +14,8 @@ export type Culprit = "client" | "broker" | "hook";
 export interface Route {
   readonly timeoutMs: number;
   dial(): BrokerLink;
-  /** Undefined for a peer that has no name. */
-  loginFor(connection: Connection): Promise<Login | undefined>;
+  /** Or else the reason why this peer is refused. */
+  loginFor(connection: Connection): Promise<Login | string>;
   onBrokerAnswer(): void;
   report(error: ItlsError, connection: Connection, source: Culprit): void;
 }
@@ -43,6 +45,7 @@ export class Session {
   readonly #toClient: WritableStreamDefaultWriter<Uint8Array>;
   readonly #deadline: Watchdog;
   #broker: BrokerLink | undefined;
+  #guard: SharedSubscriptionGuard | undefined;
   #awaited: Culprit = "client";
   #isClientGone = false;
   #isOver = false;
@@ -97,9 +100,16 @@ export class Session {
     this.#await("hook");
     const login = await this.#route.loginFor(this.#connection);
     this.#await("client");
-    if (login === undefined) {
-      const message = `A peer of kind ${this.#connection.peer.kind} has no name for the broker. See identify.`;
-      throw new Refusal(request, "notAuthorized", message);
+    if (typeof login === "string") {
+      throw new Refusal(request, "notAuthorized", login);
+    }
+    if (!login.mayShare) {
+      this.#guard = new SharedSubscriptionGuard(request.protocolVersion === 5 ? 5 : 4, (filter) => {
+        const message =
+          `${login.username} may not join the shared subscription ${quote(filter.slice(0, 255))}. To allow that, ` +
+          "list it in allowShared, or pass itls serve --mqtt-allow-shared.";
+        this.#route.report(new ItlsError("access-denied", message), this.#connection, "client");
+      });
     }
     return new ScopedConnect(request, login);
   }
@@ -124,7 +134,7 @@ export class Session {
     this.#connection.send(bytes);
     if (isAccepted) {
       this.#upload(stream).catch((cause) => this.#fail(this.#explain(cause), "client"));
-      for await (const chunk of fromBroker.rest()) {
+      for await (const chunk of fromBroker.rest((type) => this.#guard?.fromBroker(type))) {
         // If the client has gone, its last packets may still be on their way up.
         await this.#toClient.write(chunk).then(() => this.#deadline.touch(), ignore);
       }
@@ -132,7 +142,11 @@ export class Session {
   }
 
   async #upload(stream: BrokerLink["stream"]): Promise<void> {
-    for await (const chunk of this.#fromClient.rest(checkLaterPacket)) {
+    const intercept = (type: number): Rewrite | undefined => {
+      checkLaterPacket(type);
+      return this.#guard?.fromClient(type);
+    };
+    for await (const chunk of this.#fromClient.rest(intercept)) {
       if (this.#isOver || (await new Promise<unknown>((resolve) => stream.write(chunk, resolve)))) {
         return;
       }
@@ -154,14 +168,14 @@ export class Session {
 
   #explain(cause: unknown): ItlsError {
     return this.#awaited === "hook"
-      ? retryable("internal", `The identify or password hook failed: ${describe(cause)}`, cause)
+      ? retryable("internal", `The identify, password or allowShared hook failed: ${describe(cause)}`, cause)
       : asItlsError(cause, "connect-failed", "The MQTT broker is down, or has dropped the connection");
   }
 
   #onOverdue(): void {
     const what = {
       client: "The client sent no whole MQTT CONNECT",
-      hook: "The identify or password hook did not return",
+      hook: "The identify, password or allowShared hook did not return",
       broker: "The MQTT broker did not answer",
     }[this.#awaited];
     this.#fail(

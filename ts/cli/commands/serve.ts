@@ -90,6 +90,11 @@ export function addServe(program: Command, terminal: Terminal): void {
         .argParser(address)
         .conflicts(["forward", "alpn"]),
     )
+    .option(
+      "--mqtt-allow-shared <name@domain>",
+      "let this name join shared subscriptions; may be repeated",
+      repeated,
+    )
     .option("--alpn <protocol>", "offer this protocol; may be repeated", repeated)
     .option("--first-contact", "take early data without a ticket, which is not forward secret")
     .option("--stateless-tickets", "let clients hold the tickets' state")

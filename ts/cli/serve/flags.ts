@@ -6,6 +6,7 @@ export interface ServeFlags extends DaemonFlags {
   readonly trust?: string[];
   readonly forward?: Address;
   readonly mqtt?: Address;
+  readonly mqttAllowShared?: string[];
   readonly alpn?: string[];
   readonly udpPort?: number;
   readonly webtransportPort?: number;

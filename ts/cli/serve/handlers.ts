@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { pipeline } from "node:stream/promises";
 import type { Connection } from "../../connection/connection.js";
-import { describe, retryable } from "../../errors.js";
+import { describe, invalidArgument, retryable } from "../../errors.js";
 import type { Handler } from "../../gateway/options.js";
 import { reserveDescriptor } from "../../transports/descriptors.js";
 import { toDuplex } from "../../transports/node-stream.js";
@@ -42,9 +42,19 @@ function forwardTo({ host, port }: Address, journal: Journal): Handler {
   };
 }
 
-export async function handlerFor({ forward, mqtt }: ServeFlags, journal: Journal): Promise<Handler> {
+export async function handlerFor(
+  { forward, mqtt, mqttAllowShared }: ServeFlags,
+  journal: Journal,
+): Promise<Handler> {
   if (mqtt !== undefined) {
-    return (await import("../../mqtt/gateway.js")).mqttHandler({ broker: mqtt, onError: journal.onError });
+    return (await import("../../mqtt/gateway.js")).mqttHandler({
+      broker: mqtt,
+      allowShared: mqttAllowShared,
+      onError: journal.onError,
+    });
+  }
+  if (mqttAllowShared !== undefined) {
+    throw invalidArgument("--mqtt-allow-shared needs --mqtt.");
   }
   return forward === undefined ? echo : forwardTo(forward, journal);
 }
