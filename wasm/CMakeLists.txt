@@ -10,13 +10,26 @@ project(itls VERSION ${version} DESCRIPTION "TLS 1.3 with identity-based keys" L
 set(ITLS_LIBRARY_SOURCES "" CACHE PATH "The folder that holds mcl/ and aws-lc/. If it is empty, they are fetched.")
 set(ITLS_SANITIZE "" CACHE STRING "The sanitizers to compile with, such as address,undefined")
 option(ITLS_WERROR "Treat warnings as errors" OFF)
+option(ITLS_FIELD_32_BIT_WORDS "Use a microcontroller's field kernel on a 64-bit machine, to test it" OFF)
+
+set(OWN_DEFINITIONS "")
+
+if(EMSCRIPTEN)
+  list(APPEND OWN_DEFINITIONS ITLS_FIELD_SIMD)
+  set(unused_kernel scalar)
+else()
+  set(unused_kernel simd)
+  if(ITLS_FIELD_32_BIT_WORDS)
+    list(APPEND OWN_DEFINITIONS ITLS_FIELD_32_BIT_WORDS)
+  endif()
+endif()
 
 include(cmake/flags.cmake)
 include(cmake/mcl.cmake)
 include(cmake/aws-lc.cmake)
 
 # Sources are found by folder, so a new file needs no entry here.
-find_sources(CORE_SOURCES wasm EXCEPT "^wasm/(deps|certificates|ports)/")
+find_sources(CORE_SOURCES wasm EXCEPT "^wasm/(deps|certificates|ports|crypto/field/${unused_kernel})/")
 find_sources(CERTIFICATE_SOURCES wasm/certificates EXCEPT "/test/")
 list(APPEND CERTIFICATE_SOURCES ${CHECKOUT}/wasm/common/memory.c)
 

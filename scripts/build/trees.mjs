@@ -12,7 +12,12 @@ export const SANITIZED = {
   name: "sanitized",
   compiler: nativeCompiler,
   programs: "build",
-  variables: { ITLS_SANITIZE: "address,undefined", ITLS_TESTS_NAME: "c-tests-native" },
+  variables: {
+    ITLS_SANITIZE: "address,undefined",
+    ITLS_TESTS_NAME: "c-tests-native",
+    // The tests on aarch64 have the kernel's 64-bit words.
+    ITLS_FIELD_32_BIT_WORDS: "ON",
+  },
 };
 
 export const FUZZING = {

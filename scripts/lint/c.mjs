@@ -25,5 +25,8 @@ export async function clangTidy() {
   const flags = (await systemHeaderFlags()).map((flag) => `--extra-arg=${flag}`);
   // These include AWS-LC's own source, and need its private headers.
   const files = cFiles(/\.c$/).filter((file) => !/^wasm\/deps\/(?!standalone)/.test(file));
-  await inParallel(files, (file) => run(tidy, ["--quiet", "-p", folderOf(SANITIZED), ...flags, file]));
+  const kernelOf = (file) => (file.includes("/field/simd/") ? ["--extra-arg=-DITLS_FIELD_SIMD"] : []);
+  await inParallel(files, (file) =>
+    run(tidy, ["--quiet", "-p", folderOf(SANITIZED), ...flags, ...kernelOf(file), file]),
+  );
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "crypto/curve.h"
+#include "crypto/field/digits.h"
 #include "crypto/field/fp12.h"
 #include "harness/check.h"
 #include "harness/scratch.h"
@@ -125,19 +126,34 @@ static void check_fp12(const fp12 *actual, const gt *expected) {
   CHECK_BYTES(BYTES_OF(&value), BYTES_OF(expected));
 }
 
+#ifdef ITLS_FIELD_SIMD
 // Each part has all its limbs at one end of their range, which makes the columns as large as they can be.
 static fp12 extreme(uint32_t signs) {
   fp12 out;
   for (size_t part = 0; part < 12; part++) {
-    limbs *coefficient = &out.at[part / 4].at[part / 2 % 2];
+    limbs *both = &out.at[part / 4].at[part / 2 % 2];
     for (size_t limb = 0; limb < LIMBS; limb++) {
       uint32_t size = limb == LIMBS - 1 ? 110000 : 1 << 27;
-      coefficient->at[limb % HALF_LIMBS][(2 * (limb / HALF_LIMBS)) + (part % 2)] =
+      both->at[limb % HALF_LIMBS][(2 * (limb / HALF_LIMBS)) + (part % 2)] =
           signs >> part & 1 ? 0 - size : size - 1;
     }
   }
   return out;
 }
+#else
+// Each part is 1 or p - 1, which makes the sums as large and the differences as small as they can be.
+static fp12 extreme(uint32_t signs) {
+  fp12 out;
+  for (size_t part = 0; part < 12; part++) {
+    fp *value = (fp *)&out + part;
+    *value = (fp){{1}};
+    if (signs >> part & 1) {
+      fp_negate(value, value);
+    }
+  }
+  return out;
+}
+#endif
 
 static void check_products(const fp12 *a, const fp12 *b) {
   gt x = packed(a);
@@ -303,11 +319,10 @@ static bool all_zero(const mcl_line *lines) {
 }
 
 TEST(a_keys_lines_are_wiped_when_its_lease_ends_and_are_not_kept_again) {
-  mcl_line room[MCL_LINES];
   for (int crowded_out = 0; crowded_out < 2; crowded_out++) {
     lines_lease lease = lines_renew(LINES_NOT_KEPT);
-    const mcl_line *kept = lines_of(g2_generator(), lease, room);
-    CHECK(kept != room && !all_zero(kept) && lines_renew(lease) == lease);
+    const mcl_line *kept = lines_of(g2_generator(), lease);
+    CHECK(kept != NULL && !all_zero(kept) && lines_renew(lease) == lease);
     if (crowded_out) {
       for (int i = 0; i < 100; i++) {
         lines_renew(LINES_NOT_KEPT);
@@ -315,7 +330,7 @@ TEST(a_keys_lines_are_wiped_when_its_lease_ends_and_are_not_kept_again) {
     } else {
       lines_release(lease);
     }
-    CHECK(all_zero(kept) && lines_of(g2_generator(), lease, room) == room);
+    CHECK(all_zero(kept) && lines_of(g2_generator(), lease) == NULL);
   }
 }
 

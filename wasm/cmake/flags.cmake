@@ -52,6 +52,7 @@ add_compile_definitions(OPENSSL_NO_ASM OPENSSL_SMALL OPENSSL_NO_THREADS_CORRUPT_
 add_library(itls_own_code INTERFACE)
 target_include_directories(itls_own_code INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(itls_own_code SYSTEM INTERFACE ${MCL}/include ${AWS_LC}/include)
+target_compile_definitions(itls_own_code INTERFACE ${OWN_DEFINITIONS})
 target_compile_options(itls_own_code INTERFACE
   -std=c11 -Wall -Wextra -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -Wimplicit-fallthrough
   -Wpointer-arith $<$<BOOL:${ITLS_WERROR}>:-Werror>)

@@ -1,6 +1,6 @@
 # The WebAssembly modules of the npm package.
 
-find_sources(vectorised wasm/crypto ONLY "/(field/(limbs|fp12)|multiply|pairing)\\.c$")
+find_sources(vectorised wasm/crypto ONLY "/(field/simd/(limbs|fp12)|multiply|pairing)\\.c$")
 set_property(SOURCE ${vectorised} APPEND PROPERTY COMPILE_OPTIONS -msimd128)
 
 add_link_options(

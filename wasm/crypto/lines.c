@@ -60,7 +60,7 @@ void lines_release(lines_lease held) {
   }
 }
 
-const mcl_line *lines_of(const g2 *q, lines_lease lease, mcl_line room[MCL_LINES]) {
+const mcl_line *lines_of(const g2 *q, lines_lease lease) {
   entry *kept = find(lease, lease == LINES_PUBLIC ? q : NULL);
   if (kept == NULL && lease == LINES_PUBLIC) {
     kept = take_oldest();
@@ -68,8 +68,7 @@ const mcl_line *lines_of(const g2 *q, lines_lease lease, mcl_line room[MCL_LINES
     kept->point = *q;
   }
   if (kept == NULL) {
-    mcl_lines(room, q);
-    return room;
+    return NULL;
   }
   if (!kept->filled) {
     mcl_lines(kept->lines, q);

@@ -14,7 +14,7 @@ enum { LINES_NOT_KEPT = 0, LINES_PUBLIC = 1 };
 lines_lease lines_renew(lines_lease held);
 void lines_release(lines_lease held);
 
-// The lines are in `room` or in the cache, where they outlast the next call.
-const mcl_line *lines_of(const mclBnG2 *q, lines_lease lease, mcl_line room[MCL_LINES]);
+// The lines are in the cache, where they outlast the next call. NULL if they may not be kept.
+const mcl_line *lines_of(const mclBnG2 *q, lines_lease lease);
 
 #endif

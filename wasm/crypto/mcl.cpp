@@ -195,6 +195,14 @@ void mcl_lines(mcl_line out[MCL_LINES], const mclBnG2 *q) {
   mcl::precomputeG2(reinterpret_cast<mcl::Fp6 *>(out), *cast(q));
 }
 
+void mcl_doubling_line(mcl_line *out, mclBnG2 *t) {
+  mcl::dblLineWithoutP(*reinterpret_cast<mcl::Fp6 *>(out), *cast(t));
+}
+
+void mcl_addition_line(mcl_line *out, mclBnG2 *t, const mclBnG2 *q) {
+  mcl::addLineWithoutP(*reinterpret_cast<mcl::Fp6 *>(out), *cast(t), *cast(q));
+}
+
 void mcl_invert(mclBnGT *value) { mcl::Fp12::inv(*cast(value), *cast(value)); }
 
 void mcl_frobenius(mclBnGT *value) { mcl::Fp12::Frobenius(*cast(value), *cast(value)); }

@@ -29,9 +29,9 @@ typedef struct {
 extern const mcl_group MCL_G1;
 extern const mcl_group MCL_G2;
 
-// The lines of Q's Miller loop, in order: one for each doubling and one for each addition. At P = (x, y), a
-// doubling's is constant + 3*x*by_x*w^2 - y*by_y*w^3, and an addition's is constant + x*by_x*w^2 +
-// y*by_y*w^3. mcl asks room for two more than this curve has.
+// The Miller loop of Q doubles a point T, which starts as Q, and sometimes adds Q to it. Each step has a
+// line. At P = (x, y), a doubling's is constant + 3*x*by_x*w^2 - y*by_y*w^3, and an addition's is constant +
+// x*by_x*w^2 + y*by_y*w^3. mcl asks room for two more lines than this curve has.
 enum { MCL_LINES = 70 };
 
 typedef struct {
@@ -40,7 +40,11 @@ typedef struct {
   mclBnFp2 by_x;
 } mcl_line;
 
+// All the lines in order, which take 20 kB.
 void mcl_lines(mcl_line out[MCL_LINES], const mclBnG2 *q);
+// One step and its line. `q` must have been normalized.
+void mcl_doubling_line(mcl_line *out, mclBnG2 *t);
+void mcl_addition_line(mcl_line *out, mclBnG2 *t, const mclBnG2 *q);
 
 // In Fp12: 1/value, and value^p.
 void mcl_invert(mclBnGT *value);

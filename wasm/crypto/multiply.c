@@ -12,7 +12,11 @@ enum { DIGIT_BITS = 5, DIGITS = 26, MULTIPLES = 16, FIXED_BASES = 4 };
 // A table costs as much to make as it saves in about five uses, so a device that connects once makes none.
 enum { USES_WITHOUT_TABLE = 5 };
 
+#ifdef ITLS_FIELD_SIMD
 typedef uint64_t __attribute__((vector_size(16), aligned(4), may_alias)) block;
+#else
+typedef uint64_t __attribute__((aligned(4), may_alias)) block;
+#endif
 
 // Room for a point of either group.
 typedef g2 any_point;
@@ -87,8 +91,9 @@ static void sum_digits(const mcl_group *group, void *out, const void *multiples,
   group->to_jacobian(out, &sum);
 }
 
-static void multiply(const mcl_group *group, void *out, const void *point, const scalar *by) {
-  any_point multiples[MULTIPLES];
+// `multiples` is room for the table, which in G1 is half the size.
+static void multiply(const mcl_group *group, void *out, const void *point, const scalar *by,
+                     void *multiples) {
   count_curve_operation();
   group->from_jacobian(multiples, point);
   fill(group, multiples);
@@ -97,13 +102,15 @@ static void multiply(const mcl_group *group, void *out, const void *point, const
 
 g1 g1_multiply(const g1 *point, const scalar *by) {
   g1 out;
-  multiply(&MCL_G1, &out, point, by);
+  g1 multiples[MULTIPLES];
+  multiply(&MCL_G1, &out, point, by, multiples);
   return out;
 }
 
 g2 g2_multiply(const g2 *point, const scalar *by) {
   g2 out;
-  multiply(&MCL_G2, &out, point, by);
+  g2 multiples[MULTIPLES];
+  multiply(&MCL_G2, &out, point, by, multiples);
   return out;
 }
 

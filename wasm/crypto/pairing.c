@@ -10,21 +10,24 @@ static const uint64_t MINUS_Z = 0xd201000000010000;
 
 // What the three coefficients of a line are multiplied by.
 typedef struct {
-  limbs constant;
-  limbs by_y;
-  limbs by_x;
+  weight constant;
+  weight by_y;
+  weight by_x;
 } weights;
 
+// One factor's way through the loop. Lines that are not kept are made one at a time, from t and q.
 typedef struct {
-  const mcl_line *next;
+  const mcl_line *kept;
+  g2 t;
+  g2 q;
   weights at_doubling;
   weights at_addition;
 } walk;
 
 static void set_weights(weights *out, const fp *one, const fp *y, const fp *x) {
-  limbs_from(&out->constant, one, one);
-  limbs_from(&out->by_y, y, y);
-  limbs_from(&out->by_x, x, x);
+  weight_from(&out->constant, one);
+  weight_from(&out->by_y, y);
+  weight_from(&out->by_x, x);
 }
 
 // P is (X/Z^2, Y/Z^3), and each line is taken times Z^3.
@@ -44,19 +47,22 @@ static void weigh(walk *out, const g1 *point) {
   set_weights(&out->at_doubling, &one, &y, &x);
 }
 
-static void weighted(limbs *out, const mclBnFp2 *coefficient, const limbs *weight) {
-  wide product;
-  limbs_from(out, (const fp *)&coefficient->d[0], (const fp *)&coefficient->d[1]);
-  wide_by_parts(&product, out, weight);
-  wide_reduce(out, &product);
-}
-
-static void multiply_by_line(fp12 *f, const mcl_line *line, const weights *at) {
+static void multiply_by_next_line(fp12 *f, walk *factor, bool adding) {
+  mcl_line made;
+  const mcl_line *line = &made;
+  if (factor->kept != NULL) {
+    line = factor->kept++;
+  } else if (adding) {
+    mcl_addition_line(&made, &factor->t, &factor->q);
+  } else {
+    mcl_doubling_line(&made, &factor->t);
+  }
+  const weights *at = adding ? &factor->at_addition : &factor->at_doubling;
   fp4 near;
-  limbs far;
-  weighted(&near.at[0], &line->constant, &at->constant);
-  weighted(&near.at[1], &line->by_y, &at->by_y);
-  weighted(&far, &line->by_x, &at->by_x);
+  coefficient far;
+  coefficient_from_product(&near.at[0], (const fp2 *)&line->constant, &at->constant);
+  coefficient_from_product(&near.at[1], (const fp2 *)&line->by_y, &at->by_y);
+  coefficient_from_product(&far, (const fp2 *)&line->by_x, &at->by_x);
   fp12_multiply_sparse(f, &near, &far);
 }
 
@@ -71,23 +77,28 @@ static gt pack(const fp12 *value) {
 gt miller_loop(const pairing_factor *first, const pairing_factor *second) {
   count_curve_operation();
   const pairing_factor *factors[] = {first, second};
-  mcl_line room[2][MCL_LINES];
   walk walks[2];
   size_t count = 0;
   for (size_t i = 0; i < 2; i++) {
     const pairing_factor *factor = factors[i];
     if (factor != NULL && !mclBnG1_isZero(factor->p) && !mclBnG2_isZero(factor->q)) {
-      walks[count].next = lines_of(factor->q, factor->lease, room[i]);
-      weigh(&walks[count++], factor->p);
+      walk *next = &walks[count++];
+      weigh(next, factor->p);
+      next->kept = lines_of(factor->q, factor->lease);
+      if (next->kept == NULL) {
+        mclBnG2_normalize(&next->q, factor->q);
+        next->t = next->q;
+      }
     }
   }
-  fp12 f = {.at[0].at[0].at[0] = {1}};
+  fp12 f;
+  fp12_set_one(&f);
   for (int bit = 62; bit >= 0; bit--) {
     fp12_square(&f, &f);
     for (walk *each = walks; each < walks + count; each++) {
-      multiply_by_line(&f, each->next++, &each->at_doubling);
+      multiply_by_next_line(&f, each, false);
       if (MINUS_Z >> bit & 1) {
-        multiply_by_line(&f, each->next++, &each->at_addition);
+        multiply_by_next_line(&f, each, true);
       }
     }
   }

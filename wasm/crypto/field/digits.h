@@ -1,5 +1,6 @@
 // Cutting a number into digits and joining them again. WebAssembly has no carry flag and no 128-bit product,
-// so multiplication works on digits narrow enough for a whole column of products to fit in 64 bits.
+// so multiplication there, and inversion everywhere, work on digits narrow enough for a whole column of
+// products to fit in 64 bits.
 #ifndef ITLS_CRYPTO_FIELD_DIGITS_H
 #define ITLS_CRYPTO_FIELD_DIGITS_H
 
@@ -45,8 +46,5 @@ INLINE void put_bits(fp *out, int at, int count, uint64_t bits) {
     out->word[index + 1] |= bits >> (64 - shift);
   }
 }
-
-// Takes a value between -p and p, in two's complement, to the one between 0 and p.
-void fp_lift(fp *value);
 
 #endif

@@ -1,4 +1,5 @@
 // The field kernel: arithmetic mod BLS12-381's p with no branch or address that depends on a value.
+// simd/ has it for WebAssembly, and scalar/ for every other target.
 //
 // These functions replace mcl's own, so they work on its form of a number x: x * 2^384 mod p, fully reduced,
 // in 48 little-endian bytes. `out` may be any of the inputs.
@@ -14,7 +15,7 @@
 
 enum { FP_WORDS = 6 };
 
-// In WebAssembly, mcl aligns its numbers to four bytes only.
+// On a 32-bit target, mcl aligns its numbers to four bytes only.
 typedef uint64_t __attribute__((aligned(4), may_alias)) fp_word;
 
 typedef struct __attribute__((may_alias)) {

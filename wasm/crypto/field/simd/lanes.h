@@ -1,6 +1,6 @@
-// The few 128-bit vector operations that the kernel uses. Other targets than WebAssembly run only tests.
-#ifndef ITLS_CRYPTO_FIELD_LANES_H
-#define ITLS_CRYPTO_FIELD_LANES_H
+// The few 128-bit vector operations that the kernel uses. Outside WebAssembly they are only linted.
+#ifndef ITLS_CRYPTO_FIELD_SIMD_LANES_H
+#define ITLS_CRYPTO_FIELD_SIMD_LANES_H
 
 #include "crypto/field/digits.h"
 

@@ -5,10 +5,10 @@
 //
 // Call 2^27, the most that a reduced limb can be, a limb's unit, and 14 * 2^54 a column's. An operand's limbs
 // must stay within 8 units. Columns may wrap on the way, but must be within 34 units when they are reduced.
-#ifndef ITLS_CRYPTO_FIELD_LIMBS_H
-#define ITLS_CRYPTO_FIELD_LIMBS_H
+#ifndef ITLS_CRYPTO_FIELD_SIMD_LIMBS_H
+#define ITLS_CRYPTO_FIELD_SIMD_LIMBS_H
 
-#include "crypto/field/lanes.h"
+#include "crypto/field/simd/lanes.h"
 
 enum { LIMB_BITS = 28, LIMBS = 14, HALF_LIMBS = 7, COLUMNS = 28 };
 
@@ -20,6 +20,9 @@ typedef struct {
 typedef struct {
   u64x2 at[COLUMNS];
 } wide;
+
+// Takes a value between -p and p, in two's complement, to the one between 0 and p.
+void fp_lift(fp *value);
 
 // Limbs of up to 2 units.
 void limbs_from(limbs *out, const fp *re, const fp *im);

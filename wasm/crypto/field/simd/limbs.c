@@ -1,4 +1,4 @@
-#include "crypto/field/limbs.h"
+#include "crypto/field/simd/limbs.h"
 
 enum {
   LIMB_MASK = (1 << LIMB_BITS) - 1,

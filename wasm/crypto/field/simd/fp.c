@@ -1,4 +1,4 @@
-#include "crypto/field/digits.h"
+#include "crypto/field/simd/limbs.h"
 #include "crypto/secret.h"
 
 enum { DIGITS = 13, DIGIT_BITS = 30, SPARE_BITS = (DIGITS * DIGIT_BITS) - 384 };

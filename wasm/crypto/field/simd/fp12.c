@@ -1,5 +1,6 @@
 // Karatsuba's method at both steps, with one reduction for each coefficient of the result. The operands that
 // it sums reach 8 units in a squaring. A result's columns are those of the schoolbook product: at most 24.
+// A number x is held as x * 2^392.
 #include "crypto/field/fp12.h"
 
 typedef struct {
@@ -87,7 +88,7 @@ void fp12_multiply(fp12 *out, const fp12 *a, const fp12 *b) {
 
 void fp12_square(fp12 *out, const fp12 *a) { fp12_multiply(out, a, a); }
 
-void fp12_multiply_sparse(fp12 *value, const fp4 *near, const limbs *far) {
+void fp12_multiply_sparse(fp12 *value, const fp4 *near, const coefficient *far) {
   fp4 ends;
   fp4 whole = *near;
   fp4_add(&ends, &value->at[0], &value->at[2]);
@@ -111,9 +112,6 @@ void fp12_multiply_sparse(fp12 *value, const fp4 *near, const limbs *far) {
   }
   fp12_reduce(value, sums);
 }
-
-// Whether at[i].at[j], the coefficient of w^(i + 3j), changes sign with w.
-static bool is_odd_power(int i, int j) { return (i + j) % 2 == 1; }
 
 void fp12_conjugate(fp12 *out, const fp12 *a) {
   for (int i = 0; i < 3; i++) {
@@ -143,8 +141,6 @@ void fp12_square_cyclotomic(fp12 *value) {
   fp12_reduce(value, sums);
 }
 
-static int place_in_mcl(int i, int j) { return ((i + (3 * j)) / 2) + (is_odd_power(i, j) ? 3 : 0); }
-
 // Times factor / 2^392.
 static void rescale(limbs *out, const limbs *a, const fp *factor) {
   limbs both;
@@ -154,26 +150,37 @@ static void rescale(limbs *out, const limbs *a, const fp *factor) {
   wide_reduce(out, &product);
 }
 
-void fp12_from(fp12 *out, const fp2 coefficients[6]) {
+void fp12_from(fp12 *out, const fp2 in_mcl[6]) {
   static const fp TWO_TO_400 = {{0x56350003480e6299, 0x8670deb2699eb128, 0x983e84ef6697c98,
                                  0xe3e8a053a4e6fe97, 0x385c20d323ecf271, 0x156da47f12866eb6}};
   for (int i = 0; i < 3; i++) {
     for (int j = 0; j < 2; j++) {
-      const fp2 *coefficient = &coefficients[place_in_mcl(i, j)];
-      limbs_from(&out->at[i].at[j], &coefficient->re, &coefficient->im);
+      const fp2 *part = &in_mcl[place_in_mcl(i, j)];
+      limbs_from(&out->at[i].at[j], &part->re, &part->im);
       rescale(&out->at[i].at[j], &out->at[i].at[j], &TWO_TO_400);
     }
   }
 }
 
-void fp12_to(fp2 coefficients[6], const fp12 *a) {
+void fp12_to(fp2 in_mcl[6], const fp12 *a) {
   static const fp TWO_TO_384 = {{0x760900000002fffd, 0xebf4000bc40c0002, 0x5f48985753c758ba,
                                  0x77ce585370525745, 0x5c071a97a256ec6d, 0x15f65ec3fa80e493}};
   for (int i = 0; i < 3; i++) {
     for (int j = 0; j < 2; j++) {
-      limbs coefficient;
-      rescale(&coefficient, &a->at[i].at[j], &TWO_TO_384);
-      limbs_to(&coefficients[place_in_mcl(i, j)], &coefficient);
+      limbs part;
+      rescale(&part, &a->at[i].at[j], &TWO_TO_384);
+      limbs_to(&in_mcl[place_in_mcl(i, j)], &part);
     }
   }
+}
+
+void fp12_set_one(fp12 *out) { *out = (fp12){.at[0].at[0].at[0] = {1}}; }
+
+void weight_from(weight *out, const fp *value) { limbs_from(out, value, value); }
+
+void coefficient_from_product(coefficient *out, const fp2 *value, const weight *by) {
+  wide product;
+  limbs_from(out, &value->re, &value->im);
+  wide_by_parts(&product, out, by);
+  wide_reduce(out, &product);
 }
