@@ -46,7 +46,7 @@ const node: Platform = {
       return dialUdp(url, options);
     }
     if (url.protocol === "tcp:") {
-      return dialTcp(url);
+      return dialTcp(url, options);
     }
     throw new ItlsError(
       "unsupported",
@@ -55,12 +55,20 @@ const node: Platform = {
   },
 };
 
+const background: Platform = {
+  ...node,
+  dial: (url, options) => node.dial(url, { ...options, background: true }),
+};
+
 export const connect: api.Connect = /* @__PURE__ */ api.connectFor(node);
 export const createClient: api.CreateClient = /* @__PURE__ */ api.createClientFor(node);
 export const createGateway: api.CreateGateway = /* @__PURE__ */ api.createGatewayFor(node);
 export const enrol: api.Enrol = /* @__PURE__ */ api.enrolFor(connect);
 export const renew: api.Renew = /* @__PURE__ */ api.renewFor(connect);
-export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewerFor(connect);
+export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewerFor(
+  connect,
+  /* @__PURE__ */ api.connectFor(background),
+);
 
 /** A gateway on any of WebSocket, WebTransport, TCP and UDP. */
 export function listen<Context = unknown>(

@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { AuthorityService, createTokens, FleetLog } from "../../ts/fleet/index.js";
-import { Authority, enrol } from "../../ts/node.js";
+import { Authority, createRenewer, enrol } from "../../ts/node.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { EPOCH_MS } from "../support/fixtures.js";
 
@@ -42,6 +42,31 @@ export async function startPlant(serviceOptions = {}) {
     async advance(ms) {
       now.advance(ms);
       await plant.service.reload(plant.authority);
+    },
+    /** Starts the service again on the same port, after `service.close()`. */
+    async restart() {
+      const port = Number(new URL(plant.url).port);
+      plant.service = await AuthorityService.start({
+        authority: plant.authority,
+        log,
+        now,
+        ...serviceOptions,
+        port,
+      });
+    },
+    revoke: (name, range) => log.addRevocations([{ domain: "plant.example", name, ...range }]),
+    /** Its `saved` has the text of each credential that it has saved, and `warnings` each message. */
+    renewer(credential, { url = plant.url, ...options } = {}) {
+      const [saved, warnings] = [[], []];
+      const renewer = createRenewer(url, {
+        credential,
+        now,
+        save: (each) => saved.push(each.export()),
+        onWarning: ({ message }) => warnings.push(message),
+        ...options,
+      });
+      onTestFinished(() => renewer.close());
+      return Object.assign(renewer, { saved, warnings });
     },
     async events() {
       const entries = [];

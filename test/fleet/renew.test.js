@@ -1,27 +1,15 @@
 import { getEventListeners } from "node:events";
 import { createConnection } from "node:net";
 import { Readable } from "node:stream";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { readToken } from "../../ts/keys/token.js";
-import { connect, createClient, createRenewer, ItlsCredential, MemoryStore, renew } from "../../ts/node.js";
+import { connect, createClient, ItlsCredential, MemoryStore, renew } from "../../ts/node.js";
 import { deferred } from "../../ts/util/async.js";
 import { DAY_MS, dial, EPOCH_MS, failure, startGateway } from "../support/fixtures.js";
 import { startPlant } from "./plant.js";
 
 const PATIENT = { timeout: 20_000 };
 const in1970 = () => 5000;
-
-function startRenewer(plant, credential, options = {}) {
-  const saved = [];
-  const renewer = createRenewer(plant.url, {
-    credential,
-    now: plant.now,
-    save: (each) => saved.push(each),
-    ...options,
-  });
-  onTestFinished(() => renewer.close());
-  return Object.assign(renewer, { saved });
-}
 
 function startClient(url, options) {
   const client = createClient(url, {
@@ -76,7 +64,7 @@ test.each([
     });
 
     const now = clockOf(plant);
-    const renewer = startRenewer(plant, old, { now });
+    const renewer = plant.renewer(old, { now });
     const client = startClient(gateway.url, {
       credential: renewer,
       now,
@@ -84,7 +72,7 @@ test.each([
     });
     expect(await echoed(client)).toBe("ping");
     expect(renewer.saved).toHaveLength(1);
-    const reloaded = await ItlsCredential.import(renewer.saved[0].export());
+    const reloaded = await ItlsCredential.import(renewer.saved[0]);
     expect([reloaded.authority, reloaded.predecessors]).toEqual([plant.authority.params, [old.authority]]);
   },
 );
@@ -133,7 +121,7 @@ test("a client that has been revoked stops for good", async () => {
     now,
     revocations: log,
   });
-  const renewer = startRenewer(plant, await plant.enrol("sensor-17"), { onWarning() {} });
+  const renewer = plant.renewer(await plant.enrol("sensor-17"), { onWarning() {} });
   const client = startClient(gateway.url, { credential: renewer, now });
   await echoed(client);
   await log.addRevocations([{ domain: "plant.example", name: "sensor-17" }]);
@@ -204,14 +192,15 @@ test("a handshake that began before a secret was found compromised gets nothing"
 test("a gateway renews itself epoch after epoch", async () => {
   const plant = await startPlant();
   const { now } = plant;
-  const renewer = startRenewer(plant, await plant.enrol("gateway", { role: "both" }), {
+  const renewer = plant.renewer(await plant.enrol("gateway", { role: "both" }), {
     checkIntervalMs: 100,
   });
   const gateway = await startGateway({ credential: renewer, now });
   const credential = await plant.enrol("sensor-17");
-  for (const count of [1, 2, 3]) {
+  const lastServerEpoch = () => JSON.parse(renewer.saved.at(-1)).keys.findLast(({ server }) => server).epoch;
+  for (let count = 0; count < 3; count++) {
     now.advance(EPOCH_MS);
-    await expect.poll(() => renewer.saved.length, PATIENT).toBe(count);
+    await expect.poll(lastServerEpoch, PATIENT).toBe(now.epoch() + 1);
   }
   await (await dial(gateway.url, { credential, now })).confirmed;
   expect(JSON.parse(renewer.credential.export()).keys.filter((key) => key.server)).toHaveLength(2);
@@ -221,7 +210,7 @@ test("a rotation fails no connection, and after the overlap only the successor i
   const plant = await startPlant();
   const { now } = plant;
   const failures = [];
-  const gatewayKeys = startRenewer(plant, await plant.enrol("gateway", { role: "both" }));
+  const gatewayKeys = plant.renewer(await plant.enrol("gateway", { role: "both" }));
   const gateway = await startGateway({
     credential: gatewayKeys,
     now,
@@ -256,7 +245,7 @@ test("a renewer warns of a failure, and goes on until the credential is saved", 
   const credential = await plant.enrol("sensor-17", { validFor: "1d" });
   const warnings = [];
   const saved = [];
-  const renewer = startRenewer(plant, credential, {
+  const renewer = plant.renewer(credential, {
     checkIntervalMs: 100,
     onWarning: (warning) => warnings.push(warning),
     save: (each) => (warnings.length === 0 ? Promise.reject(new Error("disk full")) : saved.push(each)),
@@ -269,7 +258,7 @@ test("a renewer warns of a failure, and goes on until the credential is saved", 
 test("a closed renewer leaves nothing on its signal", async () => {
   const plant = await startPlant();
   const { signal } = new AbortController();
-  const renewer = startRenewer(plant, await plant.enrol("sensor-17"), { signal });
+  const renewer = plant.renewer(await plant.enrol("sensor-17"), { signal });
   expect(getEventListeners(signal, "abort")).toHaveLength(1);
   renewer.close();
   expect(getEventListeners(signal, "abort")).toEqual([]);
@@ -285,4 +274,17 @@ test("one name cannot keep the service issuing", async () => {
     code: "overloaded",
     retryable: true,
   });
+});
+
+test("a renewer's first check comes within a second, whatever its luck", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("sensor-17");
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const random = vi.spyOn(Math, "random").mockReturnValue(0.999);
+  const url = vi.fn(() => new Promise(() => {}));
+  plant.renewer(credential, { url });
+  random.mockRestore();
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(url).toHaveBeenCalledOnce();
 });

@@ -10,6 +10,7 @@ import { type Settings, withCore } from "../options/settings.js";
 import type { Store } from "../options/store.js";
 import { ignore, onAbort, unlessAborted } from "../util/async.js";
 import { PeerMemory } from "./peer-memory.js";
+import { abortWhenRevoked } from "./revocation-watch.js";
 
 export interface Means {
   readonly platform: Platform;
@@ -64,6 +65,7 @@ export class Attempt {
       endpoint = new Endpoint(withDatagram(own, path?.options));
       this.#warnOfExpiry(protocol);
       link = new Link(endpoint, carrier ?? (await dial()), settings, this.#policy(memory));
+      abortWhenRevoked(link, protocol);
       const unlisten = onAbort(signal, (error) => link?.abort(explainSilence(error, link)));
       await link.opened.promise.finally(unlisten);
       closeAtEpochEnd(link, protocol);

@@ -3,6 +3,7 @@ import { RESUMPTIONS } from "../engine/abi.js";
 import type { CoreOptions } from "../engine/connection.js";
 import { asItlsError, describe } from "../errors.js";
 import { wireName } from "../keys/name.js";
+import { gatewayRevocations } from "../keys/revoked-gateway.js";
 import type { ConnectionSettings } from "../options/connection.js";
 import type { Settings } from "../options/settings.js";
 import type { Store } from "../options/store.js";
@@ -38,6 +39,8 @@ export class PeerMemory {
       core.numbers.scheme,
       toBase64Url(core.bytes.alpn ?? NO_BYTES),
       ...(isDatagram ? ["dtls"] : []),
+      // A ticket from before a revocation may be from the revoked key, so it is no longer found.
+      ...gatewayRevocations(keys ?? [], `${(peer?.authority ?? authority)?.domain}`, `${peer?.name}`),
     ];
     // With a clock and no successor there is nothing to go back to, and a device is spared the write.
     const canGoBack =

@@ -95,6 +95,8 @@ export interface DialOptions {
   readonly webTransport: object | undefined;
   /** Undefined if the application needs a stream. */
   readonly datagrams: DatagramTuning | undefined;
+  /** In Node, the open socket then does not keep the process running. */
+  readonly background?: boolean;
   /** Stops a dial that has not returned its carrier yet. */
   readonly signal: AbortSignal;
 }

@@ -3,6 +3,7 @@ import { CoreConnection, type Outcome } from "../engine/connection.js";
 import { loadedEngine } from "../engine/load.js";
 import { asItlsError, ItlsError, retryable } from "../errors.js";
 import { openKeyring } from "../keys/keyring.js";
+import { revokedGatewayError } from "../keys/revoked-gateway.js";
 import type { Payload } from "../options/payload.js";
 import type { Settings } from "../options/settings.js";
 import { fromUtf8, NO_BYTES } from "../util/bytes.js";
@@ -34,6 +35,7 @@ export class Driver {
   error: ItlsError | undefined;
   #lastClaim: Claim | undefined;
   readonly #isClient: boolean;
+  readonly #clientKeys: Settings["keys"];
   #peerClose: { code: number; reason: string } | undefined;
   pause: Pause["question"] | undefined;
   open = false;
@@ -42,6 +44,7 @@ export class Driver {
 
   constructor(settings: Settings) {
     this.#isClient = settings.role === "client";
+    this.#clientKeys = this.#isClient ? settings.keys : undefined;
     this.#maxMessageSize = settings.maxMessageSize;
     this.#now = settings.now;
     this.#early = settings.early;
@@ -236,6 +239,17 @@ export class Driver {
     this.step(() => this.core.abort(fault), error);
   }
 
+  /** Aborts a client whose credential knows the gateway's key to be revoked, and says whether it did. */
+  #refuseRevokedGateway(): boolean {
+    const { peer, keys } = this.facts ?? {};
+    const error =
+      keys && this.#clientKeys && revokedGatewayError(this.#clientKeys, `${peer?.name}`, keys.peer);
+    if (error !== undefined) {
+      this.abort("REVOKED", error);
+    }
+    return error !== undefined;
+  }
+
   step(call: () => Outcome, error?: ItlsError): void {
     const datagrams = this.open ? undefined : this.datagrams;
     this.#call(datagrams === undefined ? call : () => datagrams.timed(call), error);
@@ -318,6 +332,9 @@ export class Driver {
     }
     if (news.type === "open" || (news.type === "pause" && news.question === "authorize")) {
       this.facts ??= this.#readFacts();
+    }
+    if (news.type === "open" && this.#refuseRevokedGateway()) {
+      return;
     }
     this.#events.push(news);
     if (news.type === "pause") {

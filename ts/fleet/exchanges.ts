@@ -4,6 +4,8 @@ import { keyOf } from "../gateway/visit.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import {
+  FOLLOW_ALPN,
+  type FollowRequest,
   MAX_REQUEST_SIZE,
   type RenewalRequest,
   type Reply,
@@ -11,8 +13,9 @@ import {
   sendLine,
 } from "../lifecycle/messages.js";
 import { ignore } from "../util/async.js";
-import { Timer } from "../util/timer.js";
+import { Watchdog } from "../util/timer.js";
 import type { Registrar } from "./registrar.js";
+import type { RevocationPublisher } from "./revocation-publisher.js";
 
 /** "handler" is a failure of the service itself. */
 export type Source = "connection" | "handler";
@@ -24,14 +27,23 @@ export interface Host {
 
 const EXCHANGE_TIMEOUT_MS = 60_000;
 
-/** The service's side of each enrolment and renewal (protocol section 13). The registrar makes the decisions. */
+/** Erases the credential. */
+function replyWith(credential: ItlsCredential | undefined): Reply {
+  const reply = { credential: credential && JSON.parse(credential.export()) };
+  credential?.destroy();
+  return reply;
+}
+
+/** The service's side of each exchange (protocol section 13). The registrar makes the decisions. */
 export class Exchanges {
   readonly #registrar: Registrar;
+  readonly #publisher: RevocationPublisher;
   readonly #host: Host;
   /** The connection that is using each token. */
   readonly #enrolling = new Map<string, { connection: Connection; done: Promise<void> }>();
 
-  constructor(registrar: Registrar, host: Host) {
+  constructor(registrar: Registrar, publisher: RevocationPublisher, host: Host) {
+    this.#publisher = publisher;
     this.#registrar = registrar;
     this.#host = host;
   }
@@ -39,21 +51,27 @@ export class Exchanges {
   async serve(connection: Connection): Promise<void> {
     const { peer } = connection;
     const deadline = new AbortController();
-    const timer = new Timer("background");
-    timer.set(EXCHANGE_TIMEOUT_MS, () =>
-      deadline.abort(retryable("timeout", "The device did not answer in time.")),
+    const patience = new Watchdog(
+      "background",
+      () => EXCHANGE_TIMEOUT_MS,
+      () => deadline.abort(retryable("timeout", "The device did not answer in time.")),
     );
+    patience.check();
     try {
       await connection.confirmed;
-      await (peer.kind === "psk"
-        ? this.#enrolAlone(connection, peer.identity, deadline.signal)
-        : this.#renew(connection, deadline.signal));
+      if (peer.kind === "psk") {
+        await this.#enrolAlone(connection, peer.identity, deadline.signal);
+      } else if (connection.alpn === FOLLOW_ALPN) {
+        await this.#follow(connection, deadline.signal, patience);
+      } else {
+        await this.#renew(connection, deadline.signal);
+      }
       await connection.close();
     } catch (error) {
       this.#host.report(error, "connection", connection);
       connection.abort();
     } finally {
-      timer.clear();
+      patience.stop();
     }
   }
 
@@ -68,7 +86,11 @@ export class Exchanges {
   }
 
   async #enrol(connection: Connection, id: string, signal: AbortSignal): Promise<void> {
-    if (await this.#reply(connection, () => this.#registrar.enrol(id, connection.remoteAddress))) {
+    const reply = await this.#decide(connection, () =>
+      this.#registrar.enrol(id, connection.remoteAddress).then(replyWith),
+    );
+    await sendLine(connection, reply);
+    if (reply.credential !== undefined) {
       const { saved } = await receiveLine<{ saved?: unknown }>(connection, MAX_REQUEST_SIZE, signal);
       if (saved === true) {
         await this.#registrar.spendToken(id);
@@ -79,16 +101,42 @@ export class Exchanges {
   async #renew(connection: Connection, signal: AbortSignal): Promise<void> {
     const key = keyOf(connection) as KeyIdentity;
     const request = await receiveLine<RenewalRequest>(connection, MAX_REQUEST_SIZE, signal);
-    await this.#reply(connection, () => this.#registrar.renew(key, request, connection));
+    const reply = await this.#decide(connection, () =>
+      this.#registrar.renew(key, request, connection).then(replyWith),
+    );
+    const { peers } = request;
+    const revocations = Array.isArray(peers) ? this.#publisher.ofGateways(key.domain, peers) : undefined;
+    await sendLine(connection, { ...reply, revocations });
   }
 
-  /** Says whether a credential was sent. */
-  async #reply(connection: Connection, decide: () => Promise<ItlsCredential | undefined>): Promise<boolean> {
-    let reply: Reply;
+  // A gateway whose own key is revoked may still follow: for as long as it serves, it should refuse what is stolen.
+  async #follow(connection: Connection, signal: AbortSignal, patience: Watchdog): Promise<void> {
+    const nextRequest = () => receiveLine<FollowRequest>(connection, MAX_REQUEST_SIZE, signal);
+    const { cursor, serverEpoch = -1, serverProof } = await nextRequest();
+    const key = { ...(keyOf(connection) as KeyIdentity), epoch: serverEpoch };
+    const { error } = await this.#decide(connection, () =>
+      this.#registrar.checkServerProof(key, serverProof, connection).then(() => ({})),
+    );
+    if (error !== undefined) {
+      return sendLine(connection, { error });
+    }
+    let page = await this.#publisher.firstPage(cursor);
+    while (connection.canSend && !this.#publisher.isClosed) {
+      await sendLine(connection, page);
+      patience.touch();
+      const request = await nextRequest().catch(ignore);
+      if (request === undefined) {
+        // This is how a follower leaves. If its connection has failed, the service's gateway reports that.
+        return signal.throwIfAborted();
+      }
+      page = await this.#publisher.nextPage(request.cursor, connection);
+    }
+  }
+
+  /** A failure becomes a reply too. */
+  async #decide(connection: Connection, decide: () => Promise<Reply>): Promise<Reply> {
     try {
-      const credential = await decide();
-      reply = { credential: credential && JSON.parse(credential.export()) };
-      credential?.destroy();
+      return await decide();
     } catch (thrown) {
       // The service's own troubles, and its paths, are not the device's to know.
       const isVerdict = ["revoked", "invalid-token", "access-denied", "overloaded"].includes(
@@ -98,9 +146,7 @@ export class Exchanges {
         ? (thrown as ItlsError)
         : retryable("peer-error", "The authority service has failed.");
       this.#host.report(thrown, isVerdict ? "connection" : "handler", connection);
-      reply = { error: { code: error.code, message: error.message, retryable: error.retryable } };
+      return { error: { code: error.code, message: error.message, retryable: error.retryable } };
     }
-    await sendLine(connection, reply);
-    return reply.credential !== undefined;
   }
 }

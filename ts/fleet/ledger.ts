@@ -39,6 +39,8 @@ export function issuance(
 export class Ledger {
   readonly log: FleetLog;
   readonly revocations = new RevocationSet();
+  /** The names that have ever been given a server key. */
+  readonly serverNames = new Set<string>();
   readonly #domain: string;
   readonly #names = new Map<
     string,
@@ -144,6 +146,9 @@ export class Ledger {
 
   #applyGrant(entry: LogEntry & Grant): void {
     const { name, role, validFor } = entry;
+    if (role !== "client") {
+      this.serverNames.add(name);
+    }
     if (entry.event === "token") {
       if (!this.#tokens.has(entry.token)) {
         this.#tokens.set(entry.token, entry);

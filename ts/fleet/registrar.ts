@@ -84,7 +84,8 @@ export class Registrar {
     await this.#ledger.update();
     const serverEpoch = request.lastEpochs?.server;
     if (serverEpoch !== undefined) {
-      await this.#checkServerKey({ ...key, epoch: serverEpoch }, request.serverProof, connection);
+      this.#checkInGrace({ ...key, epoch: serverEpoch });
+      await this.checkServerProof({ ...key, epoch: serverEpoch }, request.serverProof, connection);
     }
     const check = (): void =>
       this.#checkRenewable({ ...key, epoch: Math.min(key.epoch, serverEpoch ?? Infinity) });
@@ -118,21 +119,32 @@ export class Registrar {
     return { ...masterKey, master: masterKey.master };
   }
 
-  async #checkServerKey(key: KeyIdentity, proof: unknown, connection: Connection): Promise<void> {
-    const { authority, master } = this.#masterKey(({ params }) => params === key.authority);
-    const oldest = Math.max(0, epochAt(authority, this.#now() - this.#graceSeconds * 1000));
-    if (!(Number.isInteger(key.epoch) && key.epoch >= oldest && key.epoch < 2 ** 32)) {
+  #checkInGrace(key: KeyIdentity): void {
+    const { authority } = this.#masterKey(({ params }) => params === key.authority);
+    if (key.epoch < epochAt(authority, this.#now() - this.#graceSeconds * 1000)) {
       throw new ItlsError(
         "access-denied",
         "The server key ended longer ago than the grace period. Enrol again.",
       );
+    }
+  }
+
+  /** Throws unless the peer has shown that it holds the server key of this epoch. */
+  async checkServerProof(key: KeyIdentity, proof: unknown, connection: Connection): Promise<void> {
+    const { master } = this.#masterKey(({ params }) => params === key.authority);
+    const refusal = new ItlsError(
+      "access-denied",
+      `${quote(key.name)} has not shown that it holds a server key.`,
+    );
+    if (!(Number.isInteger(key.epoch) && key.epoch >= 0 && key.epoch < 2 ** 32)) {
+      throw refusal;
     }
     const expected = Buffer.from(
       await serverProof(connection, master.extract("server", key.epoch, toUtf8(key.name, "A name"))),
     );
     const given = Buffer.from(typeof proof === "string" ? proof : "");
     if (given.length !== expected.length || !timingSafeEqual(given, expected)) {
-      throw new ItlsError("access-denied", `${quote(key.name)} has not shown that it holds a server key.`);
+      throw refusal;
     }
   }
 

@@ -12,7 +12,7 @@ import {
   secondsOf,
   YEAR,
 } from "../keys/validity.js";
-import { ENROL_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
+import { ENROL_ALPN, FOLLOW_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
 import { STREAM_PORT_OPTIONS } from "../listen.js";
 import { type ListeningGateway, type ListenOptions, listen } from "../node.js";
 import { type ConnectionSettings, warnerFor } from "../options/connection.js";
@@ -24,6 +24,7 @@ import { Ledger } from "./ledger.js";
 import { FleetLog } from "./log.js";
 import { mirrorRevocations } from "./mirror.js";
 import { Registrar } from "./registrar.js";
+import { RevocationPublisher } from "./revocation-publisher.js";
 
 const PASSED_ON = [...STREAM_PORT_OPTIONS, "puzzles", "observe", "onError", "onWarning", "now"] as const;
 
@@ -62,9 +63,10 @@ function serviceCredential(
   });
 }
 
-/** Enrols and renews devices. It holds the master secret, so run it on a machine that does nothing else. */
+/** Enrols and renews devices, and tells of revocations. It holds the master secret, so run it on a machine that does nothing else. */
 export class AuthorityService {
   readonly #registrar: Registrar;
+  readonly #publisher: RevocationPublisher;
   readonly #options: ServiceOptions;
   readonly #graceSeconds: number;
   readonly #now: () => number;
@@ -81,6 +83,7 @@ export class AuthorityService {
     this.#warn = warnerFor(options);
     this.#graceSeconds = graceOf(options.authority, options.grace);
     this.#registrar = new Registrar(options.authority, ledger, this.#graceSeconds, this.#now);
+    this.#publisher = new RevocationPublisher(ledger, (error) => this.#report(error, "handler"));
   }
 
   static async start(options: ServiceOptions): Promise<AuthorityService> {
@@ -119,12 +122,13 @@ export class AuthorityService {
   async close(): Promise<void> {
     this.#timer.clear();
     this.#stopMirror();
+    this.#publisher.close();
     await this.#gateway.close();
   }
 
   async #listen(): Promise<void> {
     const { authority } = this.#options;
-    const exchanges = new Exchanges(this.#registrar, {
+    const exchanges = new Exchanges(this.#registrar, this.#publisher, {
       report: (...what) => this.#report(...what),
     });
     this.#keysEpoch = this.#epoch();
@@ -136,8 +140,8 @@ export class AuthorityService {
           this.#warn(code, code === "credential-expiring" ? undefined : message),
         credential: await serviceCredential(authority, this.#graceSeconds, this.#now()),
         psk: (id) => this.#registrar.keyOfToken(id).then((key) => key && { key }),
-        alpn: [ENROL_ALPN, RENEW_ALPN],
-        authorize: (peer, { alpn }) => alpn === (peer.kind === "psk" ? ENROL_ALPN : RENEW_ALPN),
+        alpn: [ENROL_ALPN, RENEW_ALPN, FOLLOW_ALPN],
+        authorize: (peer, { alpn }) => alpn !== undefined && (alpn === ENROL_ALPN) === (peer.kind === "psk"),
         tickets: false,
         resumption: false,
       },
@@ -148,10 +152,10 @@ export class AuthorityService {
   }
 
   async #mirror(): Promise<void> {
-    const { authority, log, store } = this.#options;
+    const { authority, store } = this.#options;
     if (store !== undefined) {
       const terms = { domain: authority.domain, warn: this.#warn };
-      this.#stopMirror = await mirrorRevocations(log, store, terms);
+      this.#stopMirror = await mirrorRevocations(this.#publisher, store, terms);
     }
   }
 

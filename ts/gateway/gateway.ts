@@ -27,6 +27,7 @@ import { ClusterKeys } from "./cluster-keys.js";
 import { ConnectionLimits } from "./connection-limits.js";
 import { EarlyDataState } from "./early-data.js";
 import { Identity, type ReloadOptions } from "./identity.js";
+import { NameIndex } from "./name-index.js";
 import type { Observation } from "./observation.js";
 import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
@@ -104,7 +105,7 @@ export class Gateway<Context = unknown> {
     const revocations = new RevocationFeed({
       ...pick(options, ["revocations", "store", "credential"]),
       warn,
-      changed: () => this.#review(),
+      changed: (added) => this.#review(added.flatMap((each) => this.#premises.linksByName.of(each))),
     });
     const cluster = store.shared ? new ClusterKeys(store, sealingLifetime(protocol), now) : undefined;
     this.#sealing = new SealingKeys(sealingLifetime(protocol));
@@ -121,6 +122,7 @@ export class Gateway<Context = unknown> {
       limits,
       handler,
       connections: new Set(),
+      linksByName: new NameIndex(),
       strangers: new Map(),
       report: (error, info) => notify(onError, error, info),
     };
@@ -253,6 +255,7 @@ export class Gateway<Context = unknown> {
     visit.releaseSlot();
     this.#premises.connections.delete(visit.connection as Connection<Context>);
     if (visit.connection !== undefined) {
+      this.#premises.linksByName.delete(visit.connection.peer, link);
       this.#premises.observe({ type: "close", error });
     } else if (error !== undefined) {
       this.#premises.observe({ type: "refusal", error });
@@ -262,9 +265,9 @@ export class Gateway<Context = unknown> {
     }
   };
 
-  #review(): void {
-    for (const [link, visit] of this.#visits) {
-      visit.review(link);
+  #review(links: Iterable<Link> = this.#visits.keys()): void {
+    for (const link of links) {
+      this.#visits.get(link)?.review(link);
     }
   }
 

@@ -17,6 +17,7 @@ import type { ClusterKeys } from "./cluster-keys.js";
 import type { ConnectionLimits, Slot } from "./connection-limits.js";
 import type { EarlyDataState } from "./early-data.js";
 import type { Identity } from "./identity.js";
+import type { NameIndex } from "./name-index.js";
 import type { Observe } from "./observation.js";
 import type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./options.js";
 import { holderOf } from "./quotas.js";
@@ -37,6 +38,7 @@ export interface Premises<Context> {
   readonly limits: ConnectionLimits;
   readonly handler: Handler<Context>;
   readonly connections: Set<Connection<Context>>;
+  readonly linksByName: NameIndex<Link>;
   /** Handshakes that no work has been spent on yet, oldest first. */
   readonly strangers: Map<Endpoint, Link>;
   report(error: ItlsError, info: ErrorInfo): void;
@@ -245,6 +247,7 @@ export class Visit<Context> implements Policy {
     const { peer, handshake } = connection;
     this.connection = connection;
     connections.add(connection);
+    this.#premises.linksByName.add(peer, link);
     observe({ type: "handshake", peer, handshake, durationMs: performance.now() - this.#acceptedAt });
     closeAtEpochEnd(link, identity.settings);
     this.review(link);

@@ -5,6 +5,7 @@ import { loadEngine } from "../engine/load.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { fromBase64Url, toBase64Url, toUtf8 } from "../util/bytes.js";
 import { damaged, type FileKind, type KeyFile, readKeyFile, writeKeyFile } from "./key-file.js";
+import { KnownRevocations } from "./known-revocations.js";
 import { type Holder, LAST_GENERATION, nameProblem, wireName } from "./name.js";
 import { epochAt, loadAuthority, type PublicAuthority } from "./params.js";
 
@@ -28,6 +29,7 @@ export class KeySet {
   readonly epochs: Record<Role, number[]> = { client: [], server: [] };
   /** The same name under earlier authorities, newest first. They may have no keys. */
   predecessors: readonly KeySet[] = [];
+  revocations = new KnownRevocations();
 
   constructor(authority: PublicAuthority, holder: Holder) {
     this.core = new CoreCredential(authority.core, toUtf8(wireName(holder), "The name"));
@@ -111,6 +113,14 @@ function generationIn({ version, generation }: Record<string, unknown>): number 
   return generation as number;
 }
 
+function restoreRevocations(keys: KeySet, json: unknown = { list: [] }): void {
+  try {
+    keys.revocations.restore(json);
+  } catch (cause) {
+    throw damaged(FILE, "has a damaged list of revocations", cause);
+  }
+}
+
 function loadKeys(engine: Engine, file: Record<string, unknown>, name: string): KeySet[] {
   const holder = { name, generation: generationIn(file) };
   const sets: KeySet[] = [];
@@ -126,6 +136,7 @@ function loadKeys(engine: Engine, file: Record<string, unknown>, name: string): 
       }
       checkNearestKeys(keys);
     }
+    restoreRevocations(sets[0] as KeySet, file.revocations);
     return sets;
   } catch (error) {
     for (const keys of sets) {
@@ -228,6 +239,7 @@ export class ItlsCredential {
       generation: this.generation || undefined,
       keys: entriesOf(keys),
       predecessors: earlier.length > 0 ? earlier : undefined,
+      revocations: keys.revocations,
     };
     // A reader that knows no generations would call the keys false. Version 2 has it ask for an upgrade.
     return writeKeyFile(FILE, members, this.generation === 0 ? 1 : 2);

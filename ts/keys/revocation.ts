@@ -26,6 +26,15 @@ export interface KeyIdentity {
   readonly epoch: number;
 }
 
+export const REVOCATION_MEMBERS = [
+  "domain",
+  "name",
+  "authority",
+  "firstEpoch",
+  "lastEpoch",
+  "lastGeneration",
+] as const;
+
 const LAST_EPOCH = 2 ** 32 - 1;
 
 // Read without the module, so that a process that only passes revocations on need not load it.
@@ -40,11 +49,7 @@ function domainOf(params: unknown): string | undefined {
  * before there were any, and covers generation 0. What a caller passes goes through `revocationsOf` instead.
  */
 export function checkRevocation(given: Revocation): Revocation {
-  checkOptions(
-    given,
-    ["domain", "name", "authority", "firstEpoch", "lastEpoch", "lastGeneration"],
-    "A revocation",
-  );
+  checkOptions(given, REVOCATION_MEMBERS, "A revocation");
   const domain = givenName(given.domain, "A revocation's domain").text;
   const firstEpoch = integerOption(given.firstEpoch, "firstEpoch", 0, LAST_EPOCH) || undefined;
   const { authority, lastGeneration = 0 } = given;

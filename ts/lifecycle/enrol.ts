@@ -6,8 +6,8 @@ import { readToken, type Token } from "../keys/token.js";
 import { ignore } from "../util/async.js";
 import { equalBytes } from "../util/bytes.js";
 import { checkOptions } from "../util/options.js";
-import { CALL_OPTIONS, type CallOptions, call, receiveCredential } from "./call.js";
-import { ENROL_ALPN, sendLine } from "./messages.js";
+import { CALL_OPTIONS, type CallOptions, call, credentialIn } from "./call.js";
+import { ENROL_ALPN, MAX_REPLY_SIZE, type Reply, receiveLine, sendLine } from "./messages.js";
 
 export interface EnrolOptions extends CallOptions {
   token: string;
@@ -47,7 +47,7 @@ export function enrolFor(connect: Connect): Enrol {
     const token = readToken(options.token);
     const proof = { psk: { identity: token.id, key: token.key }, alpn: ENROL_ALPN };
     return call({ connect, target, options }, proof, async (connection, signal) => {
-      const credential = await receiveCredential(connection, signal);
+      const credential = await credentialIn(await receiveLine<Reply>(connection, MAX_REPLY_SIZE, signal));
       if (credential === undefined || !isPromised(credential, token)) {
         credential?.destroy();
         throw new ItlsError(

@@ -2,12 +2,17 @@
 import type { Connection } from "../connection/connection.js";
 import type { Role } from "../engine/abi.js";
 import { type ErrorCode, ItlsError, retryable } from "../errors.js";
+import type { Revocation } from "../keys/revocation.js";
 import { type Bytes, concat, fromUtf8, toBase64Url } from "../util/bytes.js";
 
 /** The service's own name, in every domain. Whoever has its server key can hand devices any credential. */
 export const SERVICE_NAME = "itls-authority";
 export const ENROL_ALPN = "itls-enrol/1";
 export const RENEW_ALPN = "itls-renew/1";
+export const FOLLOW_ALPN = "itls-revocations/1";
+
+/** The longest that the service keeps a follower waiting for its next line. */
+export const FOLLOW_HOLD_MS = 2000;
 
 export interface RenewalRequest {
   /** The last epoch that the device has a key for, in each of its roles. */
@@ -17,11 +22,24 @@ export interface RenewalRequest {
   readonly force: boolean;
   /** With a last server epoch: shows that the device has that key. */
   readonly serverProof?: string | undefined;
+  /** Asks for the revocations of gateways, and names some that the log may not show as such. */
+  readonly peers?: readonly string[] | undefined;
 }
 
-/** With neither member, the device's credential is good as it is. */
+export interface FollowRequest {
+  /** That of the last page. */
+  readonly cursor?: string | undefined;
+  /** In the first request: the epoch of a server key, and the proof that the gateway has it. */
+  readonly serverEpoch?: number | undefined;
+  readonly serverProof?: string | undefined;
+}
+
+/** A renewal's reply with neither `credential` nor `error` says that the device's credential is good as it is. */
 export interface Reply {
   readonly credential?: object;
+  readonly revocations?: readonly Revocation[];
+  readonly cursor?: string;
+  readonly more?: boolean;
   readonly error?: { readonly code: ErrorCode; readonly message: string; readonly retryable: boolean };
 }
 

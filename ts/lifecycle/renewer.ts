@@ -5,38 +5,50 @@ import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type ItlsCredential, keysOf } from "../keys/credential.js";
 import { isExpiring } from "../keys/expiry.js";
 import type { CredentialSource } from "../keys/keyring.js";
+import type { RevocationSource } from "../keys/revocation-source.js";
 import {
   type ConnectionOptions,
   type ConnectionSettings,
   delayOption,
   warnerFor,
 } from "../options/connection.js";
-import { handled, onAbort } from "../util/async.js";
+import { checkStore, type Store } from "../options/store.js";
+import { handled, ignore, onAbort } from "../util/async.js";
 import { checkOptions, pick } from "../util/options.js";
 import { DAY_MS } from "../util/time.js";
 import { Timer } from "../util/timer.js";
 import { CALL_OPTIONS, type CallOptions } from "./call.js";
-import { checkRenewable, type Renew, renewFor } from "./renew.js";
+import { Follower } from "./follower.js";
+import { checkRenewable, renewFor } from "./renew.js";
+import { keepInCredential, keepInStore } from "./revocation-keeper.js";
 
 export interface RenewerOptions extends CallOptions, Pick<ConnectionOptions, "onWarning"> {
   credential: ItlsCredential;
-  /** Stores each new credential. If it throws, it is called again later. */
+  /** Stores the credential whenever it has new keys or revocations. If it throws, it is called again later. */
   save: (credential: ItlsCredential) => unknown;
+  /** Where a gateway keeps the fleet's revocations across a restart. Default: in the credential, through `save`. */
+  store?: Store | undefined;
   /** How often to ask, which is how soon a rotation is learnt of. Default: a day, or a quarter of an epoch. */
   checkIntervalMs?: number | undefined;
 }
 
 export type CreateRenewer = (service: ClientTarget, options: RenewerOptions) => Renewer;
 
-// A fleet that starts as one spreads its first checks over this long.
-const FIRST_CHECK_WITHIN_MS = 60_000;
+// A program that runs for only a few seconds must check too. If a whole fleet starts as one, the backoff spreads it.
+const FIRST_CHECK_WITHIN_MS = 500;
 const SHORTEST_GAP_MS = 5000;
+
+function stateOf(credential: ItlsCredential): { credential: ItlsCredential; revision: string } {
+  return { credential, revision: keysOf(credential).revocations.revision };
+}
 
 /**
  * Keeps a credential renewed. Pass it as the `credential` of a client or a gateway, which then always has the
- * latest. It does not keep the process running.
+ * latest, and refuses revoked peers. Only a check that is under way keeps the process running.
  */
 export class Renewer implements CredentialSource {
+  /** The service's revocations, for a gateway's credential. A gateway that has this renewer reads them by itself. */
+  readonly revocations: RevocationSource;
   readonly #renew: (credential: ItlsCredential) => Promise<ItlsCredential>;
   readonly #save: RenewerOptions["save"];
   readonly #warn: ConnectionSettings["warn"];
@@ -44,30 +56,43 @@ export class Renewer implements CredentialSource {
   readonly #timer = new Timer("background");
   readonly #stop = new AbortController();
   #credential: ItlsCredential;
-  #saved: ItlsCredential;
+  #saved: { credential: ItlsCredential; revision: string };
+  /** Checks and saves each take their turn, so that an older credential is never saved over a newer. */
+  #lastCheck: Promise<unknown> = Promise.resolve();
+  #lastSave: Promise<unknown> = Promise.resolve();
   #backoff: Backoff | undefined;
-  #check: { result: Promise<ItlsCredential>; endedAt: number } | undefined;
+  #refreshed: { result: Promise<ItlsCredential>; endedAt: number } | undefined;
 
   /** @internal */
-  constructor(renew: Renew, target: ClientTarget, options: RenewerOptions) {
+  constructor(connect: Connect, connectInBackground: Connect, target: ClientTarget, options: RenewerOptions) {
     checkOptions(
       options,
-      [...CALL_OPTIONS, "credential", "save", "checkIntervalMs", "onWarning"],
+      [...CALL_OPTIONS, "credential", "save", "store", "checkIntervalMs", "onWarning"],
       "createRenewer",
     );
     if (typeof options.save !== "function") {
       throw invalidArgument("createRenewer needs save, a function that stores each new credential.");
     }
-    const { credential, now = Date.now } = options;
+    const { credential, store, now = Date.now } = options;
+    checkStore(store);
     const epochMs = checkRenewable(credential).authority.epochSeconds * 1000;
-    this.#renew = (old) =>
-      renew(target, { ...pick(options, CALL_OPTIONS), credential: old, signal: this.#stop.signal });
+    const callOptions = { ...pick(options, CALL_OPTIONS), signal: this.#stop.signal };
+    this.#renew = (old) => renewFor(connect)(target, { ...callOptions, credential: old });
     this.#save = options.save;
     this.#warn = warnerFor(options);
     this.#intervalMs =
       delayOption(options.checkIntervalMs, "checkIntervalMs") ?? Math.min(DAY_MS, epochMs / 4 || DAY_MS);
     this.#credential = credential;
-    this.#saved = credential;
+    this.#saved = stateOf(credential);
+    this.revocations = new Follower({
+      service: { connect: connectInBackground, target, options: callOptions },
+      keeper:
+        store === undefined
+          ? keepInCredential(credential, () => this.#saveChanges())
+          : keepInStore(store, () => this.#credential),
+      warn: this.#warn,
+      keys: () => keysOf(this.#credential),
+    });
     const isUrgent = credential.roles.some((role) => isExpiring([keysOf(credential)], role, now()));
     this.#checkIn(isUrgent ? 0 : Math.random() * Math.min(FIRST_CHECK_WITHIN_MS, this.#intervalMs));
     const stopListening = onAbort(options.signal, () => this.close());
@@ -81,16 +106,27 @@ export class Renewer implements CredentialSource {
   /** Asks the service now, and resolves to the credential, new or not. Calls close together share one answer. */
   refresh(): Promise<ItlsCredential> {
     const gapMs = Math.min(SHORTEST_GAP_MS, this.#intervalMs / 2);
-    if (this.#check !== undefined && performance.now() - this.#check.endedAt < gapMs) {
-      return this.#check.result;
+    if (this.#refreshed !== undefined && performance.now() - this.#refreshed.endedAt < gapMs) {
+      return this.#refreshed.result;
     }
-    const check = { result: handled(this.#ask()), endedAt: Infinity };
+    const refreshed = { result: this.#check(), endedAt: Infinity };
     const noteEnd = (): void => {
-      check.endedAt = performance.now();
+      refreshed.endedAt = performance.now();
     };
-    check.result.then(noteEnd, noteEnd);
-    this.#check = check;
-    return check.result;
+    refreshed.result.then(noteEnd, noteEnd);
+    this.#refreshed = refreshed;
+    return refreshed.result;
+  }
+
+  /** @internal Goes on with a credential that is saved already, such as one that an operator has put in its file. */
+  replace(credential: ItlsCredential): void {
+    const keys = checkRenewable(credential);
+    const { revocations } = keysOf(this.#credential);
+    this.#saved = stateOf(credential);
+    revocations.addAll(keys.revocations.all());
+    keys.revocations = revocations;
+    this.#credential = credential;
+    this.#checkIn(0);
   }
 
   close(): void {
@@ -98,25 +134,45 @@ export class Renewer implements CredentialSource {
     this.#stop.abort(new ItlsError("closed", "The renewer is closed."));
   }
 
-  async #ask(): Promise<ItlsCredential> {
+  #check(): Promise<ItlsCredential> {
     this.#timer.clear();
+    const result = handled(this.#lastCheck.then(() => this.#ask()));
+    this.#lastCheck = result.catch(ignore);
+    return result;
+  }
+
+  async #ask(): Promise<ItlsCredential> {
+    const old = this.#credential;
     try {
-      this.#credential = await this.#renew(this.#credential);
+      const fresh = await this.#renew(old);
+      // It may have been replaced meanwhile.
+      this.#credential = this.#credential === old ? fresh : this.#credential;
     } catch (error) {
       this.#retryLater(`The credential could not be renewed: ${describe(error)}`);
+      // A refusal may have brought revocations.
+      await this.#saveChanges().catch(ignore);
       throw error;
     }
     try {
-      if (this.#saved !== this.#credential) {
-        await this.#save(this.#credential);
-        this.#saved = this.#credential;
-      }
+      await this.#saveChanges();
       this.#backoff = undefined;
       this.#checkIn(this.#intervalMs * (1 - Math.random() / 4));
     } catch (error) {
       this.#retryLater(`The renewed credential is in use, but could not be saved: ${describe(error)}`);
     }
     return this.#credential;
+  }
+
+  #saveChanges(): Promise<void> {
+    const saved = this.#lastSave.then(async () => {
+      const state = stateOf(this.#credential);
+      if (state.credential !== this.#saved.credential || state.revision !== this.#saved.revision) {
+        await this.#save(state.credential);
+        this.#saved = state;
+      }
+    });
+    this.#lastSave = saved.catch(ignore);
+    return saved;
   }
 
   #retryLater(message: string): void {
@@ -131,13 +187,14 @@ export class Renewer implements CredentialSource {
   #checkIn(delayMs: number): void {
     if (!this.#stop.signal.aborted) {
       this.#timer.set(delayMs, () => {
-        this.#check = undefined;
-        this.refresh();
+        this.#refreshed = undefined;
+        this.#check();
       });
     }
   }
 }
 
-export function createRenewerFor(connect: Connect): CreateRenewer {
-  return (target, options) => new Renewer(renewFor(connect), target, options);
+/** The connections of `connectInBackground` do not keep the process running. */
+export function createRenewerFor(connect: Connect, connectInBackground = connect): CreateRenewer {
+  return (target, options) => new Renewer(connect, connectInBackground, target, options);
 }

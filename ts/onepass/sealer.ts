@@ -7,6 +7,7 @@ import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
 import { type Credentials, keySetsOf } from "../keys/keyring.js";
 import { givenName } from "../keys/name.js";
 import { epochAt, loadAuthority } from "../keys/params.js";
+import { revokedGatewayError } from "../keys/revoked-gateway.js";
 import { type Data, payloadOf } from "../options/payload.js";
 import { type Bytes, NO_BYTES } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption } from "../util/options.js";
@@ -31,7 +32,7 @@ function nearestKey(keys: KeySet, nowMs: number): Key & { offMs: number } {
 export class Sealer {
   readonly #credential: Credentials;
   readonly #settings: CommonSettings;
-  readonly #peerName: Bytes;
+  readonly #peerName: { text: string; bytes: Bytes };
   readonly #authority: string | undefined;
   readonly #flags: { ephemeral: boolean; time: boolean };
   readonly #random: Random | undefined;
@@ -47,7 +48,7 @@ export class Sealer {
     checkOptions(peer, ["name", "authority"], "peer");
     this.#credential = options.credential;
     this.#settings = commonSettings(options);
-    this.#peerName = givenName(peer.name, "peer, the gateway's name,").bytes;
+    this.#peerName = givenName(peer.name, "peer, the gateway's name,");
     this.#authority =
       peer.authority === undefined ? undefined : loadAuthority(core.engine, peer.authority).params;
     this.#flags = {
@@ -55,7 +56,7 @@ export class Sealer {
       time: choiceOption(options.clock, "clock", ["trusted", "untrusted"]) !== "untrusted",
     };
     this.#random = options.random;
-    this.#keySets();
+    this.#keySets().at(-1)?.revocations.notePeer(this.#peerName.text);
   }
 
   /** One packet, for `opener.open`. The first in each epoch costs a pairing. */
@@ -129,10 +130,15 @@ export class Sealer {
       throw new ItlsError("closed", "The sealer is closed.");
     }
     const { keys, epoch } = this.#chooseKey(nowMs);
+    const held = keySetsOf(this.#credential, "client");
+    const revoked = revokedGatewayError(held, this.#peerName.text, { authority: keys.authority, epoch });
+    if (revoked !== undefined) {
+      throw revoked;
+    }
     if (this.#cached?.keys !== keys || this.#cached.epoch !== epoch || keys.core.released) {
       this.#cached?.pair.release();
       this.#cached = undefined;
-      this.#cached = { keys, epoch, pair: new CorePair(keys.core, "client", epoch, this.#peerName) };
+      this.#cached = { keys, epoch, pair: new CorePair(keys.core, "client", epoch, this.#peerName.bytes) };
     }
     return this.#cached.pair;
   }

@@ -8,6 +8,7 @@ import type { KeySet } from "../keys/credential.js";
 import { keySetsOf, type Trust } from "../keys/keyring.js";
 import { givenName } from "../keys/name.js";
 import { loadAuthority, type PublicAuthority } from "../keys/params.js";
+import { mayMeetRevokedKey } from "../keys/revoked-gateway.js";
 import { concat, toUtf8, viewOf } from "../util/bytes.js";
 import {
   checkFunctions,
@@ -192,13 +193,19 @@ function withName(common: Settings, own: KeySet, options: ClientEndpointOptions)
   if (scheme === "yuan-li" && authority !== undefined && authority.domain !== own.authority.domain) {
     throw invalidArgument('The scheme "yuan-li" works under one authority only. Use "sck" between two.');
   }
+  for (const { revocations } of common.keys ?? []) {
+    revocations.notePeer(name.text);
+  }
+  const earliestMs = (): number => common.now() - Number(common.core.numbers["clock-tolerance"]) * 1000;
   return withCore(
     { ...common, peer: { name: name.text, authority } },
     resumptionOptions(options.resumption ?? false, ["compact", "gateway-offload"]),
     {
       numbers: {
         scheme: SCHEMES.indexOf(scheme) + 1,
-        "first-contact": flagOption(options.firstContact, "firstContact"),
+        "first-contact":
+          flagOption(options.firstContact, "firstContact") &&
+          !mayMeetRevokedKey(common.keys ?? [], name.text, earliestMs),
         "clock-untrusted": choiceOption(options.clock, "clock", ["trusted", "untrusted"]) === "untrusted",
       },
       bytes: {

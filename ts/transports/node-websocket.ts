@@ -52,7 +52,7 @@ function explainFailure(url: URL, status: number | undefined, cause: unknown): I
 
 export async function dialNodeWebSocket(
   url: URL,
-  { maxMessageSize, webSocket }: DialOptions,
+  { maxMessageSize, webSocket, background }: DialOptions,
 ): Promise<Carrier> {
   const { WebSocket } = await loadWs();
   let socket: Ws.WebSocket;
@@ -66,6 +66,9 @@ export async function dialNodeWebSocket(
   socket.on("upgrade", (response) => {
     status = response.statusCode;
     response.socket.setKeepAlive(true, 60_000);
+    if (background) {
+      response.socket.unref();
+    }
   });
   socket.on("unexpected-response", (_request, response) => {
     status = response.statusCode;

@@ -1,5 +1,5 @@
 import { connect, createServer } from "node:net";
-import type { Carrier } from "../connection/carrier.js";
+import type { Carrier, DialOptions } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
 import { countSocket, keepWhileConnected } from "./descriptors.js";
 import { DuplexCarrier } from "./duplex.js";
@@ -10,7 +10,7 @@ import { unreachable } from "./url.js";
 // all the liveness that a connection with ALPN has.
 const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
 
-export function dialTcp(url: URL): Carrier {
+export function dialTcp(url: URL, { background }: Pick<DialOptions, "background"> = {}): Carrier {
   if (url.port === "" || url.hostname === "") {
     throw invalidArgument("A TCP URL needs a host and a port, as in tcp://host:4433.");
   }
@@ -19,6 +19,9 @@ export function dialTcp(url: URL): Carrier {
     host: url.hostname.replace(/^\[|\]$/g, ""),
     port: Number(url.port),
   });
+  if (background) {
+    socket.unref();
+  }
   return new DuplexCarrier(socket, "tcp", (cause) => unreachable(url, cause));
 }
 

@@ -37,9 +37,13 @@ export class Timer {
 }
 
 /** Ends early, without an error, when the signal aborts. */
-export function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
+export function sleep(
+  delayMs: number,
+  signal: AbortSignal,
+  kind: "foreground" | "background" = "foreground",
+): Promise<void> {
   return new Promise((resolve) => {
-    const timer = new Timer("foreground");
+    const timer = new Timer(kind);
     timer.set(delayMs, () => {
       unlisten();
       resolve();

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { renew } from "../../node.js";
+import { type ItlsCredential, renew } from "../../node.js";
 import { credentialSaver, printCredential, readCredential } from "../key-files.js";
 import type { Terminal } from "../terminal.js";
 
@@ -10,10 +10,16 @@ interface Flags {
 }
 
 const EXAMPLES = `
-The service decides whether a renewal is due, so this can run daily, on a device with any clock.
+The service decides whether a renewal is due, so this can run daily, on a device with any clock. It also writes
+the revoked gateways into the file, whose holder then refuses them.
 
 Examples:
   itls renew ws://10.0.0.2:4434 --credential credential.json`;
+
+/** The credential file, but for its revocations. */
+function keysIn(credential: ItlsCredential): string {
+  return JSON.stringify({ ...JSON.parse(credential.export()), revocations: undefined });
+}
 
 export function addRenew(program: Command, terminal: Terminal): void {
   program
@@ -30,6 +36,7 @@ export function addRenew(program: Command, terminal: Terminal): void {
       if (fresh !== credential) {
         await credentialSaver(flags.credential)(fresh);
       }
-      printCredential(terminal, flags, fresh === credential ? "not-due" : "renewed", fresh, flags.credential);
+      const isRenewed = flags.force || keysIn(fresh) !== keysIn(credential);
+      printCredential(terminal, flags, isRenewed ? "renewed" : "not-due", fresh, flags.credential);
     });
 }

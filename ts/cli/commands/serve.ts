@@ -1,20 +1,16 @@
 import cluster from "node:cluster";
 import { availableParallelism } from "node:os";
 import { type Command, Option } from "commander";
-import { keysOf } from "../../keys/credential.js";
-import { isExpiring } from "../../keys/expiry.js";
-import { createRenewer } from "../../node.js";
-import { ignore } from "../../util/async.js";
 import { address, integerFrom, portNumber, repeated } from "../arguments.js";
 import { Journal } from "../daemon/journal.js";
 import { serveMetrics } from "../daemon/metrics-port.js";
 import { addDaemonOptions } from "../daemon/options.js";
 import { announce, runUntilStopped } from "../daemon/run.js";
-import { watchFiles } from "../daemon/watch-files.js";
-import { credentialSaver, readCredential } from "../key-files.js";
+import { readCredential } from "../key-files.js";
 import type { ServeFlags } from "../serve/flags.js";
 import { type Surroundings, startGateway } from "../serve/gateway.js";
 import { startWorkers } from "../serve/primary.js";
+import { keepRenewed } from "../serve/renewal.js";
 import { runWorker } from "../serve/worker.js";
 import { storeOption } from "../store.js";
 import { type Terminal, visible } from "../terminal.js";
@@ -29,26 +25,9 @@ Examples:
   itls serve --credential keys/gateway.json --mqtt 1883 --workers auto --metrics 9464
   itls serve --credential keys/gateway.json --store redis://10.0.0.5 --renew ws://10.0.0.2:4434`;
 
-/** Renews whatever credential is in the file, and writes it there, from where each gateway takes it. */
-async function keepRenewed(path: string, service: string, { journal, defer }: Surroundings): Promise<void> {
-  const renewerOf = async () =>
-    createRenewer(service, {
-      credential: await readCredential(path),
-      save: credentialSaver(path),
-      onWarning: journal.onWarning,
-    });
-  let renewer = await renewerOf();
-  defer(() => renewer.close());
-  if (isExpiring([keysOf(renewer.credential)], "server", Date.now())) {
-    await renewer.refresh().catch(ignore);
-  }
-  const follow = async (): Promise<void> => {
-    const old = renewer;
-    renewer = await renewerOf();
-    old.close();
-  };
-  defer(await watchFiles([path], undefined, follow));
-}
+const NO_REVOCATIONS =
+  "warning: this gateway hears of no revocations, so a stolen key gets in until it ends. " +
+  "Give it --renew, --store or --revocations.";
 
 async function serve(flags: ServeFlags, terminal: Terminal): Promise<void> {
   const journal = new Journal(terminal);
@@ -58,10 +37,13 @@ async function serve(flags: ServeFlags, terminal: Terminal): Promise<void> {
   await runUntilStopped(async (defer) => {
     const { name, domain } = await readCredential(flags.credential);
     const metrics = flags.metrics && (await serveMetrics(flags.metrics));
-    const surroundings = { journal, defer, observe: metrics?.observe };
     defer(() => metrics?.close());
+    if ([flags.renew, flags.store, flags.revocations].every((source) => source === undefined)) {
+      journal.say(NO_REVOCATIONS);
+    }
+    const surroundings: Surroundings = { journal, defer, observe: metrics?.observe };
     if (flags.renew !== undefined) {
-      await keepRenewed(flags.credential, flags.renew, surroundings);
+      surroundings.followed = await keepRenewed(flags.credential, flags.renew, surroundings);
     }
     const urls = await (flags.workers === undefined
       ? startGateway(flags, surroundings)
@@ -111,7 +93,10 @@ export function addServe(program: Command, terminal: Terminal): void {
     .optionsGroup("Fleet:")
     .addOption(storeOption("for what gateways share: tickets, the replay record and revocations"))
     .option("--revocations <log>", "the authority's log, or a copy of it")
-    .option("--renew <url>", "keep the credential file renewed at this authority service")
+    .option(
+      "--renew <url>",
+      "follow this authority service's revocations, and keep the credential file renewed",
+    )
     .addOption(
       new Option("--workers <count>", "serve in this many processes; auto is one for each core")
         .argParser(workers)

@@ -1,6 +1,7 @@
 import { FleetLog } from "../../fleet/log.js";
 import type { ReloadOptions } from "../../gateway/identity.js";
 import type { Observe } from "../../gateway/observation.js";
+import type { RevocationSource } from "../../keys/revocation-source.js";
 import { listen } from "../../node.js";
 import type { Store } from "../../options/store.js";
 import type { Journal } from "../daemon/journal.js";
@@ -20,6 +21,8 @@ export interface Surroundings {
   readonly observe: Observe | undefined;
   /** For when there is no --store. */
   readonly store?: Store;
+  /** With --renew, the service's revocations. */
+  followed?: RevocationSource | undefined;
   defer(stop: () => unknown): void;
 }
 
@@ -30,7 +33,7 @@ async function readKeys({ credential, trust = [] }: ServeFlags): Promise<ReloadO
 /** One process's gateway, which follows its files. Resolves to its URLs. */
 export async function startGateway(
   flags: ServeFlags,
-  { journal, observe, store, defer }: Surroundings,
+  { journal, observe, store, followed, defer }: Surroundings,
 ): Promise<string[]> {
   const redis = flags.store === undefined ? undefined : await openStore(flags.store);
   defer(() => redis?.close());
@@ -54,7 +57,7 @@ export async function startGateway(
         webTransport: portOf(flags.webtransportPort),
         alpn: flags.mqtt === undefined ? flags.alpn : ["mqtt"],
         store: redis ?? store,
-        revocations: log,
+        revocations: [log, followed].filter((source) => source !== undefined),
         firstContact: flags.firstContact && { clockErrorSeconds: redis ? CLOCK_ERROR_SECONDS : 0 },
         tickets: { stateless: flags.statelessTickets },
         maxConnections: flags.maxConnections,

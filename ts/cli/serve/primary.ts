@@ -13,7 +13,7 @@ const RESTART_MS = 1000;
 /** Resolves to the URLs once all listen. A worker that ends after that is replaced. */
 export async function startWorkers(
   count: number,
-  { journal, observe, defer }: Surroundings,
+  { journal, observe, followed, defer }: Surroundings,
 ): Promise<string[]> {
   const store = new MemoryStore({ shared: true });
   const workers = new Set<Worker>();
@@ -21,9 +21,13 @@ export async function startWorkers(
 
   const answer = async (
     worker: Worker,
-    { id, method, args }: WorkerMessage & { type: "call" },
+    { id, target, method, args }: WorkerMessage & { type: "call" },
   ): Promise<void> => {
-    const reply: Answer = await (store[method] as (...args: unknown[]) => Promise<unknown>)(...args).then(
+    const callee = { store, followed }[target] as unknown as Record<
+      typeof method,
+      (...args: unknown[]) => Promise<unknown>
+    >;
+    const reply: Answer = await callee[method](...args).then(
       (value) => ({ id, value }),
       (error) => ({ id, failure: describe(error) }),
     );

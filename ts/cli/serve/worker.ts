@@ -10,10 +10,13 @@ import { runUntilStopped } from "../daemon/run.js";
 import type { ServeFlags } from "./flags.js";
 import { startGateway } from "./gateway.js";
 
-const STORE_METHODS = ["put", "peek", "take", "add", "addRevocations", "readRevocations"] as const;
+const METHODS = ["put", "peek", "take", "add", "addRevocations", "readRevocations"] as const;
+
+/** What the primary holds for its workers. */
+type Target = "store" | "followed";
 
 export type WorkerMessage =
-  | { type: "call"; id: number; method: (typeof STORE_METHODS)[number]; args: unknown[] }
+  | { type: "call"; id: number; target: Target; method: (typeof METHODS)[number]; args: unknown[] }
   | { type: "observation"; observation: Observation }
   | { type: "listening"; urls: string[] }
   | { type: "failed"; code: ErrorCode; message: string };
@@ -28,8 +31,8 @@ function tell(message: WorkerMessage): Promise<unknown> {
   return new Promise((resolve) => process.send?.(message, undefined, undefined, resolve));
 }
 
-/** The primary's store. One process runs each call whole, which makes it atomic. */
-function primaryStore(): Store & RevocationSource {
+/** Stand-ins for what the primary holds. One process runs each call whole, which makes it atomic. */
+function callPrimary(): { store: Store & RevocationSource; followed: RevocationSource } {
   const calls = new Map<number, Deferred<unknown>>();
   let lastId = 0;
   process.on("message", ({ id, value, failure }: Answer) => {
@@ -37,16 +40,19 @@ function primaryStore(): Store & RevocationSource {
     calls.delete(id);
     failure === undefined ? call?.resolve(value) : call?.reject(new Error(failure));
   });
-  const methods = STORE_METHODS.map((method) => [
-    method,
-    (...args: unknown[]) => {
-      const call = deferred<unknown>();
-      calls.set(++lastId, call);
-      tell({ type: "call", id: lastId, method, args });
-      return call.promise;
-    },
-  ]);
-  return { shared: true, ...Object.fromEntries(methods) };
+  const methodsOf = (target: Target) =>
+    Object.fromEntries(
+      METHODS.map((method) => [
+        method,
+        (...args: unknown[]) => {
+          const call = deferred<unknown>();
+          calls.set(++lastId, call);
+          tell({ type: "call", id: lastId, target, method, args });
+          return call.promise;
+        },
+      ]),
+    ) as unknown as Store & RevocationSource;
+  return { store: { ...methodsOf("store"), shared: true }, followed: methodsOf("followed") };
 }
 
 // An Error loses its code on the way to another process.
@@ -58,7 +64,14 @@ function observe(observation: Observation): void {
 export async function runWorker(flags: ServeFlags, journal: Journal): Promise<void> {
   try {
     await runUntilStopped(async (defer) => {
-      const surroundings = { journal, defer, store: primaryStore(), observe: flags.metrics && observe };
+      const { store, followed } = callPrimary();
+      const surroundings = {
+        journal,
+        defer,
+        store,
+        followed: flags.renew === undefined ? undefined : followed,
+        observe: flags.metrics && observe,
+      };
       await tell({ type: "listening", urls: await startGateway(flags, surroundings) });
     });
   } catch (error) {
