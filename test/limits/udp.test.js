@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import { Endpoint } from "../../ts/node.js";
-import { MAX_STRANGERS } from "../../ts/transports/udp-router.js";
+import { MAX_UNPROVED } from "../../ts/transports/udp-router.js";
 import { echoed } from "../support/datagram-cases.js";
 import { dial, sensorKey, startGateway, storeWithTicket } from "../support/fixtures.js";
 import { PATIENT } from "../support/processes.js";
@@ -53,7 +53,7 @@ test("junk does not push out a resuming client whose state is spent", async () =
   });
   const connection = await dial(proxy.url, { store, resumption: true, datagrams: { rttMs: 50 } });
   const junk = firstDatagram(127);
-  for (let sent = 0; sent <= MAX_STRANGERS; sent += 4) {
+  for (let sent = 0; sent <= MAX_UNPROVED; sent += 4) {
     const socket = await udpSocket();
     for (let hello = 0; hello < 4; hello++) {
       // Into the random, which follows the record's header, the fragment's and the version.

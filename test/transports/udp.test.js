@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { describe, expect, test, vi } from "vitest";
 import { seededNumbers } from "../../ts/lab/random.js";
 import { Endpoint, MemoryStore } from "../../ts/node.js";
-import { CROWD, MAX_STRANGERS } from "../../ts/transports/udp-router.js";
+import { CROWD, MAX_UNPROVED } from "../../ts/transports/udp-router.js";
 import { echoed, testDatagrams } from "../support/datagram-cases.js";
 import {
   closedPort,
@@ -254,7 +254,7 @@ describe("strangers", () => {
   test("are bounded in number, and neither end a connection nor shut a client out", async () => {
     const onError = vi.fn();
     const gateway = await startGateway({ ...PORTS, onError, handshakeTimeoutMs: 60_000 });
-    await gather(gateway, MAX_STRANGERS + 100);
+    await gather(gateway, MAX_UNPROVED + 100);
     expect(onError.mock.calls.map(([{ code }]) => code)).toEqual(Array(100).fill("overloaded"));
     await echoed(await dial(urlOf(gateway)), "a real one");
   });

@@ -1,6 +1,6 @@
 import { type Carrier, discard, type Platform } from "../connection/carrier.js";
+import { ConnectionDriver, type Policy } from "../connection/driver.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
-import { Link, type Policy } from "../connection/link.js";
 import { Endpoint } from "../endpoint/endpoint.js";
 import { ItlsError, retryable } from "../errors.js";
 import { expiryWarning } from "../keys/expiry.js";
@@ -12,7 +12,7 @@ import { ignore, onAbort, unlessAborted } from "../util/async.js";
 import { PeerMemory } from "./peer-memory.js";
 import { abortWhenRevoked } from "./revocation-watch.js";
 
-export interface Means {
+export interface AttemptOptions {
   readonly platform: Platform;
   readonly settings: ConnectionSettings;
   readonly store: Store;
@@ -34,7 +34,7 @@ function looksLikeRefusalOfEarlyData(error: unknown): boolean {
   return error instanceof ItlsError && codes.includes(error.code);
 }
 
-function explainSilence(error: ItlsError, { endpoint, carrierName }: Link): ItlsError {
+function explainSilence(error: ItlsError, { endpoint, carrierName }: ConnectionDriver): ItlsError {
   if (error.code !== "timeout") {
     return error;
   }
@@ -44,39 +44,39 @@ function explainSilence(error: ItlsError, { endpoint, carrierName }: Link): Itls
   );
 }
 
-/** One `connect`, from the store to an open link. */
+/** One `connect`, from the store to an open driver. */
 export class Attempt {
-  readonly #means: Means;
+  readonly #options: AttemptOptions;
 
-  constructor(means: Means) {
-    this.#means = means;
+  constructor(options: AttemptOptions) {
+    this.#options = options;
   }
 
-  async open(protocol: Settings): Promise<Link> {
-    const { settings, store, signal, canRedial, mayUseDatagrams, dial } = this.#means;
+  async open(protocol: Settings): Promise<ConnectionDriver> {
+    const { settings, store, signal, canRedial, mayUseDatagrams, dial } = this.#options;
     // The ticket and the hello depend on the kind of carrier. If that is known, a bad option opens none.
     const carrier = mayUseDatagrams ? await dial() : undefined;
     const path = carrier?.path;
     const memory = new PeerMemory(store, protocol, settings.warn, path !== undefined);
     let endpoint: Endpoint | undefined;
-    let link: Link | undefined;
+    let driver: ConnectionDriver | undefined;
     try {
       const own = withCore(protocol, { bytes: await unlessAborted(memory.load(), signal) });
       endpoint = new Endpoint(withDatagram(own, path?.options));
       this.#warnOfExpiry(protocol);
-      link = new Link(endpoint, carrier ?? (await dial()), settings, this.#policy(memory));
-      abortWhenRevoked(link, protocol);
-      const unlisten = onAbort(signal, (error) => link?.abort(explainSilence(error, link)));
-      await link.opened.promise.finally(unlisten);
-      closeAtEpochEnd(link, protocol);
-      return link;
+      driver = new ConnectionDriver(endpoint, carrier ?? (await dial()), settings, this.#policy(memory));
+      abortWhenRevoked(driver, protocol);
+      const unlisten = onAbort(signal, (error) => driver?.abort(explainSilence(error, driver)));
+      await driver.opened.promise.finally(unlisten);
+      closeAtEpochEnd(driver, protocol);
+      return driver;
     } catch (error) {
       endpoint?.destroy();
-      if (carrier !== undefined && link === undefined) {
+      if (carrier !== undefined && driver === undefined) {
         discard(carrier);
       }
       const { early, plainTls } = protocol;
-      if (!link?.hasWritten) {
+      if (!driver?.hasWritten) {
         await unlessAborted(memory.returnTicket(), signal).catch(ignore);
       } else if (
         early &&
@@ -93,12 +93,12 @@ export class Attempt {
 
   #warnOfExpiry({ keys, core, now }: Settings): void {
     if (keys !== undefined && !core.numbers["clock-untrusted"]) {
-      this.#means.settings.warn("credential-expiring", expiryWarning(keys, "client", now()));
+      this.#options.settings.warn("credential-expiring", expiryWarning(keys, "client", now()));
     }
   }
 
   #policy(memory: PeerMemory): Policy {
-    const { nextTurn } = this.#means.platform;
+    const { nextTurn } = this.#options.platform;
     return {
       keep: (event) => memory.keep(event),
       // A client pauses for a puzzle, and before slow work. Output leaves in the turn between.

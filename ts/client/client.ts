@@ -1,7 +1,7 @@
 import type { Platform } from "../connection/carrier.js";
 import { EPOCH_ENDED } from "../connection/closing.js";
 import type { Connection } from "../connection/connection.js";
-import { Inbox, type ReceiveOptions } from "../connection/inbox.js";
+import { Inbox, type ReceiveOptions } from "../delivery/inbox.js";
 import { type CloseOptions, encodeClose } from "../endpoint/control.js";
 import type { Message } from "../endpoint/message.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";

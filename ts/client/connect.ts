@@ -7,7 +7,7 @@ import {
   type Platform,
 } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import { handshakeTimeout } from "../connection/link.js";
+import { handshakeTimeout } from "../connection/driver.js";
 import {
   CONNECTION_OPTIONS,
   type ConnectionOptions,
@@ -70,18 +70,18 @@ function datagramsOf(option: ConnectOptions["datagrams"] = false): DatagramTunin
 export function connectSettings(platform: Platform, options: ConnectOptions): [Settings, ConnectionSettings] {
   checkOptions(options, CONNECT_OPTIONS, "connect");
   delayOption(options.headStartMs, "headStartMs");
-  const link = connectionSettings("client", options);
+  const settings = connectionSettings("client", options);
   const protocol = clientSettings(
     {
       ...pick(options, CLIENT_PROTOCOL_OPTIONS),
       aead: platform.aead,
-      keyLog: link.keyLog !== undefined,
-      trace: link.trace !== undefined,
+      keyLog: settings.keyLog !== undefined,
+      trace: settings.trace !== undefined,
     },
     platform.defaultRoots,
   );
   withDatagram(protocol, datagramsOf(options.datagrams)); // checks them before any carrier opens
-  return [protocol, link];
+  return [protocol, settings];
 }
 
 export async function connectOn(
@@ -114,7 +114,7 @@ export async function connectOn(
     await unlessAborted(loadFor(protocol), attempt.signal);
     const store = options.store ?? defaultStore(platform);
     const canRedial = given === undefined;
-    const link = await new Attempt({
+    const driver = await new Attempt({
       platform,
       settings,
       store,
@@ -123,7 +123,7 @@ export async function connectOn(
       mayUseDatagrams: datagrams !== undefined,
       signal: attempt.signal,
     }).open(protocol);
-    return new Connection(link, undefined);
+    return new Connection(driver, undefined);
   } finally {
     protocol.plainTls?.release();
     deadline.clear();

@@ -1,5 +1,5 @@
 import type { Connection } from "../connection/connection.js";
-import { MESSAGE_OVERHEAD } from "../connection/inbox.js";
+import { MESSAGE_OVERHEAD } from "../delivery/inbox.js";
 import { type ItlsError, retryable } from "../errors.js";
 import { type Data, payloadOf } from "../options/payload.js";
 import { type Deferred, deferred } from "../util/async.js";

@@ -1,4 +1,4 @@
-import type { Policy } from "../connection/link.js";
+import type { Policy } from "../connection/driver.js";
 import { RESUMPTIONS } from "../engine/abi.js";
 import type { CoreOptions } from "../engine/connection.js";
 import { asItlsError, describe } from "../errors.js";

@@ -8,12 +8,12 @@ import { Timer } from "../util/timer.js";
 
 export type Dial = (url: URL, signal: AbortSignal) => Carrier | Promise<Carrier>;
 
-/** Starts a carrier to see it open, and keeps what else it says for the link that takes it over. */
-class Entrant implements Carrier {
+/** Starts a carrier to see it open, and keeps what else it says for the connection that takes it over. */
+class RacingCarrier implements Carrier {
   readonly opened = deferred();
   readonly #carrier: Carrier;
   #sink: CarrierSink | undefined;
-  #unheard: ((sink: CarrierSink) => void)[] = [];
+  #pendingEvents: ((sink: CarrierSink) => void)[] = [];
 
   constructor(carrier: Carrier) {
     this.#carrier = carrier;
@@ -47,19 +47,19 @@ class Entrant implements Carrier {
     return this.#carrier.writable;
   }
 
-  #tell(news: (sink: CarrierSink) => void): void {
+  #tell(event: (sink: CarrierSink) => void): void {
     if (this.#sink === undefined) {
-      this.#unheard.push(news);
+      this.#pendingEvents.push(event);
     } else {
-      news(this.#sink);
+      event(this.#sink);
     }
   }
 
   start(sink: CarrierSink): void {
     queueMicrotask(() => {
       this.#sink = sink;
-      for (const news of this.#unheard.splice(0)) {
-        news(sink);
+      for (const event of this.#pendingEvents.splice(0)) {
+        event(sink);
       }
     });
   }
@@ -86,12 +86,12 @@ class Entrant implements Carrier {
 }
 
 async function open(dial: Dial, url: URL, signal: AbortSignal): Promise<Carrier> {
-  const entrant = new Entrant(await dial(url, signal));
+  const carrier = new RacingCarrier(await dial(url, signal));
   try {
-    await unlessAborted(entrant.opened.promise, signal);
-    return entrant;
+    await unlessAborted(carrier.opened.promise, signal);
+    return carrier;
   } catch (error) {
-    entrant.abort();
+    carrier.abort();
     throw error;
   }
 }

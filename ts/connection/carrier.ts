@@ -1,4 +1,4 @@
-// What the entry points wire in: ways to move bytes, and a place to keep tickets.
+// What the entry points pump in: ways to move bytes, and a place to keep tickets.
 import type { HostAead } from "../engine/engine.js";
 import type { ItlsError } from "../errors.js";
 import type { DatagramOptions } from "../options/datagram.js";
@@ -32,7 +32,7 @@ export interface DatagramPath {
   /** Whether so many clients have not proved their addresses that the next must do so first. */
   isCrowded?(): boolean;
   /** Called once this one has proved its address, or else its name or a ticket, and perhaps again. */
-  proved?(what: "address" | "standing"): void;
+  proved?(what: "address" | "client"): void;
 }
 
 /**

@@ -1,7 +1,7 @@
-import type { CloseOptions } from "../endpoint/control.js";
+import { type CloseOptions, encodeLeave } from "../endpoint/control.js";
 import { retryable } from "../errors.js";
 import { Watchdog, within } from "../util/timer.js";
-import type { CloseInfo, Link } from "./link.js";
+import type { CloseInfo, ConnectionDriver } from "./driver.js";
 
 // How long an answer to close_notify waits for a handler that may or may not have more to say.
 const LINGER_MS = 1000;
@@ -17,7 +17,7 @@ export class Closing {
   hasReplied = false;
   /** What the peer's close said. */
   there: CloseInfo | undefined;
-  readonly #link: Link;
+  readonly #driver: ConnectionDriver;
   readonly #timeoutMs: number;
   #here = false;
   #wanted: CloseOptions | undefined;
@@ -25,8 +25,8 @@ export class Closing {
   #linger: Watchdog | undefined;
   #deadline: Watchdog | undefined;
 
-  constructor(link: Link, timeoutMs: number) {
-    this.#link = link;
+  constructor(driver: ConnectionDriver, timeoutMs: number) {
+    this.#driver = driver;
     this.#timeoutMs = timeoutMs;
   }
 
@@ -66,7 +66,7 @@ export class Closing {
   /** Closes once the application has answered what it was sent, or has had a moment to. */
   soon(options: CloseOptions): void {
     this.#wanted ??= options;
-    if (!this.#link.hasEnded) {
+    if (!this.#driver.hasEnded) {
       this.#linger ??= new Watchdog(
         "foreground",
         () => this.#lingerMs(),
@@ -87,7 +87,7 @@ export class Closing {
     this.#deadline ??= new Watchdog(
       "foreground",
       () => this.#timeoutMs,
-      () => this.#link.closeIsOverdue(),
+      () => this.#driver.closeIsOverdue(),
     );
     this.#deadline.check();
   }
@@ -97,14 +97,14 @@ export class Closing {
    * since it could not answer what crossed its own close.
    */
   endEpoch(): void {
-    const link = this.#link;
-    const { endpoint } = link;
+    const driver = this.#driver;
+    const { endpoint } = driver;
     const after = (ms: number, action: () => void): unknown =>
-      within(ms, link.closed.promise, "background").catch(action);
+      within(ms, driver.closed.promise, "background").catch(action);
     const close = (): void => {
-      if (link.hasWriter && endpoint.canSend) {
+      if (driver.hasWriter && endpoint.canSend) {
         // A close would tell the peer that the stream was whole.
-        link.abort(retryable("connection-lost", "The epoch ended before the stream did. Connect again."));
+        driver.abort(retryable("connection-lost", "The epoch ended before the stream did. Connect again."));
       } else {
         this.soon(EPOCH_ENDED);
       }
@@ -114,12 +114,12 @@ export class Closing {
     }
     this.#isEndingEpoch = true;
     after(this.#timeoutMs, () =>
-      link.abort(retryable("timeout", "The epoch has ended, and the peer did not close in time.")),
+      driver.abort(retryable("timeout", "The epoch has ended, and the peer did not close in time.")),
     );
     if (endpoint.role === "server" && !endpoint.isStream && endpoint.canSend) {
-      endpoint.askToLeave();
+      endpoint.write({ kind: "control", bytes: encodeLeave() });
       after(this.#timeoutMs / 2, close);
-      link.run();
+      driver.run();
     } else {
       close();
     }
@@ -132,13 +132,13 @@ export class Closing {
 
   /** Whether the application is a reader, and has not come to the end of what the peer sent. */
   #isBehind(): boolean {
-    const { inbox } = this.#link;
+    const { inbox } = this.#driver;
     return !inbox.isEmpty && (inbox.isIterated || (this.isServed && inbox.wasAsked));
   }
 
   /** How long the application may go without progress before this side closes for it. */
   #lingerMs(): number {
-    const { inbox, hasWriter, endpoint } = this.#link;
+    const { inbox, hasWriter, endpoint } = this.#driver;
     if (this.#here) {
       return 0;
     }
@@ -157,9 +157,9 @@ export class Closing {
   #stopLingering(): void {
     if (this.#isBehind() && !this.#here && this.there !== undefined) {
       const late = "The peer closed, and its last messages were not read in time. See closeTimeoutMs.";
-      this.#link.abort(retryable("timeout", late));
+      this.#driver.abort(retryable("timeout", late));
     } else {
-      this.#link.close(this.#wanted);
+      this.#driver.close(this.#wanted);
     }
   }
 }

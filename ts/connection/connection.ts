@@ -1,3 +1,4 @@
+import type { ReceiveOptions } from "../delivery/inbox.js";
 import type { CloseOptions } from "../endpoint/control.js";
 import type { HandshakeInfo } from "../endpoint/facts.js";
 import type { Message } from "../endpoint/message.js";
@@ -7,11 +8,10 @@ import type { Data } from "../options/payload.js";
 import { handled } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import type { CarrierName } from "./carrier.js";
-import type { ReceiveOptions } from "./inbox.js";
-import type { CloseInfo, Link } from "./link.js";
+import type { CloseInfo, ConnectionDriver } from "./driver.js";
 
-function checkReliable(link: Link): void {
-  if (!link.isReliable) {
+function checkReliable(driver: ConnectionDriver): void {
+  if (!driver.isReliable) {
     throw new ItlsError(
       "unsupported",
       "A datagram connection is no byte stream: its messages may be lost or overtaken. Use send and receive, or " +
@@ -20,9 +20,9 @@ function checkReliable(link: Link): void {
   }
 }
 
-function readableOf(link: Link): ReadableStream<Bytes> {
-  checkReliable(link);
-  const messages = link.inbox.iterate();
+function readableOf(driver: ConnectionDriver): ReadableStream<Bytes> {
+  checkReliable(driver);
+  const messages = driver.inbox.iterate();
   return new ReadableStream(
     {
       async pull(controller) {
@@ -35,20 +35,20 @@ function readableOf(link: Link): ReadableStream<Bytes> {
       },
       cancel() {
         handled(messages.return());
-        link.closeAndStopReading();
+        driver.closeAndStopReading();
       },
     },
     { highWaterMark: 0 },
   );
 }
 
-function writableOf(link: Link): WritableStream<Data> {
-  checkReliable(link);
-  link.hasWriter = true;
+function writableOf(driver: ConnectionDriver): WritableStream<Data> {
+  checkReliable(driver);
+  driver.hasWriter = true;
   return new WritableStream({
-    write: (chunk) => link.send(chunk),
-    close: () => link.halfClose(),
-    abort: (cause) => link.abort(new ItlsError("aborted", "The writable stream was aborted.", { cause })),
+    write: (chunk) => driver.send(chunk),
+    close: () => driver.halfClose(),
+    abort: (cause) => driver.abort(new ItlsError("aborted", "The writable stream was aborted.", { cause })),
   });
 }
 
@@ -69,72 +69,72 @@ export class Connection<Context = unknown> {
   readonly carrier: CarrierName;
   /** False on datagrams, where a message may be lost or overtaken, but never comes twice. */
   readonly reliable: boolean;
-  readonly #link: Link;
+  readonly #driver: ConnectionDriver;
   #readable: ReadableStream<Bytes> | undefined;
   #writable: WritableStream<Data> | undefined;
 
   /** @internal */
-  constructor(link: Link, context: Context, remoteAddress?: string) {
-    this.#link = link;
-    this.peer = link.endpoint.peer as Peer;
-    this.handshake = link.endpoint.handshake as HandshakeInfo;
-    this.alpn = link.endpoint.alpn;
+  constructor(driver: ConnectionDriver, context: Context, remoteAddress?: string) {
+    this.#driver = driver;
+    this.peer = driver.endpoint.peer as Peer;
+    this.handshake = driver.endpoint.handshake as HandshakeInfo;
+    this.alpn = driver.endpoint.alpn;
     this.context = context;
     this.remoteAddress = remoteAddress;
-    this.carrier = link.carrierName;
-    this.reliable = link.isReliable;
+    this.carrier = driver.carrierName;
+    this.reliable = driver.isReliable;
   }
 
   /** @internal */
-  static endpointOf(connection: Connection): Link["endpoint"] {
-    return connection.#link.endpoint;
+  static endpointOf(connection: Connection): ConnectionDriver["endpoint"] {
+    return connection.#driver.endpoint;
   }
 
   /** Resolves on a client when the gateway has accepted it, and on a gateway when the handshake is complete. */
   get confirmed(): Promise<void> {
-    return this.#link.confirmed.promise;
+    return this.#driver.confirmed.promise;
   }
 
   /** Resolves at the end, however it comes. Never rejects. */
   get closed(): Promise<CloseInfo> {
-    return this.#link.closed.promise;
+    return this.#driver.closed.promise;
   }
 
   /** False once this side has closed, or the connection has failed. */
   get canSend(): boolean {
-    return this.#link.endpoint.canSend;
+    return this.#driver.endpoint.canSend;
   }
 
   /** The most bytes that `send` takes. On datagrams, what fits in one. */
   get maxMessageSize(): number {
-    return this.#link.endpoint.maxMessageSize;
+    return this.#driver.endpoint.maxMessageSize;
   }
 
   /** The incoming bytes. Ends at the peer's close; cancelling it closes the connection. */
   get readable(): ReadableStream<Bytes> {
-    this.#readable ??= readableOf(this.#link);
+    this.#readable ??= readableOf(this.#driver);
     return this.#readable;
   }
 
   /** Closing it ends this direction only. */
   get writable(): WritableStream<Data> {
-    this.#writable ??= writableOf(this.#link);
+    this.#writable ??= writableOf(this.#driver);
     return this.#writable;
   }
 
   /** Resolves when the carrier has taken the message, which is no receipt. The buffer may be reused at once. */
   send(data: Data): Promise<void> {
-    return this.#link.send(data);
+    return this.#driver.send(data);
   }
 
   /** Rejects with `closed` after a close. Messages that came before the peer's close or an error come first. */
   receive(options?: ReceiveOptions): Promise<Message> {
-    return this.#link.inbox.receive(options);
+    return this.#driver.inbox.receive(options);
   }
 
   /** Ends at a close and throws at an error. Leaving the loop early does not close the connection. */
   [Symbol.asyncIterator](): AsyncGenerator<Message, void> {
-    return this.#link.inbox.iterate();
+    return this.#driver.inbox.iterate();
   }
 
   /**
@@ -143,7 +143,7 @@ export class Connection<Context = unknown> {
    */
   close(options?: CloseOptions): Promise<void> {
     try {
-      return this.#link.closeAndStopReading(options);
+      return this.#driver.closeAndStopReading(options);
     } catch (error) {
       return handled(Promise.reject(error));
     }
@@ -151,17 +151,17 @@ export class Connection<Context = unknown> {
 
   /** Ends the connection at once. The peer sees an error. */
   abort(): void {
-    this.#link.abort();
+    this.#driver.abort();
   }
 
   /** Replaces the keys of both directions now. They are also replaced by themselves, well before they wear. */
   updateKeys(): void {
-    this.#link.endpoint.updateKeys();
-    this.#link.run();
+    this.#driver.endpoint.updateKeys();
+    this.#driver.run();
   }
 
   /** Secret bytes that both ends get alike (RFC 8446, section 7.5). */
   exportKeyingMaterial(length: number, label: string, context?: ArrayBuffer | ArrayBufferView): Bytes {
-    return this.#link.endpoint.exportKeyingMaterial(length, label, context);
+    return this.#driver.endpoint.exportKeyingMaterial(length, label, context);
   }
 }

@@ -3,7 +3,7 @@
 import type { KeyInUse } from "../endpoint/facts.js";
 import type { Settings } from "../options/settings.js";
 import { Timer } from "../util/timer.js";
-import type { Link } from "./link.js";
+import type { ConnectionDriver } from "./driver.js";
 
 interface Watch {
   readonly dueMs: number;
@@ -13,19 +13,19 @@ interface Watch {
 // The clock is asked, because a timer neither runs in sleep nor follows a clock that is set.
 const CHECK_MS = 1000;
 
-const watches = /* @__PURE__ */ new Map<Link, Watch>();
+const watches = /* @__PURE__ */ new Map<ConnectionDriver, Watch>();
 const timer = /* @__PURE__ */ new Timer("background");
 
 function check(): void {
   if (watches.size > 0) {
     timer.set(CHECK_MS, check);
   }
-  for (const [link, { dueMs, now }] of watches) {
-    if (link.hasEnded) {
-      watches.delete(link);
+  for (const [driver, { dueMs, now }] of watches) {
+    if (driver.hasEnded) {
+      watches.delete(driver);
     } else if (now() >= dueMs) {
-      watches.delete(link);
-      link.endEpoch();
+      watches.delete(driver);
+      driver.endEpoch();
     }
   }
 }
@@ -43,12 +43,14 @@ function dueMs({ authority, epoch }: KeyInUse, { role, core, now }: Settings): n
 }
 
 /** For a link that has opened. */
-export function closeAtEpochEnd(link: Link, settings: Settings): void {
-  const keys = Object.values(link.endpoint.keys ?? {}).filter(({ authority }) => authority.epochSeconds > 0);
+export function closeAtEpochEnd(driver: ConnectionDriver, settings: Settings): void {
+  const keys = Object.values(driver.endpoint.keys ?? {}).filter(
+    ({ authority }) => authority.epochSeconds > 0,
+  );
   if (keys.length === 0 || settings.core.numbers["clock-untrusted"] || settings.core.numbers.grace) {
     return;
   }
-  watches.set(link, { dueMs: Math.min(...keys.map((key) => dueMs(key, settings))), now: settings.now });
+  watches.set(driver, { dueMs: Math.min(...keys.map((key) => dueMs(key, settings))), now: settings.now });
   if (!timer.isSet) {
     timer.set(CHECK_MS, check);
   }

@@ -1,10 +1,10 @@
+import { MESSAGE_OVERHEAD } from "../delivery/inbox.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { ItlsError } from "../errors.js";
 import { type Deferred, deferred } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import { Queue } from "../util/queue.js";
 import type { Carrier } from "./carrier.js";
-import { MESSAGE_OVERHEAD } from "./inbox.js";
 
 interface Writer {
   write(bytes: Bytes): void;
@@ -16,14 +16,14 @@ const WRITE_SIZE = 128 * 1024;
 export class Outbox {
   readonly #endpoint: Endpoint;
   readonly #carrier: Carrier;
-  readonly #wire: Writer;
+  readonly #pump: Writer;
   readonly #waiters = new Queue<{ upTo: number; done: Deferred<void> }>();
   #written = 0;
 
-  constructor(endpoint: Endpoint, carrier: Carrier, wire: Writer) {
+  constructor(endpoint: Endpoint, carrier: Carrier, pump: Writer) {
     this.#endpoint = endpoint;
     this.#carrier = carrier;
-    this.#wire = wire;
+    this.#pump = pump;
   }
 
   /** Bytes given to the carrier so far. */
@@ -39,7 +39,7 @@ export class Outbox {
     while (this.#endpoint.outputSize > 0 && this.#carrier.writable) {
       const bytes = this.#endpoint.takeOutput(WRITE_SIZE) as Bytes;
       this.#written += bytes.length;
-      this.#wire.write(bytes);
+      this.#pump.write(bytes);
     }
     while ((this.#waiters.first?.upTo ?? Infinity) <= this.#written) {
       this.#waiters.shift()?.done.resolve();

@@ -8,11 +8,11 @@ import { ByteQueue, Queue } from "../util/queue.js";
 import type { Datagrams } from "./datagrams.js";
 import type { EndpointEvent, Standing } from "./events.js";
 
-/** News from the core that the Endpoint must act on before an application sees it. */
-export type CoreNews =
+/** What the core has said, which the Endpoint acts on once the call has returned. */
+export type CoreReport =
   | Exclude<EndpointEvent, { type: "message" | "close" | "leave" | "error" }>
   | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
-  | { readonly type: "doubt"; readonly fault: number }
+  | { readonly type: "unverified-fault"; readonly fault: number }
   | { readonly type: "peer-closed" };
 
 const RECORD_SIZE = 16384;
@@ -27,7 +27,7 @@ export class CoreListener implements Host {
   /** The last one asked for, which is the one in use if any is. */
   pskIdentity: string | undefined;
   readonly output = new ByteQueue();
-  readonly news = new Queue<CoreNews>();
+  readonly reports = new Queue<CoreReport>();
   peerAlert: { alert: number; authenticated: boolean } | undefined;
   sentAlert: number | undefined;
   readonly #datagrams: Datagrams | undefined;
@@ -48,13 +48,13 @@ export class CoreListener implements Host {
   }
 
   onEvent(event: CoreEvent, a: number, b: number, bytes: Bytes): void {
-    const news = this.#read(event, a, b, bytes);
-    if (news !== undefined) {
-      this.news.push(news);
+    const report = this.#read(event, a, b, bytes);
+    if (report !== undefined) {
+      this.reports.push(report);
     }
   }
 
-  #read(event: CoreEvent, a: number, b: number, bytes: Bytes): CoreNews | undefined {
+  #read(event: CoreEvent, a: number, b: number, bytes: Bytes): CoreReport | undefined {
     switch (event) {
       case "output":
         return this.#datagrams === undefined
@@ -65,7 +65,7 @@ export class CoreListener implements Host {
       case "timer":
         return void this.#datagrams?.onTimer(a, b);
       case "doubt":
-        return { type: event, fault: a };
+        return { type: "unverified-fault", fault: a };
       case "route":
         return undefined;
       case "message":
@@ -138,7 +138,7 @@ export class CoreListener implements Host {
     this.#room = this.#room.subarray(bytes.length);
   }
 
-  #data(bytes: Bytes, early: boolean): CoreNews | undefined {
+  #data(bytes: Bytes, early: boolean): CoreReport | undefined {
     if (this.#partial === undefined) {
       return { type: "payload", kind: "binary", bytes: bytes.slice(), early };
     }
@@ -147,13 +147,13 @@ export class CoreListener implements Host {
     return undefined;
   }
 
-  #endMessage(early: boolean): CoreNews {
+  #endMessage(early: boolean): CoreReport {
     const { kind = "binary", bytes = NO_BYTES } = this.#partial ?? {};
     this.#partial = undefined;
     return { type: "payload", kind, bytes, early };
   }
 
-  #trace(event: CoreEvent & `trace-${string}`, a: number, b: number, bytes: Bytes): CoreNews | undefined {
+  #trace(event: CoreEvent & `trace-${string}`, a: number, b: number, bytes: Bytes): CoreReport | undefined {
     this.#tracer ??= new Tracer();
     if (event === "trace-field") {
       return void this.#tracer.field(a, b, bytes);

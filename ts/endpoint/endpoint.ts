@@ -1,24 +1,38 @@
-import type { Role } from "../engine/abi.js";
-import { loadCertificates, loadEngine } from "../engine/load.js";
-import { ItlsError, invalidArgument } from "../errors.js";
+import { EARLY_DATA, type MessageKind, type Role } from "../engine/abi.js";
+import { CoreConnection, type Outcome } from "../engine/connection.js";
+import { loadCertificates, loadEngine, loadedEngine } from "../engine/load.js";
+import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
+import { openKeyring } from "../keys/keyring.js";
 import type { Peer } from "../keys/peer.js";
+import { revokedGatewayError } from "../keys/revoked-gateway.js";
 import { withDatagram } from "../options/datagram.js";
 import { type Data, payloadOf } from "../options/payload.js";
 import type { ClientEndpointOptions, ServerEndpointOptions } from "../options/protocol.js";
 import { encodePsk, type Psk } from "../options/psk.js";
 import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "../options/settings.js";
-import { type Bytes, NO_BYTES, viewOf } from "../util/bytes.js";
+import { type Bytes, fromUtf8, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
-import type { Claim } from "./claim.js";
-import { type CloseOptions, encodeClose, encodeLeave, encodePing } from "./control.js";
-import { type DatagramRoute, type DatagramState, routeOf, type SentDatagram } from "./datagrams.js";
-import { Driver } from "./driver.js";
-import { checkState } from "./errors.js";
-import type { EndpointEvent, Refusal } from "./events.js";
+import { ByteQueue } from "../util/queue.js";
+import { type Claim, readClaim } from "./claim.js";
+import { type CloseOptions, decodeControl, encodeClose, encodePing, shortenClose } from "./control.js";
+import { CoreListener, type CoreReport } from "./core-listener.js";
+import {
+  type DatagramRoute,
+  type DatagramState,
+  Datagrams,
+  MAX_DATAGRAM_SIZE,
+  routeOf,
+  type SentDatagram,
+} from "./datagrams.js";
+import { settleEarlyData } from "./early.js";
+import { checkState, closedError, errorForFault, tooLargeError } from "./errors.js";
+import type { EndpointEvent, Pause, Refusal } from "./events.js";
 import { exporterArguments } from "./exporter.js";
-import { type Facts, type HandshakeInfo, readName } from "./facts.js";
+import { type Facts, type HandshakeInfo, modeOf, readFacts, readName } from "./facts.js";
+import { Message } from "./message.js";
 
 const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloaded: "OVERLOADED" } as const;
+const MAX_INPUT_DURING_PAUSE = 2 ** 20;
 
 /**
  * One end of a connection, with no socket or timer. Give it the peer's bytes with `receive`; after any call,
@@ -27,7 +41,26 @@ const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloa
  */
 export class Endpoint {
   readonly role: Role;
-  readonly #driver: Driver;
+  /** @internal */
+  sentEarlyData = false;
+  readonly #core: CoreConnection;
+  readonly #listener: CoreListener;
+  readonly #datagrams: Datagrams | undefined;
+  readonly #maxMessageSize: number;
+  readonly #now: () => number;
+  /** A client's, which know of revoked gateways. */
+  readonly #clientKeys: Settings["keys"];
+  /** The state of the sending direction. The core is released once the connection has ended. */
+  #sending: "not-yet" | "open" | "closed" = "not-yet";
+  #peerHasClosed = false;
+  #peerClose: CloseOptions | undefined;
+  #pause: Pause["question"] | undefined;
+  #inputDuringPause: ByteQueue | undefined;
+  #events: EndpointEvent[] = [];
+  #early: Settings["early"];
+  #facts: Facts | undefined;
+  #lastClaim: Claim | undefined;
+  #error: ItlsError | undefined;
 
   /** Needed once before an Endpoint that has no credential, or that uses certificates. */
   static async load(options: { certificates?: boolean } = {}): Promise<void> {
@@ -52,85 +85,107 @@ export class Endpoint {
   /** @internal */
   constructor(settings: Settings) {
     this.role = settings.role;
-    this.#driver = new Driver(settings);
-  }
-
-  /** @internal */
-  get sentEarlyData(): boolean {
-    return this.#driver.sentEarlyData;
+    this.#maxMessageSize = settings.maxMessageSize;
+    this.#now = settings.now;
+    this.#clientKeys = settings.role === "client" ? settings.keys : undefined;
+    this.#early = settings.early;
+    this.#datagrams =
+      settings.datagram &&
+      new Datagrams(settings.datagram, {
+        advance: () => this.#advance(),
+        setSource: (address) => this.#call(() => this.#core.setSource(address)),
+      });
+    this.#listener = new CoreListener(settings, this.#datagrams);
+    const keyring = settings.keys && openKeyring(settings.keys, settings.trust, settings.peer?.authority);
+    try {
+      this.#core = new CoreConnection(loadedEngine(), settings.role, keyring, this.#listener, settings.now);
+    } finally {
+      keyring?.release();
+    }
+    try {
+      this.#start(settings);
+    } catch (error) {
+      this.#core.release();
+      throw error;
+    }
   }
 
   /** Undefined until the peer has proved who it is. */
   get peer(): Peer | undefined {
-    return this.#driver.facts?.peer;
+    return this.#facts?.peer;
   }
 
   /** On a server, who the client says it is, until it has proved that. It outlasts an `error` event. */
   get claimed(): Claim | undefined {
-    return this.#driver.claim;
+    if (this.role === "client" || this.#facts !== undefined) {
+      return undefined;
+    }
+    return this.#core.released ? this.#lastClaim : readClaim(this.#core, this.#listener.pskIdentity);
   }
 
   /** @internal Whose state or PSK a `spend` pause is about. */
   claimedPeer(kind: "identity" | "psk"): Peer {
-    const { core, listener } = this.#driver;
-    return kind === "psk" ? { kind, identity: listener.pskIdentity as string } : readName(core);
+    return kind === "psk" ? { kind, identity: this.#listener.pskIdentity as string } : readName(this.#core);
   }
 
   get handshake(): HandshakeInfo | undefined {
-    return this.#driver.facts?.handshake;
+    return this.#facts?.handshake;
   }
 
   /** @internal */
   get keys(): Facts["keys"] {
-    return this.#driver.facts?.keys;
+    return this.#facts?.keys;
   }
 
   get alpn(): string | undefined {
-    return this.#driver.facts?.alpn;
+    return this.#facts?.alpn;
   }
 
   /** With ALPN, certificates or an external PSK, a connection is a byte stream: it has no messages or pings. */
   get isStream(): boolean {
-    return this.#driver.isStream;
+    return this.#facts?.alpn !== undefined || this.#facts?.peer.kind !== "identity";
   }
 
   get paused(): boolean {
-    return this.#driver.pause !== undefined;
+    return this.#pause !== undefined;
   }
 
   get canSend(): boolean {
-    return this.#driver.canSend;
+    return this.#sending === "open" && !this.#core.released;
   }
 
   /** Undefined on a byte stream. */
   get datagram(): DatagramState | undefined {
-    return this.#driver.datagrams;
+    return this.#datagrams;
   }
 
   /** The option of that name or, if it is less, what one datagram holds now. */
   get maxMessageSize(): number {
-    return this.#driver.maxMessageSize;
+    if (this.#datagrams !== undefined && !this.#core.released) {
+      this.#datagrams.messageLimit = this.#core.number("message-limit");
+    }
+    return Math.min(this.#maxMessageSize, this.#datagrams?.messageLimit ?? Infinity);
   }
 
   /** Bytes waiting for `takeOutput`. */
   get outputSize(): number {
-    return this.#driver.datagrams?.outputSize ?? this.#driver.listener.output.size;
+    return this.#datagrams?.outputSize ?? this.#listener.output.size;
   }
 
   /** The next bytes for the peer, if there are any. A datagram comes whole, whatever `most` says. */
   takeOutput(most = Infinity): Bytes | undefined {
-    return (
-      this.#driver.datagrams?.take()?.bytes ?? (this.#driver.listener.output.take(most) as Bytes | undefined)
-    );
+    return this.#datagrams?.take()?.bytes ?? (this.#listener.output.take(most) as Bytes | undefined);
   }
 
   /** @internal */
   takeDatagram(): SentDatagram | undefined {
-    return this.#driver.datagrams?.take();
+    return this.#datagrams?.take();
   }
 
   takeEvents(): EndpointEvent[] {
-    return this.#driver.takeEvents();
+    const events = this.#events;
+    this.#events = [];
+    return events;
   }
 
   /** Bytes from the peer, split anywhere, or one datagram. After the end they are ignored. */
@@ -139,27 +194,45 @@ export class Endpoint {
     if (bytes === undefined) {
       throw invalidArgument("receive takes bytes.");
     }
-    this.#driver.receive(bytes);
+    let rest = bytes;
+    if (this.#datagrams !== undefined) {
+      this.#step(() => this.#core.receive(rest.subarray(0, MAX_DATAGRAM_SIZE)).fault);
+      return;
+    }
+    while (rest.length > 0 && !this.#core.released && this.#pause === undefined) {
+      this.#step(() => {
+        const { fault, taken } = this.#core.receive(rest);
+        rest = rest.subarray(taken);
+        return fault;
+      });
+    }
+    if (rest.length > 0 && this.#pause !== undefined) {
+      this.#holdDuringPause(rest);
+    }
   }
 
   /** The carrier has no more bytes. Without the peer's close_notify, that is an error: `cause`, if given. */
   receiveEnd(cause?: ItlsError): void {
     checkState(!this.paused, "receiveEnd must wait until the pause has been answered.");
-    this.#driver.receiveEnd(cause);
+    if (!this.#peerHasClosed) {
+      const when =
+        this.#sending === "not-yet" ? "during the handshake" : "without a close, so messages may be missing";
+      this.#fail(
+        this.#datagrams?.unverifiedError ??
+          cause ??
+          retryable("connection-lost", `The connection was cut ${when}. Connect again.`),
+      );
+    }
   }
 
   /** Answers a pause with yes. `found` is the state for `take-ticket`, or the key for `find-psk`. */
   proceed(found?: Uint8Array | Psk): void {
-    if (
-      this.#driver.pause === "find-psk" &&
-      found !== undefined &&
-      this.#driver.listener.pskIdentity !== undefined
-    ) {
+    if (this.#pause === "find-psk" && found !== undefined && this.#listener.pskIdentity !== undefined) {
       const psk = encodePsk(found as Psk);
-      this.#driver.answer(undefined, psk);
+      this.#answer(undefined, psk);
       psk.fill(0);
     } else {
-      this.#driver.answer(undefined, this.#driver.pause === "take-ticket" ? viewOf(found) : undefined);
+      this.#answer(undefined, this.#pause === "take-ticket" ? viewOf(found) : undefined);
     }
   }
 
@@ -168,60 +241,63 @@ export class Endpoint {
    * datagrams, 0 demands only that an unproved address be proved first.
    */
   challenge(difficulty: number): void {
-    const bits = integerOption(
-      difficulty ?? null,
-      "difficulty",
-      this.#driver.datagrams ? 0 : 1,
-      MAX_PUZZLE_DIFFICULTY,
-    ) as number;
-    checkState(
-      this.#driver.pause === "admit" || this.#driver.core.released,
-      "Only admit can be answered with a puzzle.",
-    );
-    this.#driver.answer(undefined, Uint8Array.of(bits));
+    const least = this.#datagrams === undefined ? 1 : 0;
+    const bits = integerOption(difficulty ?? null, "difficulty", least, MAX_PUZZLE_DIFFICULTY) as number;
+    checkState(this.#pause === "admit" || this.#core.released, "Only admit can be answered with a puzzle.");
+    this.#answer(undefined, Uint8Array.of(bits));
   }
 
   /** Answers a pause with no. That declines the early data at `take-ticket` and `check-replay`. */
   refuse(why: Refusal = "access-denied"): void {
     choiceOption(why, "The refusal", Object.keys(REFUSALS));
-    this.#driver.answer(REFUSALS[why]);
+    this.#answer(REFUSALS[why]);
   }
 
   send(data: Data): void {
     const payload = payloadOf(data);
-    this.#driver.checkCanSend();
-    this.#driver.checkSize(payload, this.isStream);
-    this.#driver.write(payload);
-    if (this.#driver.error !== undefined) {
-      throw this.#driver.error;
+    this.#checkCanSend();
+    this.checkSize(payload.bytes.length);
+    this.write(payload);
+    if (this.#error !== undefined) {
+      throw this.#error;
     }
+  }
+
+  /** @internal A byte stream has no limit, unless it is on datagrams. */
+  checkSize(size: number, isStream = this.isStream): void {
+    const limit = isStream && this.#datagrams === undefined ? Infinity : this.maxMessageSize;
+    if (size > limit) {
+      throw tooLargeError(size, limit, limit === this.#maxMessageSize);
+    }
+  }
+
+  /** @internal Sends a message or a control message, with no check. A failure comes as an event. */
+  write({ kind, bytes }: { kind: MessageKind; bytes: Uint8Array }): void {
+    this.#listener.gatherOutput(bytes.length, () =>
+      this.#step(() => this.#core.write(this.isStream ? undefined : kind, bytes)),
+    );
   }
 
   /** The peer's Endpoint answers by itself. A byte stream has no pings, except on datagrams. */
   ping(): void {
-    this.#driver.checkCanSend();
-    if (this.isStream && this.#driver.datagrams !== undefined) {
+    this.#checkCanSend();
+    if (this.isStream && this.#datagrams !== undefined) {
       this.updateKeys({ askPeer: false }); // which the peer must acknowledge
       return;
     }
     checkState(!this.isStream, "A byte stream has no pings.");
-    this.#driver.sendControl(encodePing());
-  }
-
-  /** @internal Gives a client the `leave` event. Not on a byte stream. */
-  askToLeave(): void {
-    this.#driver.sendControl(encodeLeave());
+    this.write({ kind: "control", bytes: encodePing() });
   }
 
   /** @internal Once a client's hello has left, does what need not wait for the answer. */
   workAhead(): void {
-    this.#driver.step(() => this.#driver.core.workAhead());
+    this.#step(() => this.#core.workAhead());
   }
 
   /** Replaces the sending key, and asks the peer to replace its own unless `askPeer` is false. */
   updateKeys({ askPeer = true }: { askPeer?: boolean } = {}): void {
-    this.#driver.checkCanSend();
-    this.#driver.step(() => this.#driver.core.updateKeys(askPeer));
+    this.#checkCanSend();
+    this.#step(() => this.#core.updateKeys(askPeer));
   }
 
   /** RFC 8446, section 7.5. */
@@ -231,25 +307,257 @@ export class Endpoint {
     context: ArrayBuffer | ArrayBufferView = NO_BYTES,
   ): Bytes {
     const checked = exporterArguments(length, label, context);
-    checkState(
-      this.#driver.open && !this.#driver.core.released,
-      "Keys can be exported only while the connection is open.",
-    );
-    return this.#driver.core.export(...checked);
+    const isOpen = this.#sending !== "not-yet" && !this.#core.released;
+    checkState(isOpen, "Keys can be exported only while the connection is open.");
+    return this.#core.export(...checked);
   }
 
   /** Sends close_notify. Receiving goes on until the peer's. On a byte stream, code and reason are not sent. */
   close(options: CloseOptions = {}): void {
-    this.#driver.close(encodeClose(options));
+    const control = encodeClose(options);
+    if (this.#sending === "closed" || this.#core.released) {
+      return;
+    }
+    this.#checkCanSend();
+    if (control !== undefined && !this.isStream) {
+      this.#step(() =>
+        this.#datagrams === undefined
+          ? this.#core.write("control", control)
+          : this.#core.setFarewell(shortenClose(control, this.#core.number("message-limit") - 2)),
+      );
+    }
+    this.#sending = "closed";
+    this.#step(() => this.#core.close());
   }
 
   /** Ends the connection with an `error` event and an alert: `internal_error`, unless the error is `revoked`. */
   abort(error = new ItlsError("aborted", "The connection was aborted on this side.")): void {
-    this.#driver.abort(error.code === "revoked" ? "REVOKED" : "INTERNAL", error);
+    this.#abortWith(error.code === "revoked" ? "REVOKED" : "INTERNAL", error);
   }
 
   /** Wipes the keys and frees the memory, telling the peer nothing. The end of a connection does the same. */
   destroy(): void {
-    this.#driver.destroy();
+    this.#core.release();
+    this.#datagrams?.stop();
+    this.#inputDuringPause = undefined;
+    this.#early = undefined;
+    this.#pause = undefined;
+  }
+
+  #start(settings: Settings): void {
+    const { early } = settings;
+    const core = this.#core;
+    const isStream = settings.keys === undefined || early?.protocol !== undefined;
+    core.configure(settings.core);
+    core.configure(settings.plainTls?.coreOptions() ?? {});
+    core.configure({ numbers: { slow: this.#datagrams?.slow } });
+    let fault = core.start(early?.wasDeclined ? undefined : early?.bytes.length);
+    if (early !== undefined && fault === undefined) {
+      this.checkSize(early.bytes.length, isStream);
+      this.sentEarlyData = EARLY_DATA[core.number("early-data")] === "offered";
+      fault = this.sentEarlyData ? core.write(isStream ? undefined : early.kind, early.bytes) : undefined;
+    }
+    this.#settle(fault);
+    this.#advance();
+    if (this.#error !== undefined) {
+      throw this.#error;
+    }
+  }
+
+  #checkCanSend(): void {
+    if (this.#error !== undefined) {
+      throw this.#error;
+    }
+    if (this.#sending === "closed" || this.#core.released) {
+      throw closedError();
+    }
+    checkState(
+      this.canSend,
+      "Nothing can be sent before the open event. Use earlyData for the first flight.",
+    );
+  }
+
+  #holdDuringPause(bytes: Uint8Array): void {
+    this.#inputDuringPause ??= new ByteQueue();
+    if (this.#inputDuringPause.size + bytes.length > MAX_INPUT_DURING_PAUSE) {
+      this.#abortWith("OVERLOADED");
+    } else {
+      this.#inputDuringPause.push(bytes.slice());
+    }
+  }
+
+  #answer(refusal: Outcome, state?: Uint8Array): void {
+    if (this.#core.released) {
+      return;
+    }
+    checkState(this.paused, "There is no pause to answer.");
+    const held = this.#inputDuringPause?.take(Infinity);
+    this.#inputDuringPause = undefined;
+    this.#pause = undefined;
+    this.#step(() => this.#core.answer(refusal, state));
+    if (held !== undefined) {
+      this.receive(held);
+    }
+  }
+
+  #abortWith(fault: string, error?: ItlsError): void {
+    this.#listener.reports.drain();
+    this.#step(() => this.#core.abort(fault), error);
+  }
+
+  /** Calls the core, and then lets a datagram connection send what has become due. */
+  #step(call: () => Outcome, error?: ItlsError): void {
+    const datagrams = this.#sending === "not-yet" ? this.#datagrams : undefined;
+    this.#call(datagrams === undefined ? call : () => datagrams.timed(call), error);
+    this.#advance();
+    if (this.#sending === "closed" && this.#peerHasClosed && this.#datagrams === undefined) {
+      this.destroy();
+    }
+  }
+
+  #advance(): void {
+    const datagrams = this.#datagrams;
+    if (datagrams === undefined) {
+      return;
+    }
+    this.#call(() => this.#core.advance(datagrams.tick()));
+    if (datagrams.ended && !this.#core.released) {
+      // The peer's close_notify was lost, or the peer is gone.
+      if (!this.#peerHasClosed) {
+        this.#onPeerClosed();
+      }
+      this.destroy();
+    }
+  }
+
+  /** Makes one call into the core, unless it has ended, and acts on what comes of it. */
+  #call(call: () => Outcome, error?: ItlsError): void {
+    if (this.#core.released) {
+      return;
+    }
+    let fault: Outcome;
+    try {
+      fault = call();
+    } catch (cause) {
+      this.#listener.reports.drain();
+      this.#fail(error ?? asItlsError(cause, "internal", "The connection failed"));
+      return;
+    }
+    this.#settle(fault, error);
+  }
+
+  #settle(fault: Outcome, error?: ItlsError): void {
+    // They are taken all at once, since acting on one report may call the core again.
+    for (const report of this.#listener.reports.drain()) {
+      if (!this.#core.released) {
+        this.#actOn(report, fault === undefined);
+      }
+    }
+    if (fault !== undefined) {
+      this.#fail(error ?? this.#errorFor(fault));
+    }
+  }
+
+  #errorFor(fault: string): ItlsError {
+    const isPlainTls = !this.#core.released && modeOf(this.#core) === "certificate";
+    const isOpen = this.#sending !== "not-yet";
+    return errorForFault(fault, this.#listener, { isOpen, isPlainTls, nowMs: this.#now() });
+  }
+
+  #fail(error: ItlsError): void {
+    if (!this.#core.released) {
+      this.#lastClaim = error.code === "internal" ? undefined : this.claimed;
+      this.destroy();
+      this.#error = error;
+      this.#events.push({ type: "error", error });
+    }
+  }
+
+  /** `canWrite` is false when the core failed later in the same call. */
+  #actOn(report: CoreReport, canWrite: boolean): void {
+    if (report.type === "payload" && report.kind === "control") {
+      this.#onControl(report.bytes, canWrite);
+    } else if (report.type === "payload") {
+      this.#onMessage(report);
+    } else if (report.type === "peer-closed") {
+      this.#onPeerClosed();
+    } else if (report.type === "unverified-fault") {
+      const fault = this.#core.engine.faultName(report.fault);
+      (this.#datagrams as Datagrams).unverifiedError = this.#errorFor(fault);
+    } else if (report.type === "open") {
+      this.#onOpen(canWrite);
+    } else if (report.type === "pause") {
+      this.#onPause(report);
+    } else {
+      this.#events.push(report);
+    }
+  }
+
+  #onPause(pause: Pause): void {
+    if (pause.question === "authorize") {
+      this.#readFacts();
+    }
+    this.#pause = pause.question;
+    this.#events.push(pause);
+  }
+
+  #readFacts(): void {
+    const { certificates, pskIdentity } = this.#listener;
+    const read = readFacts(this.#core, { certificate: certificates?.peer, pskIdentity });
+    ({ facts: this.#facts, unsent: this.#early } = settleEarlyData(read, this.#early));
+  }
+
+  #onOpen(canWrite: boolean): void {
+    if (this.#facts === undefined) {
+      this.#readFacts();
+    }
+    const { peer, keys } = this;
+    const revoked =
+      keys && this.#clientKeys && revokedGatewayError(this.#clientKeys, `${peer?.name}`, keys.peer);
+    if (revoked !== undefined) {
+      this.abort(revoked);
+      return;
+    }
+    const unsent = this.#early;
+    this.#early = undefined;
+    this.#sending = "open";
+    this.#datagrams?.onOpen();
+    this.#events.push({ type: "open" });
+    try {
+      if (canWrite && unsent !== undefined) {
+        // On datagrams, the peer's connection ID may have taken the room that the message had.
+        this.checkSize(unsent.bytes.length);
+        this.write(unsent);
+      }
+    } catch (error) {
+      this.abort(error as ItlsError);
+    }
+  }
+
+  #onPeerClosed(): void {
+    this.#peerHasClosed = true;
+    this.#events.push({ type: "close", code: this.#peerClose?.code, reason: this.#peerClose?.reason });
+  }
+
+  #onControl(bytes: Bytes, canWrite: boolean): void {
+    const control = decodeControl(bytes);
+    if (control?.type === "close") {
+      this.#peerClose = control;
+    } else if (control?.type === "leave" && this.role === "client") {
+      this.#events.push(control);
+    } else if (control?.type === "ping" && canWrite && this.canSend) {
+      const room = this.#datagrams && this.#core.number("message-limit");
+      this.write({ kind: "control", bytes: control.pong.subarray(0, room) });
+    }
+  }
+
+  #onMessage({ kind, bytes, early }: CoreReport & { type: "payload" }): void {
+    const text = kind === "text" ? fromUtf8(bytes) : undefined;
+    if (kind === "text" && text === undefined) {
+      this.#abortWith("BAD_TEXT");
+      return;
+    }
+    const mode = this.#facts?.handshake.mode as Message["early"];
+    this.#events.push({ type: "message", message: new Message(bytes, text, early && mode) });
   }
 }

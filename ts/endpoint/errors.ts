@@ -9,6 +9,10 @@ export function checkState(condition: boolean, message: string): void {
   }
 }
 
+export function closedError(): ItlsError {
+  return new ItlsError("closed", "The connection is closed, so nothing more can be sent.");
+}
+
 /** `isConfigured` if the limit is the option's, and not a datagram's. */
 export function tooLargeError(size: number, limit: number, isConfigured: boolean): ItlsError {
   return new ItlsError(

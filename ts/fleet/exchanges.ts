@@ -1,6 +1,6 @@
 import type { Connection } from "../connection/connection.js";
 import { type ItlsError, retryable } from "../errors.js";
-import { keyOf } from "../gateway/visit.js";
+import { keyOf } from "../gateway/server-policy.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import {

@@ -6,7 +6,7 @@ import {
   type Platform,
 } from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
-import { type CloseInfo, Link } from "../connection/link.js";
+import { type CloseInfo, ConnectionDriver } from "../connection/driver.js";
 import { GOING_AWAY } from "../endpoint/control.js";
 import { Endpoint } from "../endpoint/endpoint.js";
 import { asItlsError, type ItlsError, invalidArgument, retryable } from "../errors.js";
@@ -31,8 +31,8 @@ import { NameIndex } from "./name-index.js";
 import type { Observation } from "./observation.js";
 import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { SealingKeys } from "./sealing-keys.js";
+import { type GatewayState, ServerPolicy } from "./server-policy.js";
 import { SpentRecord } from "./spent-record.js";
-import { type Premises, Visit } from "./visit.js";
 
 export interface AcceptOptions {
   /** Passed on to `authorize` and the connection. */
@@ -67,11 +67,11 @@ export class Gateway<Context = unknown> {
   readonly ready: Promise<void>;
   readonly #platform: Platform;
   readonly #settings: ConnectionSettings;
-  readonly #premises: Premises<Context>;
+  readonly #state: GatewayState<Context>;
   readonly #sealing: SealingKeys;
   readonly #ownStore: ReturnType<Platform["newStore"]>;
-  readonly #visits = new Map<Link, Visit<Context>>();
-  readonly #pending = new Set<Link>();
+  readonly #policies = new Map<ConnectionDriver, ServerPolicy<Context>>();
+  readonly #pending = new Set<ConnectionDriver>();
   #closed: Promise<void> | undefined;
 
   /** @internal */
@@ -105,11 +105,11 @@ export class Gateway<Context = unknown> {
     const revocations = new RevocationFeed({
       ...pick(options, ["revocations", "store", "credential"]),
       warn,
-      changed: (added) => this.#review(added.flatMap((each) => this.#premises.linksByName.of(each))),
+      changed: (added) => this.#review(added.flatMap((each) => this.#state.byName.of(each))),
     });
     const cluster = store.shared ? new ClusterKeys(store, sealingLifetime(protocol), now) : undefined;
     this.#sealing = new SealingKeys(sealingLifetime(protocol));
-    this.#premises = {
+    this.#state = {
       earlyData,
       admission,
       spent,
@@ -122,8 +122,8 @@ export class Gateway<Context = unknown> {
       limits,
       handler,
       connections: new Set(),
-      linksByName: new NameIndex(),
-      strangers: new Map(),
+      byName: new NameIndex(),
+      unstarted: new Map(),
       report: (error, info) => notify(onError, error, info),
     };
     this.ready = handled(Promise.all([loadFor(protocol), cluster?.ready, revocations.ready]).then(ignore));
@@ -132,12 +132,12 @@ export class Gateway<Context = unknown> {
 
   /** The open connections. */
   get connections(): ReadonlySet<Connection<Context>> {
-    return this.#premises.connections;
+    return this.#state.connections;
   }
 
   /** @internal */
   get maxPendingHandshakes(): number {
-    return this.#premises.limits.maxPendingHandshakes;
+    return this.#state.limits.maxPendingHandshakes;
   }
 
   /**
@@ -146,8 +146,8 @@ export class Gateway<Context = unknown> {
    */
   accept(stream: ByteStream, options: AcceptOptions = {}): Promise<Connection<Context> | undefined> {
     checkOptions(options, ["remoteAddress"], "accept");
-    checkLoadedFor(this.#premises.identity.settings);
-    this.#premises.admission.noteArrival();
+    checkLoadedFor(this.#state.identity.settings);
+    this.#state.admission.noteArrival();
     const carrier = this.#platform.adopt(stream);
     const { remoteAddress } = options;
     let endpoint: Endpoint;
@@ -156,15 +156,15 @@ export class Gateway<Context = unknown> {
     } catch (cause) {
       const error = asItlsError(cause, "internal", "No handshake could begin");
       discard(carrier);
-      this.#premises.observe({ type: "refusal", error });
-      this.#premises.report(error, { remoteAddress, peer: undefined, source: "connection" });
+      this.#state.observe({ type: "refusal", error });
+      this.#state.report(error, { remoteAddress, peer: undefined, source: "connection" });
       return Promise.resolve(undefined);
     }
-    const visit = new Visit(this.#premises, remoteAddress, carrier);
-    const link = new Link(endpoint, carrier, this.#settings, visit);
-    this.#track(link, visit);
-    return link.opened.promise.then(
-      () => visit.connection,
+    const policy = new ServerPolicy(this.#state, remoteAddress, carrier);
+    const driver = new ConnectionDriver(endpoint, carrier, this.#settings, policy);
+    this.#track(driver, policy);
+    return driver.opened.promise.then(
+      () => policy.connection,
       () => undefined,
     );
   }
@@ -174,7 +174,7 @@ export class Gateway<Context = unknown> {
    * from where other gateways learn of it. A credential stands for its keys and all earlier ones of its name.
    */
   revoke(what: Revocation | ItlsCredential): Promise<void> {
-    return this.#premises.revocations.revoke(what);
+    return this.#state.revocations.revoke(what);
   }
 
   /**
@@ -182,18 +182,18 @@ export class Gateway<Context = unknown> {
    * accepted. If it throws, nothing has changed.
    */
   reload(options: ReloadOptions): void {
-    this.#premises.identity.reload(options);
-    this.#premises.revocations.follow(options.credential);
+    this.#state.identity.reload(options);
+    this.#state.revocations.follow(options.credential);
   }
 
   /** @internal Throws now what would otherwise turn away each client on such a path. */
   checkDatagrams(tuning: DatagramTuning): void {
-    withDatagram(this.#premises.identity.settings, tuning);
+    withDatagram(this.#state.identity.settings, tuning);
   }
 
   /** @internal For the renewal service. */
   acceptEndedEpochs(seconds: number): void {
-    this.#premises.identity.acceptEndedEpochs(seconds);
+    this.#state.identity.acceptEndedEpochs(seconds);
   }
 
   /** Takes no more clients, closes each connection with code 1001, and resolves when all have ended. */
@@ -212,22 +212,22 @@ export class Gateway<Context = unknown> {
     if (this.#pending.size >= this.maxPendingHandshakes) {
       this.#makeRoom();
     }
-    const keys = concat([...(this.#premises.cluster?.keys ?? []), ...this.#sealing.keys]);
+    const keys = concat([...(this.#state.cluster?.keys ?? []), ...this.#sealing.keys]);
     try {
-      const settings = withCore(this.#premises.identity.settings, { bytes: { "sealing-keys": keys } });
+      const settings = withCore(this.#state.identity.settings, { bytes: { "sealing-keys": keys } });
       return new Endpoint(withDatagram(settings, path?.options));
     } finally {
       keys.fill(0);
     }
   }
 
-  // The oldest stranger gives way. Refusing the newest would let silent sockets shut everyone out.
+  // The oldest that has cost no work gives way. Refusing the newest would let silent sockets shut everyone out.
   #makeRoom(): void {
     const error = retryable(
       "overloaded",
       `${this.#pending.size} handshakes are pending: see maxPendingHandshakes.`,
     );
-    const [oldest] = this.#premises.strangers.values();
+    const [oldest] = this.#state.unstarted.values();
     if (oldest === undefined) {
       throw error;
     }
@@ -235,63 +235,63 @@ export class Gateway<Context = unknown> {
     oldest.abort(error);
   }
 
-  #forgetPending(link: Link): void {
-    this.#pending.delete(link);
-    this.#premises.strangers.delete(link.endpoint);
+  #forgetPending(driver: ConnectionDriver): void {
+    this.#pending.delete(driver);
+    this.#state.unstarted.delete(driver.endpoint);
   }
 
-  #track(link: Link, visit: Visit<Context>): void {
-    const settled = (): void => this.#forgetPending(link);
-    this.#pending.add(link);
-    this.#premises.strangers.set(link.endpoint, link);
-    this.#visits.set(link, visit);
-    link.confirmed.promise.then(settled, settled);
-    link.onClosed = this.#onClosed;
+  #track(driver: ConnectionDriver, policy: ServerPolicy<Context>): void {
+    const settled = (): void => this.#forgetPending(driver);
+    this.#pending.add(driver);
+    this.#state.unstarted.set(driver.endpoint, driver);
+    this.#policies.set(driver, policy);
+    driver.confirmed.promise.then(settled, settled);
+    driver.onClosed = this.#onClosed;
   }
 
-  readonly #onClosed = (link: Link, { error }: CloseInfo): void => {
-    const visit = this.#visits.get(link) as Visit<Context>;
-    this.#visits.delete(link);
-    visit.releaseSlot();
-    this.#premises.connections.delete(visit.connection as Connection<Context>);
-    if (visit.connection !== undefined) {
-      this.#premises.linksByName.delete(visit.connection.peer, link);
-      this.#premises.observe({ type: "close", error });
+  readonly #onClosed = (driver: ConnectionDriver, { error }: CloseInfo): void => {
+    const policy = this.#policies.get(driver) as ServerPolicy<Context>;
+    this.#policies.delete(driver);
+    policy.releaseSlot();
+    this.#state.connections.delete(policy.connection as Connection<Context>);
+    if (policy.connection !== undefined) {
+      this.#state.byName.delete(policy.connection.peer, driver);
+      this.#state.observe({ type: "close", error });
     } else if (error !== undefined) {
-      this.#premises.observe({ type: "refusal", error });
+      this.#state.observe({ type: "refusal", error });
     }
-    if (error !== undefined && !visit.isReported) {
-      visit.report(error, link.endpoint, "connection");
+    if (error !== undefined && !policy.isReported) {
+      policy.report(error, driver.endpoint, "connection");
     }
   };
 
-  #review(links: Iterable<Link> = this.#visits.keys()): void {
-    for (const link of links) {
-      this.#visits.get(link)?.review(link);
+  #review(drivers: Iterable<ConnectionDriver> = this.#policies.keys()): void {
+    for (const driver of drivers) {
+      this.#policies.get(driver)?.review(driver);
     }
   }
 
   async #close(timeoutMs: number): Promise<void> {
     const reason = "The gateway is shutting down.";
-    const links = [...this.#visits.keys()];
-    for (const [link, visit] of this.#visits) {
-      if (visit.connection === undefined) {
-        link.abort(retryable("closed", reason));
+    const drivers = [...this.#policies.keys()];
+    for (const [driver, policy] of this.#policies) {
+      if (policy.connection === undefined) {
+        driver.abort(retryable("closed", reason));
       } else {
-        link.closeSoon({ code: GOING_AWAY, reason });
+        driver.closeSoon({ code: GOING_AWAY, reason });
       }
     }
     const deadline = new Timer("foreground");
     deadline.set(timeoutMs, () => {
-      for (const link of links) {
-        link.abort(
+      for (const driver of drivers) {
+        driver.abort(
           retryable("timeout", `The peer did not close within ${timeoutMs} ms of the gateway's shutdown.`),
         );
       }
     });
-    await Promise.all(links.map((link) => link.closed.promise));
+    await Promise.all(drivers.map((driver) => driver.closed.promise));
     deadline.clear();
-    const { identity, revocations, cluster } = this.#premises;
+    const { identity, revocations, cluster } = this.#state;
     identity.stop();
     revocations.close();
     cluster?.erase();

@@ -19,7 +19,7 @@ const CONNECTION_ID_SIZE = 8;
 // The core changes the rest of an ID, to test a client's new address.
 const ROUTING_SIZE = 4;
 /** Clients that have proved neither their address nor their name. Beyond this the oldest gives way. */
-export const MAX_STRANGERS = 1024;
+export const MAX_UNPROVED = 1024;
 /** From this many on, a new one must prove its address before any work is done for it. */
 export const CROWD = 128;
 // A device that restarts has the address of a connection that still seems alive.
@@ -69,7 +69,7 @@ class Route implements Carrier {
     this.path = {
       options: { ...tuning, connectionId, address: keyOf(source) },
       isCrowded: () => router.isCrowded,
-      proved: (what: "address" | "standing" = "address") => {
+      proved: (what: "address" | "client" = "address") => {
         this.#hasProvedAddress ||= what === "address";
         router.noteProof(this);
       },
@@ -117,7 +117,7 @@ export class UdpRouter {
   readonly #byId = new Map<string, Route>();
   /** The one whose hello came last is last. */
   readonly #bySource = new Map<string, Route[]>();
-  readonly #strangers = new Set<Route>();
+  readonly #unproved = new Set<Route>();
   #isEnding = false;
 
   constructor(socket: Socket, tuning: DatagramTuning, accept: Accept) {
@@ -127,7 +127,7 @@ export class UdpRouter {
   }
 
   get isCrowded(): boolean {
-    return this.#strangers.size > CROWD;
+    return this.#unproved.size > CROWD;
   }
 
   route(datagram: Uint8Array, { address, port }: Source): void {
@@ -160,12 +160,12 @@ export class UdpRouter {
   }
 
   noteProof(route: Route): void {
-    this.#strangers.delete(route);
+    this.#unproved.delete(route);
   }
 
   forget(route: Route): void {
     this.#byId.delete(route.id);
-    this.#strangers.delete(route);
+    this.#unproved.delete(route);
     this.#unlist(route);
   }
 
@@ -209,20 +209,20 @@ export class UdpRouter {
 
   #admit(source: Source): Route {
     const route = new Route(this, this.#socket, source, this.#tuning, this.#unusedId());
-    const [oldest] = this.#strangers;
-    if (oldest !== undefined && this.#strangers.size >= MAX_STRANGERS) {
+    const [oldest] = this.#unproved;
+    if (oldest !== undefined && this.#unproved.size >= MAX_UNPROVED) {
       this.#evict(oldest);
     }
     this.#byId.set(route.id, route);
-    this.#strangers.add(route);
+    this.#unproved.add(route);
     this.#list(route);
     this.#accept(route, plainAddress(source.address));
     return route;
   }
 
-  #evict(stranger: Route): void {
-    stranger.abort();
-    stranger.sink?.gone(
+  #evict(unproved: Route): void {
+    unproved.abort();
+    unproved.sink?.gone(
       retryable("overloaded", "The UDP port has too many handshakes from unproved addresses."),
     );
   }
@@ -231,11 +231,11 @@ export class UdpRouter {
     const others = this.#at(route.source);
     route.allowance = others[0]?.allowance ?? route.allowance;
     if (others.length >= MAX_AT_ONE_SOURCE) {
-      const stranger = others.find((other) => this.#strangers.has(other));
-      if (stranger === undefined) {
+      const unproved = others.find((other) => this.#unproved.has(other));
+      if (unproved === undefined) {
         this.#unlist(others[0] as Route); // its connection ID still finds it
       } else {
-        this.#evict(stranger);
+        this.#evict(unproved);
       }
     }
     this.#bySource.set(keyOf(route.source), [...this.#at(route.source), route]);

@@ -7,12 +7,12 @@ import { invalidArgument } from "../errors.js";
 import { ignore } from "../util/async.js";
 import { addressResolver, type TrustProxy } from "./addresses.js";
 import { countSocket, keepWhileConnected } from "./descriptors.js";
-import { Lobby, type LobbyLimits } from "./lobby.js";
 import { loadWs, socketOptions } from "./node-websocket.js";
+import { type PendingLimits, PendingSockets } from "./pending-sockets.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
 import { type RequestOptions, requestRules } from "./request-rules.js";
 import { SUBPROTOCOL } from "./websocket.js";
-import { answerPing, StrangerBudget } from "./ws-guards.js";
+import { answerPing, UnprovedBudget } from "./ws-guards.js";
 
 export interface WebSocketPortOptions extends RequestOptions {
   /** Serve WebSocket on this server in place of a port. Its other upgrades are left alone. */
@@ -21,7 +21,7 @@ export interface WebSocketPortOptions extends RequestOptions {
   trustProxy?: TrustProxy | undefined;
 }
 
-export interface WebSocketLimits extends LobbyLimits {
+export interface WebSocketLimits extends PendingLimits {
   readonly maxMessageSize: number;
 }
 
@@ -52,7 +52,7 @@ async function attach(
   const { WebSocketServer } = await loadWs();
   const rules = requestRules(options);
   const addressOf = addressResolver(options.trustProxy);
-  const strangers = new StrangerBudget();
+  const unproved = new UnprovedBudget();
   const sockets = new WebSocketServer({
     ...socketOptions(limits.maxMessageSize),
     noServer: true,
@@ -86,7 +86,7 @@ async function attach(
         onUpgraded(socket);
         webSocket.on("ping", answerPing);
         const accepted = accept(webSocket as WebSocketLike, address);
-        strangers.watch(request.socket, accepted);
+        unproved.watch(request.socket, accepted);
         // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
         countSocket(socket);
         keepWhileConnected(socket, accepted);
@@ -137,15 +137,17 @@ export async function listenWebSocket(
     response.writeHead(426, { Upgrade: "websocket", Connection: "close", "Content-Type": "text/plain" });
     response.end(`This is an iTLS gateway. Connect with a WebSocket and the subprotocol ${SUBPROTOCOL}.\n`);
   });
-  const lobby = new Lobby<Duplex>(limits, (socket) => socket.destroy());
-  function leaveLobby(this: Duplex): void {
-    lobby.leave(this.off("close", leaveLobby));
+  const pending = new PendingSockets<Duplex>(limits, (socket) => socket.destroy());
+  function stopPending(this: Duplex): void {
+    pending.delete(this.off("close", stopPending));
   }
   server.on("connection", (socket) => {
     countSocket(socket);
-    lobby.enter(socket.on("close", leaveLobby));
+    pending.add(socket.on("close", stopPending));
   });
-  const { path, detach } = await attach(server, options, limits, accept, (socket) => leaveLobby.call(socket));
+  const { path, detach } = await attach(server, options, limits, accept, (socket) =>
+    stopPending.call(socket),
+  );
   await startListening(server, host, port);
   return {
     url: urlOfServer("ws", server, path),

@@ -3,15 +3,15 @@
 import type { Carrier, WebStreamPair } from "../connection/carrier.js";
 import { ignore } from "../util/async.js";
 import { Timer } from "../util/timer.js";
-import { Lobby, type LobbyLimits } from "./lobby.js";
 import type { ServerSession } from "./node-webtransport.js";
+import { type PendingLimits, PendingSockets } from "./pending-sockets.js";
 import { type Accept, plainAddress } from "./port.js";
 import type { RequestRules } from "./request-rules.js";
 import { WebStreamsCarrier } from "./web-streams.js";
 import { closeSession, datagramWriter, FORBIDDEN, NOT_FOUND, SessionCarrier } from "./webtransport.js";
 import { SessionDatagrams } from "./webtransport-datagrams.js";
 
-export interface SessionRules extends LobbyLimits {
+export interface SessionRules extends PendingLimits {
   readonly request: RequestRules;
   readonly accept: Accept;
 }
@@ -30,20 +30,20 @@ async function each<T>(stream: ReadableStream<T>, take: (item: T) => void): Prom
   }
 }
 
-class Guest {
+class ClientSession {
   carrier: SessionCarrier | undefined;
   readonly #session: ServerSession;
   readonly #accept: Accept;
   readonly #datagramWriter: WritableStreamDefaultWriter<Uint8Array>;
-  readonly #lobby: Lobby<Guest>;
+  readonly #pending: PendingSockets<ClientSession>;
   #isDismissed = false;
 
-  constructor(session: ServerSession, accept: Accept, lobby: Lobby<Guest>) {
+  constructor(session: ServerSession, accept: Accept, pending: PendingSockets<ClientSession>) {
     this.#session = session;
     this.#accept = accept;
     this.#datagramWriter = datagramWriter(session);
-    this.#lobby = lobby;
-    lobby.enter(this);
+    this.#pending = pending;
+    pending.add(this);
     each(session.incomingBidirectionalStreams, (stream) => this.#onStream(stream));
     each(session.incomingUnidirectionalStreams, (stream) => stream.cancel().catch(ignore));
     this.#awaitDatagram().catch(ignore);
@@ -54,8 +54,8 @@ class Guest {
   }
 
   /** Ends the session, unless it carries a connection. */
-  dismiss(info?: { closeCode: number; reason: string }): void {
-    this.#lobby.leave(this);
+  close(info?: { closeCode: number; reason: string }): void {
+    this.#pending.delete(this);
     if (this.carrier === undefined) {
       this.#isDismissed = true;
       closeSession(this.#session, info);
@@ -84,7 +84,7 @@ class Guest {
   }
 
   #serve(inner: Carrier): void {
-    this.#lobby.leave(this);
+    this.#pending.delete(this);
     this.carrier = new SessionCarrier(this.#session, inner);
     this.#accept(this.carrier, plainAddress(this.#session.remoteAddress));
   }
@@ -92,14 +92,14 @@ class Guest {
 
 export class Sessions {
   readonly #rules: SessionRules;
-  readonly #guests = new Set<Guest>();
-  readonly #lobby: Lobby<Guest>;
+  readonly #clients = new Set<ClientSession>();
+  readonly #pending: PendingSockets<ClientSession>;
   readonly #keepAlive = new Timer("background");
   #isEnding = false;
 
   constructor(incoming: ReadableStream<ServerSession>, rules: SessionRules) {
     this.#rules = rules;
-    this.#lobby = new Lobby(rules, (guest) => guest.dismiss());
+    this.#pending = new PendingSockets(rules, (client) => client.close());
     this.#keepAllAlive();
     each(incoming, (session) => this.#greet(session)).then(() => this.#keepAlive.clear());
   }
@@ -107,37 +107,37 @@ export class Sessions {
   /** Takes no more, and resolves when those that carry a connection have ended. A `reason` asks them to. */
   async end(reason?: string): Promise<void> {
     this.#isEnding = true;
-    for (const guest of this.#guests) {
-      guest.dismiss();
+    for (const client of this.#clients) {
+      client.close();
       if (reason !== undefined) {
-        guest.carrier?.leave(reason);
+        client.carrier?.leave(reason);
       }
     }
-    await Promise.all([...this.#guests].map(({ carrier }) => carrier?.ended));
+    await Promise.all([...this.#clients].map(({ carrier }) => carrier?.ended));
   }
 
   // The library's own check of origins would also turn away devices, which send none.
   #greet(session: ServerSession): void {
     const { request, accept } = this.#rules;
-    const guest = new Guest(session, accept, this.#lobby);
+    const client = new ClientSession(session, accept, this.#pending);
     const forget = (): void => {
-      this.#guests.delete(guest);
-      guest.dismiss();
+      this.#clients.delete(client);
+      client.close();
     };
-    this.#guests.add(guest);
+    this.#clients.add(client);
     session.closed.then(forget, forget);
     if (!request.isOnPath(session.path)) {
-      guest.dismiss({ closeCode: NOT_FOUND, reason: "Not Found" });
+      client.close({ closeCode: NOT_FOUND, reason: "Not Found" });
     } else if (!request.allowsOrigin(session.origin ?? undefined)) {
-      guest.dismiss({ closeCode: FORBIDDEN, reason: "Forbidden" });
+      client.close({ closeCode: FORBIDDEN, reason: "Forbidden" });
     } else if (this.#isEnding) {
-      guest.dismiss();
+      client.close();
     }
   }
 
   #keepAllAlive(): void {
-    for (const guest of this.#guests) {
-      guest.keepAlive();
+    for (const client of this.#clients) {
+      client.keepAlive();
     }
     this.#keepAlive.set(KEEP_ALIVE_MS, () => this.#keepAllAlive());
   }

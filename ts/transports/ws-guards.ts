@@ -8,7 +8,7 @@ const MAX_BYTES_OF_ALL = 256 * 2 ** 20;
 const SURE_BYTES = 64 * 1024;
 
 /** `ws` holds a whole WebSocket message before passing it on, so a stranger's is cut off at the socket. */
-export class StrangerBudget {
+export class UnprovedBudget {
   #total = 0;
 
   watch(socket: Socket, proved: Promise<unknown>): void {

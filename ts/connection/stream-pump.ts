@@ -2,13 +2,13 @@ import { type ItlsError, retryable } from "../errors.js";
 import { ByteQueue } from "../util/queue.js";
 import { Timer } from "../util/timer.js";
 import type { CarrierSink } from "./carrier.js";
-import { Wire } from "./wire.js";
+import { Pump } from "./pump.js";
 
 // Small enough that a full inbox is noticed soon, even when every byte is a message.
 const FEED_SIZE = 32 * 1024;
 const MAX_UNASKED_OUTPUT = 2 ** 20;
 
-export class StreamWire extends Wire implements CarrierSink {
+export class StreamPump extends Pump implements CarrierSink {
   isPaused = false;
   readonly #backlog = new ByteQueue();
   #hangUp: Timer | undefined;
@@ -16,7 +16,7 @@ export class StreamWire extends Wire implements CarrierSink {
   #finished = false;
   #unasked = 0;
 
-  constructor(...parts: ConstructorParameters<typeof Wire>) {
+  constructor(...parts: ConstructorParameters<typeof Pump>) {
     super(...parts);
     this.carrier.start(this);
   }

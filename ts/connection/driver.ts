@@ -1,3 +1,4 @@
+import { Inbox } from "../delivery/inbox.js";
 import { type CloseOptions, GOING_AWAY } from "../endpoint/control.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { EndpointEvent, Pause } from "../endpoint/events.js";
@@ -5,15 +6,14 @@ import { asItlsError, ItlsError, retryable } from "../errors.js";
 import type { ConnectionSettings } from "../options/connection.js";
 import type { Data } from "../options/payload.js";
 import { handled, ignore, notify } from "../util/async.js";
+import { Milestone } from "../util/milestone.js";
 import { Timer, Watchdog, within } from "../util/timer.js";
 import type { Carrier, CarrierName } from "./carrier.js";
 import { Closing } from "./closing.js";
-import { DatagramWire } from "./datagram-wire.js";
-import { Inbox } from "./inbox.js";
+import { DatagramPump } from "./datagram-pump.js";
 import { Liveness, type LivenessSubject } from "./liveness.js";
-import { Milestone } from "./milestone.js";
-import { StreamWire } from "./stream-wire.js";
-import type { Wire, WireListener } from "./wire.js";
+import type { Pump, PumpListener } from "./pump.js";
+import { StreamPump } from "./stream-pump.js";
 
 /** How a connection ended: with the peer's code and reason, if it gave any, or with an error. */
 export interface CloseInfo {
@@ -29,7 +29,7 @@ export interface Policy {
   /** Calls `proceed` or `refuse` on the endpoint before it resolves. */
   answer(pause: Pause, endpoint: Endpoint): Promise<void>;
   /** Runs before the first message is queued. Must not reject. */
-  serve?(link: Link): Promise<void>;
+  serve?(driver: ConnectionDriver): Promise<void>;
 }
 
 const ALERT_GRACE_MS = 2000;
@@ -43,7 +43,7 @@ export function handshakeTimeout(ms: number): ItlsError {
 }
 
 /** Runs an Endpoint over a carrier, in real time, from the first byte to the close. */
-export class Link implements WireListener, LivenessSubject {
+export class ConnectionDriver implements PumpListener, LivenessSubject {
   readonly endpoint: Endpoint;
   readonly carrierName: CarrierName;
   readonly opened = new Milestone();
@@ -53,11 +53,11 @@ export class Link implements WireListener, LivenessSubject {
   /** A stream's writer has not ended yet. */
   hasWriter = false;
   /** Called just before those who wait for `closed`. One function can serve every link. */
-  onClosed: ((link: Link, info: CloseInfo) => void) | undefined;
+  onClosed: ((driver: ConnectionDriver, info: CloseInfo) => void) | undefined;
 
   readonly #settings: ConnectionSettings;
   readonly #policy: Policy;
-  readonly #wire: Wire;
+  readonly #pump: Pump;
   readonly #closing: Closing;
   #handshakeTimer: Timer | undefined;
   #idleness: Watchdog | undefined;
@@ -73,7 +73,7 @@ export class Link implements WireListener, LivenessSubject {
     this.#settings = settings;
     this.#policy = policy;
     this.#closing = new Closing(this, settings.closeTimeoutMs);
-    this.#wire = new (this.isReliable ? StreamWire : DatagramWire)(endpoint, carrier, settings, this);
+    this.#pump = new (this.isReliable ? StreamPump : DatagramPump)(endpoint, carrier, settings, this);
     if (endpoint.role === "server") {
       this.#limitHandshake();
     }
@@ -85,7 +85,7 @@ export class Link implements WireListener, LivenessSubject {
   }
 
   get hasWritten(): boolean {
-    return this.#wire.outbox.written > 0;
+    return this.#pump.outbox.written > 0;
   }
 
   get hasEnded(): boolean {
@@ -93,7 +93,7 @@ export class Link implements WireListener, LivenessSubject {
   }
 
   get peerHasEnded(): boolean {
-    return this.#closing.there !== undefined || this.#wire.isGone;
+    return this.#closing.there !== undefined || this.#pump.isGone;
   }
 
   /** Does all that can be done now. Everything that touches the endpoint ends with this. */
@@ -103,7 +103,7 @@ export class Link implements WireListener, LivenessSubject {
     }
     this.#running = true;
     try {
-      while (this.#dispatch() || (!this.#ended && this.#canTakeInput() && this.#wire.feed())) {}
+      while (this.#dispatch() || (!this.#ended && this.#canTakeInput() && this.#pump.feed())) {}
       this.#settle();
     } catch (cause) {
       this.#end(asItlsError(cause, "internal", "The connection failed"));
@@ -114,7 +114,7 @@ export class Link implements WireListener, LivenessSubject {
 
   send(data: Data): Promise<void> {
     try {
-      if (this.endpoint.canSend && this.#wire.outbox.size > this.#settings.maxQueuedBytes) {
+      if (this.endpoint.canSend && this.#pump.outbox.size > this.#settings.maxQueuedBytes) {
         // Refusing just this message would leave a gap that a sender who does not wait would never see.
         const advice = "Await each send, or raise maxQueuedBytes.";
         this.abort(retryable("queue-full", `Too much is waiting to be sent. ${advice}`));
@@ -124,7 +124,7 @@ export class Link implements WireListener, LivenessSubject {
       this.run();
       return handled(Promise.reject(error));
     }
-    const flushed = this.#wire.outbox.flushed();
+    const flushed = this.#pump.outbox.flushed();
     this.#closing.hasReplied = true;
     this.#idleness?.touch();
     this.#reconsider();
@@ -136,7 +136,7 @@ export class Link implements WireListener, LivenessSubject {
     this.endpoint.close(options);
     this.#closing.noteClosedHere();
     this.#liveness?.stop();
-    const flushed = this.#wire.outbox.flushed();
+    const flushed = this.#pump.outbox.flushed();
     this.run();
     return this.#ended ? handled(this.#whenClosed()) : flushed;
   }
@@ -268,7 +268,7 @@ export class Link implements WireListener, LivenessSubject {
     });
   }
 
-  // What its Wire, its Closing and its Liveness call. They are methods, since closures would be a tenth of an idle connection.
+  // What its Pump, its Closing and its Liveness call. They are methods, since closures would be a tenth of an idle connection.
 
   maxBacklog(): number {
     return this.#isOpen ? this.#settings.maxQueuedBytes : MAX_BACKLOG_BEFORE_OPEN;
@@ -306,7 +306,7 @@ export class Link implements WireListener, LivenessSubject {
   }
 
   isDeaf(): boolean {
-    return this.#wire.isPaused;
+    return this.#pump.isPaused;
   }
 
   ping(): void {
@@ -332,7 +332,7 @@ export class Link implements WireListener, LivenessSubject {
 
   /** The application has asked for a message, or stopped reading. */
   asked(): void {
-    this.#closing.noteAsked(this.#wire.isGone);
+    this.#closing.noteAsked(this.#pump.isGone);
     this.#reconsider();
   }
 
@@ -365,27 +365,27 @@ export class Link implements WireListener, LivenessSubject {
     }
     const ms = this.#settings.closeTimeoutMs;
     const late = `The close made no progress for ${ms} ms, so the peer may not have had everything.`;
-    this.#end(this.#wire.isGone ? this.#wire.lossError : retryable("timeout", late));
+    this.#end(this.#pump.isGone ? this.#pump.lossError : retryable("timeout", late));
   }
 
   #settle(): void {
     if (this.#ended) {
       return;
     }
-    this.#wire.flush();
+    this.#pump.flush();
     if (!this.#isOpen && this.endpoint.role === "client" && this.hasWritten) {
       this.endpoint.workAhead();
     }
-    this.#wire.setPaused(!this.#canTakeInput());
+    this.#pump.setPaused(!this.#canTakeInput());
     // On datagrams this side's close_notify may wait for its ticket to be acknowledged.
     const hasAnswered = this.#closing.here && this.endpoint.datagram?.timeoutMs === undefined;
     if (
       this.#closing.there !== undefined &&
       this.endpoint.outputSize === 0 &&
-      (hasAnswered || this.#wire.isGone)
+      (hasAnswered || this.#pump.isGone)
     ) {
       this.#end(undefined);
-    } else if (this.#wire.isGone && !this.#closing.hasDeadline) {
+    } else if (this.#pump.isGone && !this.#closing.hasDeadline) {
       // What came before the cut is still delivered, if the application goes on reading.
       this.#closing.checkDeadline();
     }
@@ -402,14 +402,14 @@ export class Link implements WireListener, LivenessSubject {
     }
     if (error === undefined) {
       this.endpoint.destroy();
-      this.#wire.finish(undefined, this.#settings.closeTimeoutMs);
+      this.#pump.finish(undefined, this.#settings.closeTimeoutMs);
       within(this.#settings.closeTimeoutMs, Promise.resolve(this.#saved))
         .catch(ignore)
         .then(() => this.#announceClose(this.#closing.outcome));
       return;
     }
     this.endpoint.abort(error);
-    this.#wire.finish(error, ALERT_GRACE_MS);
+    this.#pump.finish(error, ALERT_GRACE_MS);
     this.opened.reject(error);
     this.confirmed.reject(error);
     this.inbox.end(error);

@@ -1,7 +1,7 @@
 import type { Carrier, CarrierName, DatagramPath } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
+import type { ConnectionDriver, Policy } from "../connection/driver.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
-import type { Link, Policy } from "../connection/link.js";
 import { withClaim } from "../endpoint/claim.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Pause, Refusal } from "../endpoint/events.js";
@@ -24,7 +24,7 @@ import { holderOf } from "./quotas.js";
 import type { SpentRecord } from "./spent-record.js";
 
 /** What all of a gateway's connections share. */
-export interface Premises<Context> {
+export interface GatewayState<Context> {
   readonly earlyData: EarlyDataState;
   readonly admission: Admission;
   readonly spent: SpentRecord;
@@ -38,9 +38,9 @@ export interface Premises<Context> {
   readonly limits: ConnectionLimits;
   readonly handler: Handler<Context>;
   readonly connections: Set<Connection<Context>>;
-  readonly linksByName: NameIndex<Link>;
+  readonly byName: NameIndex<ConnectionDriver>;
   /** Handshakes that no work has been spent on yet, oldest first. */
-  readonly strangers: Map<Endpoint, Link>;
+  readonly unstarted: Map<Endpoint, ConnectionDriver>;
   report(error: ItlsError, info: ErrorInfo): void;
 }
 
@@ -73,11 +73,11 @@ function failureOf(what: string, code: ErrorCode, thrown: unknown): ItlsError {
 }
 
 /** The gateway's policy for one client: the answers to its handshake's pauses, and then the handler. */
-export class Visit<Context> implements Policy {
+export class ServerPolicy<Context> implements Policy {
   connection: Connection<Context> | undefined;
   /** Whether the application's own error has been reported as the cause of the end. */
   isReported = false;
-  readonly #premises: Premises<Context>;
+  readonly #state: GatewayState<Context>;
   readonly #remoteAddress: string | undefined;
   readonly #carrier: CarrierName;
   readonly #path: DatagramPath | undefined;
@@ -89,22 +89,22 @@ export class Visit<Context> implements Policy {
   #slot: Slot | undefined;
   #demanded = 0;
 
-  constructor(premises: Premises<Context>, remoteAddress: string | undefined, { name, path }: Carrier) {
-    this.#premises = premises;
+  constructor(state: GatewayState<Context>, remoteAddress: string | undefined, { name, path }: Carrier) {
+    this.#state = state;
     this.#carrier = name;
     this.#path = path;
     this.#remoteAddress = remoteAddress;
-    this.#generation = premises.cluster?.generation;
+    this.#generation = state.cluster?.generation;
   }
 
   async keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
     if (event.type === "ticket") {
-      await this.#premises.earlyData.keepTicket(event, holderOf(this.#peer));
+      await this.#state.earlyData.keepTicket(event, holderOf(this.#peer));
     }
   }
 
   async answer(pause: Pause, endpoint: Endpoint): Promise<void> {
-    const { earlyData, admission } = this.#premises;
+    const { earlyData, admission } = this.#state;
     const allowIf = (isAllowed: boolean): void => (isAllowed ? endpoint.proceed() : endpoint.refuse());
     switch (pause.question) {
       case "admit":
@@ -118,10 +118,10 @@ export class Visit<Context> implements Policy {
       case "check-replay":
         return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
       case "work":
-        this.#premises.strangers.delete(endpoint);
+        this.#state.unstarted.delete(endpoint);
         // Its state is spent by now, and it owes no cookie, so junk must not push it out of the port.
         if (pause.standing !== "unproven") {
-          this.#path?.proved?.("standing");
+          this.#path?.proved?.("client");
         }
         return admission.work(endpoint, pause, this.#demanded);
       default:
@@ -130,10 +130,10 @@ export class Visit<Context> implements Policy {
   }
 
   #admit(canChallenge: boolean, endpoint: Endpoint): void {
-    this.#demanded = this.#premises.admission.difficultyFor(this.#remoteAddress);
+    this.#demanded = this.#state.admission.difficultyFor(this.#remoteAddress);
     if (this.#demanded > 0 && canChallenge) {
-      this.#premises.admission.noteChallenge();
-      this.#premises.observe({ type: "puzzle", difficulty: this.#demanded });
+      this.#state.admission.noteChallenge();
+      this.#state.observe({ type: "puzzle", difficulty: this.#demanded });
       endpoint.challenge(this.#demanded);
     } else if (canChallenge && this.#path?.isCrowded?.()) {
       endpoint.challenge(0); // a cookie alone
@@ -144,7 +144,7 @@ export class Visit<Context> implements Policy {
 
   // Only what is new is charged to its holder, since anyone can replay a hello.
   async #spend(pause: Pause & { question: "spend" }, endpoint: Endpoint): Promise<boolean> {
-    const { earlyData, spent, cluster } = this.#premises;
+    const { earlyData, spent, cluster } = this.#state;
     const { id, count, lifetimeSeconds } = pause;
     // Puzzles must work while the store is down, so a solution is good once at each gateway.
     if (id.length === SOLUTION_ID_SIZE) {
@@ -171,7 +171,7 @@ export class Visit<Context> implements Policy {
 
   async #findPsk(identity: string | undefined, endpoint: Endpoint): Promise<void> {
     try {
-      endpoint.proceed((identity !== undefined && (await this.#premises.psk?.(identity))) || undefined);
+      endpoint.proceed((identity !== undefined && (await this.#state.psk?.(identity))) || undefined);
     } catch (thrown) {
       this.report(failureOf("The psk hook", "internal", thrown), endpoint, "psk");
       endpoint.refuse("overloaded");
@@ -179,7 +179,7 @@ export class Visit<Context> implements Policy {
   }
 
   async #authorize(endpoint: Endpoint): Promise<void> {
-    const { authorize, limits, revocations } = this.#premises;
+    const { authorize, limits, revocations } = this.#state;
     const { mode } = endpoint.handshake as HandshakeInfo;
     this.#peer = endpoint.peer;
     if (endpoint.keys !== undefined) {
@@ -219,53 +219,53 @@ export class Visit<Context> implements Policy {
   /** Called once, when the connection has ended. */
   releaseSlot(): void {
     if (this.#slot !== undefined) {
-      this.#premises.limits.release(this.#slot);
+      this.#state.limits.release(this.#slot);
     }
   }
 
   #revocation(endpoint: Endpoint): ItlsError | undefined {
     const key = peerKeyOf(endpoint);
-    return key !== undefined && this.#premises.revocations.covers(key)
+    return key !== undefined && this.#state.revocations.covers(key)
       ? new ItlsError("revoked", `${quote(key.name)} of ${quote(key.domain)} has been revoked.`)
       : undefined;
   }
 
   /** Ends the connection if its peer has been revoked, or its authority is no longer accepted. */
-  review(link: Link): void {
-    const revoked = this.#revocation(link.endpoint);
-    const key = link.endpoint.keys?.peer;
+  review(driver: ConnectionDriver): void {
+    const revoked = this.#revocation(driver.endpoint);
+    const key = driver.endpoint.keys?.peer;
     if (revoked !== undefined) {
-      link.abort(revoked);
-    } else if (this.connection !== undefined && key !== undefined && !this.#premises.identity.accepts(key)) {
-      link.endEpoch();
+      driver.abort(revoked);
+    } else if (this.connection !== undefined && key !== undefined && !this.#state.identity.accepts(key)) {
+      driver.endEpoch();
     }
   }
 
-  async serve(link: Link): Promise<void> {
-    const connection = new Connection(link, this.#context as Context, this.#remoteAddress);
-    const { connections, handler, identity, observe } = this.#premises;
+  async serve(driver: ConnectionDriver): Promise<void> {
+    const connection = new Connection(driver, this.#context as Context, this.#remoteAddress);
+    const { connections, handler, identity, observe } = this.#state;
     const { peer, handshake } = connection;
     this.connection = connection;
     connections.add(connection);
-    this.#premises.linksByName.add(peer, link);
+    this.#state.byName.add(peer, driver);
     observe({ type: "handshake", peer, handshake, durationMs: performance.now() - this.#acceptedAt });
-    closeAtEpochEnd(link, identity.settings);
-    this.review(link);
+    closeAtEpochEnd(driver, identity.settings);
+    this.review(driver);
     try {
       await handler(connection);
     } catch (thrown) {
       // A handler that ends because its connection did has done nothing wrong, unless it leaves messages unread.
-      const followsTheEnd = thrown instanceof ItlsError && (!connection.canSend || link.peerHasEnded);
-      if (!followsTheEnd || (link.inbox.wasAsked && !link.inbox.isEmpty)) {
-        this.report(failureOf("The handler", "internal", thrown), link.endpoint, "handler");
-        link.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
+      const followsTheEnd = thrown instanceof ItlsError && (!connection.canSend || driver.peerHasEnded);
+      if (!followsTheEnd || (driver.inbox.wasAsked && !driver.inbox.isEmpty)) {
+        this.report(failureOf("The handler", "internal", thrown), driver.endpoint, "handler");
+        driver.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
       }
     }
   }
 
   report(error: ItlsError, { peer, claimed }: Endpoint, source: ErrorInfo["source"]): void {
     this.isReported = true;
-    this.#premises.report(claimed ? withClaim(error, claimed) : error, {
+    this.#state.report(claimed ? withClaim(error, claimed) : error, {
       remoteAddress: this.#remoteAddress,
       peer,
       claimed,

@@ -1,4 +1,4 @@
-import { type Deferred, deferred, handled } from "../util/async.js";
+import { type Deferred, deferred, handled } from "./async.js";
 
 const REACHED: Promise<unknown> = /* @__PURE__ */ Promise.resolve();
 

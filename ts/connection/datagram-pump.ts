@@ -3,7 +3,7 @@ import type { ItlsError } from "../errors.js";
 import { ignore } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import { Timer } from "../util/timer.js";
-import { Wire } from "./wire.js";
+import { Pump } from "./pump.js";
 
 const MAX_UNASKED_OUTPUT = 2 ** 20;
 // A close's code and its close_notify.
@@ -11,7 +11,7 @@ const LAST_DATAGRAMS = 2;
 const MAX_REPEATS = 4;
 
 /** Never holds its input back: a datagram that waited would hold up the acknowledgements behind it. */
-export class DatagramWire extends Wire {
+export class DatagramPump extends Pump {
   readonly isPaused = false;
   readonly setPaused = ignore;
   readonly #state: DatagramState;
@@ -24,7 +24,7 @@ export class DatagramWire extends Wire {
   /** Set at the finish. */
   #repeatsLeft: number | undefined;
 
-  constructor(...parts: ConstructorParameters<typeof Wire>) {
+  constructor(...parts: ConstructorParameters<typeof Pump>) {
     super(...parts);
     const { endpoint, carrier, listener } = this;
     this.#state = endpoint.datagram as DatagramState;
@@ -130,7 +130,7 @@ export class DatagramWire extends Wire {
     }
     this.#isProved ||= pathValidated;
     if (this.#isProved || this.endpoint.peer !== undefined) {
-      this.carrier.path?.proved?.(this.#isProved ? "address" : "standing");
+      this.carrier.path?.proved?.(this.#isProved ? "address" : "client");
     }
   }
 

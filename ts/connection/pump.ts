@@ -6,7 +6,7 @@ import type { Bytes } from "../util/bytes.js";
 import type { Carrier } from "./carrier.js";
 import { Outbox } from "./outbox.js";
 
-export interface WireListener {
+export interface PumpListener {
   /** Bytes came, the carrier took more, or it ended. */
   changed(): void;
   heard(): void;
@@ -21,15 +21,15 @@ export interface WireListener {
 }
 
 /** What passes between one Endpoint and one carrier, bounded in both directions. */
-export abstract class Wire {
+export abstract class Pump {
   readonly outbox: Outbox;
   protected readonly endpoint: Endpoint;
   protected readonly carrier: Carrier;
-  protected readonly listener: WireListener;
+  protected readonly listener: PumpListener;
   protected loss: { error: ItlsError | undefined } | undefined;
   readonly #tap: ConnectionSettings["tap"];
 
-  constructor(endpoint: Endpoint, carrier: Carrier, { tap }: ConnectionSettings, listener: WireListener) {
+  constructor(endpoint: Endpoint, carrier: Carrier, { tap }: ConnectionSettings, listener: PumpListener) {
     this.endpoint = endpoint;
     this.carrier = carrier;
     this.listener = listener;
