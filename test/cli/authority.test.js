@@ -17,7 +17,12 @@ test.each([
   "issue",
   "inspect",
   "revoke",
+  "replace",
   "rotate",
+  "log",
+  "log start",
+  "log record",
+  "log recover",
 ])("%s has help with examples", async (command) => {
   const { status, stdout } = await itls([...command.split(" "), "--help"]);
   expect([status, stdout]).toEqual([0, expect.stringContaining(`Examples:\n  itls ${command}`)]);
@@ -94,7 +99,7 @@ describe("rotate", () => {
   test("changes nothing without the log, or after one that was killed", async () => {
     const { on, at, file } = await plant();
     const before = readFileSync(file, "utf8");
-    expect(await itls(on("rotate", "--log", at("no/log")))).toMatchObject(failure(1, /cannot be written/));
+    expect(await itls(on("rotate", "--log", at("no/log")))).toMatchObject(failure(1, /is missing/));
     writeFileSync(`${file}.next`, "{");
     expect(await itls(on("rotate"))).toMatchObject(failure(1, /delete .*authority.json.next/));
     expect(readFileSync(file, "utf8")).toBe(before);
@@ -116,18 +121,46 @@ describe("revoke", () => {
   test("covers the keys in the log, or for ever a name that it lacks, and stops their issue", async () => {
     const { on, issue, log } = await plant();
     await itlsJson(issue("a", ...SERVER));
-    const { stderr } = await itls(on("revoke", "a", "typo", "--reason", "stolen"));
+    await itlsJson(on("revoke", "a", "elsewhere", "--reason", "stolen", "--force"));
     const [{ lastEpoch }, ...entries] = log();
-    expect(entries.map(({ revocation, reason }) => [revocation, reason])).toEqual([
-      [{ domain: "plant.example", name: "a", lastEpoch, lastGeneration: 0 }, "stolen"],
-      [{ domain: "plant.example", name: "typo", lastGeneration: 0 }, "stolen"],
+    expect(
+      entries.map(({ revocation, lastGeneration, reason }) => [revocation, lastGeneration, reason]),
+    ).toEqual([
+      [{ domain: "plant.example", name: "a", lastEpoch }, 0, "stolen"],
+      [{ domain: "plant.example", name: "elsewhere" }, "all", "stolen"],
     ]);
-    expect(stderr).toMatch(/no credential for "typo"/);
     expect(await itls(issue("b", "a", ...SERVER))).toMatchObject(failure(1, /name 2: "a" is revoked/));
     expect(await itlsJson(issue("b", "a", ...SERVER, "--skip-revoked"))).toMatchObject({
       issued: 1,
       revoked: 1,
     });
+  });
+
+  test("fails on a name that was never issued, revokes none, and suggests the nearest", async () => {
+    const { on, log } = await plant();
+    await itlsJson(on("token", "sensor-11", "sensor-17", "sensor-18", "Pump-2"));
+    for (const [typed, meant] of [
+      ["sensor-71", '"sensor-11" or "sensor-17"'],
+      ["pump-2", '"Pump-2"'],
+      ["sensor-18 ", '"sensor-18"'],
+      ["sensor-19", '"sensor-11" or "sensor-17" or "sensor-18"'],
+    ]) {
+      expect(await itls(on("revoke", "sensor-17", typed))).toMatchObject(
+        failure(1, `--force.*\n.*never issued. Did you mean ${meant}\\?`),
+      );
+    }
+    expect(log().filter(({ event }) => event === "revoke")).toEqual([]);
+  });
+
+  test.each([-400, 400])("covers every issued key with a clock that is %i days out", async (days) => {
+    const { on, issue, log } = await plant();
+    await itlsJson(issue("a", ...SERVER));
+    const clock = vi.spyOn(Date, "now").mockReturnValue(Date.now() + days * 86_400_000);
+    onTestFinished(() => clock.mockRestore());
+    const { revoked } = await itlsJson(on("revoke", "a"));
+    clock.mockRestore();
+    expect(revoked[0].lastEpoch).toBeGreaterThanOrEqual(log()[0].lastEpoch);
+    expect(await itls(issue("a", ...SERVER))).toMatchObject(failure(1, /is revoked/));
   });
 
   test("widens to cover a renewal that slips in", async () => {
@@ -147,12 +180,12 @@ describe("revoke", () => {
     const { on, log } = await plant();
     const redis = await startRedis();
     const store = redis.store();
-    await itlsJson(on("revoke", "a", "--store", redis.url));
+    await itlsJson(on("revoke", "a", "--force", "--store", redis.url));
     expect((await store.readRevocations()).revocations).toMatchObject([
       { domain: "plant.example", name: "a" },
     ]);
     await redis.kill();
-    expect(await itls(on("revoke", "b", "--store", redis.url))).toMatchObject(
+    expect(await itls(on("revoke", "b", "--force", "--store", redis.url))).toMatchObject(
       failure(1, /but the store does not/),
     );
     expect(log().map(({ revocation }) => revocation.name)).toEqual(["a", "b"]);
@@ -160,7 +193,7 @@ describe("revoke", () => {
 
   test("takes a last day, a last epoch or no end, with no passphrase", async () => {
     const { on } = await plant({ create: ["--epoch", "1h"], env });
-    const revoked = async (...args) => (await itlsJson(on("revoke", "a", ...args))).revoked[0];
+    const revoked = async (...args) => (await itlsJson(on("revoke", "a", "--force", ...args))).revoked[0];
     expect(await revoked("--through", "2099-12-31")).toMatchObject({ until: "2100-01-01T00:00:00.000Z" });
     expect(await revoked("--through", "2000000")).toMatchObject({ lastEpoch: 2_000_000 });
     expect(await revoked("--forever")).toMatchObject({ lastEpoch: null });
@@ -173,7 +206,7 @@ describe("revoke", () => {
   test("lets a name return after a rotation", async () => {
     const { on, issue, log } = await plant();
     await itlsJson(on("rotate"));
-    await itlsJson(on("revoke", "gateway", "--until-rotation"));
+    await itlsJson(on("revoke", "gateway", "--force", "--until-rotation"));
     expect(new Set(log().flatMap(({ revocation }) => revocation?.authority ?? [])).size).toBe(2);
     expect(await itls(issue("gateway", ...SERVER))).toMatchObject(failure(1, /is revoked/));
     await itlsJson(on("rotate", "--overlap", "0"));

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { FleetLog } from "../../ts/fleet/log.js";
+import { LogFile } from "../../ts/fleet/log-file.js";
 import { Authority, ItlsCredential } from "../../ts/index.js";
 import { startProcess } from "../support/processes.js";
 import { failure, itls, itlsJson, plant } from "./operator.js";
@@ -72,8 +73,9 @@ test("keeps its own file, replaces a differing one on request, and never a forei
 });
 
 test("writes no credential that the log could not take", async () => {
-  const { issue, at, keys } = await plant();
-  expect(await itls(issue("a", "--log", at("no/log")))).toMatchObject(failure(1, /log .* cannot be written/));
+  const { issue, keys } = await plant();
+  vi.spyOn(LogFile.prototype, "append").mockRejectedValue(new Error("the disk is full"));
+  expect(await itls(issue("a"))).toMatchObject(failure(1, /log .* cannot be written: the disk is full/));
   expect(keys()).not.toContain("a.json");
 });
 

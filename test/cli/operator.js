@@ -46,10 +46,11 @@ export async function plant({ files, create = ["--unencrypted"], env } = {}) {
     on: (command, ...args) => [...command.split(" "), "--authority", file, ...args],
     issue: (...args) => ["issue", "--authority", file, "--out", at("keys"), ...args],
     keys: () => (existsSync(at("keys")) ? readdirSync(at("keys")).sort() : undefined),
+    /** The entries after the one that started it. */
     log: () =>
       readFileSync(made.log, "utf8")
         .split("\n")
-        .slice(0, -1)
+        .slice(1, -1)
         .map((line) => JSON.parse(line)),
   };
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readToken } from "../../ts/keys/token.js";
 import { failure, itls, itlsJson, plant } from "./operator.js";
@@ -29,12 +29,4 @@ test("a name that has only a token is revoked for this epoch, not for ever", asy
   expect((await itlsJson(on("revoke", "sensor-17"))).revoked).toMatchObject([
     { lastEpoch: made.epoch, known: true },
   ]);
-});
-
-test("an authority with no log yet gets one with its first token", async () => {
-  const { on, made, log } = await plant();
-  rmSync(made.log);
-  const { status, stdout, stderr } = await itls(on("token", "sensor-17"));
-  expect([status, stderr]).toEqual([0, expect.stringContaining("This starts one")]);
-  expect(log()).toMatchObject([{ event: "token", token: readToken(stdout).id }]);
 });

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readToken, writeToken } from "../../ts/keys/token.js";
 import { Authority, connect, enrol, listen, renew } from "../../ts/node.js";
@@ -120,10 +120,12 @@ test("a token outlasts a rotation, unless the old secret was compromised", async
 test("a token is for one name and role, even if the log is edited", async () => {
   const plant = await startPlant();
   const token = await plant.token("sensor-17");
-  const edited = readFileSync(plant.log.path, "utf8").replace('"client"', '"both"');
-  const other = await startPlant({ authority: plant.authority });
-  writeFileSync(other.log.path, edited);
-  expect((await failure(enrol(other.url, { token, save }))).code).toBe("authentication-failed");
+  const [grant] = await plant.events();
+  for (const edit of [{ role: "both" }, { generation: 1 }]) {
+    const other = await startPlant({ authority: plant.authority });
+    await other.log.append([{ ...grant, ...edit }]);
+    expect((await failure(enrol(other.url, { token, save }))).code).toBe("authentication-failed");
+  }
   expect((await failure(plant.token("itls-authority"))).message).toContain("kept for the authority service");
 });
 

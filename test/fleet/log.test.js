@@ -1,6 +1,17 @@
-import { appendFileSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import {
+  appendFileSync,
+  existsSync,
+  readFileSync,
+  renameSync,
+  statSync,
+  truncateSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
+import { root } from "../../scripts/lib/paths.mjs";
 import { FleetLog } from "../../ts/fleet/index.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { failure } from "../support/fixtures.js";
@@ -25,6 +36,7 @@ test("version 1 is read, also after an editor has saved it", async () => {
 
 test("it is only appended to, for its owner, and a cursor gives what is new", async () => {
   const log = newLog();
+  await log.append([]);
   await revoke(log, "a");
   const before = readFileSync(log.path, "utf8");
   const { cursor } = await log.readRevocations();
@@ -55,31 +67,62 @@ test("a version that is no number is damage, and no reason to upgrade", async ()
   expect((await failure(log.readRevocations())).message).toMatch(/damaged/);
 });
 
-test("a copy that replaces it is read from the top", async () => {
+test("a longer copy that replaces it is read from the cursor", async () => {
   const log = newLog(VERSION_1);
   const { cursor } = await log.readRevocations();
-  writeFileSync(`${log.path}.new`, VERSION_1.replace('"a"', '"b"') + VERSION_1);
+  writeFileSync(`${log.path}.new`, VERSION_1 + VERSION_1.replace('"a"', '"b"'));
   renameSync(`${log.path}.new`, log.path);
-  expect(await names(log, cursor)).toEqual(["b", "a"]);
+  expect(await names(log, cursor)).toEqual(["b"]);
 });
 
-test("so is a backup that is copied over it and then grows", async () => {
-  const log = newLog(VERSION_1 + VERSION_1.replace('"a"', '"b"'));
-  const { cursor } = await log.readRevocations();
-  writeFileSync(log.path, ["a", "c", "d"].map((name) => VERSION_1.replace('"a"', `"${name}"`)).join(""));
-  expect(await names(log, cursor)).toEqual(["a", "c", "d"]);
-});
-
-test("a log longer than a read is read whole", async () => {
-  const log = newLog();
+test("many revocations come in pages, each once", async () => {
+  const log = newLog(VERSION_1);
   await log.addRevocations(
-    Array.from({ length: 5000 }, (_, i) => ({ domain: "plant.example", name: `é${i}` })),
+    Array.from({ length: 30_000 }, (_, i) => ({ domain: "plant.example", name: `é${i}` })),
   );
-  expect(new Set(await names(log)).size).toBe(5000);
+  const pages = [await log.readRevocations()];
+  while (pages.at(-1).more) pages.push(await log.readRevocations(pages.at(-1).cursor));
+  const found = pages.flatMap(({ revocations }) => revocations.map(({ name }) => name));
+  expect([found.length, new Set(found).size]).toEqual([30_001, 30_001]);
+  expect(Math.max(...pages.map(({ revocations }) => revocations.length))).toBeLessThan(13_000);
+});
+
+test("a revocation does not start a log, or a mistyped path would let everyone in", async () => {
+  const log = newLog();
+  expect((await failure(revoke(log, "a"))).message).toContain("no such file");
+  expect(existsSync(log.path)).toBe(false);
+});
+
+test("the mark is at the end after several writers at once", async () => {
+  const log = newLog(VERSION_1);
+  await Promise.all(["b", "c", "d", "e", "f", "g"].map((name) => revoke(new FleetLog(log.path), name)));
+  truncateSync(log.path, statSync(log.path).size - 1);
+  expect((await failure(new FleetLog(log.path).readRevocations())).message).toContain("cut short");
+});
+
+test("a process with no descriptor left reads what is appended, and a copy that replaces the log", async () => {
+  const log = newLog(VERSION_1);
+  const program = `
+    import fs from "node:fs";
+    import { FleetLog } from ${JSON.stringify(pathToFileURL(join(root, "dist/fleet.js")))};
+    const [path, line] = process.argv.slice(1);
+    fs.writeFileSync(path + ".new", line + line.replace('"a"', '"b"') + line.replace('"a"', '"c"'));
+    const [log, writer] = [new FleetLog(path), fs.openSync(path, "a")];
+    let { cursor } = await log.readRevocations();
+    for (const change of [() => fs.writeSync(writer, line.replace('"a"', '"b"')), () => fs.renameSync(path + ".new", path)]) {
+      try { for (;;) fs.openSync(process.execPath, "r"); } catch {}
+      change();
+      const page = await log.readRevocations(cursor);
+      cursor = page.cursor;
+      fs.writeSync(1, page.revocations.map(({ name }) => name).join());
+    }`;
+  const command = [process.execPath, "--input-type=module", "-e", program, log.path, VERSION_1];
+  expect(execFileSync("sh", ["-c", 'ulimit -n 128; exec "$@"', "-", ...command]).toString()).toBe("bc");
 });
 
 test.each([
   [undefined, "cannot be read"],
+  ["", "is empty"],
   [`${VERSION_1}hello\n`, "damaged at line 2"],
   [VERSION_1.replace("705", "7 05"), "damaged at line 1"],
   ['{\n  "format": "itls-credential"\n}\n', "damaged at line 1"],

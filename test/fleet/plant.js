@@ -70,7 +70,7 @@ export async function startPlant(serviceOptions = {}) {
     },
     async events() {
       const entries = [];
-      await log.read(undefined, (entry) => entries.push(entry));
+      await log.read(undefined, (entry) => entry.event !== "start" && entries.push(entry));
       return entries;
     },
   };

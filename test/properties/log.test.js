@@ -1,4 +1,4 @@
-import { appendFileSync, readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect } from "vitest";
@@ -26,9 +26,8 @@ property(
   60,
   [nameLists, cuts],
   async (list, places) => {
-    const log = await logOf(list);
-    const whole = readFileSync(log.path);
-    truncateSync(log.path);
+    const whole = readFileSync((await logOf(list)).path);
+    const log = await logOf([]);
     const [heard, page] = [new Set(), {}];
     for (const piece of splitAt(whole, places)) {
       appendFileSync(log.path, piece);

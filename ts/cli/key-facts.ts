@@ -1,6 +1,6 @@
 // What the commands say of authorities and epochs.
 
-import { authorityId } from "../fleet/ledger.js";
+import { authorityId } from "../fleet/log-entry.js";
 import { epochAt, type PublicAuthority } from "../keys/params.js";
 import { DAY_SECONDS } from "../util/time.js";
 import { type Cell, visible } from "./terminal.js";

@@ -1,8 +1,9 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { decodeAuthority, publicPartOf } from "../fleet/authority-file.js";
-import { Ledger } from "../fleet/ledger.js";
+import { Ledger, lineOf } from "../fleet/ledger.js";
 import { FleetLog } from "../fleet/log.js";
+import { authorityId } from "../fleet/log-entry.js";
+import { markBeside } from "../fleet/log-marks.js";
 import { readInputFile } from "../fleet/secret-file.js";
 import type { Authority } from "../keys/authority.js";
 import type { PublicAuthority } from "../keys/params.js";
@@ -64,17 +65,30 @@ export async function readPublicAuthority(path: string): Promise<PublicAuthority
   return (await publicPartOf(await readInputFile(path, "authority file"))).authority;
 }
 
-/** An authority that the library made has no log until the first entry starts one. */
-export async function openLedger(flags: AuthorityFlags, domain: string, terminal: Terminal): Promise<Ledger> {
-  const ledger = new Ledger(new FleetLog(logPathOf(flags)), domain);
-  if (existsSync(ledger.log.path)) {
+/** Its second mark is beside the authority file, and so notices an older copy at any path. */
+export function logOf(flags: AuthorityFlags): FleetLog {
+  return new FleetLog(logPathOf(flags), { mark: markBeside(flags.authority) });
+}
+
+/** Stops unless the log is there, whole, and this authority's. */
+export async function openLedger(
+  flags: AuthorityFlags,
+  terminal: Terminal,
+  opened?: Authority,
+): Promise<Ledger> {
+  const { authority, hasLog } = await publicPartOf(await readInputFile(flags.authority, "authority file"));
+  const ledger = Ledger.of(logOf(flags), authority);
+  if (hasLog) {
     await ledger.update();
-  } else {
-    note(
-      terminal,
-      `There is no log at ${logPathOf(flags)}, so no earlier issue or revocation is known. ` +
-        "This starts one. If the authority has a log elsewhere, give it with --log.",
-    );
+    if (!ledger.isOf(authority)) {
+      throw ledger.notOwnedBy(authority);
+    }
+    return ledger;
+  }
+  // Only the master secret's file lists its predecessors, so a rotation that a program made costs one passphrase.
+  const line = async () => lineOf(opened ?? (await openAuthority(flags, terminal)).authority);
+  if (await ledger.bind(authority, line)) {
+    note(terminal, `The log ${logPathOf(flags)} now belongs to the authority ${authorityId(authority)}.`);
   }
   return ledger;
 }

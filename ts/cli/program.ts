@@ -7,7 +7,9 @@ import { addCost } from "./commands/cost.js";
 import { addEnrol } from "./commands/enrol.js";
 import { addInspect } from "./commands/inspect.js";
 import { addIssue } from "./commands/issue.js";
+import { addLog } from "./commands/log.js";
 import { addRenew } from "./commands/renew.js";
+import { addReplace } from "./commands/replace.js";
 import { addRevoke } from "./commands/revoke.js";
 import { addRotate } from "./commands/rotate.js";
 import { addServe } from "./commands/serve.js";
@@ -22,7 +24,9 @@ const COMMANDS = [
   addIssue,
   addInspect,
   addRevoke,
+  addReplace,
   addRotate,
+  addLog,
   addToken,
   addService,
   addEnrol,

@@ -81,18 +81,24 @@ function readEnvelope(json: Record<string, unknown>): Envelope & { sealed: Uint8
   return { authority: json.authority as string, cost: { N, r, p }, salt, nonce, sealed };
 }
 
-/** @internal The text of the authority's file. */
-export async function encodeAuthority(authority: Authority, passphrase: string | null): Promise<string> {
-  if (passphrase === null) {
-    return authority.export();
-  }
+/** @internal The text of the authority's file. `hasLog` says that a log names it, so that no other will do. */
+export async function encodeAuthority(
+  authority: Authority,
+  passphrase: string | null,
+  hasLog = false,
+): Promise<string> {
+  const file = passphrase === null ? JSON.parse(authority.export()) : await seal(authority, passphrase);
+  return `${JSON.stringify({ ...file, hasLog: hasLog || undefined }, undefined, 2)}\n`;
+}
+
+async function seal(authority: Authority, passphrase: string): Promise<object> {
   const [salt, nonce] = [randomBytes(SALT_SIZE), randomBytes(NONCE_SIZE)];
   const envelope = { authority: authority.params, cost: COST, salt, nonce };
   const key = await deriveKey(passphrase, envelope);
   const cipher = createCipheriv(CIPHER, key, nonce).setAAD(associatedData(envelope));
   key.fill(0);
   const sealed = [cipher.update(authority.export(), "utf8"), cipher.final(), cipher.getAuthTag()];
-  const file = {
+  return {
     format: AUTHORITY_FILE.format,
     version: ENCRYPTED_VERSION,
     authority: authority.params,
@@ -100,13 +106,12 @@ export async function encodeAuthority(authority: Authority, passphrase: string |
     nonce: toBase64Url(nonce),
     ciphertext: toBase64Url(Buffer.concat(sealed)),
   };
-  return `${JSON.stringify(file, undefined, 2)}\n`;
 }
 
 /** @internal What an authority file of any version shows without a passphrase. */
 export async function publicPartOf(
   file: KeyFile,
-): Promise<{ authority: PublicAuthority; encrypted: boolean }> {
+): Promise<{ authority: PublicAuthority; encrypted: boolean; hasLog: boolean }> {
   const json = parseKeyFile(AUTHORITY_FILE, file);
   const encrypted = isEncrypted(json);
   if (encrypted) {
@@ -116,7 +121,7 @@ export async function publicPartOf(
   }
   const engine = await loadEngine();
   try {
-    return { authority: loadAuthority(engine, json.authority), encrypted };
+    return { authority: loadAuthority(engine, json.authority), encrypted, hasLog: json.hasLog === true };
   } catch (error) {
     throw damaged(AUTHORITY_FILE, "has damaged authority parameters", error);
   }

@@ -5,8 +5,10 @@ export {
   type WriteAuthorityOptions,
   writeAuthorityFile,
 } from "./authority-file.js";
-export { FleetLog, type LogEntry, type LogEvent } from "./log.js";
+export { FleetLog, type FleetLogOptions } from "./log.js";
+export type { LogEntry, LogEvent } from "./log-entry.js";
 export { GatewayMetrics } from "./metrics.js";
+export { type RecordOptions, recordCredentials } from "./records.js";
 export { type SecretFileOptions, writeSecretFile } from "./secret-file.js";
 export { AuthorityService, type ServiceOptions } from "./service.js";
 export { createTokens, type EnrolmentToken, type TokenOptions } from "./tokens.js";

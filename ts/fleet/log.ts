@@ -1,195 +1,276 @@
-import { createHash } from "node:crypto";
-import { type FileHandle, open } from "node:fs/promises";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import type { Role } from "../engine/abi.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
+
 import type { Revocation } from "../keys/revocation.js";
-import { type RevocationPage, type RevocationSource, revocationsOf } from "../keys/revocation-source.js";
+import {
+  type RevocationPage,
+  type RevocationReader,
+  type RevocationSource,
+  revocationsOf,
+} from "../keys/revocation-source.js";
+import { ignore } from "../util/async.js";
+import { checkOptions } from "../util/options.js";
+import { authorityId, collectAuthorities, formatLines, type LogEntry, type LogEvent } from "./log-entry.js";
+import { type Cursor, type FileState, LogFile } from "./log-file.js";
+import { LogMarks, type Mark } from "./log-marks.js";
 
-/** What a name may be given. `validFor` is in seconds; without it, each role's default applies. */
-export interface Grant {
-  readonly domain: string;
-  readonly name: string;
-  readonly role: Role | "both";
-  readonly validFor?: number | undefined;
+export interface FleetLogOptions {
+  /** A second file for the log's high-water mark, in a place that is not restored together with the log. */
+  mark?: string | URL | undefined;
 }
 
-export interface Issuance extends Grant {
-  readonly event: "issue" | "enrol" | "renew";
-  /** The authority's id, in hex. */
-  readonly authority: string;
-  readonly firstEpoch: number;
-  readonly lastEpoch: number;
-  readonly token?: string | undefined;
-  readonly remoteAddress?: string | undefined;
+/** The file, and the marks that it has been compared with. */
+interface Inspection {
+  readonly state: FileState | undefined;
+  readonly marks: readonly Mark[];
+  /** Set if the file lacks what a mark has seen. */
+  readonly loss: ItlsError | undefined;
 }
 
-export type LogEvent =
-  | Issuance
-  | (Grant & {
-      readonly event: "token";
-      readonly token: string;
-      readonly authority: string;
-      readonly expiresAt: string;
-    })
-  | { readonly event: "token-used"; readonly token: string; readonly cancelled?: true }
-  | { readonly event: "revoke"; readonly revocation: Revocation; readonly reason?: string | undefined }
-  | {
-      readonly event: "rotate";
-      readonly authority: string;
-      readonly predecessor: string;
-      readonly overlapEndsAt: string;
-      readonly compromised?: boolean | undefined;
-    };
+const PAGE_SIZE = 10_000;
 
-export type LogEntry = LogEvent & { readonly time: string };
-
-const FORMAT = "itls-log";
-const VERSION = 1;
-const START = `{"format":"${FORMAT}",`;
-const CHUNK_SIZE = 256 * 1024;
-const MAX_LINE_SIZE = 64 * 1024;
-const NEWLINE = 0x0a;
-const PRINT_SIZE = 1024;
-
-/** Whether this is what writes leave that were each torn within START. */
-function isTornStart(text: string): boolean {
-  return text.split(/(?=\{)/).every((piece) => START.startsWith(piece));
+function pathOf(path: unknown, what: string): string {
+  if (path === "" || (typeof path !== "string" && !(path instanceof URL))) {
+    throw invalidArgument(`${what} takes the path of a file.`);
+  }
+  return resolve(typeof path === "string" ? path : fileURLToPath(path));
 }
 
-/** Tells a log that has grown from one that was restored or replaced, in place or not. */
-async function printBefore(file: FileHandle, offset: number): Promise<string> {
-  const size = Math.min(offset, PRINT_SIZE);
-  const { buffer } = await file.read(Buffer.alloc(size), { position: offset - size });
-  return createHash("sha256").update(buffer).digest("base64url");
+function formatCursor({ fingerprint, offset, line }: Cursor): string {
+  return `${fingerprint} ${offset} ${line}`;
 }
 
 /**
  * The authority's record: a line of JSON for each event, only ever appended to. It holds no secret. Any number of
- * processes on one machine may write it.
+ * processes on one machine may write it. A log that is missing, empty or behind its marks is an error, since it may
+ * hide a revocation.
  */
 export class FleetLog implements RevocationSource {
   readonly path: string;
+  readonly #file: LogFile;
+  readonly #marks: LogMarks;
+  /** The ids of the authorities that `readRevocations` has seen named. */
+  readonly #authorities = new Set<string>();
+  /** The file's stamp when the marks last stood at its end. Until that changes, they need not be read. */
+  #markedStamp: string | undefined;
+  #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(path: string | URL) {
-    if (path === "" || (typeof path !== "string" && !(path instanceof URL))) {
-      throw invalidArgument("FleetLog takes the path of a file.");
-    }
-    this.path = resolve(typeof path === "string" ? path : fileURLToPath(path));
+  constructor(path: string | URL, options: FleetLogOptions = {}) {
+    checkOptions(options, ["mark"], "FleetLog");
+    this.path = pathOf(path, "FleetLog");
+    this.#file = new LogFile(this.path);
+    this.#marks = new LogMarks(
+      this.path,
+      options.mark === undefined ? undefined : pathOf(options.mark, "mark"),
+    );
   }
 
-  /** Resolves when they are on the disk. Makes the file if there is none. */
-  async append(events: readonly LogEvent[], nowMs = Date.now()): Promise<void> {
-    const time = new Date(nowMs).toISOString();
-    const lines = events.map(
-      (event) => `${JSON.stringify({ format: FORMAT, version: VERSION, time, ...event })}\n`,
-    );
-    const bytes = Buffer.from(lines.join(""));
-    await this.#withFile("a", async (file) => {
-      // One write, so that those of two processes cannot interleave.
-      if ((await file.write(bytes)).bytesWritten < bytes.length) {
-        throw new Error("the disk took only part of an entry");
+  /** Resolves when they are on the disk. Starts the log if there is none, and no mark shows that there was one. */
+  append(events: readonly LogEvent[], nowMs = Date.now()): Promise<void> {
+    return this.#inTurn("written", async () => {
+      const { state, loss } = await this.#inspect();
+      if (loss !== undefined) {
+        throw loss;
       }
-      await file.sync();
+      const entries: readonly LogEvent[] =
+        events.length === 0 && !state?.size ? [{ event: "start" }] : events;
+      await this.#write(formatLines(entries, nowMs), state);
     });
   }
 
   /**
-   * Gives `each` the entries after the cursor, and resolves to the next cursor. If the file has been replaced, it
-   * starts again from the top. A missing or damaged log is an error, since it may hide a revocation.
+   * Gives `each` the entries after the cursor, and resolves to the next cursor. If the log has been recovered from
+   * another copy since, it calls `rewound` and starts again from the top.
    */
-  read(cursor: string | undefined, each: (entry: LogEntry) => void): Promise<string> {
-    return this.#withFile("r", async (file) => {
-      const { size } = await file.stat();
-      const [print, lastOffset, lastLine] = cursor?.split(" ") ?? [];
-      const hasGrown = cursor !== undefined && print === (await printBefore(file, Number(lastOffset)));
-      let [offset, line] = hasGrown ? [Number(lastOffset), Number(lastLine)] : [0, 0];
-      while (offset < size) {
-        const { buffer, bytesRead } = await file.read(Buffer.alloc(Math.min(CHUNK_SIZE, size - offset)), {
-          position: offset,
-        });
-        const whole = buffer.subarray(0, bytesRead).lastIndexOf(NEWLINE) + 1;
-        if (whole === 0) {
-          this.#readUnfinished(buffer.toString("utf8", 0, bytesRead), line + 1, each);
-          break;
-        }
-        for (const text of buffer.toString("utf8", 0, whole - 1).split("\n")) {
-          this.#parse(text, ++line).forEach(each);
-        }
-        offset += whole;
+  read(cursor: string | undefined, each: (entry: LogEntry) => void, rewound?: () => void): Promise<string> {
+    return this.#inTurn("read", async () => {
+      const inspection = await this.#inspect();
+      const { size } = this.#checkWhole(inspection);
+      const from = await this.#locate(cursor);
+      if (cursor !== undefined && from === undefined) {
+        rewound?.();
       }
-      return `${hasGrown && offset === Number(lastOffset) ? print : await printBefore(file, offset)} ${offset} ${line}`;
+      const next = await this.#file.scan(from, size, each);
+      await this.#markIfAble(inspection);
+      return formatCursor(next);
     });
   }
 
-  addRevocations(revocations: readonly Revocation[]): Promise<void> {
-    return this.append(
-      revocations.flatMap(revocationsOf).map((revocation) => ({ event: "revoke", revocation })),
-    );
-  }
-
-  async readRevocations(cursor: string | undefined): Promise<RevocationPage> {
-    const revocations: Revocation[] = [];
-    const next = await this.read(
-      cursor,
-      (entry) => entry.event === "revoke" && revocations.push(entry.revocation),
-    );
-    return { revocations, cursor: next };
-  }
-
-  // It is being written, was torn by a crash, or has lost its newline to an editor. It is read again next time.
-  #readUnfinished(text: string, line: number, each: (entry: LogEntry) => void): void {
-    if (text.length > MAX_LINE_SIZE) {
-      throw this.#damaged(line);
-    }
-    if (text.trimEnd().endsWith("}") || !(text.includes(START) || isTornStart(text.trim()))) {
-      this.#parse(text, line, true).forEach(each);
-    }
-  }
-
-  // A write that a crash has torn was never reported as done, and the next entry follows it on the same line.
-  // Inside a JSON string the quotes of START would be escaped, so no name can hold it.
-  #parse(text: string, line: number, mayBeTorn = false): LogEntry[] {
-    const [before = "", ...pieces] = text.trim().split(START);
-    if (!isTornStart(before.replaceAll("\0", "")) || (before !== "" && pieces.length === 0)) {
-      throw this.#damaged(line);
-    }
-    return pieces.flatMap((piece, index) => {
-      let entry: LogEntry & { version?: unknown };
-      try {
-        entry = JSON.parse(`{${piece}`);
-      } catch {
-        if (mayBeTorn || index < pieces.length - 1) {
-          return [];
-        }
-        throw this.#damaged(line);
-      }
-      if (typeof entry.version !== "number") {
-        throw this.#damaged(line);
-      }
-      if (entry.version !== VERSION) {
-        const problem = `has version ${entry.version} at line ${line}. Upgrade itls to read it.`;
-        throw new ItlsError("file-failed", `The log ${this.path} ${problem}`);
-      }
-      return entry;
+  /** Unlike `append`, this never starts a log: a gateway with a mistyped path would then let everyone in. */
+  async addRevocations(revocations: readonly Revocation[]): Promise<void> {
+    const events = revocations
+      .flatMap(revocationsOf)
+      .map((revocation) => ({ event: "revoke", revocation }) as const);
+    await this.#inTurn("written", async () => {
+      await this.#write(formatLines(events, Date.now()), this.#checkWhole(await this.#inspect()));
     });
   }
 
-  #damaged(line: number): ItlsError {
+  /** A page has about 10,000 revocations at most. While `more` is true, another is waiting. */
+  readRevocations(
+    cursor: string | undefined,
+    reader?: RevocationReader,
+  ): Promise<RevocationPage & { readonly more: boolean }> {
+    return this.#inTurn("read", async () => {
+      const inspection = await this.#inspect();
+      // A reader that is already running loses nothing by learning from a log that cannot be trusted, and must not
+      // miss new revocations. It gets those, but never a last page, which would say that it has them all.
+      const isSalvaging = cursor !== undefined && inspection.loss !== undefined;
+      const { size } = (isSalvaging && inspection.state) || this.#checkWhole(inspection);
+      const from = await this.#locate(cursor);
+      const revocations: Revocation[] = [];
+      const collect = (entry: LogEntry): void => {
+        collectAuthorities(entry, this.#authorities);
+        if (entry.event === "revoke") {
+          revocations.push(entry.revocation);
+        }
+      };
+      const next = await this.#file.scan(from, size, collect, () => revocations.length >= PAGE_SIZE);
+      const problem = inspection.loss ?? this.#foreignTo(reader);
+      if (problem !== undefined && next.offset === (from?.offset ?? 0)) {
+        throw problem;
+      }
+      const more = next.more || problem !== undefined;
+      if (!more) {
+        await this.#markIfAble(inspection);
+      }
+      return { revocations, cursor: formatCursor(next), more };
+    });
+  }
+
+  /** Gives back its descriptor. The next use opens the file again. */
+  close(): Promise<void> {
+    return this.#inTurn("read", async () => this.#file.close());
+  }
+
+  /** @internal Whether it is an empty file, and no mark shows that it was ever more. */
+  isBlank(): Promise<boolean> {
+    return this.#inTurn("read", async () => {
+      const { state, loss } = await this.#inspect();
+      return state?.size === 0 && loss === undefined;
+    });
+  }
+
+  /** @internal Takes the log as it is, or starts one, whatever the marks say. It must not be damaged. */
+  reset(event: LogEvent, each: (entry: LogEntry) => void = ignore): Promise<void> {
+    return this.#inTurn("written", async () => {
+      const before = await this.#file.refresh();
+      if (before !== undefined) {
+        await this.#file.scan(undefined, before.size, each);
+      }
+      await this.#file.append(formatLines([event], Date.now()), { create: true });
+      const state = await this.#file.refresh();
+      await this.#marks.reset(await this.#file.positionAt(state?.size ?? 0));
+    });
+  }
+
+  async #locate(cursor: string | undefined): Promise<Cursor | undefined> {
+    const [fingerprint = "", offset, line] = cursor?.split(" ") ?? [];
+    const place = { fingerprint, offset: Number(offset), line: Number(line) };
+    return (await this.#file.contains(place)) ? place : undefined;
+  }
+
+  // The marks are read before the file's size, so that another process's append cannot put them ahead of it.
+  async #inspect(): Promise<Inspection> {
+    const before = await this.#file.refresh();
+    if (before !== undefined && before.stamp === this.#markedStamp) {
+      return { state: before, marks: [], loss: undefined };
+    }
+    const marks = await this.#marks.load();
+    const state = await this.#file.refresh();
+    for (const mark of marks) {
+      if (state === undefined || !(await this.#file.contains(mark))) {
+        if (mark.path === undefined) {
+          // The marks on the disk have gone back with the log, and only this process knows better.
+          await this.#marks.save(mark).catch(ignore);
+        }
+        return { state, marks, loss: this.#lossOf(state, mark) };
+      }
+    }
+    return { state, marks, loss: undefined };
+  }
+
+  #lossOf(state: FileState | undefined, { offset, path = "this process" }: Mark): ItlsError {
+    const shorter = state?.size === 0 ? "is empty" : "is an older copy, or has been cut short";
+    const changed = state !== undefined && state.size >= offset ? "has been edited or replaced" : shorter;
     return new ItlsError(
       "file-failed",
-      `The log ${this.path} is damaged at line ${line}. Restore it from a backup.`,
+      `The log ${this.path} ${state === undefined ? "is missing" : changed}, so it may hide a revocation: ${path} ` +
+        `has seen ${offset} bytes of it. Put the whole log back, and never rotate it. If that log is lost, run ` +
+        `"itls log recover"; a gateway with a copy of its own must then be stopped and have its mark deleted.`,
     );
   }
 
-  async #withFile<T>(flags: "r" | "a", action: (file: FileHandle) => Promise<T>): Promise<T> {
-    try {
-      const file = await open(this.path, flags, 0o600);
-      return await action(file).finally(() => file.close());
-    } catch (cause) {
-      const message = `The log ${this.path} cannot be ${flags === "r" ? "read" : "written"}: ${describe(cause)}`;
-      throw cause instanceof ItlsError ? cause : new ItlsError("file-failed", message, { cause });
+  #foreignTo(reader: RevocationReader | undefined): ItlsError | undefined {
+    const accepted = [...(reader?.authorities ?? [])].map((params) => authorityId({ params }));
+    return accepted.length === 0 ||
+      this.#authorities.size === 0 ||
+      accepted.some((id) => this.#authorities.has(id))
+      ? undefined
+      : new ItlsError(
+          "file-failed",
+          `The log ${this.path} belongs to another authority than ${accepted.join(" or ")}. Give the right log.`,
+        );
+  }
+
+  #checkWhole({ state, loss }: Inspection): FileState {
+    if (loss !== undefined) {
+      throw loss;
     }
+    if (state === undefined) {
+      throw new ItlsError(
+        "file-failed",
+        `The log ${this.path} cannot be read: there is no such file. Correct the path, or put the log back. ` +
+          `If the authority has never had one, run "itls log start".`,
+      );
+    }
+    if (state.size === 0) {
+      throw new ItlsError(
+        "file-failed",
+        `The log ${this.path} is empty, so it may hide a revocation. Put the whole log back. ` +
+          `If it has never had an entry, run "itls log start".`,
+      );
+    }
+    return state;
+  }
+
+  async #write(bytes: Buffer, state: FileState | undefined): Promise<void> {
+    await this.#file.append(bytes, { create: state === undefined });
+    this.#markedStamp = undefined;
+    await this.#mark();
+  }
+
+  // A reader that can write no mark still has the one in its memory. It tries again at the next change.
+  async #markIfAble({ state }: Inspection): Promise<void> {
+    if (state?.stamp !== this.#markedStamp) {
+      await this.#mark().catch(() => {
+        this.#markedStamp = state?.stamp;
+      });
+    }
+  }
+
+  // If the log grows meanwhile, this may have overwritten another process's later mark, so it goes round again.
+  async #mark(): Promise<void> {
+    for (;;) {
+      const inspection = await this.#inspect();
+      const { size, stamp } = this.#checkWhole(inspection);
+      if (stamp === this.#markedStamp) {
+        return;
+      }
+      // A power cut must not leave a mark ahead of the log.
+      await this.#marks.advance(inspection.marks, await this.#file.positionAt(size), () => this.#file.sync());
+      this.#markedStamp = stamp;
+    }
+  }
+
+  #inTurn<T>(verb: "read" | "written", action: () => Promise<T>): Promise<T> {
+    const done = this.#queue.then(action).catch((cause) => {
+      const message = `The log ${this.path} cannot be ${verb}: ${describe(cause)}`;
+      throw cause instanceof ItlsError ? cause : new ItlsError("file-failed", message, { cause });
+    });
+    // Windows has no limit on descriptors to guard against, and cannot replace a file that is open.
+    this.#queue = done.catch(ignore).then(() => process.platform === "win32" && this.#file.close());
+    return done;
   }
 }

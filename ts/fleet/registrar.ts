@@ -5,12 +5,12 @@ import { ItlsError, retryable } from "../errors.js";
 import type { Authority, IssuePlan, MasterKey } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt, type PublicAuthority } from "../keys/params.js";
-import type { KeyIdentity } from "../keys/revocation.js";
+import { coversGeneration, type KeyIdentity } from "../keys/revocation.js";
 import { type RenewalRequest, serverProof } from "../lifecycle/messages.js";
 import { type Bytes, toUtf8 } from "../util/bytes.js";
 import { quote } from "../util/options.js";
-import { authorityId, issuance, type Ledger, type TokenEntry } from "./ledger.js";
-import type { Grant, Issuance } from "./log.js";
+import { issuance, type Ledger } from "./ledger.js";
+import { authorityId, type Grant, type Issuance, type TokenGrant } from "./log-entry.js";
 import { tokenKey } from "./tokens.js";
 
 // A device can ask again after a lost reply, but cannot fill the log or keep the service busy.
@@ -57,9 +57,13 @@ export class Registrar {
   }
 
   async enrol(id: string, remoteAddress: string | undefined): Promise<ItlsCredential> {
-    const entry = this.#ledger.tokenOf(id) as TokenEntry;
+    const entry = this.#ledger.tokenOf(id) as TokenGrant;
     return this.#issue({ event: "enrol", token: id, remoteAddress }, entry, () => {
-      this.#ledger.checkIssuable(this.authority, entry.name, this.#now());
+      this.#ledger.checkIssuable(
+        this.authority,
+        { name: entry.name, generation: entry.generation ?? 0 },
+        this.#now(),
+      );
       this.#masterKey((each) => authorityId(each) === entry.authority);
       const isExpired = !(Date.parse(entry.expiresAt) > this.#now());
       if (isExpired || this.#ledger.hasEnded(id)) {
@@ -84,6 +88,9 @@ export class Registrar {
     await this.#ledger.update();
     const serverEpoch = request.lastEpochs?.server;
     if (serverEpoch !== undefined) {
+      if (key.generation > 0) {
+        throw new ItlsError("access-denied", "Only a client has a generation, so it gets no server key.");
+      }
       this.#checkInGrace({ ...key, epoch: serverEpoch });
       await this.checkServerProof({ ...key, epoch: serverEpoch }, request.serverProof, connection);
     }
@@ -99,6 +106,7 @@ export class Registrar {
     // The next epoch's key must be there before this one ends.
     const grant = {
       name: key.name,
+      generation: key.generation,
       role,
       validFor: granted && Math.max(granted, this.authority.epochSeconds),
     } as const;
@@ -155,12 +163,21 @@ export class Registrar {
     const since = line.slice(0, line.indexOf(key.authority) + 1);
     const isRevoked = this.#ledger.revocations
       .of(key)
+      .filter((revocation) => coversGeneration(revocation, key.generation))
       .some(
         ({ authority = key.authority, lastEpoch = Infinity }) =>
           since.includes(authority) && lastEpoch >= key.epoch,
       );
     if (isRevoked) {
       throw new ItlsError("revoked", `${quote(key.name)} has been revoked, and is not renewed.`);
+    }
+    // The operator can mend this one, so the device goes on asking.
+    if (!this.#ledger.wasIssued(key)) {
+      throw retryable(
+        "access-denied",
+        `The authority's log does not show that ${quote(key.name)} was issued, so it is not renewed. ` +
+          'If it was made elsewhere, add it with "itls log record".',
+      );
     }
   }
 
@@ -178,7 +195,7 @@ export class Registrar {
     await this.#ledger.log.append([{ ...issuance(how.event, authority, grant, plan), ...how }], this.#now());
     await this.#ledger.update();
     check();
-    return authority.extract({ name: grant.name, generation: 0 }, plan);
+    return authority.extract({ name: grant.name, generation: grant.generation ?? 0 }, plan);
   }
 
   #count(name: string): void {

@@ -75,12 +75,21 @@ export async function checkCanCreate(path: string): Promise<void> {
   if (await lstat(path).catch(ignore)) {
     throw alreadyExists(path);
   }
+  await checkCanWriteIn(path);
+}
+
+/** @internal Fails if the folder of this file cannot be written to. */
+export async function checkCanWriteIn(path: string): Promise<void> {
   await access(`${dirname(path)}/`, constants.W_OK).catch(fileFailure(`write ${path}`));
 }
 
-async function createSynced(path: string, data: string | Uint8Array): Promise<void> {
+async function createSynced(path: string, data: string | Uint8Array, mode?: number): Promise<void> {
   const file = await open(path, "wx", 0o600);
   try {
+    if (mode !== undefined) {
+      // FAT has no modes.
+      await file.chmod(mode).catch(ignore);
+    }
     await file.writeFile(data);
     await file.sync();
   } catch (error) {
@@ -131,11 +140,19 @@ export async function writeSecretFile(
 ): Promise<void> {
   checkPath(path);
   checkOptions(options, ["overwrite"], "writeSecretFile");
-  const overwrite = flagOption(options.overwrite, "overwrite");
+  await writeWholeFile(path, data, { overwrite: flagOption(options.overwrite, "overwrite") });
+}
+
+/** @internal As `writeSecretFile`, but `mode` can let others read the file. */
+export async function writeWholeFile(
+  path: string,
+  data: string | Uint8Array,
+  { overwrite, mode }: { overwrite: boolean | undefined; mode?: number },
+): Promise<void> {
   const target = overwrite ? await realpath(path).catch(() => path) : path;
   const draft = join(dirname(target), `.itls-${process.pid}-${randomUUID()}.tmp`);
   try {
-    await createSynced(draft, data);
+    await createSynced(draft, data, mode);
     await (overwrite ? publishOver : publishNew)(draft, target);
   } catch (error) {
     throw codeOf(error) === "EEXIST" ? alreadyExists(path) : fileFailure(`write ${path}`)(error);

@@ -21,6 +21,7 @@ import { checkOptions, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Exchanges, type Source } from "./exchanges.js";
 import { Ledger } from "./ledger.js";
+import { watchLedger } from "./ledger-watch.js";
 import { FleetLog } from "./log.js";
 import { mirrorRevocations } from "./mirror.js";
 import { Registrar } from "./registrar.js";
@@ -74,6 +75,7 @@ export class AuthorityService {
   readonly #timer = new Timer("background");
   #gateway!: ListeningGateway;
   #stopMirror = ignore;
+  #stopWatching = ignore;
   #keysEpoch = 0;
   #reloading: Promise<unknown> = Promise.resolve();
 
@@ -91,10 +93,12 @@ export class AuthorityService {
     if (!(options.authority instanceof Authority && options.log instanceof FleetLog)) {
       throw invalidArgument("The authority service needs authority, an Authority, and log, a FleetLog.");
     }
-    const ledger = new Ledger(options.log, options.authority.domain);
-    await ledger.update();
+    const ledger = await Ledger.open(options.log, options.authority);
+    // A log or a mark that cannot be written is found now, and not at the first renewal.
+    await options.log.append([]);
     const service = new AuthorityService(options, ledger);
     await service.#listen();
+    service.#stopWatching = watchLedger(ledger, service.#warn);
     try {
       await service.#mirror();
     } catch (error) {
@@ -122,6 +126,7 @@ export class AuthorityService {
   async close(): Promise<void> {
     this.#timer.clear();
     this.#stopMirror();
+    this.#stopWatching();
     this.#publisher.close();
     await this.#gateway.close();
   }
@@ -181,8 +186,13 @@ export class AuthorityService {
         "That authority is neither the one in service nor its successor.",
       );
     }
+    const isSuccessor = authority.params !== this.#registrar.authority.params;
     this.#gateway.reload({ credential: await serviceCredential(authority, this.#graceSeconds, this.#now()) });
     this.#registrar.authority = authority;
+    // This comes last, so that a log that fails cannot keep a compromised secret in service.
+    if (isSuccessor) {
+      await Ledger.open(this.#options.log, authority);
+    }
   }
 
   #report(error: unknown, source: Source, connection?: Connection): void {

@@ -1,14 +1,15 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { ROLES, type Role } from "../engine/abi.js";
 import type { Authority, MasterKey } from "../keys/authority.js";
-import { givenName } from "../keys/name.js";
+import { givenName, type Holder } from "../keys/name.js";
 import { TOKEN_ID_SIZE, writeToken } from "../keys/token.js";
 import { type Duration, secondsOf } from "../keys/validity.js";
 import type { Bytes } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, listOf } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";
-import { authorityId, Ledger } from "./ledger.js";
-import type { FleetLog, LogEvent } from "./log.js";
+import { Ledger } from "./ledger.js";
+import type { FleetLog } from "./log.js";
+import { authorityId, type TokenGrant } from "./log-entry.js";
 
 export interface TokenOptions {
   /** Of the credential that it stands for. Default "client". */
@@ -26,13 +27,11 @@ export interface EnrolmentToken {
   readonly expiresAt: Date;
 }
 
-type TokenEvent = LogEvent & { event: "token" };
-
 /**
  * The PSK comes from the master secret and all that the token grants. So the log need hold no secret, and changing
  * an entry voids its token. Undefined if the token's authority is gone.
  */
-export function tokenKey(masterKeys: readonly MasterKey[], entry: TokenEvent): Bytes | undefined {
+export function tokenKey(masterKeys: readonly MasterKey[], entry: TokenGrant): Bytes | undefined {
   const secret = masterKeys
     .find(({ authority }) => authorityId(authority) === entry.authority)
     ?.master?.secret();
@@ -45,10 +44,64 @@ export function tokenKey(masterKeys: readonly MasterKey[], entry: TokenEvent): B
     entry.role,
     entry.validFor ?? null,
     entry.expiresAt,
+    ...(entry.generation ? [entry.generation] : []),
   ]);
   const key = createHmac("sha256", secret).update(`itls1 enrolment token ${grant}`).digest();
   secret.fill(0);
   return new Uint8Array(key);
+}
+
+/** The log's entry for a new token. Throws now, and not at the device, if its credential could not be issued. */
+export function grantToken(
+  authority: Authority,
+  holder: Holder,
+  options: TokenOptions,
+  nowMs: number,
+): TokenGrant {
+  const [present] = authority.masterKeys();
+  const role = choiceOption(options.role, "role", [...ROLES, "both"]) ?? "client";
+  const validFor = options.validFor === undefined ? undefined : secondsOf(options.validFor, "validFor");
+  const lifeMs = secondsOf(options.expiresIn ?? 7 * DAY_SECONDS, "expiresIn") * 1000;
+  authority.plan({ role, validFor, generation: holder.generation })(
+    present,
+    role === "server" ? role : "client",
+  );
+  return {
+    event: "token",
+    token: randomBytes(TOKEN_ID_SIZE).toString("base64url"),
+    domain: authority.domain,
+    name: holder.name,
+    generation: holder.generation || undefined,
+    role,
+    validFor,
+    authority: authorityId(present.authority),
+    expiresAt: new Date(Math.min(8.64e15, nowMs + lifeMs)).toISOString(),
+  };
+}
+
+export function tokenFor(authority: Authority, grant: TokenGrant): EnrolmentToken {
+  const [present] = authority.masterKeys();
+  const { token: id, name } = grant;
+  const key = tokenKey([present], grant) as Bytes;
+  const token = writeToken({ id, key, authorityHash: present.authority.hash, name });
+  return { name, token, expiresAt: new Date(grant.expiresAt) };
+}
+
+export async function logTokens(
+  authority: Authority,
+  ledger: Ledger,
+  names: readonly string[],
+  options: TokenOptions,
+): Promise<EnrolmentToken[]> {
+  const nowMs = (options.now ?? Date.now)();
+  const grants = names.map((given) => {
+    const name = givenName(given, "The name").text;
+    const holder = { name, generation: ledger.generationOf(name) };
+    ledger.checkIssuable(authority, holder, nowMs);
+    return grantToken(authority, holder, options, nowMs);
+  });
+  await ledger.log.append(grants, nowMs);
+  return grants.map((grant) => tokenFor(authority, grant));
 }
 
 /** One token for each name, which a service on the same authority and log will honour. */
@@ -60,35 +113,5 @@ export async function createTokens(
 ): Promise<EnrolmentToken[]> {
   checkOptions(options, ["role", "validFor", "expiresIn", "now"], "createTokens");
   checkFunctions(options, ["now"]);
-  const nowMs = (options.now ?? Date.now)();
-  const [present] = authority.masterKeys();
-  const role = choiceOption(options.role, "role", [...ROLES, "both"]) ?? "client";
-  const validFor = options.validFor === undefined ? undefined : secondsOf(options.validFor, "validFor");
-  const expiresAt = new Date(
-    Math.min(8.64e15, nowMs + secondsOf(options.expiresIn ?? 7 * DAY_SECONDS, "expiresIn") * 1000),
-  );
-  // What could not be issued is found now, not by the device.
-  authority.plan({ role: "both", validFor })(present, "client");
-  const ledger = new Ledger(log, authority.domain);
-  await ledger.update();
-  const entries = listOf(names).map((given): TokenEvent => {
-    const name = givenName(given, "The name").text;
-    ledger.checkIssuable(authority, name, nowMs);
-    return {
-      event: "token",
-      token: randomBytes(TOKEN_ID_SIZE).toString("base64url"),
-      domain: authority.domain,
-      name,
-      role,
-      validFor,
-      authority: authorityId(present.authority),
-      expiresAt: expiresAt.toISOString(),
-    };
-  });
-  await log.append(entries, nowMs);
-  return entries.map((entry) => {
-    const { token: id, name } = entry;
-    const key = tokenKey([present], entry) as Bytes;
-    return { name, token: writeToken({ id, key, authorityHash: present.authority.hash, name }), expiresAt };
-  });
+  return logTokens(authority, await Ledger.open(log, authority), listOf(names), options);
 }

@@ -104,6 +104,7 @@ export class Gateway<Context = unknown> {
     // From here on timers run, so every option must have been checked.
     const revocations = new RevocationFeed({
       ...pick(options, ["revocations", "store", "credential"]),
+      authorities: () => identity.authorities,
       warn,
       changed: (added) => this.#review(added.flatMap((each) => this.#state.byName.of(each))),
     });

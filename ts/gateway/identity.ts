@@ -54,6 +54,11 @@ export class Identity {
     return this.#settings;
   }
 
+  /** The parameters of the authorities whose names are accepted. */
+  get authorities(): ReadonlySet<string> {
+    return this.#accepted;
+  }
+
   accepts({ authority }: KeyInUse): boolean {
     return this.#accepted.has(authority.params);
   }

@@ -13,6 +13,8 @@ export interface FeedOptions {
   readonly store?: object | undefined;
   /** A renewer brings its service as a source. */
   readonly credential?: Credentials | undefined;
+  /** The parameters of the authorities that are accepted now. */
+  authorities?(): Iterable<string>;
   warn(code: "revocations-stale", message: string): void;
   /** Hears of those that are new here. */
   changed?(revocations: readonly Revocation[]): void;
@@ -36,7 +38,7 @@ class Reader {
   /** Whether the source has been read to its end at least once. */
   isLoaded = false;
   readonly #learn: (revocations: readonly Revocation[]) => void;
-  readonly #warn: FeedOptions["warn"];
+  readonly #options: FeedOptions;
   readonly #ready = deferred();
   readonly #timer = new Timer("background");
   #cursor: string | undefined;
@@ -47,11 +49,11 @@ class Reader {
   constructor(
     source: RevocationSource,
     learn: (revocations: readonly Revocation[]) => void,
-    warn: FeedOptions["warn"],
+    options: FeedOptions,
   ) {
     this.source = source;
     this.#learn = learn;
-    this.#warn = warn;
+    this.#options = options;
     this.#poll();
   }
 
@@ -92,7 +94,8 @@ class Reader {
   }
 
   async #read(): Promise<RevocationPage> {
-    const read = (async () => this.source.readRevocations(this.#cursor))();
+    const read = (async () =>
+      this.source.readRevocations(this.#cursor, { authorities: this.#options.authorities?.() ?? [] }))();
     const ended = read.then(ignore, ignore);
     within(PATIENCE_MS, ended, "background").catch((cause) => this.#fail(cause));
     // The limit doubles, so a source that is merely slow is heard in the end.
@@ -106,7 +109,7 @@ class Reader {
   #fail(cause: unknown): void {
     if (!this.#isFailing && !this.#isStopped) {
       const effect = this.isLoaded ? "the last known ones apply" : "every name is refused";
-      this.#warn("revocations-stale", `Revocations cannot be read, so ${effect}: ${describe(cause)}`);
+      this.#options.warn("revocations-stale", `Revocations cannot be read, so ${effect}: ${describe(cause)}`);
     }
     this.#isFailing = true;
     this.#ready.resolve();
@@ -181,7 +184,7 @@ export class RevocationFeed {
   }
 
   #readerOf(source: RevocationSource): Reader {
-    return new Reader(source, (revocations) => this.#learn(revocations), this.#options.warn);
+    return new Reader(source, (revocations) => this.#learn(revocations), this.#options);
   }
 
   #learn(revocations: readonly Revocation[]): void {

@@ -9,11 +9,16 @@ export interface RevocationPage {
   readonly more?: boolean | undefined;
 }
 
+export interface RevocationReader {
+  /** The parameters of the authorities that it accepts. A source that belongs to none of them must fail. */
+  readonly authorities: Iterable<string>;
+}
+
 /** Where processes share revocations: a store, the authority's log, or its service. */
 export interface RevocationSource {
   addRevocations(revocations: readonly Revocation[]): Promise<void>;
   /** The next that came after the cursor. Without one, or with one that it no longer knows, it starts at the first. */
-  readRevocations(cursor: string | undefined): Promise<RevocationPage>;
+  readRevocations(cursor: string | undefined, reader?: RevocationReader): Promise<RevocationPage>;
 }
 
 const PAGE_SIZE = 1000;

@@ -6,6 +6,7 @@ import { type HeaderPacket, parsePacket, type SamplePacket } from "../engine/one
 import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
 import type { KeySet } from "../keys/credential.js";
 import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
+import { acceptedAuthorities } from "../keys/keyring.js";
 import { parseWireName } from "../keys/name.js";
 import type { IdentityPeer } from "../keys/peer.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
@@ -72,7 +73,14 @@ export class Intake<Context> {
 
     const [{ core, authority, name }] = sets;
     this.#engine = core.engine;
-    this.revocations = new RevocationFeed({ revocations, store, credential: options.credential, warn });
+    const authorities = () => acceptedAuthorities(this.#keys.present(), options.trust);
+    this.revocations = new RevocationFeed({
+      authorities,
+      revocations,
+      store,
+      credential: options.credential,
+      warn,
+    });
     this.record = new OpenedRecord(store, [authority.domain, name], this.#terms, now);
     handled(this.record.start());
   }

@@ -3,10 +3,12 @@ import { mkdir } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { invalidArgument } from "../../errors.js";
-import { encodeAuthority, writeAuthorityFile } from "../../fleet/authority-file.js";
+import { encodeAuthority, publicPartOf } from "../../fleet/authority-file.js";
 import { FleetLog } from "../../fleet/log.js";
-import { checkCanCreate, fileFailure, replaceSecretFile } from "../../fleet/secret-file.js";
+import { authorityId } from "../../fleet/log-entry.js";
+import { checkCanCreate, fileFailure, replaceSecretFile, writeSecretFile } from "../../fleet/secret-file.js";
 import { Authority } from "../../keys/authority.js";
+import { ignore } from "../../util/async.js";
 import { duration } from "../arguments.js";
 import { holdingSignals } from "../interruption.js";
 import { authorityFacts, authorityLines } from "../key-facts.js";
@@ -15,6 +17,7 @@ import {
   addAuthorityFileOption,
   addLogOption,
   addPassphraseOption,
+  logOf,
   logPathOf,
   openAuthority,
   readPublicAuthority,
@@ -63,12 +66,18 @@ async function create(flags: Flags, terminal: Terminal): Promise<void> {
     ? null
     : await newPassphrase(usualSource(flags.passphraseFile), terminal, file);
   if (existsSync(log)) {
-    await new FleetLog(log).readRevocations(undefined);
+    // It may be shared with another authority, whose marks must not be reset over a loss.
+    const kept = new FleetLog(log);
+    if (!(await kept.isBlank())) {
+      await kept.read(undefined, ignore);
+    }
     note(terminal, `The log ${log} exists. It is kept, and what it revokes stays revoked.`);
   }
-  await new FleetLog(log).append([]);
-  await writeAuthorityFile(file, authority, { passphrase });
   const [{ authority: made }] = authority.masterKeys();
+  const start = { event: "start", authority: authorityId(made) } as const;
+  // Marks with no log are left from an authority that has been deleted.
+  await logOf({ ...flags, authority: file }).reset(start);
+  await writeSecretFile(file, await encodeAuthority(authority, passphrase, true));
   const encrypted = passphrase !== null;
   const lines = labelled({
     File: `${file} (${encrypted ? "" : "NOT "}encrypted)`,
@@ -93,7 +102,7 @@ async function changePassphrase(flags: Flags, terminal: Terminal): Promise<void>
     variable: "ITLS_NEW_PASSPHRASE",
   };
   const passphrase = flags.unencrypted ? null : await newPassphrase(source, terminal, file);
-  const text = await encodeAuthority(authority, passphrase);
+  const text = await encodeAuthority(authority, passphrase, (await publicPartOf(bytes)).hasLog);
   await holdingSignals(() => replaceSecretFile(file, bytes, text));
   const encrypted = passphrase !== null;
   const outcome = encrypted

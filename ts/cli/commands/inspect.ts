@@ -6,8 +6,8 @@ import type { Command } from "commander";
 import { ROLES } from "../../engine/abi.js";
 import { ItlsError, invalidArgument } from "../../errors.js";
 import { publicPartOf } from "../../fleet/authority-file.js";
-import { authorityId } from "../../fleet/ledger.js";
-import { FleetLog, type LogEntry } from "../../fleet/log.js";
+import { authorityId, type Issuance, type LogEntry, type TokenGrant } from "../../fleet/log-entry.js";
+import { LogFile } from "../../fleet/log-file.js";
 import { fileFailure, readInputFile } from "../../fleet/secret-file.js";
 import { Authority } from "../../keys/authority.js";
 import { ItlsCredential, type KeySet, keysOf } from "../../keys/credential.js";
@@ -50,13 +50,14 @@ function keysText(keys: KeySet): string {
 
 async function credentialReport(bytes: Uint8Array): Promise<Report> {
   const credential = await ItlsCredential.import(bytes);
-  const { name, domain, roles, expiresAt } = credential;
+  const { name, generation, domain, roles, expiresAt } = credential;
   const keys = keysOf(credential);
   const expired = keys.endMs(ROLES) <= Date.now();
   const factsOf = (each: KeySet) => ({ authority: authorityFacts(each.authority), keys: keyFacts(each) });
   const predecessors = keys.predecessors.map(factsOf);
   const text = labelled({
     Credential: visible(name),
+    Generation: generation || undefined,
     Keys: keysText(keys),
     [expired ? "EXPIRED" : "Expires"]: expiresAt?.toISOString() ?? "never",
     ...authorityLines(keys.authority),
@@ -65,7 +66,17 @@ async function credentialReport(bytes: Uint8Array): Promise<Report> {
       undefined,
   });
   return [
-    { kind: "credential", name, domain, roles, expiresAt, expired, ...factsOf(keys), predecessors },
+    {
+      kind: "credential",
+      name,
+      generation,
+      domain,
+      roles,
+      expiresAt,
+      expired,
+      ...factsOf(keys),
+      predecessors,
+    },
     text,
   ];
 }
@@ -95,19 +106,31 @@ function nameIn(entry: LogEntry): string | undefined {
   return entry.event === "revoke" ? entry.revocation?.name : (entry as { name?: string }).name;
 }
 
+function termOf(entry: Issuance | TokenGrant): string {
+  if (entry.event === "token") {
+    return `until ${entry.expiresAt}`;
+  }
+  return entry.lastEpoch === undefined
+    ? "epochs unknown"
+    : `epochs ${entry.firstEpoch ?? 0} to ${entry.lastEpoch}`;
+}
+
 function entryText(entry: LogEntry): string {
   const details = [visible(nameIn(entry))];
   if (entry.event === "revoke") {
-    const { lastEpoch, authority } = entry.revocation;
+    const { lastEpoch, lastGeneration = 0, authority } = entry.revocation;
     const unending = authority === undefined ? "for ever" : "under one master secret";
     details.push(lastEpoch === undefined ? unending : `through epoch ${lastEpoch}`);
+    details.push(lastGeneration === "all" ? "in every generation" : `through generation ${lastGeneration}`);
     details.push(entry.reason === undefined ? "" : visible(entry.reason));
   } else if (entry.event === "rotate") {
     details[0] = `${entry.predecessor} to ${entry.authority}`;
-  } else if (entry.event === "token") {
-    details.push(`${entry.role}, until ${entry.expiresAt}`);
-  } else if (entry.event !== "token-used") {
-    details.push(`${entry.role}, epochs ${entry.firstEpoch} to ${entry.lastEpoch}`);
+  } else if ("role" in entry) {
+    details.push(
+      `${entry.role}${entry.generation ? ` of generation ${entry.generation}` : ""}, ${termOf(entry)}`,
+    );
+  } else {
+    details.pop();
   }
   return [entry.time, entry.event.padEnd(6), ...details].join("  ").trimEnd();
 }
@@ -115,12 +138,16 @@ function entryText(entry: LogEntry): string {
 async function logReport(path: string, name: string | undefined): Promise<Report> {
   const counts = new Map<string, number>();
   const entries: LogEntry[] = [];
-  await new FleetLog(path).read(undefined, (entry) => {
+  // The marks are not consulted, so that an operator can look into a backup or a log that is refused.
+  const file = new LogFile(path);
+  const { size = 0 } = (await file.refresh().catch(fileFailure(`read ${path}`))) ?? {};
+  await file.scan(undefined, size, (entry) => {
     counts.set(entry.event, (counts.get(entry.event) ?? 0) + 1);
-    if (name === undefined ? ["revoke", "rotate"].includes(entry.event) : nameIn(entry) === name) {
+    if (name === undefined ? ["revoke", "rotate", "recover"].includes(entry.event) : nameIn(entry) === name) {
       entries.push(entry);
     }
   });
+  file.close();
   const summary = [...counts].map(([event, count]) => `${count} ${event}`).join(", ") || "no entries";
   const lines =
     name !== undefined && entries.length === 0 ? [`None is about ${visible(name)}.`] : entries.map(entryText);

@@ -99,7 +99,7 @@ async function issue(names: string[], flags: Flags, terminal: Terminal): Promise
     authority,
     authorityPath: flags.authority,
     terms,
-    ledger: await openLedger(flags, authority.domain, terminal),
+    ledger: await openLedger(flags, terminal, authority),
     folder: await Folder.read(flags.out),
     pool: new Pool(authority, terms, threads),
     progress: new Progress(terminal),
@@ -131,7 +131,10 @@ export function addIssue(program: Command, terminal: Terminal): void {
     .argument("[names...]")
     .description("write a credential file for each name")
     .requiredOption("--out <folder>", "where the files go")
-    .option("--overwrite", "replace a name's credential that has other epochs, roles or authority")
+    .option(
+      "--overwrite",
+      "replace a name's credential that has other epochs, roles, generation or authority",
+    )
     .option("--skip-revoked", "leave out revoked names, where the default is to stop")
     .option("--dry-run", "check everything and list the names, but write nothing")
     .option("--threads <count>", "(default: one for each core)", integerFrom(1, 256))

@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import { describe, ItlsError, invalidArgument } from "../../errors.js";
+import { invalidArgument } from "../../errors.js";
 import type { Ledger } from "../../fleet/ledger.js";
 import { givenName } from "../../keys/name.js";
 import { epochAt, type PublicAuthority } from "../../keys/params.js";
@@ -13,22 +13,20 @@ import {
   openLedger,
   readPublicAuthority,
 } from "../open-authority.js";
-import { openStore, storeOption } from "../store.js";
+import { addRevokingOptions, checkKnown, type RevokingFlags, tellStore } from "../revoking.js";
 import { note, printResult, type Terminal, visible } from "../terminal.js";
 
-interface Flags extends AuthorityFlags {
+interface Flags extends AuthorityFlags, RevokingFlags {
   readonly forever?: boolean;
   /** An epoch, or a day's last moment. */
   readonly through?: number | Date;
   readonly untilRotation?: boolean;
-  readonly reason?: string;
-  readonly store?: string;
-  readonly json?: boolean;
+  readonly force?: boolean;
 }
 
-const MAX_REASON_LENGTH = 1000;
 const EXAMPLES = `
 By default a name is revoked through the last epoch that the log shows a key for, and can return after it.
+To give a new device that name sooner, use itls replace.
 A revocation cannot be taken back. Only --until-rotation needs the passphrase.
 
 Examples:
@@ -63,7 +61,13 @@ function lastEpochFor(
     return epochOf(through, authority);
   }
   const hasEnd = ledger.knows(name) && !flags.forever && !flags.untilRotation;
-  return hasEnd ? Math.max(ledger.lastEpochOf(name) ?? 0, epochAt(authority, Date.now())) : undefined;
+  const lastEpoch = Math.max(ledger.lastEpochOf(name) ?? 0, epochAt(authority, Date.now()));
+  return hasEnd && lastEpoch !== Infinity ? lastEpoch : undefined;
+}
+
+/** Later generations stay free for `itls replace`, unless the name is never to return or its keys are unknown. */
+function lastGenerationFor(name: string, flags: Flags, ledger: Ledger): number | "all" {
+  return flags.forever || !ledger.knows(name) ? "all" : ledger.generationOf(name);
 }
 
 /** Undefined stands for every authority of the domain, those to come included. */
@@ -75,7 +79,7 @@ async function authoritiesFor(flags: Flags, terminal: Terminal): Promise<(string
   return [authority, ...authority.predecessors].map(({ params }) => params);
 }
 
-// A renewal that was logged between the reading and the revoking has later keys, so this goes round again.
+// A renewal or a replacement that was logged between the reading and the revoking has later keys, so this goes round again.
 async function record(
   ledger: Ledger,
   reason: string | undefined,
@@ -90,21 +94,8 @@ async function record(
   return logged;
 }
 
-async function push(url: string, revocations: readonly Revocation[]): Promise<void> {
-  try {
-    const store = await openStore(url);
-    await store.addRevocations(revocations).finally(() => store.close());
-  } catch (cause) {
-    const message = `The log has the revocation, but the store does not. Run this again. ${describe(cause)}`;
-    throw new ItlsError("store-failed", message, { cause });
-  }
-}
-
 async function revoke(given: string[], flags: Flags, terminal: Terminal): Promise<void> {
   const names = [...new Set(given.map((name) => givenName(name, "A name").text))];
-  if ((flags.reason?.length ?? 0) > MAX_REASON_LENGTH) {
-    throw invalidArgument(`--reason must have at most ${MAX_REASON_LENGTH} characters.`);
-  }
   const authority = await readPublicAuthority(flags.authority);
   const { domain } = authority;
   if (flags.through !== undefined && authority.epochSeconds === 0) {
@@ -116,36 +107,37 @@ async function revoke(given: string[], flags: Flags, terminal: Terminal): Promis
     );
   }
   const scopes = await authoritiesFor(flags, terminal);
-  const ledger = await openLedger(flags, domain, terminal);
+  const ledger = await openLedger(flags, terminal);
+  if (!flags.force) {
+    checkKnown(ledger, names, "If one was issued elsewhere, give --force.");
+  }
   const revocations = await record(ledger, flags.reason, () =>
     names.flatMap((name) => {
       const lastEpoch = lastEpochFor(name, flags, authority, ledger);
-      return scopes.map((scope) => checkRevocation({ domain, name, authority: scope, lastEpoch }));
+      const lastGeneration = lastGenerationFor(name, flags, ledger);
+      return scopes.map((scope) =>
+        checkRevocation({ domain, name, authority: scope, lastEpoch, lastGeneration }),
+      );
     }),
   );
-  const revoked = names.map((name) => {
-    const { lastEpoch = null } = revocations.find((each) => each.name === name) as Revocation;
+  const revoked = names.map((name, index) => {
+    const { lastEpoch = null, lastGeneration } = revocations[index * scopes.length] as Revocation;
     const issued = ledger.lastEpochOf(name);
-    if (!ledger.knows(name)) {
-      note(terminal, `The log shows no credential for ${visible(name)}. Check its spelling and case.`);
-    } else if (issued !== undefined && issued > (lastEpoch ?? Infinity)) {
-      note(
-        terminal,
-        `${visible(name)} has keys through epoch ${issued}. Those after ${lastEpoch} still work.`,
-      );
+    if (issued !== undefined && issued > (lastEpoch ?? Infinity)) {
+      const keys = issued === Infinity ? "may have later keys" : `has keys through epoch ${issued}`;
+      note(terminal, `${visible(name)} ${keys}. Those after ${lastEpoch} still work.`);
     }
     const until = lastEpoch === null ? null : startOfEpoch(authority, lastEpoch + 1);
     return {
       name,
       lastEpoch,
+      lastGeneration,
       until,
       untilRotation: flags.untilRotation ?? false,
       known: ledger.knows(name),
     };
   });
-  if (flags.store) {
-    await push(flags.store, revocations);
-  }
+  await tellStore(flags, revocations, "Run this again.");
   const unending = flags.untilRotation ? "under every master secret so far" : "for ever";
   const lines = revoked.map(
     ({ name, lastEpoch, until }) =>
@@ -155,19 +147,23 @@ async function revoke(given: string[], flags: Flags, terminal: Terminal): Promis
 }
 
 export function addRevoke(program: Command, terminal: Terminal): void {
-  addAuthorityOptions(program.command("revoke"))
+  const command = addAuthorityOptions(program.command("revoke"))
     .description("have gateways refuse names, and stop their renewal")
     .argument("<names...>")
-    .addOption(new Option("--forever", "the name never returns").conflicts(["through", "untilRotation"]))
+    .addOption(
+      new Option("--forever", "the name never returns, even by itls replace").conflicts([
+        "through",
+        "untilRotation",
+      ]),
+    )
     .option("--through <date or epoch>", "the last day (UTC) or epoch to cover", dayOrEpoch)
     .addOption(
       new Option("--until-rotation", "the name can return after itls rotate and its overlap").conflicts(
         "through",
       ),
     )
-    .option("--reason <text>", "kept in the log")
-    .addOption(storeOption("to tell the gateways that share it as well"))
-    .option("--json", "print JSON")
+    .option("--force", "also revoke names that the log does not show as issued");
+  addRevokingOptions(command)
     .addHelpText("after", EXAMPLES)
     .action((names: string[], flags: Flags) => revoke(names, flags, terminal));
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { ItlsError } from "../../errors.js";
 import { encodeAuthority } from "../../fleet/authority-file.js";
-import { authorityId } from "../../fleet/ledger.js";
+import { authorityId } from "../../fleet/log-entry.js";
 import { replaceSecretFile } from "../../fleet/secret-file.js";
 import type { MasterKey } from "../../keys/authority.js";
 import { MAX_PREDECESSORS } from "../../keys/credential.js";
@@ -35,7 +35,7 @@ async function rotate(flags: Flags, terminal: Terminal): Promise<void> {
         `${authorityId(oldest.authority)}, whose credentials can then no longer be renewed.`,
     );
   }
-  const { log } = await openLedger(flags, authority.domain, terminal);
+  const { log } = await openLedger(flags, terminal, authority);
   const successor = await authority.rotate({ overlap, compromised });
   const [{ authority: present }, last] = successor.masterKeys() as [MasterKey, MasterKey];
   const change = {
@@ -43,7 +43,7 @@ async function rotate(flags: Flags, terminal: Terminal): Promise<void> {
     overlapEndsAt: new Date(last.overlapEndMs).toISOString(),
     compromised,
   };
-  const text = await encodeAuthority(successor, passphrase);
+  const text = await encodeAuthority(successor, passphrase, true);
   const record = () => log.append([{ event: "rotate", authority: authorityId(present), ...change }]);
   await holdingSignals(() => replaceSecretFile(file, bytes, text, record));
   const fate = compromised ? "whose secret is dropped" : `with an overlap until ${change.overlapEndsAt}`;

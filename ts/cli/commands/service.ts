@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { readAuthorityFile } from "../../fleet/authority-file.js";
-import { FleetLog } from "../../fleet/log.js";
 import { AuthorityService } from "../../fleet/service.js";
 import { duration } from "../arguments.js";
 import { Journal } from "../daemon/journal.js";
@@ -8,7 +7,7 @@ import { serveMetrics } from "../daemon/metrics-port.js";
 import { addDaemonOptions, type DaemonFlags, portOptions } from "../daemon/options.js";
 import { announce, runUntilStopped } from "../daemon/run.js";
 import { watchFiles } from "../daemon/watch-files.js";
-import { type AuthorityFlags, addAuthorityOptions, logPathOf, openAuthority } from "../open-authority.js";
+import { type AuthorityFlags, addAuthorityOptions, openAuthority, openLedger } from "../open-authority.js";
 import { openStore, storeOption } from "../store.js";
 import { type Terminal, visible } from "../terminal.js";
 
@@ -28,6 +27,7 @@ Examples:
 async function run(flags: Flags, terminal: Terminal): Promise<void> {
   // Before signals are caught, so that Ctrl-C ends a prompt.
   const { authority, passphrase } = await openAuthority(flags, terminal);
+  const { log } = await openLedger(flags, terminal, authority);
   await runUntilStopped(async (defer) => {
     const journal = new Journal(terminal);
     const store = flags.store === undefined ? undefined : await openStore(flags.store);
@@ -42,7 +42,7 @@ async function run(flags: Flags, terminal: Terminal): Promise<void> {
     const starting = AuthorityService.start({
       ...portOptions(flags),
       authority,
-      log: new FleetLog(logPathOf(flags)),
+      log,
       grace: flags.grace,
       store,
       observe: metrics?.observe,

@@ -2,18 +2,12 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Command } from "commander";
 import { checkCanCreate, fileFailure, writeSecretFile } from "../../fleet/secret-file.js";
-import { createTokens, type TokenOptions } from "../../fleet/tokens.js";
+import { logTokens, type TokenOptions } from "../../fleet/tokens.js";
 import { duration } from "../arguments.js";
 import { addGrantOptions, addListOptions, entriesOf, type NameFlags } from "../issue/entries.js";
-import { fileNameOf } from "../issue/file-name.js";
+import { tokenFileNameOf } from "../issue/file-name.js";
 import { counted } from "../key-facts.js";
-import {
-  type AuthorityFlags,
-  addAuthorityOptions,
-  openAuthority,
-  openLedger,
-  readPublicAuthority,
-} from "../open-authority.js";
+import { type AuthorityFlags, addAuthorityOptions, openAuthority, openLedger } from "../open-authority.js";
 import { Progress, printResult, type Terminal, visible } from "../terminal.js";
 
 interface Flags extends AuthorityFlags, NameFlags, Pick<TokenOptions, "role" | "validFor" | "expiresIn"> {
@@ -33,7 +27,7 @@ Examples:
   itls token --authority authority.json sensor-17 --cancel`;
 
 async function cancel(names: readonly string[], flags: Flags, terminal: Terminal): Promise<void> {
-  const ledger = await openLedger(flags, (await readPublicAuthority(flags.authority)).domain, terminal);
+  const ledger = await openLedger(flags, terminal);
   const tokens = names.flatMap((name) => ledger.tokensOf(name));
   await ledger.log.append(tokens.map((token) => ({ event: "token-used", token, cancelled: true })));
   await ledger.update();
@@ -56,16 +50,15 @@ async function token(given: string[], flags: Flags, terminal: Terminal): Promise
     return cancel(names, flags, terminal);
   }
   const { authority } = await openAuthority(flags, terminal);
-  const { log } = await openLedger(flags, authority.domain, terminal);
-  const fileOf = (name: string): string => join(out ?? "", fileNameOf(name).replace(/json$/, "token"));
+  const ledger = await openLedger(flags, terminal, authority);
+  const fileOf = (name: string): string => join(out ?? "", tokenFileNameOf(name));
   if (out !== undefined) {
     await mkdir(out, { recursive: true, mode: 0o700 }).catch(fileFailure(`make the folder ${out}`));
     for (const name of overwrite ? [] : names) {
       await checkCanCreate(fileOf(name));
     }
   }
-  await log.append([]); // starts the log, if there is none
-  const tokens = await createTokens(authority, log, names, { role, validFor, expiresIn });
+  const tokens = await logTokens(authority, ledger, names, { role, validFor, expiresIn });
   if (out === undefined) {
     const lines = tokens.map(({ name, token }) =>
       tokens.length === 1 ? token : `${token}  ${visible(name)}`,

@@ -21,3 +21,7 @@ export function fileNameOf(name: string): string {
   const hash = createHash("sha256").update(name).digest("hex").slice(0, 16);
   return `${words.join("-").slice(0, MAX_HINT_LENGTH)}~${hash}.json`;
 }
+
+export function tokenFileNameOf(name: string): string {
+  return fileNameOf(name).replace(/json$/, "token");
+}

@@ -4,6 +4,7 @@ import { ItlsError } from "../../errors.js";
 import { readInputFile } from "../../fleet/secret-file.js";
 import type { Authority, IssuePlan } from "../../keys/authority.js";
 import { ItlsCredential, keysOf } from "../../keys/credential.js";
+import type { Holder } from "../../keys/name.js";
 
 /** What every credential of a run is given. */
 export interface Terms {
@@ -13,8 +14,7 @@ export interface Terms {
   readonly nowMs: number;
 }
 
-export interface Found {
-  readonly name: string;
+export interface Found extends Holder {
   readonly domain: string;
   /** Keys are deterministic, so a name's credentials are the same if their authorities, roles and epochs are. */
   readonly shape: string;
@@ -22,7 +22,7 @@ export interface Found {
 
 export interface Issuer {
   /** The text of the name's credential file. */
-  issue(name: string): Promise<string>;
+  issue(holder: Holder): Promise<string>;
   /** Undefined if the file is not a sound credential. */
   examine(path: string): Promise<Found | undefined>;
 }
@@ -40,7 +40,7 @@ export function shapeOf(authority: Authority, terms: Terms): string {
   );
 }
 
-async function examine(path: string): Promise<Found | undefined> {
+export async function examine(path: string): Promise<Found | undefined> {
   let credential: ItlsCredential;
   try {
     credential = await ItlsCredential.import(await readInputFile(path, "file"));
@@ -58,15 +58,15 @@ async function examine(path: string): Promise<Found | undefined> {
     ]),
   );
   credential.destroy();
-  return { name: credential.name, domain: credential.domain, shape };
+  return { name: credential.name, generation: credential.generation, domain: credential.domain, shape };
 }
 
 export function localIssuer(authority: Authority, terms: Terms): Issuer {
   const plan = planOf(authority, terms);
   return {
     examine,
-    async issue(name) {
-      const credential = await authority.extract({ name, generation: 0 }, plan);
+    async issue(holder) {
+      const credential = await authority.extract(holder, plan);
       const text = credential.export();
       credential.destroy();
       return text;

@@ -3,13 +3,14 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { asItlsError, type ErrorCode, ItlsError } from "../../errors.js";
 import type { Authority } from "../../keys/authority.js";
+import type { Holder } from "../../keys/name.js";
 import { type Deferred, deferred } from "../../util/async.js";
 import { type Found, type Issuer, localIssuer, type Terms } from "./issuer.js";
 
 export interface Request {
   readonly id: number;
   readonly method: keyof Issuer;
-  readonly argument: string;
+  readonly argument: Holder | string;
 }
 
 export interface Reply {
@@ -47,15 +48,15 @@ class ThreadIssuer implements Issuer {
     });
   }
 
-  issue(name: string): Promise<string> {
-    return this.#ask("issue", name) as Promise<string>;
+  issue(holder: Holder): Promise<string> {
+    return this.#ask("issue", holder) as Promise<string>;
   }
 
   examine(path: string): Promise<Found | undefined> {
     return this.#ask("examine", path) as Promise<Found | undefined>;
   }
 
-  async #ask(method: keyof Issuer, argument: string): Promise<unknown> {
+  async #ask(method: keyof Issuer, argument: Request["argument"]): Promise<unknown> {
     if (this.#failure !== undefined) {
       throw this.#failure;
     }

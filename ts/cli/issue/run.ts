@@ -2,9 +2,9 @@
 import { join } from "node:path";
 import { ItlsError } from "../../errors.js";
 import { issuance, type Ledger } from "../../fleet/ledger.js";
-import type { Issuance } from "../../fleet/log.js";
 import { writeSecretFile } from "../../fleet/secret-file.js";
 import type { Authority } from "../../keys/authority.js";
+import type { Holder } from "../../keys/name.js";
 import { epochAt } from "../../keys/params.js";
 import { SERVICE_NAME } from "../../lifecycle/messages.js";
 import { readPublicAuthority } from "../open-authority.js";
@@ -16,7 +16,7 @@ import type { Entry } from "./names.js";
 import type { Pool } from "./pool.js";
 import { Problems } from "./problems.js";
 
-export interface Item extends Entry {
+export interface Item extends Entry, Holder {
   readonly file: string;
   status: "issued" | "replaced" | "kept" | "revoked";
   lastEpoch: number;
@@ -37,13 +37,13 @@ export interface Run {
 /** How many names share a sync of the log. */
 const BATCH_PER_THREAD = 64;
 
-function entryFor(authority: Authority, terms: Terms, name = ""): Issuance {
-  return issuance("issue", authority, { name, ...terms }, planOf(authority, terms));
+function entryFor(authority: Authority, terms: Terms) {
+  return issuance("issue", authority, { name: "", ...terms }, planOf(authority, terms));
 }
 
-function isRevoked({ authority, ledger, terms }: Run, name: string): boolean {
+function isRevoked({ authority, ledger, terms }: Run, holder: Holder): boolean {
   try {
-    ledger.checkIssuable(authority, name, terms.nowMs);
+    ledger.checkIssuable(authority, holder, terms.nowMs);
     return false;
   } catch (error) {
     if (error instanceof ItlsError && error.code === "revoked") {
@@ -57,13 +57,19 @@ function itemsOf(run: Run, entries: readonly Entry[]): Item[] {
   const problems = new Problems();
   const { lastEpoch } = entryFor(run.authority, run.terms);
   const items = entries.map(({ name, place }): Item => {
-    const status = name !== SERVICE_NAME && isRevoked(run, name) ? "revoked" : "issued";
+    const generation = run.ledger.generationOf(name);
+    const status = name !== SERVICE_NAME && isRevoked(run, { name, generation }) ? "revoked" : "issued";
     if (name === SERVICE_NAME) {
       problems.add(place, `${visible(name)} is reserved for the authority's own service.`);
     } else if (status === "revoked" && !run.skipRevoked) {
-      problems.add(place, `${visible(name)} is revoked. Take it out, or give --skip-revoked.`);
+      problems.add(
+        place,
+        `${visible(name)} is revoked. Take it out, give --skip-revoked, or use itls replace.`,
+      );
+    } else if (generation > 0 && run.terms.role !== "client") {
+      problems.add(place, `${visible(name)} has been replaced, so it can only be a client.`);
     }
-    return { name, place, file: fileNameOf(name), status, lastEpoch };
+    return { name, generation, place, file: fileNameOf(name), status, lastEpoch };
   });
   problems.throwIfAny("revoked", "Some names cannot be issued.");
   return items;
@@ -91,9 +97,9 @@ function judge(
   if (found.name !== item.name || found.domain !== run.authority.domain) {
     return `is the credential of ${visible(found.name)} in ${visible(found.domain)}. Move it away.`;
   }
-  const lastEpoch = shapes.get(found.shape);
+  const lastEpoch = found.generation === item.generation ? shapes.get(found.shape) : undefined;
   if (lastEpoch === undefined && !run.overwrite) {
-    return "has other epochs, other roles or another authority. To replace it, give --overwrite.";
+    return "has other epochs, other roles, another generation or another authority. To replace it, give --overwrite.";
   }
   item.status = lastEpoch === undefined ? "replaced" : "kept";
   item.lastEpoch = lastEpoch ?? item.lastEpoch;
@@ -136,9 +142,11 @@ async function record(run: Run, batch: readonly Item[]): Promise<void> {
     );
   }
   const entry = entryFor(run.authority, run.terms);
-  await run.ledger.log.append(batch.map(({ name }) => ({ ...entry, name })));
+  await run.ledger.log.append(
+    batch.map(({ name, generation }) => ({ ...entry, name, generation: generation || undefined })),
+  );
   await run.ledger.update();
-  for (const item of batch.filter(({ name }) => isRevoked(run, name))) {
+  for (const item of batch.filter((each) => isRevoked(run, each))) {
     if (!run.skipRevoked) {
       throw new ItlsError(
         "revoked",
@@ -162,9 +170,9 @@ export async function write(run: Run, items: readonly Item[], stopping: AbortSig
   const size = BATCH_PER_THREAD * pool.size;
   const startMs = performance.now();
   let done = 0;
-  const writeOne = async ({ name, file, status }: Item, issuer: Issuer): Promise<void> => {
+  const writeOne = async ({ name, generation, file, status }: Item, issuer: Issuer): Promise<void> => {
     if (status !== "revoked") {
-      await writeSecretFile(join(folder.path, file), await issuer.issue(name), {
+      await writeSecretFile(join(folder.path, file), await issuer.issue({ name, generation }), {
         overwrite: status === "replaced",
       });
     }

@@ -8,7 +8,7 @@ import type { Reply, Request } from "./pool.js";
 const issuer = localIssuer(await Authority.import(workerData.authority), workerData.terms);
 
 parentPort?.on("message", async ({ id, method, argument }: Request) => {
-  const reply: Reply = await issuer[method](argument).then(
+  const reply: Reply = await issuer[method](argument as never).then(
     (value) => ({ id, value }),
     (cause) => {
       const { code, message } = asItlsError(cause, "internal", "A thread failed");
