@@ -5,6 +5,7 @@ import { addAuthority } from "./commands/authority.js";
 import { addConnect } from "./commands/connect.js";
 import { addCost } from "./commands/cost.js";
 import { addEnrol } from "./commands/enrol.js";
+import { addExport } from "./commands/export.js";
 import { addInspect } from "./commands/inspect.js";
 import { addIssue } from "./commands/issue.js";
 import { addLog } from "./commands/log.js";
@@ -23,6 +24,7 @@ const COMMANDS = [
   addAuthority,
   addIssue,
   addInspect,
+  addExport,
   addRevoke,
   addReplace,
   addRotate,

@@ -1,7 +1,6 @@
 import type { Connection } from "../connection/connection.js";
 import { type ItlsError, retryable } from "../errors.js";
 import { keyOf } from "../gateway/server-policy.js";
-import type { ItlsCredential } from "../keys/credential.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import {
   FOLLOW_ALPN,
@@ -15,6 +14,7 @@ import {
 import { ignore } from "../util/async.js";
 import { Watchdog } from "../util/timer.js";
 import type { Registrar } from "./registrar.js";
+import { replyFor, sendReply } from "./replies.js";
 import type { RevocationPublisher } from "./revocation-publisher.js";
 
 /** "handler" is a failure of the service itself. */
@@ -26,13 +26,6 @@ export interface Host {
 }
 
 const EXCHANGE_TIMEOUT_MS = 60_000;
-
-/** Erases the credential. */
-function replyWith(credential: ItlsCredential | undefined): Reply {
-  const reply = { credential: credential && JSON.parse(credential.export()) };
-  credential?.destroy();
-  return reply;
-}
 
 /** The service's side of each exchange (protocol section 13). The registrar makes the decisions. */
 export class Exchanges {
@@ -87,9 +80,9 @@ export class Exchanges {
 
   async #enrol(connection: Connection, id: string, signal: AbortSignal): Promise<void> {
     const reply = await this.#decide(connection, () =>
-      this.#registrar.enrol(id, connection.remoteAddress).then(replyWith),
+      this.#registrar.enrol(id, connection.remoteAddress).then(replyFor(connection)),
     );
-    await sendLine(connection, reply);
+    await sendReply(connection, reply);
     if (reply.credential !== undefined) {
       const { saved } = await receiveLine<{ saved?: unknown }>(connection, MAX_REQUEST_SIZE, signal);
       if (saved === true) {
@@ -102,11 +95,11 @@ export class Exchanges {
     const key = keyOf(connection) as KeyIdentity;
     const request = await receiveLine<RenewalRequest>(connection, MAX_REQUEST_SIZE, signal);
     const reply = await this.#decide(connection, () =>
-      this.#registrar.renew(key, request, connection).then(replyWith),
+      this.#registrar.renew(key, request, connection).then(replyFor(connection)),
     );
     const { peers } = request;
     const revocations = Array.isArray(peers) ? this.#publisher.ofGateways(key.domain, peers) : undefined;
-    await sendLine(connection, { ...reply, revocations });
+    await sendReply(connection, { ...reply, revocations });
   }
 
   // A gateway whose own key is revoked may still follow: for as long as it serves, it should refuse what is stolen.

@@ -12,7 +12,7 @@ import {
   secondsOf,
   YEAR,
 } from "../keys/validity.js";
-import { ENROL_ALPN, FOLLOW_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
+import { COMPACT_SUFFIX, ENROL_ALPN, FOLLOW_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
 import { STREAM_PORT_OPTIONS } from "../listen.js";
 import { type ListeningGateway, type ListenOptions, listen } from "../node.js";
 import { type ConnectionSettings, warnerFor } from "../options/connection.js";
@@ -145,8 +145,8 @@ export class AuthorityService {
           this.#warn(code, code === "credential-expiring" ? undefined : message),
         credential: await serviceCredential(authority, this.#graceSeconds, this.#now()),
         psk: (id) => this.#registrar.keyOfToken(id).then((key) => key && { key }),
-        alpn: [ENROL_ALPN, RENEW_ALPN, FOLLOW_ALPN],
-        authorize: (peer, { alpn }) => alpn !== undefined && (alpn === ENROL_ALPN) === (peer.kind === "psk"),
+        alpn: [ENROL_ALPN, RENEW_ALPN, FOLLOW_ALPN, ENROL_ALPN + COMPACT_SUFFIX, RENEW_ALPN + COMPACT_SUFFIX],
+        authorize: (peer, { alpn }) => alpn?.startsWith(ENROL_ALPN) === (peer.kind === "psk"),
         tickets: false,
         resumption: false,
       },

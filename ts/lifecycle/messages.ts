@@ -9,6 +9,8 @@ import { type Bytes, concat, fromUtf8, toBase64Url } from "../util/bytes.js";
 export const SERVICE_NAME = "itls-authority";
 export const ENROL_ALPN = "itls-enrol/1";
 export const RENEW_ALPN = "itls-renew/1";
+/** After either of those, it asks for a reply that a C device can read without a JSON parser. */
+export const COMPACT_SUFFIX = "+compact";
 export const FOLLOW_ALPN = "itls-revocations/1";
 
 /** The longest that the service keeps a follower waiting for its next line. */
