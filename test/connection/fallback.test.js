@@ -92,7 +92,7 @@ describe.each([
     const connection = await dial(gateway.url, plainClient(pair(await pki.client({ flaw }))));
     expect(await failure(connection.confirmed)).toMatchObject({
       code: "certificate-refused",
-      retryable: false,
+      retryable: code === "certificate-expired",
     });
     expect([onError.mock.calls[0][0].code, handler.mock.calls.length]).toEqual([code, 0]);
   });

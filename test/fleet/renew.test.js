@@ -288,3 +288,15 @@ test("a renewer's first check comes within a second, whatever its luck", async (
   await vi.advanceTimersByTimeAsync(1000);
   expect(url).toHaveBeenCalledOnce();
 });
+
+test("a service whose clock is an epoch ahead takes no present key from a gateway", async () => {
+  const plant = await startPlant();
+  const credential = await plant.enrol("gateway", { role: "both" });
+  await plant.advance(EPOCH_MS);
+  const now = () => plant.now() - EPOCH_MS;
+  const fresh = await renew(plant.url, { credential, now, force: true });
+  expect(fresh.expiresAt - credential.expiresAt).toBe(EPOCH_MS);
+  const saved = await ItlsCredential.import(fresh.export());
+  const gateway = await startGateway({ credential: saved, now });
+  await (await dial(gateway.url, { credential: saved, now })).confirmed;
+});

@@ -19,6 +19,7 @@ import {
   connectSettings,
 } from "./connect.js";
 import { CredentialKeeper, type RefreshCredential } from "./credential-keeper.js";
+import { ExpiryCheck } from "./expiry-check.js";
 import { HeldMessages } from "./held-messages.js";
 import { urlsOf } from "./target.js";
 
@@ -70,6 +71,7 @@ export class Client {
   readonly #stop = new AbortController();
   readonly #hookTimeoutMs: number;
   readonly #keeper: CredentialKeeper;
+  readonly #expiry: ExpiryCheck;
   readonly #finished: Promise<void>;
   #state: ClientState = "connecting";
   #connection: Connection | undefined;
@@ -100,6 +102,7 @@ export class Client {
       platform,
       this.#connectOptions(earlyData),
     );
+    this.#expiry = new ExpiryCheck(options);
     this.#held = new HeldMessages(maxQueuedBytes);
     this.#hookTimeoutMs = handshakeTimeoutMs;
     // After this turn, so that listeners added at once hear the first state.
@@ -196,6 +199,9 @@ export class Client {
       } catch (cause) {
         this.#isMovingOn = false;
         error = asItlsError(cause, "connect-failed", "The attempt to connect failed");
+        error = await this.#expiry.review(error, (probe) =>
+          connectOn(this.#platform, this.#target, { ...this.#connectOptions(undefined), ...probe }),
+        );
       }
       // A new credential may cure a refusal, and gets one chance to.
       if (!error.retryable && (++fatalErrors > 1 || !this.#keeper.couldCure(error))) {

@@ -33,6 +33,7 @@ export const NUMBER_OPTIONS = [
   "connection-ids",
   "unproved-path",
   "delivery",
+  "latest-served",
 ] as const;
 export const BYTES_OPTIONS = [
   "suites",

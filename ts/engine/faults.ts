@@ -260,7 +260,9 @@ export function alertError(alert: number, authenticated: boolean, isPlainTls: bo
   const name = alertName(alert);
   if (isPlainTls && ABOUT_A_CERTIFICATE.includes(alert)) {
     const message = `The peer refused this side's certificate (${name}).`;
-    return new ItlsError("certificate-refused", message, { retryable: !authenticated, alert: name });
+    // A certificate's dates are judged by the peer's clock, which may be wrong just now.
+    const retryable = !authenticated || name === "certificate_expired";
+    return new ItlsError("certificate-refused", message, { retryable, alert: name });
   }
   const [, code = "protocol-error", message = `The peer refused what this side sent (${name}).`] =
     ALERTS[alert] ?? [];

@@ -27,6 +27,7 @@ import { ClusterKeys } from "./cluster-keys.js";
 import { ConnectionLimits } from "./connection-limits.js";
 import { EarlyDataState } from "./early-data.js";
 import { Identity, type ReloadOptions } from "./identity.js";
+import { LatestEpoch } from "./latest-epoch.js";
 import { NameIndex } from "./name-index.js";
 import type { Observation } from "./observation.js";
 import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
@@ -121,6 +122,7 @@ export class Gateway<Context = unknown> {
       psk: options.psk,
       authorize: authorizer(options.authorize, warn),
       limits,
+      latestEpoch: protocol.keys && new LatestEpoch(store, protocol.keys[0]),
       handler,
       connections: new Set(),
       byName: new NameIndex(),
@@ -215,7 +217,10 @@ export class Gateway<Context = unknown> {
     }
     const keys = concat([...(this.#state.cluster?.keys ?? []), ...this.#sealing.keys]);
     try {
-      const settings = withCore(this.#state.identity.settings, { bytes: { "sealing-keys": keys } });
+      const settings = withCore(this.#state.identity.settings, {
+        numbers: { "latest-served": this.#state.latestEpoch?.startSeconds },
+        bytes: { "sealing-keys": keys },
+      });
       return new Endpoint(withDatagram(settings, path?.options));
     } finally {
       keys.fill(0);
@@ -254,6 +259,9 @@ export class Gateway<Context = unknown> {
     const policy = this.#policies.get(driver) as ServerPolicy<Context>;
     this.#policies.delete(driver);
     policy.releaseSlot();
+    if (error?.code === "epoch-mismatch") {
+      this.#state.latestEpoch?.read();
+    }
     this.#state.connections.delete(policy.connection as Connection<Context>);
     if (policy.connection !== undefined) {
       this.#state.byName.delete(policy.connection.peer, driver);

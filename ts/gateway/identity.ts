@@ -1,7 +1,7 @@
 import type { KeyInUse } from "../endpoint/facts.js";
 import { describe } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
-import { checkNotExpired, expiryWarning } from "../keys/expiry.js";
+import { checkNotExpired, endOf, expiryWarning } from "../keys/expiry.js";
 import {
   acceptedAuthorities,
   type Credentials,
@@ -87,7 +87,13 @@ export class Identity {
   #take(credential: Credentials | undefined, trust: readonly Trust[] | undefined): void {
     const { core, now } = this.#settings;
     const keys = keySetsOf(credential, "server");
-    checkNotExpired(keys, "server", now() - Number(core.numbers["clock-tolerance"]) * 1000);
+    // Keys that outlast the present ones are taken whatever the clock says, since it may be wrong just now.
+    if (
+      this.#credential === undefined ||
+      endOf(keys, "server") <= endOf(this.#settings.keys ?? keys, "server")
+    ) {
+      checkNotExpired(keys, "server", now() - Number(core.numbers["clock-tolerance"]) * 1000);
+    }
     // A bad trust list is found now, not by the first client.
     openKeyring(keys, trust).release();
     this.#accepted = acceptedAuthorities(keys, trust);

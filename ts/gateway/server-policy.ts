@@ -17,6 +17,7 @@ import type { ClusterKeys } from "./cluster-keys.js";
 import type { ConnectionLimits, Slot } from "./connection-limits.js";
 import type { EarlyDataState } from "./early-data.js";
 import type { Identity } from "./identity.js";
+import type { LatestEpoch } from "./latest-epoch.js";
 import type { NameIndex } from "./name-index.js";
 import type { Observe } from "./observation.js";
 import type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./options.js";
@@ -36,6 +37,7 @@ export interface GatewayState<Context> {
   readonly psk: GatewayOptions<Context>["psk"];
   readonly authorize: Authorizer<[Peer, AuthorizeInfo], Context>;
   readonly limits: ConnectionLimits;
+  readonly latestEpoch: LatestEpoch | undefined;
   readonly handler: Handler<Context>;
   readonly connections: Set<Connection<Context>>;
   readonly byName: NameIndex<ConnectionDriver>;
@@ -183,6 +185,7 @@ export class ServerPolicy<Context> implements Policy {
     const { mode } = endpoint.handshake as HandshakeInfo;
     this.#peer = endpoint.peer;
     if (endpoint.keys !== undefined) {
+      this.#state.latestEpoch?.note(endpoint.keys.own);
       // If it throws, so does this, and the handshake ends with its error.
       await revocations.loaded();
     }

@@ -53,6 +53,11 @@ export class KeySet {
     return roles.flatMap((role) => this.epochs[role]).reduce((a, b) => Math.max(a, b), -1);
   }
 
+  /** When the first key of this role starts, in milliseconds. */
+  startMs(role: Role): number {
+    return Math.min(...this.epochs[role]) * this.authority.epochSeconds * 1000;
+  }
+
   /** When the last key of these roles ends, in milliseconds; Infinity if keys never expire. */
   endMs(roles: readonly Role[]): number {
     const { epochSeconds } = this.authority;
@@ -178,8 +183,10 @@ export class ItlsCredential {
   /** The public parameters of the authority that issued it. */
   readonly authority: string;
   readonly roles: readonly Role[];
-  /** When its last key ends; null if keys never expire. */
+  /** When it stops serving, if it has server keys, and else when it stops connecting. Null if keys never expire. */
   readonly expiresAt: Date | null;
+  /** When the last key of each of its roles ends. */
+  readonly expiresAtByRole: { readonly [role in Role]?: Date | null };
 
   /** @internal */
   constructor(sets: readonly KeySet[]) {
@@ -194,8 +201,12 @@ export class ItlsCredential {
     this.domain = keys.authority.domain;
     this.authority = keys.authority.params;
     this.roles = ROLES.filter((role) => keys.epochs[role].length > 0);
-    const end = keys.endMs(ROLES);
-    this.expiresAt = end === Infinity ? null : new Date(Math.min(end, LATEST_DATE_MS));
+    const dateOf = (end: number): Date | null =>
+      end === Infinity ? null : new Date(Math.min(end, LATEST_DATE_MS));
+    this.expiresAt = dateOf(keys.endMs(this.roles.includes("server") ? ["server"] : ["client"]));
+    this.expiresAtByRole = Object.freeze(
+      Object.fromEntries(this.roles.map((role) => [role, dateOf(keys.endMs([role]))])),
+    );
     Object.freeze(this);
   }
 

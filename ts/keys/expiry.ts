@@ -10,6 +10,10 @@ function longestLived(sets: readonly KeySet[], role: Role): KeySet {
   return sets.reduce((a, b) => (b.endMs([role]) > a.endMs([role]) ? b : a));
 }
 
+export function endOf(sets: readonly KeySet[], role: Role): number {
+  return longestLived(sets, role).endMs([role]);
+}
+
 /** In the last eighth of the credential's life, and at least the last half epoch of one that spans several. */
 export function isExpiring(sets: readonly KeySet[], role: Role, nowMs: number): boolean {
   const keys = longestLived(sets, role);
@@ -20,14 +24,14 @@ export function isExpiring(sets: readonly KeySet[], role: Role, nowMs: number): 
 
 function sentence(keys: KeySet, role: Role, nowMs: number): string {
   const end = keys.endMs([role]);
-  const verb = end > nowMs ? "ends" : "ended";
-  return `The last ${role} key of ${quote(keys.name)} ${verb} at ${new Date(end).toISOString()}. Issue a new credential.`;
+  const [verb, orElse] = end > nowMs ? ["ends", ""] : ["ended", ", or check the clock"];
+  return `The last ${role} key of ${quote(keys.name)} ${verb} at ${new Date(end).toISOString()}. Issue a new credential${orElse}.`;
 }
 
 /** What to warn of, at most once a day for each credential. */
 export function expiryWarning(sets: readonly KeySet[], role: Role, nowMs: number): string | undefined {
   const keys = longestLived(sets, role);
-  if (!isExpiring(sets, role, nowMs) || nowMs - (lastWarned.get(keys) ?? -Infinity) < DAY_MS) {
+  if (!isExpiring(sets, role, nowMs) || Math.abs(nowMs - (lastWarned.get(keys) ?? -Infinity)) < DAY_MS) {
     return undefined;
   }
   lastWarned.set(keys, nowMs);

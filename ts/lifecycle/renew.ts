@@ -3,6 +3,7 @@ import type { ClientTarget } from "../client/connect.js";
 import { ItlsError } from "../errors.js";
 import { ItlsCredential, type KeySet, keysOf } from "../keys/credential.js";
 import { parseRevocations } from "../keys/known-revocations.js";
+import { epochAt } from "../keys/params.js";
 import { checkOptions, flagOption, quote } from "../util/options.js";
 import { CALL_OPTIONS, type CallOptions, callWithKeys, credentialIn, type Service } from "./call.js";
 import {
@@ -59,6 +60,20 @@ function checkIsRenewal(fresh: ItlsCredential, credential: ItlsCredential): void
   }
 }
 
+// A service whose clock is ahead issues keys that start later. The old ones that lead up to them must not be lost.
+function keepPresentKeys(fresh: ItlsCredential, old: KeySet, nowMs: number): void {
+  const keys = keysOf(fresh);
+  const present = epochAt(old.authority, nowMs);
+  for (const role of keys.authority.params === old.authority.params ? fresh.roles : []) {
+    const count = Math.min(...keys.epochs[role]) - present;
+    const kept = old.epochs[role].filter((epoch) => epoch >= present && epoch < present + count);
+    // The second condition stops the credential of a device whose clock stands still from growing without end.
+    for (const epoch of kept.length === count && count <= keys.epochs[role].length ? kept : []) {
+      keys.add(role, epoch, old.core.key(role, epoch));
+    }
+  }
+}
+
 export function renewFor(connect: Connect): Renew {
   return async (target, options) => {
     checkOptions(options, [...CALL_OPTIONS, "credential", "force"], "renew");
@@ -78,6 +93,7 @@ export function renewFor(connect: Connect): Renew {
     // A caller saves what is new, so revocations that came without a renewal go out in a copy.
     const fresh = renewed ?? (await ItlsCredential.import(credential.export()));
     checkIsRenewal(fresh, credential);
+    keepPresentKeys(fresh, keys, (options.now ?? Date.now)());
     keysOf(fresh).revocations = revocations;
     return fresh;
   };

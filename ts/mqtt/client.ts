@@ -1,6 +1,7 @@
 // The entry point `itls/mqtt`, for browsers and Node. It is given `connect`, so it has no platform of its own.
 import type { Connect } from "../api.js";
 import type { ClientTarget } from "../client/connect.js";
+import { ExpiryCheck } from "../client/expiry-check.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { sourceOf } from "../keys/keyring.js";
 import { ignore, unlessAborted } from "../util/async.js";
@@ -21,6 +22,13 @@ export type MqttTransportOptions = Parameters<Connect>[1] & {
 export type MqttOptionsSource = (last: {
   error: ItlsError | undefined;
 }) => MqttTransportOptions | Promise<MqttTransportOptions>;
+
+/** What lasts from one of a client's attempts to the next. */
+interface History {
+  error?: ItlsError | undefined;
+  fatalErrors: number;
+  expiry?: ExpiryCheck;
+}
 
 interface MqttClientLike {
   on(event: "error", listener: () => void): unknown;
@@ -53,7 +61,7 @@ export function mqttTransport(
   const optionsFor = typeof options === "function" ? options : () => options;
   // New options or a renewed credential may cure a refusal, and get one chance to.
   const chances = typeof options === "function" || sourceOf(checked(options).credential)?.refresh ? 1 : 0;
-  const histories = new WeakMap<MqttClientLike, { error?: ItlsError | undefined; fatalErrors: number }>();
+  const histories = new WeakMap<MqttClientLike, History>();
 
   return (client) => {
     const history = histories.get(client) ?? { fatalErrors: 0 };
@@ -73,7 +81,11 @@ export function mqttTransport(
       const { earlyConnect = true, alpn = ["mqtt"], ...rest } = given;
       // A CONNECT that is heard twice only replaces its own session.
       const earlyData = earlyConnect ? { data, idempotent: true } : undefined;
-      const connection = await connect(target, { ...rest, alpn, earlyData, signal });
+      history.expiry ??= new ExpiryCheck(rest);
+      const { expiry } = history;
+      const connection = await connect(target, { ...rest, alpn, earlyData, signal }).catch(async (error) => {
+        throw await expiry.review(error, (probe) => connect(target, { ...rest, alpn, signal, ...probe }));
+      });
       if (!connection.reliable) {
         connection.abort();
         throw new ItlsError("unsupported", "MQTT needs an ordered stream. Do not use udp: or datagrams.");

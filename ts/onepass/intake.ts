@@ -81,7 +81,14 @@ export class Intake<Context> {
       credential: options.credential,
       warn,
     });
-    this.record = new OpenedRecord(store, [authority.domain, name], this.#terms, now);
+    const firstKeyMs = Math.min(...sets.map((keys) => keys.startMs("server")));
+    this.record = new OpenedRecord(
+      store,
+      [authority.domain, name],
+      this.#terms,
+      now,
+      firstKeyMs - toleranceSeconds * 1000,
+    );
     handled(this.record.start());
   }
 

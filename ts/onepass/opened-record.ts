@@ -64,12 +64,15 @@ export class OpenedRecord {
   // Written once. A store that has lost its entries has lost this too, which is how the loss is seen.
   readonly #startKey: string;
   readonly #terms: Terms;
+  readonly #notBeforeMs: number;
   readonly #now: () => number;
   /** By when entries expire on the wall clock: the same on the monotonic one, and their latest date. */
   readonly #expiries = new Map<number, { monotonic: number; latest: number }>();
   #latestDropped = -Infinity;
 
-  constructor(store: Store, owner: readonly string[], terms: Terms, now: () => number) {
+  /** A clock that says less than `notBeforeMs` is taken to be wrong. */
+  constructor(store: Store, owner: readonly string[], terms: Terms, now: () => number, notBeforeMs: number) {
+    this.#notBeforeMs = notBeforeMs;
     this.#store = store;
     this.#startKey = `onepass/start/${JSON.stringify(owner)}`;
     this.#terms = terms;
@@ -81,6 +84,13 @@ export class OpenedRecord {
     const key = this.#startKey;
     let stored = await this.#ask((store) => store.peek(key));
     if (stored === undefined) {
+      // A machine that boots in 1970 would date the record before every message that a lost one had seen.
+      if (this.#now() < this.#notBeforeMs) {
+        throw retryable(
+          "clock",
+          "The clock is earlier than the opener's keys, so no record can begin. Set it.",
+        );
+      }
       const fresh = this.#newStart(false);
       await this.#ask((store) => store.add(key, fresh, Infinity));
       stored = await this.#ask((store) => store.peek(key));
@@ -129,8 +139,9 @@ export class OpenedRecord {
     if (start.acceptsEarlier !== true && dating.earliest <= safeAfter) {
       throw new ItlsError(
         "maybe-replayed",
-        "The message may have been opened before the store's record began. If the store is new and not " +
-          "lost, or to take that risk, call opener.acceptEarlierMessages() once.",
+        `The message may have been opened before the store's record began, at ${new Date(start.time * 1000).toJSON()}. ` +
+          "If the store is new and not lost, if that date came from a wrong clock, or to take the risk, call " +
+          "opener.acceptEarlierMessages() once.",
       );
     }
     this.#noteDrops();

@@ -83,11 +83,12 @@ export class SegmentWriter {
   #beginSegment(pair: CorePair): Bytes[] {
     const nowMs = this.#keys.now();
     const stream = this.#stream;
-    // The last segment is kept for the end.
+    // The last segment is kept for the end. A header from before the clock was set back is dated ahead.
     if (
       stream?.pair === pair &&
       stream.segments < STREAM_SEGMENTS - 1 &&
-      Math.abs(nowMs - stream.beganMs) < this.#streamMs
+      nowMs >= stream.beganMs &&
+      nowMs - stream.beganMs < this.#streamMs
     ) {
       // Before the second segment too, so that no one lost packet costs more than a segment.
       const repeats = stream.segments === 1 || stream.segments % this.#segmentsPerHeader === 0;

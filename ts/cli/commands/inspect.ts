@@ -48,18 +48,26 @@ function keysText(keys: KeySet): string {
   return parts.join("; ") || "no keys";
 }
 
+function hasPassed(date: Date | null): boolean {
+  return date !== null && date.getTime() <= Date.now();
+}
+
 async function credentialReport(bytes: Uint8Array): Promise<Report> {
   const credential = await ItlsCredential.import(bytes);
-  const { name, generation, domain, roles, expiresAt } = credential;
+  const { name, generation, domain, roles, expiresAt, expiresAtByRole } = credential;
   const keys = keysOf(credential);
-  const expired = keys.endMs(ROLES) <= Date.now();
+  const expired = hasPassed(expiresAt);
+  const ends = Object.entries(expiresAtByRole).map(([role, date]) => [
+    `${hasPassed(date) ? "EXPIRED" : "Expires"}${roles.length > 1 ? ` as a ${role}` : ""}`,
+    date?.toISOString() ?? "never",
+  ]);
   const factsOf = (each: KeySet) => ({ authority: authorityFacts(each.authority), keys: keyFacts(each) });
   const predecessors = keys.predecessors.map(factsOf);
   const text = labelled({
     Credential: visible(name),
     Generation: generation || undefined,
     Keys: keysText(keys),
-    [expired ? "EXPIRED" : "Expires"]: expiresAt?.toISOString() ?? "never",
+    ...Object.fromEntries(ends.reverse()),
     ...authorityLines(keys.authority),
     Predecessors:
       keys.predecessors.map((each) => `${authorityId(each.authority)} (${keysText(each)})`).join(", ") ||
@@ -73,6 +81,7 @@ async function credentialReport(bytes: Uint8Array): Promise<Report> {
       domain,
       roles,
       expiresAt,
+      expiresAtByRole,
       expired,
       ...factsOf(keys),
       predecessors,

@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import type { Command } from "commander";
+import { ROLES } from "../../engine/abi.js";
 import { describe, ItlsError, invalidArgument } from "../../errors.js";
 import type { Authority } from "../../keys/authority.js";
 import { integerFrom } from "../arguments.js";
@@ -52,12 +53,20 @@ function report({ authority, terms }: Run, items: readonly Item[], flags: Flags,
   const { out, role, dryRun = false } = flags;
   const [masterKey] = authority.masterKeys();
   const present = masterKey.authority;
-  const lastServerEpoch = planOf(authority, terms)(masterKey, "server").at(-1);
-  const serverEnd = lastServerEpoch === undefined ? null : startOfEpoch(present, lastServerEpoch + 1);
+  const [lastClient = 0, lastServer = lastClient] = ROLES.map((each) =>
+    planOf(authority, terms)(masterKey, each).at(-1),
+  );
+  // A gateway's credential expires when it stops serving, which is before its client keys end.
+  const clientOnlyEpochs = Math.max(0, lastClient - lastServer);
   const credentials = items.map(({ name, file, status, lastEpoch }) =>
     status === "revoked"
       ? { name, status }
-      : { name, status, file: join(out, file), expiresAt: startOfEpoch(present, lastEpoch + 1) },
+      : {
+          name,
+          status,
+          file: join(out, file),
+          expiresAt: startOfEpoch(present, lastEpoch - clientOnlyEpochs + 1),
+        },
   );
   const count = (status: Item["status"]): number => items.filter((item) => item.status === status).length;
   const counts = {
@@ -78,7 +87,7 @@ function report({ authority, terms }: Run, items: readonly Item[], flags: Flags,
     counts.kept > 0 && `Kept ${counts.kept} from an earlier run.`,
     counts.revoked > 0 && `Skipped ${counted(counts.revoked, "revoked name")}.`,
     end &&
-      `Valid until ${end}${serverEnd && serverEnd < end ? `, but as a server only until ${serverEnd}` : ""}.`,
+      `Valid until ${end}${clientOnlyEpochs > 0 ? ` as a server, and until ${startOfEpoch(present, lastClient + 1)} as a client` : ""}.`,
   ];
   const result = { domain: authority.domain, role, out, dryRun, ...counts, credentials };
   printResult(terminal, flags, result, lines.filter(Boolean).join("\n"));

@@ -21,7 +21,9 @@ static const keyring_entry *serving_authority(const handshake *hs, const keyring
 static epoch_range client_epochs(const handshake *hs, const itls_authority *authority) {
   epoch_range allowed = epochs_by_clock(hs, authority);
   uint32_t oldest = epochs_allowed(authority, hs->ctx->now - option_number(hs, ITLS_NUMBER_GRACE), 0).current;
+  uint32_t latest = epochs_allowed(authority, option_number(hs, ITLS_NUMBER_LATEST_SERVED), 0).current;
   allowed.first = oldest < allowed.first ? oldest : allowed.first;
+  allowed.last = latest > allowed.last ? latest : allowed.last;
   return allowed;
 }
 

@@ -143,7 +143,8 @@ typedef enum {
   ITLS_NUMBER_CONNECTION_IDS = 27,      // 1: negotiate them
   ITLS_NUMBER_UNPROVED_PATH = 28,       // server: 1 if the client's address may be forged
   ITLS_NUMBER_DELIVERY = 29,            // an itls_delivery to offer; a server agrees unless this is NONE
-  ITLS_NUMBER_COUNT = 30,
+  ITLS_NUMBER_LATEST_SERVED = 30,       // server: a unix time; epochs up to its own are accepted early
+  ITLS_NUMBER_COUNT = 31,
 } itls_number_option;
 
 // Whether the hosts acknowledge each other's messages (protocol section 14). The core only negotiates it.
