@@ -7,12 +7,23 @@ string(JSON version GET "${manifest}" version)
 string(REGEX MATCH "^[0-9.]+" version "${version}")
 project(itls VERSION ${version} DESCRIPTION "TLS 1.3 with identity-based keys" LANGUAGES C CXX)
 
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Generic BARE_METAL)
+
+# include/itls/options.h says what these mean.
+set(LEFT_OUT "")
+foreach(part SERVER DATAGRAMS ONEPASS TRACE CERTIFICATES AES_GCM AES_CCM)
+  option(ITLS_WITH_${part} "Build this part of the library" ON)
+  if(NOT ITLS_WITH_${part})
+    list(APPEND LEFT_OUT ITLS_WITH_${part}=0)
+  endif()
+endforeach()
+
 set(ITLS_LIBRARY_SOURCES "" CACHE PATH "The folder that holds mcl/ and aws-lc/. If it is empty, they are fetched.")
 set(ITLS_SANITIZE "" CACHE STRING "The sanitizers to compile with, such as address,undefined")
 option(ITLS_WERROR "Treat warnings as errors" OFF)
 option(ITLS_FIELD_32_BIT_WORDS "Use a microcontroller's field kernel on a 64-bit machine, to test it" OFF)
 
-set(OWN_DEFINITIONS "")
+set(OWN_DEFINITIONS ${LEFT_OUT})
 
 if(EMSCRIPTEN)
   list(APPEND OWN_DEFINITIONS ITLS_FIELD_SIMD)
@@ -42,6 +53,8 @@ target_link_libraries(itls_core PRIVATE itls_own_code)
 
 if(EMSCRIPTEN)
   include(cmake/modules.cmake)
+else()
+  include(cmake/package.cmake)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -59,5 +59,15 @@ PROBE(g2_hash) {
   probe_result.in_g2 = g2_hash(BYTES_OF(&names), "probe");
 }
 
-// mcl's own, whose time depends on the scalar: the timing test must see that it does.
-PROBE(leaky_multiply) { mclBnG1_mul(&probe_result.in_g1, &p, &secret); }
+// Doubling and adding, whose time depends on the scalar: the timing test must see that it does.
+PROBE(leaky_multiply) {
+  uint8_t bytes[SCALAR_SIZE];
+  scalar_encode(bytes, &secret);
+  mclBnG1_clear(&probe_result.in_g1);
+  for (int bit = 0; bit < 8 * SCALAR_SIZE; bit++) {
+    mclBnG1_dbl(&probe_result.in_g1, &probe_result.in_g1);
+    if (bytes[bit / 8] << (bit % 8) & 0x80) {
+      mclBnG1_add(&probe_result.in_g1, &probe_result.in_g1, &p);
+    }
+  }
+}

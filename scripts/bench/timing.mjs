@@ -24,7 +24,7 @@ const OPERATIONS = [
   { name: "multiply in G2", probe: "g2_multiply", samples: 10_000 },
   { name: "encode a secret point", probe: "g1_encode", samples: 5000, onPoints: true },
   { name: "pair secret points", probe: "pairing", samples: 5000, onPoints: true },
-  { name: "control: mcl's multiplication in G1", probe: "leaky_multiply", samples: 2000, leaks: true },
+  { name: "control: doubling and adding in G1", probe: "leaky_multiply", samples: 2000, leaks: true },
 ];
 
 function moments(values) {

@@ -5,8 +5,10 @@ import { ScriptError } from "../lib/report.mjs";
 import { build } from "./cmake.mjs";
 import { buildDist } from "./dist.mjs";
 import { buildPlayground } from "./playground.mjs";
-import { FUZZING, SANITIZED, WASM } from "./trees.mjs";
+import { AARCH64, CORTEX_M4, FUZZING, NATIVE, SANITIZED, WASM } from "./trees.mjs";
 import { buildWasm } from "./wasm.mjs";
+
+const buildLibrary = () => build(NATIVE, "all");
 
 const TARGETS = {
   wasm: [buildWasm],
@@ -17,6 +19,9 @@ const TARGETS = {
   "c-tests-native": [() => build(SANITIZED, "c-tests")],
   "c-tests-wasm": [() => build(WASM, "c-tests")],
   "c-tests-certificates": [() => build(SANITIZED, "c-tests-certificates")],
+  "c-tests-aarch64": [() => build(AARCH64, "c-tests")],
+  library: [buildLibrary],
+  device: [buildLibrary, () => build(CORTEX_M4, "all")],
   fuzzer: [() => build(FUZZING, "fuzzer")],
 };
 

@@ -1,4 +1,5 @@
 // The build trees. `variables` go to CMake, and `programs` is the folder for what the tree links.
+import { aarch64Compiler, cortexMCompiler } from "../toolchain/arm.mjs";
 import { emscripten, fuzzingCompiler, nativeCompiler } from "../toolchain/compilers.mjs";
 
 export const WASM = {
@@ -18,6 +19,27 @@ export const SANITIZED = {
     // The tests on aarch64 have the kernel's 64-bit words.
     ITLS_FIELD_32_BIT_WORDS: "ON",
   },
+};
+
+/** The library as it is installed, and the programs that stand on it. */
+export const NATIVE = { name: "native", compiler: nativeCompiler, programs: "build/device" };
+
+export const AARCH64 = {
+  name: "aarch64",
+  compiler: aarch64Compiler,
+  programs: "build",
+  // A static program runs under qemu-aarch64 without being told where its C library is.
+  variables: { ITLS_TESTS_NAME: "c-tests-aarch64", CMAKE_EXE_LINKER_FLAGS: "-static" },
+};
+
+const without = (...parts) => Object.fromEntries(parts.map((part) => [`ITLS_WITH_${part}`, "OFF"]));
+
+/** The sensor's firmware. */
+export const CORTEX_M4 = {
+  name: "cortex-m4",
+  compiler: cortexMCompiler,
+  programs: "build/device",
+  variables: without("SERVER", "DATAGRAMS", "TRACE", "CERTIFICATES", "AES_GCM", "AES_CCM"),
 };
 
 export const FUZZING = {

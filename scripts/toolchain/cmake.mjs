@@ -22,3 +22,10 @@ export function buildTools() {
     fromConda: (prefix) => ({ cmake: join(prefix, "bin/cmake"), ninja: join(prefix, "bin/ninja") }),
   });
 }
+
+export function pkgConfig() {
+  return obtain(TOOLS.pkgConfig, {
+    find: () => which("pkg-config"),
+    fromConda: (prefix) => join(prefix, "bin/pkg-config"),
+  });
+}

@@ -23,7 +23,7 @@ static bool decodes(size_t group, const uint8_t *bytes, size_t size) {
 static uint8_t *multiple_of_generator(size_t group, int factor) {
   uint8_t *encoded = scratch(G2_SIZE + 1);
   scalar by;
-  mclBnFr_setInt32(&by, factor);
+  CHECK(scalar_reduce(&by, SPAN_OF(((const uint8_t[]){(uint8_t)factor}))));
   if (group == G1_SIZE) {
     g1 point = g1_multiply(g1_generator(), &by);
     g1_encode(encoded, &point);
@@ -168,12 +168,19 @@ TEST(a_good_point_plus_one_of_order_three_is_refused) {
   }
 }
 
+static bool is_one(const scalar *value) {
+  static const uint8_t ONE[SCALAR_SIZE] = {[SCALAR_SIZE - 1] = 1};
+  uint8_t bytes[SCALAR_SIZE];
+  scalar_encode(bytes, value);
+  return span_equal(SPAN_OF(bytes), SPAN_OF(ONE));
+}
+
 TEST(a_scalar_lies_between_1_and_q_minus_1) {
   scalar value;
   uint8_t bytes[SCALAR_SIZE + 1] = {0};
   CHECK(!scalar_decode(&value, (span){bytes, SCALAR_SIZE}));
   bytes[SCALAR_SIZE - 1] = 1;
-  CHECK(scalar_decode(&value, (span){bytes, SCALAR_SIZE}) && mclBnFr_isOne(&value));
+  CHECK(scalar_decode(&value, (span){bytes, SCALAR_SIZE}) && is_one(&value));
   CHECK(!scalar_decode(&value, (span){bytes + 1, SCALAR_SIZE - 1}));
   CHECK(!scalar_decode(&value, SPAN_OF(bytes)));
 
@@ -191,7 +198,7 @@ TEST(reducing_refuses_a_multiple_of_q) {
   CHECK(!scalar_reduce(&value, (span){scratch(64), 64}));
   CHECK(!scalar_reduce(&value, from_hex(Q_HEX_BUT_LAST "01")));
   CHECK(!scalar_reduce(&value, from_hex(Q_HEX_BUT_LAST "01" Q_HEX_BUT_LAST "01")));
-  CHECK(scalar_reduce(&value, from_hex(Q_HEX_BUT_LAST "02")) && mclBnFr_isOne(&value));
+  CHECK(scalar_reduce(&value, from_hex(Q_HEX_BUT_LAST "02")) && is_one(&value));
 }
 
 TEST(a_pairing_value_of_1_is_refused) {

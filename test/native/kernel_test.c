@@ -237,7 +237,9 @@ static scalar scalar_number(size_t i) {
   scalar actual;
   scalar expected;
   CHECK(scalar_reduce(&actual, bytes));
+  use_mcl_alone();
   CHECK(mclBnFr_setBigEndianMod(&expected, bytes.data, bytes.size) == 0);
+  use_kernel();
   CHECK_BYTES(BYTES_OF(&actual), BYTES_OF(&expected));
   return actual;
 }

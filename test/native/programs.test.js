@@ -1,4 +1,4 @@
-// Runs the C tests, which `node scripts/build.mjs c-tests` builds. Each *_test.c file is one test here.
+// Runs the C tests, which `npm test` builds. Each *_test.c file is one test here.
 import { execFile } from "node:child_process";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
@@ -11,6 +11,9 @@ const PROGRAMS = [
   ["native, under ASan and UBSan", [pathOf("../../build/c-tests-native")]],
   ["WebAssembly", [process.execPath, pathOf("../../build/c-tests-wasm.cjs")]],
 ];
+if (process.platform === "linux") {
+  PROGRAMS.push(["aarch64, under QEMU", ["qemu-aarch64", pathOf("../../build/c-tests-aarch64")]]);
+}
 
 const GROUPS = readdirSync(pathOf(".")).filter((name) => name.endsWith("_test.c"));
 
@@ -50,7 +53,7 @@ describe.each(PROGRAMS)("%s", (_name, command) => {
   let listed;
 
   beforeAll(async () => {
-    expect(existsSync(command.at(-1)), "run `node scripts/build.mjs c-tests` first").toBe(true);
+    expect(existsSync(command.at(-1)), "run `npm test -- test/native`, which builds it").toBe(true);
     listed = (await run(command, "")).map((line) => line.split(" "));
   });
 

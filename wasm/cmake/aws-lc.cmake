@@ -21,12 +21,12 @@ aws_lc_files(inner_loops fipsmodule/sha sha256)
 aws_lc_files(inner_loops poly1305 poly1305)
 
 aws_lc_files(around_them cipher_extra e_chacha20poly1305)
-aws_lc_files(around_them err err)
 aws_lc_files(around_them . crypto mem refcount_lock thread_none)
 aws_lc_files(around_them fipsmodule/cpucap cpucap)
 aws_lc_files(around_them poly1305 poly1305_vec)
 
-add_library(itls_aws_lc STATIC EXCLUDE_FROM_ALL ${inner_loops} deps/aes.c deps/chacha.c deps/aws-lc.c ${around_them})
+add_library(itls_aws_lc STATIC EXCLUDE_FROM_ALL ${inner_loops} deps/aes.c deps/chacha.c deps/aws-lc.c deps/errors.c
+  ${around_them})
 target_link_libraries(itls_aws_lc PRIVATE itls_aws_lc_code)
 # AWS-LC compiles fipsmodule/ as the one file bcm.c, so its parts count on headers that others have included.
 target_compile_options(itls_aws_lc PRIVATE
@@ -42,6 +42,9 @@ if(EMSCRIPTEN)
   set_property(SOURCE deps/aes.c PROPERTY COMPILE_OPTIONS -O3 -msimd128 -msse2)
   # The rounds must be unrolled before the loop around them can be vectorised.
   set_property(SOURCE deps/chacha.c PROPERTY COMPILE_OPTIONS -O3 -msimd128 -mllvm -unroll-threshold=3000)
+else()
+  # AWS-LC asks for each of its functions to be exported, and has no switch against that.
+  target_compile_options(itls_aws_lc PRIVATE "-Dvisibility(kind)=visibility(\"hidden\")")
 endif()
 
 # ---- For the certificate module, where size matters more than speed ----

@@ -7,4 +7,12 @@ target_compile_options(itls_mcl PRIVATE -fno-exceptions -fno-rtti -fno-threadsaf
 
 if(NOT EMSCRIPTEN)
   target_compile_definitions(itls_mcl PRIVATE MCL_DONT_USE_XBYAK MCL_BINT_ASM=0 MCL_MSM=0)
+  # Its time is spent in the kernel.
+  target_compile_options(itls_mcl PRIVATE $<$<NOT:$<BOOL:${ITLS_SANITIZE}>>:-Os>)
+endif()
+
+# mcl takes int32_t for int, which with the GNU Arm toolchain is long.
+if(BARE_METAL)
+  target_compile_options(itls_mcl PRIVATE
+    -U__INT32_TYPE__ -D__INT32_TYPE__=int -U__UINT32_TYPE__ -D__UINT32_TYPE__=unsigned)
 endif()
