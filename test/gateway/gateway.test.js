@@ -41,6 +41,13 @@ describe("authorize", () => {
   test.each([
     ["false", () => false, "access-denied", false],
     ["a throw", () => Promise.reject(new Error("no")), "access-denied", false],
+    [
+      "a failed lookup",
+      () => Promise.reject(Object.assign(new Error("down"), { code: "ECONNREFUSED" })),
+      "peer-error",
+      true,
+    ],
+    ["a bug", () => Promise.reject(new TypeError("oops")), "peer-error", true],
     ["a revoked error", () => Promise.reject(new ItlsError("revoked", "gone")), "revoked", false],
     [
       "a retryable error",

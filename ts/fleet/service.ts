@@ -1,5 +1,6 @@
 import type { Connection } from "../connection/connection.js";
 import { asItlsError, describe, ItlsError, invalidArgument } from "../errors.js";
+import { CONNECTION_LIMIT_OPTIONS } from "../gateway/connection-limits.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt } from "../keys/params.js";
@@ -27,7 +28,15 @@ import { mirrorRevocations } from "./mirror.js";
 import { Registrar } from "./registrar.js";
 import { RevocationPublisher } from "./revocation-publisher.js";
 
-const PASSED_ON = [...STREAM_PORT_OPTIONS, "puzzles", "observe", "onError", "onWarning", "now"] as const;
+const PASSED_ON = [
+  ...STREAM_PORT_OPTIONS,
+  ...CONNECTION_LIMIT_OPTIONS,
+  "puzzles",
+  "observe",
+  "onError",
+  "onWarning",
+  "now",
+] as const;
 
 export interface ServiceOptions extends Pick<ListenOptions, (typeof PASSED_ON)[number]> {
   authority: Authority;

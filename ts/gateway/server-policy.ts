@@ -60,12 +60,15 @@ export function keyOf(connection: Connection): KeyIdentity | undefined {
   return peerKeyOf(Connection.endpointOf(connection));
 }
 
-// A hook that cannot decide now, its database being down, must not make a fleet give up for good.
+// A hook that cannot decide now, its database being down, must not make a fleet give up for good. A program refuses
+// with a bare Error, while drivers and bugs throw errors that have a class, a code or a cause of their own.
 function refusalFor(thrown: unknown): Refusal {
-  if (thrown instanceof ItlsError && thrown.retryable) {
-    return "overloaded";
+  if (thrown instanceof ItlsError) {
+    return thrown.retryable ? "overloaded" : thrown.code === "revoked" ? "revoked" : "access-denied";
   }
-  return thrown instanceof ItlsError && thrown.code === "revoked" ? "revoked" : "access-denied";
+  const isFailure =
+    thrown instanceof Error && (thrown.constructor !== Error || "code" in thrown || "cause" in thrown);
+  return isFailure ? "overloaded" : "access-denied";
 }
 
 function failureOf(what: string, code: ErrorCode, thrown: unknown): ItlsError {

@@ -3,8 +3,11 @@ import { link, mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
+import type { Revocation } from "../keys/revocation.js";
+import type { RevocationPage } from "../keys/revocation-source.js";
 import type { Store } from "../options/store.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
+import { StoredRevocations } from "./stored-revocations.js";
 import { syncFolderOf } from "./sync-folder.js";
 
 interface Entry {
@@ -51,11 +54,12 @@ function parseEntry(text: string, path: string): Entry {
 }
 
 /**
- * Keeps tickets across restarts, in a folder with one file for each entry. Any number of processes may share
+ * Keeps tickets and revocations across restarts, in a folder with one file for each entry. Any number of processes may share
  * it: each change is one rename or link.
  */
 export class FileStore implements Store {
   readonly #folder: string;
+  readonly #revocations = new StoredRevocations(this);
   #sweptAt = -Infinity;
 
   /** The folder is made at the first write. */
@@ -100,6 +104,14 @@ export class FileStore implements Store {
         async (draft) => (await unless("EEXIST", false, link(draft, path))) !== false,
       );
     });
+  }
+
+  addRevocations(revocations: readonly Revocation[]): Promise<void> {
+    return this.#revocations.addRevocations(revocations);
+  }
+
+  readRevocations(cursor: string | undefined): Promise<RevocationPage> {
+    return this.#revocations.readRevocations(cursor);
   }
 
   // Keys hold names that anyone may have chosen, so only their hash is used in a path.

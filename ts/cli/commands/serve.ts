@@ -80,12 +80,6 @@ export function addServe(program: Command, terminal: Terminal): void {
     .option("--alpn <protocol>", "offer this protocol; may be repeated", repeated)
     .option("--first-contact", "take early data without a ticket, which is not forward secret")
     .option("--stateless-tickets", "let clients hold the tickets' state")
-    .option("--max-connections <count>", "for each process; default: by ulimit -n", integerFrom(1, 2 ** 31))
-    .option(
-      "--max-connections-per-identity <count>",
-      "for each process; default 128",
-      integerFrom(1, 2 ** 31),
-    )
     .option("--verbose", "log each connection");
   addDaemonOptions(command, 4433)
     .option("--udp-port <number>", "also serve iDTLS", portNumber)

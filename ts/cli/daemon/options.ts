@@ -1,7 +1,8 @@
 // The options of the commands that keep running.
 import type { Command } from "commander";
+import type { ConnectionLimitOptions } from "../../gateway/connection-limits.js";
 import type { StreamPortOptions } from "../../listen.js";
-import { type Address, address, portNumber, repeated } from "../arguments.js";
+import { type Address, address, integerFrom, portNumber, repeated } from "../arguments.js";
 
 export interface DaemonFlags {
   readonly host: string;
@@ -10,6 +11,8 @@ export interface DaemonFlags {
   readonly path?: string;
   readonly origin?: string[];
   readonly trustProxy?: string[];
+  readonly maxConnections?: number;
+  readonly maxConnectionsPerIdentity?: number;
   readonly metrics?: Address;
   readonly json?: boolean;
 }
@@ -28,10 +31,16 @@ export function addDaemonOptions(command: Command, usualPort: number): Command {
       "believe X-Forwarded-For from this address or range; may be repeated",
       repeated,
     )
+    .option("--max-connections <count>", "for each process; default: by ulimit -n", integerFrom(1, 2 ** 31))
+    .option(
+      "--max-connections-per-identity <count>",
+      "for each process; default 128",
+      integerFrom(1, 2 ** 31),
+    )
     .option("--metrics <[host:]port>", "serve /metrics for Prometheus", address);
 }
 
-export function portOptions(flags: DaemonFlags): StreamPortOptions {
+export function portOptions(flags: DaemonFlags): StreamPortOptions & ConnectionLimitOptions {
   const { host, port, tcpPort, path, origin: origins, trustProxy } = flags;
   return {
     host,
@@ -39,6 +48,8 @@ export function portOptions(flags: DaemonFlags): StreamPortOptions {
     path,
     origins,
     trustProxy,
+    maxConnections: flags.maxConnections,
+    maxConnectionsPerIdentity: flags.maxConnectionsPerIdentity,
     tcp: tcpPort === undefined ? undefined : { port: tcpPort },
   };
 }

@@ -14,8 +14,6 @@ export interface ServeFlags extends DaemonFlags {
   readonly revocations?: string;
   readonly renew?: string;
   readonly workers?: number;
-  readonly maxConnections?: number;
-  readonly maxConnectionsPerIdentity?: number;
   readonly firstContact?: boolean;
   readonly statelessTickets?: boolean;
   readonly verbose?: boolean;

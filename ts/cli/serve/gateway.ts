@@ -60,8 +60,6 @@ export async function startGateway(
         revocations: [log, followed].filter((source) => source !== undefined),
         firstContact: flags.firstContact && { clockErrorSeconds: redis ? CLOCK_ERROR_SECONDS : 0 },
         tickets: { stateless: flags.statelessTickets },
-        maxConnections: flags.maxConnections,
-        maxConnectionsPerIdentity: flags.maxConnectionsPerIdentity,
         observe,
         onError: journal.onError,
         onWarning: journal.onWarning,
