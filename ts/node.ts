@@ -10,7 +10,7 @@ import { nodeAead } from "./node-aead.js";
 import { MemoryStore } from "./stores/memory.js";
 import { addressMatcher } from "./transports/addresses.js";
 import { adopt } from "./transports/adopt.js";
-import { descriptors } from "./transports/descriptors.js";
+import { countStream, descriptors } from "./transports/descriptors.js";
 import { dialNodeWebSocket } from "./transports/node-websocket.js";
 import { dialNodeWebTransport } from "./transports/node-webtransport.js";
 import { dialTcp } from "./transports/tcp.js";
@@ -35,6 +35,7 @@ const node: Platform = {
     (tls as { getCACertificates?(): string[] }).getCACertificates?.() ?? tls.rootCertificates,
   addressMatcher,
   descriptors,
+  countStream,
   dial(url, options) {
     if (url.protocol === "ws:" || url.protocol === "wss:") {
       return dialNodeWebSocket(url, options);

@@ -1,10 +1,12 @@
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
-import { expect, test, vi } from "vitest";
-import { MemoryStore } from "../../ts/node.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { WebSocket } from "ws";
+import { Endpoint, MemoryStore } from "../../ts/node.js";
 import { openShell } from "../fleet/shell.js";
-import { authority, dial, gatewayKey, serve, startGateway } from "../support/fixtures.js";
+import { authority, dial, gatewayKey, sensorKey, serve, startGateway } from "../support/fixtures.js";
 import { createPki } from "../support/pki.js";
 import { PATIENT } from "../support/processes.js";
 import { rawSocket } from "./support.js";
@@ -136,4 +138,18 @@ test.each([
   expect(held).toHaveLength(most);
   await gateway.printed(/all that its descriptor limit allows/, "stderr");
   await Promise.all(held.map(expectServed));
+});
+
+test("handshakes that are never finished give way to a new client, and the gateway says why", async () => {
+  const gateway = await serveWithFewDescriptors();
+  const hello = Endpoint.client({ credential: sensorKey, peer: "gateway" }).takeOutput();
+  for (let count = 0; count < 80; count++) {
+    const socket = new WebSocket(gateway.urls[0], "itls.v1").on("error", () => {});
+    onTestFinished(() => socket.terminate());
+    await once(socket, "open");
+    socket.send(hello);
+    await once(socket, "message");
+  }
+  await expectServed(await open(gateway.urls[0], { credential: otherKey }));
+  await gateway.printed(/near its descriptor limit/, "stderr");
 });

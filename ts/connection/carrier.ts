@@ -111,6 +111,8 @@ export interface Platform {
   nextTurn(): Promise<void>;
   /** How many of the process's file descriptors are for its gateways' clients, and how many their handlers hold. */
   descriptors?(): { readonly forClients: number; readonly heldByHandlers: number };
+  /** Counts a stream against those descriptors, if it is a socket. `accepted` gives its connection, if it gets one. */
+  countStream?(stream: unknown, accepted: Promise<{ readonly closed: Promise<unknown> } | undefined>): void;
   defaultRoots?(): readonly string[];
   addressMatcher?(ranges: string | readonly string[], name: string): (address: string) => boolean;
 }

@@ -10,7 +10,7 @@ export interface ConnectionLimitOptions {
   maxConnections?: number | undefined;
   /** Default 128, or a quarter of all connections if that is less. */
   maxConnectionsPerIdentity?: number | undefined;
-  /** Past this, the oldest that no work has been spent on is dropped. Default 10,000, if descriptors allow. */
+  /** Past this, the oldest that no work has been spent on is dropped. Default 10,000. */
   maxPendingHandshakes?: number | undefined;
 }
 
@@ -20,10 +20,8 @@ export const CONNECTION_LIMIT_OPTIONS = [
   "maxPendingHandshakes",
 ] as const;
 
-// Shares of the descriptors that clients may use. A quarter is left for handshakes, so that a full gateway can
-// still say that it is full. A fifth fits in that quarter, beside the sockets that are closing.
+// Of the descriptors that clients may use. A quarter is left for handshakes, so that a full gateway can still say so.
 const CONNECTIONS_SHARE = 3 / 4;
-const HANDSHAKES_SHARE = 1 / 5;
 
 /** All of a process's gateways draw on one descriptor limit. */
 let connectionsWithDescriptors = 0;
@@ -56,7 +54,7 @@ export class ConnectionLimits {
     this.#maxConnections = total ?? Infinity;
     this.#maxWithDescriptors = Math.ceil(descriptors * CONNECTIONS_SHARE);
     this.#maxPerIdentity = perIdentity;
-    this.maxPendingHandshakes = pending ?? Math.min(10_000, Math.ceil(descriptors * HANDSHAKES_SHARE));
+    this.maxPendingHandshakes = pending ?? 10_000;
   }
 
   /** Counts a connection until its slot is released. Throws `overloaded` past a limit. */

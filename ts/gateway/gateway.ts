@@ -166,10 +166,12 @@ export class Gateway<Context = unknown> {
     const policy = new ServerPolicy(this.#state, remoteAddress, carrier);
     const driver = new ConnectionDriver(endpoint, carrier, this.#settings, policy);
     this.#track(driver, policy);
-    return driver.opened.promise.then(
+    const accepted = driver.opened.promise.then(
       () => policy.connection,
       () => undefined,
     );
+    this.#platform.countStream?.(stream, accepted);
+    return accepted;
   }
 
   /**

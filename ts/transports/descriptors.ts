@@ -1,6 +1,7 @@
 // Keeps the sockets of all of a process's ports under its descriptor limit. A gateway limits its connections, but
 // cannot see a socket that has not been upgraded yet, or one that is still open after its connection has ended.
 import { readFileSync } from "node:fs";
+import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
 import type { Connection } from "../connection/connection.js";
 import { retryable } from "../errors.js";
@@ -85,8 +86,15 @@ export function countSocket(socket: Duplex): void {
   }
 }
 
-/** Spares a counted socket for as long as it carries the connection that `accepted` gives. */
-export function keepWhileConnected(socket: Duplex, accepted: Promise<Connection | undefined>): void {
+/** Counts a socket, and spares it for as long as it carries the connection that `accepted` gives. */
+export function countStream(
+  socket: unknown,
+  accepted: Promise<{ readonly closed: Promise<unknown> } | undefined>,
+): void {
+  if (!(socket instanceof Socket)) {
+    return;
+  }
+  countSocket(socket);
   accepted.then((connection) => {
     if (connection !== undefined && unused.delete(socket)) {
       socket.off("close", forget);

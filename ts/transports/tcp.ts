@@ -1,7 +1,7 @@
 import { connect, createServer } from "node:net";
 import type { Carrier, DialOptions } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
-import { countSocket, keepWhileConnected } from "./descriptors.js";
+import { countStream } from "./descriptors.js";
 import { DuplexCarrier } from "./duplex.js";
 import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "./port.js";
 import { unreachable } from "./url.js";
@@ -27,8 +27,7 @@ export function dialTcp(url: URL, { background }: Pick<DialOptions, "background"
 
 export async function listenTcp(host: string, port: number, accept: Accept): Promise<Port> {
   const server = createServer(SOCKET_OPTIONS, (socket) => {
-    countSocket(socket);
-    keepWhileConnected(socket, accept(new DuplexCarrier(socket, "tcp"), plainAddress(socket.remoteAddress)));
+    countStream(socket, accept(new DuplexCarrier(socket, "tcp"), plainAddress(socket.remoteAddress)));
   });
   await startListening(server, host, port);
   return { url: urlOfServer("tcp", server), close: () => stopListening(server) };

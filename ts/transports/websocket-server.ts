@@ -3,10 +3,10 @@ import type { Server as HttpsServer } from "node:https";
 import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
 import type { WebSocketLike } from "../connection/carrier.js";
-import { invalidArgument } from "../errors.js";
+import { ItlsError, invalidArgument } from "../errors.js";
 import { ignore } from "../util/async.js";
 import { addressResolver, type TrustProxy } from "./addresses.js";
-import { countSocket, keepWhileConnected } from "./descriptors.js";
+import { countSocket, countStream } from "./descriptors.js";
 import { loadWs, socketOptions } from "./node-websocket.js";
 import { type PendingLimits, PendingSockets } from "./pending-sockets.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
@@ -88,8 +88,12 @@ async function attach(
         const accepted = accept(webSocket as WebSocketLike, address);
         unproved.watch(request.socket, accepted);
         // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
-        countSocket(socket);
-        keepWhileConnected(socket, accepted);
+        countStream(socket, accepted);
+        // `ws` keeps a socket's error to itself, and the gateway should hear why a handshake was cut.
+        const passOn = (error: Error): unknown =>
+          error instanceof ItlsError && webSocket.emit("error", error);
+        socket.on("error", passOn);
+        accepted.then(() => socket.off("error", passOn));
       });
     }
   };

@@ -1,7 +1,7 @@
 // iTLS records as binary messages on a WebSocket (protocol section 8): the platform's, or one from `ws`.
 
 import type { Carrier, CarrierSink, WebSocketLike } from "../connection/carrier.js";
-import { describe, ItlsError, retryable } from "../errors.js";
+import { asItlsError, describe, ItlsError, retryable } from "../errors.js";
 import { type Bytes, viewOf } from "../util/bytes.js";
 import { Timer } from "../util/timer.js";
 import { shownUrl } from "./url.js";
@@ -105,9 +105,7 @@ export class WebSocketCarrier implements Carrier {
     const cause = this.#cause;
     this.#poll?.clear();
     const loss =
-      cause === undefined
-        ? undefined
-        : retryable("connection-lost", `The WebSocket failed: ${describe(cause)}`, cause);
+      cause === undefined ? undefined : asItlsError(cause, "connection-lost", "The WebSocket failed");
     this.#sink.gone(this.#hasOpened ? loss : this.#explainFailureToOpen(cause));
   }
 
