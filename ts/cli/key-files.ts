@@ -31,12 +31,19 @@ export function printCredential(
   terminal: Terminal,
   flags: { json?: boolean },
   status: "enrolled" | "renewed" | "not-due",
-  { name, domain, roles, expiresAt }: ItlsCredential,
+  { name, generation, domain, roles, expiresAt }: ItlsCredential,
   file: string,
 ): void {
   const until = expiresAt?.toISOString() ?? "never";
-  const lines = { Status: status, Name: visible(name), Domain: visible(domain), Expires: until, File: file };
-  printResult(terminal, flags, { status, name, domain, roles, expiresAt, file }, labelled(lines));
+  const lines = {
+    Status: status,
+    Name: visible(name),
+    Generation: generation || undefined,
+    Domain: visible(domain),
+    Expires: until,
+    File: file,
+  };
+  printResult(terminal, flags, { status, name, generation, domain, roles, expiresAt, file }, labelled(lines));
 }
 
 /** The file that a value of --trust names, if it names one. */
