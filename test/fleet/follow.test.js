@@ -1,7 +1,9 @@
 // A gateway that has a renewer follows that service's revocations.
-import { readdirSync, writeFileSync } from "node:fs";
+import { readdirSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { ServiceQuota } from "../../ts/fleet/service-quota.js";
+import { RevocationSet } from "../../ts/keys/revocation.js";
 import { createOpener, createSealer, FileStore, ItlsCredential, MemoryStore } from "../../ts/node.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { dial, EPOCH_MS, failure, startGateway, startProxy } from "../support/fixtures.js";
@@ -235,6 +237,50 @@ test("an opener that has a renewer follows too", async () => {
   await expect.poll(outcome, PATIENT).toBe("21.5");
   await plant.revoke("sensor-18");
   await expect.poll(outcome, PATIENT).toBe("revoked");
+});
+
+test("while the service's log is moved aside, a new gateway gets the last known list, and a warning", async () => {
+  const { plant, gatewayKey, good, stolen, gateway: start } = await startFleet({ onWarning() {} });
+  const credential = await ItlsCredential.import(gatewayKey.export());
+  await plant.revoke("sensor-18");
+  await (await start()).expectSoon(stolen, "revoked");
+  renameSync(plant.log.path, `${plant.log.path}.1`);
+  const gateway = await start({ credential });
+  await gateway.expectSoon(good, "in");
+  expect(await gateway.outcome(stolen)).toBe("revoked");
+  await expect
+    .poll(() => gateway.renewer.warnings, PATIENT)
+    .toContainEqual(expect.stringContaining("cannot read its log"));
+});
+
+test("a gateway that stops is no fault at the service", async () => {
+  const [errors, ends] = [[], []];
+  const { plant, gatewayKey } = await startFleet({
+    onError: (error) => errors.push(error),
+    observe: ({ type }) => ends.push({ handshake: 1, close: -1 }[type] ?? 0),
+  });
+  const renewer = plant.renewer(gatewayKey);
+  await renewer.refresh();
+  await renewer.revocations.readRevocations();
+  renewer.close();
+  await expect.poll(() => ends.reduce((a, b) => a + b), PATIENT).toBe(0);
+  expect(errors).toEqual([]);
+});
+
+test("a cluster may have more connections to the service than a device, but not with a revoked key", () => {
+  const ledger = { serverNames: new Set(["gateway"]), revocations: new RevocationSet() };
+  const quota = new ServiceQuota(ledger);
+  const keyOf = (name, epoch) => ({ domain: "plant.example", name, authority: "", epoch, generation: 0 });
+  const connections = Array.from({ length: 200 }, () => ({}));
+  const allowed = (key) => connections.filter((connection) => quota.allows(key, connection));
+  expect(allowed(keyOf("gateway", 1))).toHaveLength(200);
+  const { length } = allowed(keyOf("sensor-17", 1));
+  expect(length).toBeLessThanOrEqual(Math.min(128, quota.maxPerName / 2));
+  ledger.revocations.add({ domain: "plant.example", name: "gateway", lastEpoch: 1 });
+  expect(allowed(keyOf("gateway", 1))).toHaveLength(length);
+  expect(allowed(keyOf("gateway", 2))).toHaveLength(200);
+  quota.release(keyOf("gateway", 1), connections[0]);
+  expect(quota.allows(keyOf("gateway", 1), {})).toBe(true);
 });
 
 test("only the holder of a server key is given the list", async () => {

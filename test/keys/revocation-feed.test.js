@@ -45,6 +45,15 @@ test("a source is not loaded before its last page, and a failed page is read aga
   expect(reads.map(({ cursor }) => cursor)).toEqual([undefined, "1", "1"]);
 });
 
+test("each new cause of an outage is warned of once", async () => {
+  const { reads, warnings } = startFeed();
+  for (const cause of ["down", "down", "too old", "down"]) {
+    reads.at(-1).reject(new Error(cause));
+    await vi.advanceTimersByTimeAsync(201);
+  }
+  expect(warnings).toEqual([expect.stringMatching(/down$/), expect.stringMatching(/too old$/)]);
+});
+
 test("a read that never ends does not stop the feed", async () => {
   const { feed, reads } = startFeed();
   reads[0].resolve({ revocations: [], cursor: "0" });

@@ -12,10 +12,12 @@ import {
   sendLine,
 } from "../lifecycle/messages.js";
 import { ignore } from "../util/async.js";
+import { quote } from "../util/options.js";
 import { Watchdog } from "../util/timer.js";
 import type { Registrar } from "./registrar.js";
 import { replyFor, sendReply } from "./replies.js";
 import type { RevocationPublisher } from "./revocation-publisher.js";
+import type { ServiceQuota } from "./service-quota.js";
 
 /** "handler" is a failure of the service itself. */
 export type Source = "connection" | "handler";
@@ -31,11 +33,13 @@ const EXCHANGE_TIMEOUT_MS = 60_000;
 export class Exchanges {
   readonly #registrar: Registrar;
   readonly #publisher: RevocationPublisher;
+  readonly #quota: ServiceQuota;
   readonly #host: Host;
   /** The connection that is using each token. */
   readonly #enrolling = new Map<string, { connection: Connection; done: Promise<void> }>();
 
-  constructor(registrar: Registrar, publisher: RevocationPublisher, host: Host) {
+  constructor(registrar: Registrar, publisher: RevocationPublisher, quota: ServiceQuota, host: Host) {
+    this.#quota = quota;
     this.#publisher = publisher;
     this.#registrar = registrar;
     this.#host = host;
@@ -43,6 +47,7 @@ export class Exchanges {
 
   async serve(connection: Connection): Promise<void> {
     const { peer } = connection;
+    const key = keyOf(connection);
     const deadline = new AbortController();
     const patience = new Watchdog(
       "background",
@@ -51,6 +56,7 @@ export class Exchanges {
     );
     patience.check();
     try {
+      this.#checkQuota(connection);
       await connection.confirmed;
       if (peer.kind === "psk") {
         await this.#enrolAlone(connection, peer.identity, deadline.signal);
@@ -59,12 +65,23 @@ export class Exchanges {
       } else {
         await this.#renew(connection, deadline.signal);
       }
-      await connection.close();
+      // If the connection has failed by now, the service's gateway reports that.
+      await connection.close().catch(ignore);
     } catch (error) {
       this.#host.report(error, "connection", connection);
       connection.abort();
     } finally {
       patience.stop();
+      if (key !== undefined) {
+        this.#quota.release(key, connection);
+      }
+    }
+  }
+
+  #checkQuota(connection: Connection): void {
+    const key = keyOf(connection);
+    if (key !== undefined && !this.#quota.allows(key, connection)) {
+      throw retryable("overloaded", `${quote(key.name)} has too many connections to the service.`);
     }
   }
 
@@ -115,11 +132,12 @@ export class Exchanges {
     }
     let page = await this.#publisher.firstPage(cursor);
     while (connection.canSend && !this.#publisher.isClosed) {
+      this.#checkQuota(connection);
       await sendLine(connection, page);
       patience.touch();
       const request = await nextRequest().catch(ignore);
       if (request === undefined) {
-        // This is how a follower leaves. If its connection has failed, the service's gateway reports that.
+        // This is how a follower leaves.
         return signal.throwIfAborted();
       }
       page = await this.#publisher.nextPage(request.cursor, connection);

@@ -3,13 +3,18 @@ import type { FeedOptions } from "../keys/revocation-feed.js";
 import { Timer } from "../util/timer.js";
 import type { Ledger } from "./ledger.js";
 
-const POLL_MS = 500;
+// Gateways that follow the service hear of a revocation this much later.
+const POLL_MS = 100;
 
 /**
  * Keeps a service's ledger up to date between requests, so that it remembers whatever the log later loses, and warns
- * once when the log fails. Returns a function that stops it.
+ * once when the log fails. `polled` is called after each attempt. Returns a function that stops it.
  */
-export function watchLedger(ledger: Ledger, warn: FeedOptions["warn"]): () => void {
+export function watchLedger(
+  ledger: Ledger,
+  warn: FeedOptions["warn"],
+  polled: (isFailing: boolean) => void,
+): () => void {
   const timer = new Timer("background");
   let isFailing = false;
   let isStopped = false;
@@ -27,6 +32,7 @@ export function watchLedger(ledger: Ledger, warn: FeedOptions["warn"]): () => vo
       isFailing = true;
     }
     if (!isStopped) {
+      polled(isFailing);
       timer.set(POLL_MS, poll);
     }
   };

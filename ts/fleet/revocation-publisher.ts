@@ -4,32 +4,34 @@ import type { Connection } from "../connection/connection.js";
 import type { Revocation } from "../keys/revocation.js";
 import { pageOf, type RevocationPage, type RevocationSource } from "../keys/revocation-source.js";
 import { FOLLOW_HOLD_MS, type Reply } from "../lifecycle/messages.js";
-import { sleep } from "../util/timer.js";
+import { deferred } from "../util/async.js";
 import type { Ledger } from "./ledger.js";
 
-const POLL_MS = 100;
 // In a fleet whose every device has a server key, the gateways' list would be the whole fleet's.
 const MAX_GATEWAY_REVOCATIONS = 128;
 const MAX_PEERS = 16;
+const STALE = {
+  code: "peer-error",
+  message: "The authority service cannot read its log.",
+  retryable: true,
+} as const;
 
 /** The ledger's revocations, as a source for the mirror and as replies to those who ask. */
 export class RevocationPublisher implements RevocationSource {
   readonly #ledger: Ledger;
-  readonly #report: (error: unknown) => void;
-  readonly #stop = new AbortController();
   /** For each length of the list, a hash of all up to there. A cursor therefore outlasts a restart of the service. */
   readonly #hashes = ["0"];
-  #nextUpdate: Promise<void> | undefined;
+  #nextPoll = deferred();
   #isLogFailing = false;
+  #isClosed = false;
   #ofGateways = { revision: "", revocations: [] as Revocation[] };
 
-  constructor(ledger: Ledger, report: (error: unknown) => void) {
+  constructor(ledger: Ledger) {
     this.#ledger = ledger;
-    this.#report = report;
   }
 
   get isClosed(): boolean {
-    return this.#stop.signal.aborted;
+    return this.#isClosed;
   }
 
   addRevocations(revocations: readonly Revocation[]): Promise<void> {
@@ -37,8 +39,14 @@ export class RevocationPublisher implements RevocationSource {
   }
 
   async readRevocations(cursor: string | undefined): Promise<RevocationPage> {
-    await this.#ledger.update();
     return pageOf(this.#ledger.revocations, cursor);
+  }
+
+  /** The ledger's watch has read the log, or has failed to. */
+  notePoll(isFailing: boolean): void {
+    this.#isLogFailing = isFailing;
+    this.#nextPoll.resolve();
+    this.#nextPoll = deferred();
   }
 
   /** For a device: the latest of the names that have had a server key, and all of the names that it asks about. */
@@ -57,7 +65,10 @@ export class RevocationPublisher implements RevocationSource {
 
   /** A follower's first reply, which does not wait for a revocation. */
   async firstPage(cursor: unknown): Promise<Reply> {
-    await this.#update();
+    this.#isLogFailing = await this.#ledger.update().then(
+      () => false,
+      () => true,
+    );
     return this.#page(cursor);
   }
 
@@ -65,45 +76,26 @@ export class RevocationPublisher implements RevocationSource {
   async nextPage(cursor: unknown, connection: Connection): Promise<Reply> {
     const untilMs = performance.now() + FOLLOW_HOLD_MS;
     const isDue = (): boolean =>
-      (!this.#isLogFailing && this.#positionOf(cursor) < this.#ledger.revocations.size) ||
-      performance.now() >= untilMs;
-    while (!isDue() && connection.canSend && !this.isClosed) {
-      // All followers share one read of the log.
-      this.#nextUpdate ??= sleep(POLL_MS, this.#stop.signal).then(async () => {
-        await this.#update();
-        this.#nextUpdate = undefined;
-      });
-      await this.#nextUpdate;
+      this.#positionOf(cursor) < this.#ledger.revocations.size || performance.now() >= untilMs;
+    while (!isDue() && connection.canSend && !this.#isClosed) {
+      await this.#nextPoll.promise;
     }
     return this.#page(cursor);
   }
 
   close(): void {
-    this.#stop.abort();
+    this.#isClosed = true;
+    this.#nextPoll.resolve();
   }
 
-  async #update(): Promise<void> {
-    try {
-      if (!this.isClosed) {
-        await this.#ledger.update();
-        this.#isLogFailing = false;
-      }
-    } catch (error) {
-      if (!this.#isLogFailing) {
-        this.#report(error);
-      }
-      this.#isLogFailing = true;
-    }
-  }
-
+  // The ledger forgets nothing, so while the log is lost it is still the last known list.
   #page(cursor: unknown): Reply {
-    if (this.#isLogFailing) {
-      return {
-        error: { code: "peer-error", message: "The authority service cannot read its log.", retryable: true },
-      };
-    }
     const page = pageOf(this.#ledger.revocations, String(this.#positionOf(cursor)));
-    return { ...page, cursor: this.#cursorAt(Number(page.cursor)) };
+    return {
+      ...page,
+      cursor: this.#cursorAt(Number(page.cursor)),
+      ...(this.#isLogFailing && { error: STALE }),
+    };
   }
 
   /** 0 for a cursor of another list, such as that of a log which has since been restored from a backup. */

@@ -27,6 +27,7 @@ import { FleetLog } from "./log.js";
 import { mirrorRevocations } from "./mirror.js";
 import { Registrar } from "./registrar.js";
 import { RevocationPublisher } from "./revocation-publisher.js";
+import { ServiceQuota } from "./service-quota.js";
 
 const PASSED_ON = [
   ...STREAM_PORT_OPTIONS,
@@ -73,10 +74,14 @@ function serviceCredential(
   });
 }
 
-/** Enrols and renews devices, and tells of revocations. It holds the master secret, so run it on a machine that does nothing else. */
+/**
+ * Enrols and renews devices, and tells of revocations. It holds the master secret, so run it on a machine that does
+ * nothing else.
+ */
 export class AuthorityService {
   readonly #registrar: Registrar;
   readonly #publisher: RevocationPublisher;
+  readonly #quota: ServiceQuota;
   readonly #options: ServiceOptions;
   readonly #graceSeconds: number;
   readonly #now: () => number;
@@ -94,7 +99,8 @@ export class AuthorityService {
     this.#warn = warnerFor(options);
     this.#graceSeconds = graceOf(options.authority, options.grace);
     this.#registrar = new Registrar(options.authority, ledger, this.#graceSeconds, this.#now);
-    this.#publisher = new RevocationPublisher(ledger, (error) => this.#report(error, "handler"));
+    this.#publisher = new RevocationPublisher(ledger);
+    this.#quota = new ServiceQuota(ledger);
   }
 
   static async start(options: ServiceOptions): Promise<AuthorityService> {
@@ -107,7 +113,9 @@ export class AuthorityService {
     await options.log.append([]);
     const service = new AuthorityService(options, ledger);
     await service.#listen();
-    service.#stopWatching = watchLedger(ledger, service.#warn);
+    service.#stopWatching = watchLedger(ledger, service.#warn, (isFailing) =>
+      service.#publisher.notePoll(isFailing),
+    );
     try {
       await service.#mirror();
     } catch (error) {
@@ -142,7 +150,7 @@ export class AuthorityService {
 
   async #listen(): Promise<void> {
     const { authority } = this.#options;
-    const exchanges = new Exchanges(this.#registrar, this.#publisher, {
+    const exchanges = new Exchanges(this.#registrar, this.#publisher, this.#quota, {
       report: (...what) => this.#report(...what),
     });
     this.#keysEpoch = this.#epoch();
@@ -156,6 +164,7 @@ export class AuthorityService {
         psk: (id) => this.#registrar.keyOfToken(id).then((key) => key && { key }),
         alpn: [ENROL_ALPN, RENEW_ALPN, FOLLOW_ALPN, ENROL_ALPN + COMPACT_SUFFIX, RENEW_ALPN + COMPACT_SUFFIX],
         authorize: (peer, { alpn }) => alpn?.startsWith(ENROL_ALPN) === (peer.kind === "psk"),
+        maxConnectionsPerIdentity: this.#quota.maxPerName,
         tickets: false,
         resumption: false,
       },

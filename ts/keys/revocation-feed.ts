@@ -26,6 +26,8 @@ const PATIENCE_MS = 2000;
 // A read that never ends must not stop all later ones. The first may be of a whole list that has no pages.
 const ABANDON_FIRST_READ_MS = 60_000;
 const ABANDON_READ_MS = 10_000;
+// An outage may go through several causes, and a later one may be the one to act on.
+const MAX_CAUSES = 5;
 
 function isSource(value: unknown): value is RevocationSource {
   const { addRevocations, readRevocations } = (value ?? {}) as Partial<RevocationSource>;
@@ -43,7 +45,8 @@ class Reader {
   readonly #timer = new Timer("background");
   #cursor: string | undefined;
   #abandonedReads = 0;
-  #isFailing = false;
+  /** The causes that have been warned of since the last complete read. */
+  readonly #causes = new Set<string>();
   #isStopped = false;
 
   constructor(
@@ -89,7 +92,9 @@ class Reader {
     this.#learn(revocations.map(checkRevocation));
     this.#cursor = cursor;
     this.isLoaded ||= !more;
-    this.#isFailing &&= more;
+    if (!more) {
+      this.#causes.clear();
+    }
     return more;
   }
 
@@ -107,11 +112,12 @@ class Reader {
   }
 
   #fail(cause: unknown): void {
-    if (!this.#isFailing && !this.#isStopped) {
+    const text = describe(cause);
+    if (!this.#isStopped && !this.#causes.has(text) && this.#causes.size < MAX_CAUSES) {
+      this.#causes.add(text);
       const effect = this.isLoaded ? "the last known ones apply" : "every name is refused";
-      this.#options.warn("revocations-stale", `Revocations cannot be read, so ${effect}: ${describe(cause)}`);
+      this.#options.warn("revocations-stale", `Revocations cannot be read, so ${effect}: ${text}`);
     }
-    this.#isFailing = true;
     this.#ready.resolve();
   }
 }

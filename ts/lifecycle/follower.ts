@@ -62,6 +62,7 @@ function explain(error: ItlsError): ItlsError {
 export class Follower implements RevocationSource {
   readonly #options: FollowerOptions;
   readonly #signal: AbortSignal;
+  #connection: Connection | undefined;
   #loading: Promise<void> | undefined;
   /** Set while it follows. It resolves when reads can be answered, with a list or with an error. */
   #started: Promise<unknown> | undefined;
@@ -78,6 +79,8 @@ export class Follower implements RevocationSource {
     this.#signal = options.service.options.signal;
     onAbort(this.#signal, (error) => {
       this.#failure = error;
+      // The call aborts it next. With this first, the service sees a follower leave, and not a fault.
+      this.#connection?.close();
       this.#loading?.then(() => this.#save());
     });
   }
@@ -160,15 +163,14 @@ export class Follower implements RevocationSource {
   /** Resolves when nobody reads any more. `answered` is called at each reply that is not followed by more. */
   async #stayConnected(answered: () => void): Promise<undefined> {
     const keys = this.#options.keys();
-    let open: Connection | undefined;
     const silence = new Watchdog(
       "background",
       () => SILENCE_MS,
-      () => open?.abort(),
+      () => this.#connection?.abort(),
     );
     const options = { alpn: FOLLOW_ALPN, tap: (way: string) => way === "received" && silence.touch() };
     return callWithKeys(this.#options.service, keys, options, async (connection, signal, liftDeadline) => {
-      open = connection;
+      this.#connection = connection;
       silence.check();
       let request: FollowRequest = await this.#proof(connection, keys);
       do {
@@ -190,20 +192,14 @@ export class Follower implements RevocationSource {
       : { serverEpoch, serverProof: await serverProof(connection, keys.core.key("server", serverEpoch)) };
   }
 
-  /** Says whether more follows. After a retryable error the service goes on, and so does this. */
+  /** Says whether more follows. An error that comes with a page says that the service's list may be out of date. */
   #take(reply: Reply): boolean {
     const { known } = this.#options.keeper;
     const error = errorIn(reply);
-    if (error !== undefined && !error.retryable) {
-      throw error;
+    if (typeof reply.cursor !== "string") {
+      throw error ?? new ItlsError("protocol-error", "The authority service sent a page with no cursor.");
     }
     this.#failure = error;
-    if (error !== undefined) {
-      return false;
-    }
-    if (typeof reply.cursor !== "string") {
-      throw new ItlsError("protocol-error", "The authority service sent a page with no cursor.");
-    }
     known.addAll(parseRevocations(reply.revocations));
     this.#cursor = reply.cursor;
     if (reply.more !== true) {
