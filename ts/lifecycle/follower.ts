@@ -44,6 +44,7 @@ const CATCH_UP_MS = 1500;
 const IDLE_MS = 3000;
 // A service that cannot be reached costs nothing to try, and may be back at once. A refusal costs it a handshake.
 const RETRY_MS = { least: 100, unreachable: 500, refused: 5000 };
+const LOAD_PATIENCE_MS = 30_000;
 const SAVE_RETRY_MS = 5000;
 /** After a save, the next waits this many times as long as it took, so that a long list cannot take all the time. */
 const SAVE_PAUSE_FACTOR = 4;
@@ -72,6 +73,7 @@ export class Follower implements RevocationSource {
   #cursor: string | undefined;
   /** Why the list may be out of date. */
   #failure: unknown;
+  #saving: Promise<void> | undefined;
   #saved = { revision: "", notBefore: 0, hasFailed: false };
 
   constructor(options: FollowerOptions) {
@@ -81,7 +83,7 @@ export class Follower implements RevocationSource {
       this.#failure = error;
       // The call aborts it next. With this first, the service sees a follower leave, and not a fault.
       this.#connection?.close();
-      this.#loading?.then(() => this.#save());
+      this.#loading?.then(() => this.#saving).then(() => this.#save());
     });
   }
 
@@ -109,9 +111,8 @@ export class Follower implements RevocationSource {
 
   #load(): Promise<void> {
     const { keeper, warn } = this.#options;
-    this.#loading ??= keeper
-      .load()
-      .catch((error) => warn("store-failed", describe(error)))
+    this.#loading ??= within(LOAD_PATIENCE_MS, keeper.load())
+      .catch((error) => warn("store-failed", `The saved revocations cannot be read: ${describe(error)}`))
       .then(() => {
         this.#cursor = keeper.known.cursor;
         this.#saved.revision = keeper.known.revision;
@@ -211,7 +212,8 @@ export class Follower implements RevocationSource {
 
   async #saveIfDue(): Promise<void> {
     if (performance.now() >= this.#saved.notBefore) {
-      await this.#save();
+      this.#saving = this.#save();
+      await this.#saving;
     }
   }
 

@@ -1,5 +1,4 @@
 // Where a gateway keeps its service's revocations across a restart.
-import { describe, ItlsError } from "../errors.js";
 import { type ItlsCredential, keysOf } from "../keys/credential.js";
 import { KnownRevocations } from "../keys/known-revocations.js";
 import type { Store } from "../options/store.js";
@@ -36,17 +35,11 @@ export function keepInStore(store: Store, present: () => ItlsCredential): Revoca
   return {
     known,
     async load() {
-      try {
-        const bytes = await store.peek(key);
-        const { authority, revocations } = bytes === undefined ? {} : parse(bytes);
-        // The list of another authority of the same domain says nothing about this one's names.
-        if ([present().authority, ...present().predecessors].includes(authority as string)) {
-          known.restore(revocations);
-        }
-      } catch (cause) {
-        throw new ItlsError("store-failed", `The saved revocations cannot be read: ${describe(cause)}`, {
-          cause,
-        });
+      const bytes = await store.peek(key);
+      const { authority, revocations } = bytes === undefined ? {} : parse(bytes);
+      // The list of another authority of the same domain says nothing about this one's names.
+      if ([present().authority, ...present().predecessors].includes(authority as string)) {
+        known.restore(revocations);
       }
     },
     save() {
