@@ -87,6 +87,12 @@ test("many revocations come in pages, each once", async () => {
   expect(Math.max(...pages.map(({ revocations }) => revocations.length))).toBeLessThan(13_000);
 });
 
+test("a log that is cut short during a read does not pass for whole", async () => {
+  const log = newLog(VERSION_1.repeat(5000));
+  const error = await failure(log.read(undefined, () => truncateSync(log.path, VERSION_1.length)));
+  expect(error.message).toContain("while it was being read");
+});
+
 test("a revocation does not start a log, or a mistyped path would let everyone in", async () => {
   const log = newLog();
   expect((await failure(revoke(log, "a"))).message).toContain("no such file");

@@ -96,7 +96,7 @@ export class LogFile {
     let more = offset < size;
     try {
       while (more && !isFull()) {
-        const chunk = await this.#read(offset, Math.min(CHUNK_SIZE, size - offset));
+        const chunk = await this.#readChunk(offset, size);
         const whole = chunk.lastIndexOf(NEWLINE) + 1;
         if (whole === 0 && chunk.length > MAX_LINE_SIZE) {
           throw new BadLine();
@@ -147,6 +147,16 @@ export class LogFile {
       closeSync(this.#descriptor);
       this.#descriptor = undefined;
     }
+  }
+
+  // A copy that is written over the log empties it first. What has been read by then must not pass for all of it.
+  async #readChunk(offset: number, end: number): Promise<Buffer> {
+    const size = Math.min(CHUNK_SIZE, end - offset);
+    const chunk = await this.#read(offset, size);
+    if (chunk.length < size) {
+      throw new ItlsError("file-failed", `The log ${this.path} was cut short while it was being read.`);
+    }
+    return chunk;
   }
 
   async #read(position: number, size: number): Promise<Buffer> {

@@ -1,7 +1,6 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
-
 import type { Revocation } from "../keys/revocation.js";
 import {
   type RevocationPage,
@@ -29,6 +28,7 @@ interface Inspection {
 }
 
 const PAGE_SIZE = 10_000;
+const MAX_MARKING_ROUNDS = 5;
 
 function pathOf(path: unknown, what: string): string {
   if (path === "" || (typeof path !== "string" && !(path instanceof URL))) {
@@ -204,14 +204,12 @@ export class FleetLog implements RevocationSource {
 
   #foreignTo(reader: RevocationReader | undefined): ItlsError | undefined {
     const accepted = [...(reader?.authorities ?? [])].map((params) => authorityId({ params }));
-    return accepted.length === 0 ||
-      this.#authorities.size === 0 ||
-      accepted.some((id) => this.#authorities.has(id))
-      ? undefined
-      : new ItlsError(
-          "file-failed",
-          `The log ${this.path} belongs to another authority than ${accepted.join(" or ")}. Give the right log.`,
-        );
+    const isUnknown = accepted.length === 0 || this.#authorities.size === 0;
+    if (isUnknown || accepted.some((id) => this.#authorities.has(id))) {
+      return undefined;
+    }
+    const message = `The log ${this.path} belongs to another authority than ${accepted.join(" or ")}.`;
+    return new ItlsError("file-failed", `${message} Give the right log.`);
   }
 
   #checkWhole({ state, loss }: Inspection): FileState {
@@ -250,9 +248,10 @@ export class FleetLog implements RevocationSource {
     }
   }
 
-  // If the log grows meanwhile, this may have overwritten another process's later mark, so it goes round again.
+  // If the log grows meanwhile, this may have overwritten another process's later mark, so it goes round again. If
+  // the log keeps growing, its other writers are still moving the mark.
   async #mark(): Promise<void> {
-    for (;;) {
+    for (let round = 0; round < MAX_MARKING_ROUNDS; round++) {
       const inspection = await this.#inspect();
       const { size, stamp } = this.#checkWhole(inspection);
       if (stamp === this.#markedStamp) {

@@ -111,7 +111,7 @@ async function recover(flags: Flags, terminal: Terminal): Promise<void> {
   const lines = [
     last === undefined
       ? `Started ${log} again, with nothing of what the lost log held.`
-      : `Accepted ${log} as it is. All that was logged after ${last.time} is lost.`,
+      : `Accepted ${log} as it is. Whatever was logged after ${last.time} is lost.`,
     "A running service writes back what it remembers. Otherwise, revoke again every name that was revoked since,",
     'and add the credentials that were issued since with "itls log record".',
   ];
