@@ -1,9 +1,10 @@
 // Single operations of the core, exported for the benchmarks and the timing test. No package holds this.
 #include "crypto/curve.h"
 #include "crypto/field/fp.h"
+#include "ports/wasm/port.h"
 
 #define PROBE(name)                                                                                          \
-  ITLS_API void probe_##name(void);                                                                          \
+  __attribute__((export_name("probe_" #name))) void probe_##name(void);                                      \
   void probe_##name(void)
 
 // The host writes `input` and calls probe_set. Each operation then works on what that has made.
@@ -25,7 +26,7 @@ union {
   uint8_t bytes[GT_SIZE];
 } probe_result;
 
-ITLS_API uint8_t *probe_input(void);
+__attribute__((export_name("probe_input"))) uint8_t *probe_input(void);
 uint8_t *probe_input(void) { return input; }
 
 PROBE(set) {
@@ -43,7 +44,7 @@ PROBE(set_points) {
 PROBE(reduce) { scalar_reduce(&probe_result.reduced, SPAN_OF(input)); }
 PROBE(invert) { fp_invert(&probe_result.number, (const fp *)(input + sizeof input - sizeof(fp))); }
 PROBE(g1_multiply) { probe_result.in_g1 = g1_multiply(&p, &secret); }
-PROBE(g1_multiply_fixed) { probe_result.in_g1 = g1_multiply_fixed(&p, &secret); }
+PROBE(g1_multiply_fixed) { probe_result.in_g1 = g1_multiply_fixed(port_context->cache, &p, &secret); }
 PROBE(g2_multiply) { probe_result.in_g2 = g2_multiply(&q, &secret); }
 PROBE(g1_encode) { g1_encode(probe_result.bytes, &p_times_secret); }
 PROBE(g1_decode) { g1_decode(&probe_result.in_g1, (span){encoded, G1_SIZE}); }
@@ -51,12 +52,13 @@ PROBE(pairing) { probe_result.in_gt = pairing(&p_times_secret, &q_times_secret);
 
 PROBE(product) {
   pairing_factor first = {&p_times_secret, &q, LINES_PUBLIC};
-  probe_result.in_gt = pairing_of(&first, &(pairing_factor){&p, &q_times_secret, LINES_PUBLIC});
+  probe_result.in_gt =
+      pairing_of(port_context->cache, &first, &(pairing_factor){&p, &q_times_secret, LINES_PUBLIC});
 }
 
 PROBE(g2_hash) {
   names++;
-  probe_result.in_g2 = g2_hash(BYTES_OF(&names), "probe");
+  probe_result.in_g2 = g2_hash(port_context->cache, BYTES_OF(&names), "probe");
 }
 
 // Doubling and adding, whose time depends on the scalar: the timing test must see that it does.

@@ -1,12 +1,13 @@
 #include "actor.h"
 
 #include "connection/connection.h"
+#include "record/traffic.h"
 #include "target.h"
 
 enum { TURN_MS = 100, MOST_TURNS = 600 };
 enum { UNIFIED = 0x20, HAS_ID = 0x10, LONG_SEQUENCE = 0x08, EPOCH_BITS = 0x03 };
 
-static uint32_t mtu_of(const actor *self) { return self->end.given.number[ITLS_NUMBER_MTU]; }
+static uint32_t mtu_of(const actor *self) { return self->end.given.config.datagram.mtu; }
 
 static bool is_active(const actor *self) { return self->end.fault == ITLS_OK && !self->end.ended; }
 
@@ -31,7 +32,7 @@ static span as_record(actor *self, span bytes) {
   span tag = {GOOD_TAG, is_protected ? tag_size : 0};
   tape out = {0};
   if (mtu_of(self) != 0 && is_protected) {
-    span id = first & HAS_ID ? self->end.given.bytes[ITLS_BYTES_CONNECTION_ID] : NO_BYTES;
+    span id = first & HAS_ID ? self->end.given.config.datagram.connection_id : NO_BYTES;
     add_number(&out, UNIFIED | LONG_SEQUENCE | (first & (HAS_ID | EPOCH_BITS)), 1);
     tape_add(&out, id);
     add_number(&out, self->sequence++, 2);
@@ -48,8 +49,9 @@ static span as_record(actor *self, span bytes) {
 
 static void receive(actor *self, span bytes) {
   if (mtu_of(self) != 0) {
-    side_enter(&self->end);
-    itls_inspect_datagram(bytes.data, bytes.size, self->end.given.bytes[ITLS_BYTES_CONNECTION_ID].size);
+    itls_route route = {0};
+    itls_inspect_datagram(&route, bytes.data, bytes.size, self->end.given.config.datagram.connection_id.size);
+    keep(route.bytes);
   }
   side_receive(&self->end, bytes);
 }
@@ -68,11 +70,11 @@ static void act_as_application(actor *self, step next) {
     side_leave(end, itls_update_keys(side_enter(end), step_number(next, 1) % 2));
     break;
   case VERB_EXPORT:
-    side_leave(end, itls_export(side_enter(end), bytes.data, bytes.size, bytes.data, bytes.size, exported,
-                                step_number(next, 2) % sizeof exported));
+    side_leave(end,
+               itls_export(side_enter(end), bytes, bytes, exported, step_number(next, 2) % sizeof exported));
     break;
-  case VERB_SET_FAREWELL:
-    side_leave(end, itls_set_farewell(side_enter(end), bytes.data, bytes.size));
+  case VERB_SET_CLOSE_MESSAGE:
+    side_leave(end, itls_set_close_message(side_enter(end), bytes.data, bytes.size));
     self->bytes_sent = end->fault == ITLS_OK ? SIZE_MAX / 2 : self->bytes_sent; // it goes with each repeat
     break;
   default:
@@ -108,7 +110,7 @@ void actor_do(actor *self, verb what, span bytes) {
   case VERB_REFUSE:
     if (end->paused) {
       end->paused = false;
-      side_leave(end, itls_answer(side_enter(end), ITLS_FAULT_ACCESS_DENIED, NULL, 0));
+      side_leave(end, itls_proceed(side_enter(end), &(itls_answer){.refusal = ITLS_FAULT_ACCESS_DENIED}));
     }
     break;
   case VERB_ABORT:
@@ -149,9 +151,15 @@ void actor_finish(actor *self) {
   for (span output = tape_take(&end->output); output.size > 0;) {
     actor_next_output(self, &output);
   }
-  for (itls_fact fact = 0; fact <= ITLS_FACT_MESSAGE_LIMIT; fact++) {
-    itls_number(end->connection, fact);
-    keep(side_fact(end, fact));
+  if (end->connection == NULL) {
+    note_outcome(end->fault);
+    return;
+  }
+  itls_info info = itls_get_info(end->connection);
+  const span told[] = {info.alpn,           info.peer.name, info.peer.domain,
+                       info.peer.authority, info.own.name,  info.claimed_authority};
+  for (size_t i = 0; i < COUNT_OF(told); i++) {
+    keep(told[i]);
   }
   if (end->confirmed) {
     CHECK(end->open);
@@ -174,7 +182,7 @@ void actors_start(actor both[2], const conversation *talk) {
 
 static void speak(actor *self) {
   const side *end = &self->end;
-  bool is_client = end->given.role == ITLS_ROLE_CLIENT;
+  bool is_client = end->given.config.role == ITLS_ROLE_CLIENT;
   if (end->closed || !end->confirmed) {
     return;
   }
@@ -182,9 +190,9 @@ static void speak(actor *self) {
     actor_do(self, VERB_CLOSE, NO_BYTES);
   } else if (is_client || end->data.size > 0) {
     if (end->messages_sent == 0) {
-      actor_do(self, VERB_UPDATE_KEYS, span_of_text("1"));
+      actor_do(self, VERB_UPDATE_KEYS, itls_text("1"));
     }
-    actor_do(self, VERB_SEND, span_of_text("größe"));
+    actor_do(self, VERB_SEND, itls_text("größe"));
   }
 }
 

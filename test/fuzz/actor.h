@@ -11,7 +11,7 @@ typedef enum {
   VERB_SEND,
   VERB_UPDATE_KEYS,
   VERB_EXPORT,
-  VERB_SET_FAREWELL,
+  VERB_SET_CLOSE_MESSAGE,
   VERB_CLOSE,
   VERB_WORK_AHEAD,
 
@@ -30,7 +30,7 @@ enum { HARMLESS_VERBS = VERB_RECEIVE };
 
 typedef struct {
   side end;
-  double steady_ms;
+  uint64_t steady_ms;
   uint16_t sequence; // of the records made for it
   size_t bytes_sent;
   tape *log; // gets each step, unless NULL

@@ -51,7 +51,7 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
   }
   note("choosing a target; scripts/fuzz.mjs runs this program");
   CHECK(chosen != NULL);
-  CHECK_OK(itls_init());
+  host_start();
   scenes_prepare();
   seed_folder = getenv("ITLS_FUZZ_SEEDS");
   if (seed_folder != NULL) {
@@ -64,10 +64,10 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const void *mark = scratch_mark();
-  size_t blocks = itls_live_blocks();
-  host = (host_state){0};
+  size_t blocks = live_blocks();
+  host_reset();
   chosen->run(script_of((span){data, size}));
-  CHECK_NUMBER(itls_live_blocks(), blocks);
+  CHECK_NUMBER(live_blocks(), blocks);
   scratch_release_since(mark);
   return 0;
 }

@@ -19,29 +19,29 @@ static span mock_p256(span scalar_bytes, span peer) {
 }
 
 static void set_up_datagrams(setup *own, uint16_t flags) {
-  uint32_t *number = own->number;
-  number[ITLS_NUMBER_MTU] = flags & SMALL_MTU ? 99 : 1200;
-  number[ITLS_NUMBER_UNPROVED_PATH] = (flags & WITH_COOKIE) != 0;
-  number[ITLS_NUMBER_SLOW] = (flags & SLOW) != 0;
-  number[ITLS_NUMBER_CONNECTION_IDS] = (flags & WITH_CONNECTION_IDS) != 0;
+  itls_config *config = &own->config;
+  config->datagram.mtu = flags & SMALL_MTU ? 99 : 1200;
+  config->datagram.is_path_unproved = (flags & WITH_COOKIE) != 0;
+  config->datagram.is_slow = (flags & SLOW) != 0;
+  config->datagram.uses_connection_ids = (flags & WITH_CONNECTION_IDS) != 0;
   if (flags & (AGGRESSIVE | DOUBLING)) {
-    number[ITLS_NUMBER_RETRANSMISSION] =
+    config->datagram.retransmission =
         flags & AGGRESSIVE ? ITLS_RETRANSMISSION_AGGRESSIVE : ITLS_RETRANSMISSION_DOUBLING;
   }
   if (flags & WITH_CONNECTION_IDS) {
-    own->bytes[ITLS_BYTES_CONNECTION_ID] = span_of_text(own->role == ITLS_ROLE_CLIENT ? "c" : "gate");
+    own->config.datagram.connection_id = itls_text(own->config.role == ITLS_ROLE_CLIENT ? "c" : "gate");
   }
-  own->bytes[ITLS_BYTES_ADDRESS] = span_of_text("192.0.2.1:4433");
-  if (list_first_u16(own->bytes[ITLS_BYTES_SUITES]) == SUITE_AES_128_CCM_8) {
-    own->bytes[ITLS_BYTES_SUITES] = from_hex("1304");
+  own->config.datagram.peer_address = itls_text("192.0.2.1:4433");
+  if (own->config.suites[0] == ITLS_AES_128_CCM_8_SHA256) {
+    set_suites(own, from_hex("1304"));
   }
 }
 
 static void allow_every_mode(setup *own) {
-  if (own->role == ITLS_ROLE_SERVER) {
+  if (own->config.role == ITLS_ROLE_SERVER) {
     use_mock_certificates(own, "the server's certificate");
-    own->number[ITLS_NUMBER_FIRST_CONTACT] = own->number[ITLS_NUMBER_FIND_PSK] = 1;
-  } else if (!own->number[ITLS_NUMBER_CERTIFICATES]) {
+    own->config.first_contact = own->config.server.finds_psks = true;
+  } else if (own->certificates.verify_chain == NULL) {
     use_mock_certificates(own, NULL);
   }
 }
@@ -49,19 +49,21 @@ static void allow_every_mode(setup *own) {
 static conversation varied(conversation talk, uint16_t flags) {
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
     setup *own = &talk.of[i];
-    uint32_t *number = own->number;
-    number[ITLS_NUMBER_MAX_PUZZLE] = MOST_PUZZLE_BITS;
-    number[ITLS_NUMBER_STATELESS_TICKETS] = (flags & STATELESS_TICKETS) != 0;
-    number[ITLS_NUMBER_KEY_UPDATE_AFTER] = flags & SHORT_LIVED_KEYS ? 2 : 0;
-    number[ITLS_NUMBER_TRACE] = number[ITLS_NUMBER_KEY_LOG] = (flags & TRACED) != 0;
-    number[ITLS_NUMBER_MAX_MESSAGE] = number[ITLS_NUMBER_MAX_EARLY_DATA] = flags & SMALL_LIMITS ? 64 : 0;
-    number[ITLS_NUMBER_GRACE] = flags & WITH_GRACE ? 4 * EPOCH_SECONDS : 0;
+    itls_config *config = &own->config;
+    config->client.max_puzzle_bits = MOST_PUZZLE_BITS;
+    config->server.stateless_tickets = (flags & STATELESS_TICKETS) != 0;
+    config->key_update_after = flags & SHORT_LIVED_KEYS ? 2 : 0;
+    config->traces = config->logs_keys = (flags & TRACED) != 0;
+    if (flags & SMALL_LIMITS) {
+      config->max_message_size = config->server.max_early_data = 64;
+    }
+    config->server.grace_seconds = flags & WITH_GRACE ? 4 * EPOCH_SECONDS : 0;
     own->refuses_to_spend = (flags & NOTHING_SPENT) != 0;
     if (flags & EVERY_MODE) {
       allow_every_mode(own);
     }
     if (flags & EVERY_SUITE) {
-      own->bytes[ITLS_BYTES_SUITES] = from_hex("1301130213031304");
+      set_suites(own, from_hex("1301130213031304"));
     }
     own->certificates.p256 = mock_p256;
     if (flags & ON_DATAGRAMS) {
@@ -72,8 +74,7 @@ static conversation varied(conversation talk, uint16_t flags) {
 }
 
 static conversation with_own_tickets(conversation talk) {
-  span *kept[] = {&talk.of[0].bytes[ITLS_BYTES_TICKET], &talk.of[1].stored_ticket,
-                  &talk.of[1].stored_offload};
+  span *kept[] = {&talk.of[0].config.client.ticket, &talk.of[1].stored_ticket, &talk.of[1].stored_offload};
   bool is_wanted[COUNT_OF(kept)];
   for (size_t i = 0; i < COUNT_OF(kept); i++) {
     is_wanted[i] = kept[i]->size > 0;

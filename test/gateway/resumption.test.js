@@ -103,7 +103,7 @@ describe.each(KINDS)("%s", (kind) => {
         retried: isOffloaded,
       });
     }
-    expect([afterFull - before > 10, engine.curveOperations - afterFull]).toEqual([true, 0]);
+    expect([afterFull - before > 5, engine.curveOperations - afterFull]).toEqual([true, 0]);
     expect(got.map(({ peer }) => peer.name)).toEqual(Array(4).fill("sensor-17"));
   });
 

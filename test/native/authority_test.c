@@ -6,11 +6,11 @@
 
 static void check_refused(span params) {
   itls_authority *authority = NULL;
-  CHECK_FAULT(itls_authority_load(&authority, scratch_copy(params), params.size), BAD_PARAMS);
+  CHECK_FAULT(itls_authority_load(&authority, library, scratch_copy(params), params.size), BAD_PARAMS);
   CHECK(authority == NULL);
 }
 
-static span params_of(realm which) { return part_of(cast_authority(which), ITLS_AUTHORITY_PARAMS); }
+static span params_of(realm which) { return itls_authority_params(cast_authority(which)); }
 
 TEST(parameters_of_any_other_length_are_refused) {
   span params = params_of(PLANT);

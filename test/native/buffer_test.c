@@ -4,7 +4,7 @@
 #include "harness/scratch.h"
 
 TEST(nested_vectors_get_their_lengths) {
-  buffer out = {0};
+  buffer out = buffer_on(&library->heap);
   put_uint(&out, 0x0102030405060708, 8);
   length_mark outer = open_vector(&out, 3);
   put_vector(&out, 2, from_hex("aabb"));
@@ -17,8 +17,8 @@ TEST(nested_vectors_get_their_lengths) {
 }
 
 TEST(growing_keeps_the_contents_in_one_block) {
-  size_t blocks = itls_live_blocks();
-  buffer out = {0};
+  size_t blocks = live_blocks();
+  buffer out = buffer_on(&library->heap);
   tape expected = {0};
   for (size_t i = 0; i < 1000; i++) {
     uint8_t byte = (uint8_t)(i % 251);
@@ -29,15 +29,15 @@ TEST(growing_keeps_the_contents_in_one_block) {
   put_bytes(&out, more_than_double);
   tape_add(&expected, more_than_double);
   CHECK_BYTES(buffer_span(&out), tape_span(&expected));
-  CHECK_NUMBER(itls_live_blocks(), blocks + 1);
+  CHECK_NUMBER(live_blocks(), blocks + 1);
   buffer_free(&out);
-  CHECK_NUMBER(itls_live_blocks(), blocks);
+  CHECK_NUMBER(live_blocks(), blocks);
 }
 
 TEST(a_vector_must_fit_its_length_field) {
   for (size_t width = 1; width <= 2; width++) {
     size_t too_long = (size_t)1 << (8 * width);
-    buffer out = {0};
+    buffer out = buffer_on(&library->heap);
     put_vector(&out, width, (span){scratch(too_long), too_long - 1});
     CHECK_OK(out.fault);
     put_vector(&out, width, (span){scratch(too_long), too_long});
@@ -47,7 +47,7 @@ TEST(a_vector_must_fit_its_length_field) {
 }
 
 TEST(after_a_failed_write_nothing_is_written_until_it_is_freed) {
-  buffer out = {0};
+  buffer out = buffer_on(&library->heap);
   host.allocations.fails_at = 2;
   length_mark mark = open_vector(&out, 2);
   put_bytes(&out, (span){scratch(1000), 1000});

@@ -83,12 +83,12 @@ static void flip_one_byte(const conversation *talk) {
 
 TEST(nothing_is_delivered_or_confirmed_after_a_flip_in_any_byte) {
   const conversation *talk = mode_conversation(MODE_FULL);
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   CHECK_NUMBER(talk->flight_count, 7);
   for (target_flight = 0; target_flight < talk->flight_count; target_flight++) {
     for (target_offset = 0; target_offset < talk->flights[target_flight].bytes.size; target_offset++) {
       flip_one_byte(talk);
-      CHECK_NUMBER(itls_live_blocks(), blocks);
+      CHECK_NUMBER(live_blocks(), blocks);
     }
   }
 }
@@ -98,7 +98,7 @@ static size_t flip_each_byte_of_hello(mode which) {
   const conversation *talk = mode_conversation(which);
   const flight *target = &talk->flights[target_flight];
   size_t size = (size_t)target->bytes.data[3] << 8 | target->bytes.data[4];
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   for (target_offset = RECORD_HEADER_SIZE; target_offset < RECORD_HEADER_SIZE + size; target_offset++) {
     note("%s, flight %zu, byte %zu", mode_name(which), target_flight, target_offset);
     side self;
@@ -106,7 +106,7 @@ static size_t flip_each_byte_of_hello(mode which) {
     CHECK(!self.open && amount_heard(&self) == 0);
     CHECK(self.fault != ITLS_FAULT_INTERNAL && self.fault != ITLS_FAULT_MISUSE);
     side_free(&self);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
   }
   return size;
 }

@@ -4,11 +4,12 @@
 #include "crypto/aead.h"
 #include "crypto/short_gcm.h"
 #include "harness/check.h"
+#include "harness/host.h"
 #include "harness/scratch.h"
 
 static uint8_t *random_bytes(size_t size) {
   uint8_t *bytes = scratch(size);
-  CHECK(itls_host_random(bytes, size));
+  CHECK_OK(itls_random(library, bytes, size));
   return bytes;
 }
 
@@ -28,7 +29,7 @@ static void check_gcm(uint16_t suite_id, const EVP_AEAD *method, size_t size) {
   aead cipher;
   uint8_t *record = scratch(whole);
   span_copy(record, plain);
-  CHECK_OK(aead_start(&cipher, suite, key, 0));
+  aead_start(&cipher, suite, key, NULL);
   CHECK_OK(aead_seal(&cipher, nonce, aad, record, size));
   CHECK_BYTES(((span){record, whole}), ((span){expected, whole}));
   CHECK_OK(aead_open(&cipher, nonce, aad, record, size));
@@ -41,8 +42,8 @@ static void check_gcm(uint16_t suite_id, const EVP_AEAD *method, size_t size) {
 TEST(short_records_are_sealed_as_aws_lc_seals_them) {
   for (size_t size = 1; size <= SHORT_GCM_MAX_SIZE + 2; size++) {
     note("%zu bytes", size);
-    check_gcm(SUITE_AES_128_GCM, EVP_aead_aes_128_gcm(), size);
-    check_gcm(SUITE_AES_256_GCM, EVP_aead_aes_256_gcm(), size);
+    check_gcm(ITLS_AES_128_GCM_SHA256, EVP_aead_aes_128_gcm(), size);
+    check_gcm(ITLS_AES_256_GCM_SHA384, EVP_aead_aes_256_gcm(), size);
   }
 }
 

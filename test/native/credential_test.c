@@ -87,13 +87,12 @@ TEST(the_current_epoch_is_picked_or_else_the_lowest_allowed) {
 TEST(erasing_takes_the_keys_for_good) {
   itls_credential *credential = new_credential(cast_authority(PLANT), "sensor");
   span key = extract_key(cast_master(PLANT), ITLS_ROLE_SERVER, 5, "sensor");
-  span held;
+
   CHECK_OK(add(credential, ITLS_ROLE_SERVER, 5, key));
-  held.data = itls_credential_key(credential, ITLS_ROLE_SERVER, 5, &held.size);
-  CHECK_BYTES(held, key);
+  CHECK_BYTES(itls_credential_key(credential, ITLS_ROLE_SERVER, 5), key);
 
   itls_credential_erase(credential);
-  CHECK(itls_credential_key(credential, ITLS_ROLE_SERVER, 5, &held.size) == NULL && held.size == 0);
+  CHECK_BYTES(itls_credential_key(credential, ITLS_ROLE_SERVER, 5), NO_BYTES);
   CHECK_FAULT(itls_credential_check(credential, ITLS_ROLE_SERVER, 5), KEY_ERASED);
   CHECK_FAULT(add(credential, ITLS_ROLE_SERVER, 5, key), KEY_ERASED);
   itls_credential_release(credential);

@@ -3,13 +3,14 @@
 #include "connection/connection.h"
 #include "harness/check.h"
 #include "harness/modes.h"
+#include "record/dtls/datagram.h"
 
 enum { MTU = 99, STEP_MS = 100, MOST_STEPS = 2000 };
 
 // Gives `to` whatever becomes of the count-th datagram.
 typedef void (*link_fn)(side *to, span bytes, size_t count);
 
-static double now_ms;
+static uint64_t now_ms;
 
 static bool is_alive(const side *self) { return self->connection != NULL && self->fault == ITLS_OK; }
 
@@ -70,10 +71,10 @@ static void speak(side *self) {
   if (!is_alive(self) || self->closed || !self->confirmed) {
     return;
   }
-  if (self->peer_closed || (self->data.size > 0 && self->given.role == ITLS_ROLE_CLIENT)) {
+  if (self->peer_closed || (self->data.size > 0 && self->given.config.role == ITLS_ROLE_CLIENT)) {
     side_close(self);
-  } else if (self->given.role == ITLS_ROLE_CLIENT || self->data.size > 0) {
-    side_send(self, ITLS_KIND_BINARY, span_of_text("ping"));
+  } else if (self->given.config.role == ITLS_ROLE_CLIENT || self->data.size > 0) {
+    side_send(self, ITLS_KIND_BINARY, itls_text("ping"));
   }
 }
 
@@ -96,21 +97,20 @@ static conversation on_datagrams(mode which) {
   conversation talk = *mode_conversation(which);
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
     setup *own = &talk.of[i];
-    own->number[ITLS_NUMBER_MTU] = MTU;
-    own->number[ITLS_NUMBER_SLOW] = which % 2;
-    own->number[ITLS_NUMBER_UNPROVED_PATH] = 1;
-    own->number[ITLS_NUMBER_CONNECTION_IDS] = 1;
-    own->number[ITLS_NUMBER_KEY_UPDATE_AFTER] = 2;
-    own->bytes[ITLS_BYTES_CONNECTION_ID] = span_of_text(i == 0 ? "c" : "gate");
-    if (list_first_u16(own->bytes[ITLS_BYTES_SUITES]) == SUITE_AES_128_CCM_8) {
-      own->bytes[ITLS_BYTES_SUITES] = from_hex("1304");
+    own->config.datagram.mtu = MTU;
+    own->config.datagram.is_slow = which % 2;
+    own->config.datagram.is_path_unproved = true;
+    own->config.datagram.uses_connection_ids = true;
+    own->config.key_update_after = 2;
+    own->config.datagram.connection_id = itls_text(i == 0 ? "c" : "gate");
+    if (own->config.suites[0] == ITLS_AES_128_CCM_8_SHA256) {
+      set_suites(own, from_hex("1304"));
     }
   }
   // What the streams left is of no use here, so an earlier conversation takes its place.
   side sides[2];
   converse(&talk, deliver, sides);
-  span *kept[] = {&talk.of[0].bytes[ITLS_BYTES_TICKET], &talk.of[1].stored_ticket,
-                  &talk.of[1].stored_offload};
+  span *kept[] = {&talk.of[0].config.client.ticket, &talk.of[1].stored_ticket, &talk.of[1].stored_offload};
   span fresh[] = {sides[0].ticket, sides[1].ticket, sides[1].offload};
   for (size_t i = 0; i < COUNT_OF(kept); i++) {
     *kept[i] = kept[i]->size > 0 ? fresh[i] : NO_BYTES;
@@ -123,7 +123,7 @@ static conversation on_datagrams(mode which) {
 static uint32_t mode_on_a_stream(mode which) {
   side server;
   conversation_replay(mode_conversation(which), ITLS_ROLE_SERVER, NULL, &server);
-  uint32_t found = itls_number(server.connection, ITLS_FACT_MODE);
+  uint32_t found = itls_get_info(server.connection).mode;
   side_free(&server);
   return found;
 }
@@ -132,17 +132,17 @@ static void check_every_mode(link_fn carry) {
   for (mode which = 0; which < MODE_COUNT; which++) {
     conversation talk = on_datagrams(which);
     note("%s", mode_name(which));
-    size_t blocks = itls_live_blocks();
+    size_t blocks = live_blocks();
     side sides[2];
     uint32_t expected = mode_on_a_stream(which);
     converse(&talk, carry, sides);
     for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-      CHECK_NUMBER(itls_number(sides[i].connection, ITLS_FACT_MODE), expected);
+      CHECK_NUMBER(itls_get_info(sides[i].connection).mode, expected);
       CHECK_OK(sides[i].fault);
       CHECK(sides[i].ended && sides[i].data.size > 0);
       side_free(&sides[i]);
     }
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
   }
 }
 
@@ -158,7 +158,7 @@ static void flip_in_hellos(side *to, span bytes, size_t count) {
   uint8_t flipped[MTU];
   span_copy(flipped, bytes);
   flipped[flip_at % bytes.size] ^= 0x41;
-  if (bytes.data[0] < 0x20 && to->given.role == ITLS_ROLE_CLIENT && count < 8) {
+  if (bytes.data[0] < 0x20 && to->given.config.role == ITLS_ROLE_CLIENT && count < 8) {
     deliver(to, (span){flipped, bytes.size}, count);
   }
   deliver(to, bytes, count);
@@ -168,20 +168,20 @@ TEST(a_client_recovers_from_any_damaged_server_hello) {
   conversation talk = on_datagrams(MODE_PSK_DHE_KE);
   for (flip_at = 0; flip_at < MTU; flip_at++) {
     note("flipping byte %zu", flip_at);
-    size_t blocks = itls_live_blocks();
+    size_t blocks = live_blocks();
     side sides[2];
     converse(&talk, flip_in_hellos, sides);
     CHECK(sides[0].ended && sides[1].ended);
     side_free(&sides[0]);
     side_free(&sides[1]);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
   }
 }
 
 // Returns how many allocations there were to fail.
 static size_t fail_each_allocation(mode which, link_fn carry) {
   conversation talk = on_datagrams(which);
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   for (size_t use = 1;; use++) {
     note("%s, failing allocation %zu", mode_name(which), use);
     host.allocations = (tripwire){.fails_at = use};
@@ -193,7 +193,7 @@ static size_t fail_each_allocation(mode which, link_fn carry) {
                  tripped);
     side_free(&sides[0]);
     side_free(&sides[1]);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
     if (!tripped) {
       return use - 1;
     }
@@ -210,7 +210,7 @@ TEST(a_conversation_on_datagrams_ends_cleanly_without_memory) {
 // Stops both sides once they are confirmed, with nothing unacknowledged.
 static void connect_only(side sides[2]) {
   conversation talk = on_datagrams(MODE_PSK_KE);
-  talk.of[0].number[ITLS_NUMBER_KEY_UPDATE_AFTER] = talk.of[1].number[ITLS_NUMBER_KEY_UPDATE_AFTER] = 0;
+  talk.of[0].config.key_update_after = talk.of[1].config.key_update_after = 0;
   side_start(&sides[0], &talk.of[0]);
   side_start(&sides[1], &talk.of[1]);
   exchange(sides);
@@ -220,17 +220,17 @@ static void connect_only(side sides[2]) {
 TEST(a_key_is_replaced_half_way_and_never_used_past_16_bits) {
   side sides[2];
   connect_only(sides);
-  datagram *client = sides[0].connection->datagrams;
-  datagram *server = sides[1].connection->datagrams;
+  datagram *client = (datagram *)sides[0].connection->records;
+  datagram *server = (datagram *)sides[1].connection->records;
   client->write[3]->keys.sequence = server->read[3]->keys.sequence = 32768;
   exchange(sides);
   CHECK(client->writing == 4 && server->reading == 4);
 
   client->write[0]->keys.sequence = 65535;
-  side_send(&sides[0], ITLS_KIND_BINARY, span_of_text("dropped"));
-  CHECK_OK(itls_advance(side_enter(&sides[0]), 1e8));
+  side_send(&sides[0], ITLS_KIND_BINARY, itls_text("dropped"));
+  CHECK_OK(itls_advance(side_enter(&sides[0]), 100000000));
   CHECK_NUMBER(client->write[0]->keys.sequence, 65536); // the KeyUpdate has taken the last number
-  sides[0].fault = itls_advance(side_enter(&sides[0]), 1e9);
+  sides[0].fault = itls_advance(side_enter(&sides[0]), 1000000000);
   CHECK_FAULT(sides[0].fault, KEY_WORN_OUT);
   side_free(&sides[0]);
   side_free(&sides[1]);
@@ -239,7 +239,7 @@ TEST(a_key_is_replaced_half_way_and_never_used_past_16_bits) {
 TEST(many_forgeries_make_the_peer_replace_its_key) {
   side sides[2];
   connect_only(sides);
-  datagram *server = sides[1].connection->datagrams;
+  datagram *server = (datagram *)sides[1].connection->records;
   uint64_t limit = server->read[3]->keys.cipher.suite->forgery_limit;
   uint8_t forged[40] = {0x2b};
   server->read[3]->forgeries = (limit / 2) - 1;

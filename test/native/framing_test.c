@@ -7,32 +7,30 @@
 #include "record/framing.h"
 
 typedef struct {
-  context ctx;
+  connection_context ctx;
   deframer state;
   tape heard; // "(kind length:payload)" for each message
 } inbox;
 
-static void listen(void *receiver, const news *event) {
+static void listen(void *receiver, const itls_event *event) {
   inbox *self = receiver;
   char opening[32];
   if (event->type == ITLS_EVENT_MESSAGE) {
-    (void)snprintf(opening, sizeof opening, "(%u %u:", (unsigned)event->a, (unsigned)event->b);
-    tape_add(&self->heard, span_of_text(opening));
+    (void)snprintf(opening, sizeof opening, "(%u %u:", (unsigned)event->message.kind,
+                   (unsigned)event->message.size);
+    tape_add(&self->heard, itls_text(opening));
   } else {
-    tape_add(&self->heard, event->type == ITLS_EVENT_DATA ? event->bytes : span_of_text(")"));
+    tape_add(&self->heard, event->type == ITLS_EVENT_DATA ? event->data.bytes : itls_text(")"));
   }
 }
 
 static inbox inbox_with_limit(uint32_t limit) {
-  return (inbox){.ctx.number[ITLS_NUMBER_MAX_MESSAGE] = limit};
+  return (inbox){.ctx.config = {.max_message_size = limit, .on_event = listen}};
 }
 
 static itls_fault feed(inbox *self, span bytes) {
-  host.listener = listen;
-  host.receiver = self;
-  itls_fault fault = deframe(&self->state, &self->ctx, keep(bytes), false);
-  host.receiver = NULL;
-  return fault;
+  self->ctx.config.user = self;
+  return deframe(&self->state, &self->ctx, keep(bytes), false);
 }
 
 TEST(a_prefix_is_the_shortest_that_fits_and_reads_back) {

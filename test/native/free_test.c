@@ -1,9 +1,9 @@
-// itls_free is safe after any call, and leaves nothing behind.
+// itls_connection_free is safe after any call, and leaves nothing behind.
 #include "harness/check.h"
 #include "harness/modes.h"
 
 static size_t last_call;
-static uint32_t pauses_freed_in; // a bit for each itls_event
+static uint32_t pauses_freed_in; // a bit for each itls_event_type
 
 static void free_at_last_call(side *self) {
   if (self->calls == last_call) {
@@ -24,7 +24,7 @@ static void deliver_in_halves(side *to, size_t flight_index, span bytes) {
 static void free_after_each_call(mode which, itls_role role) {
   conversation talk = *mode_conversation(which);
   talk.of[role].after_call = free_at_last_call;
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   bool finished = false;
   for (last_call = 1; !finished; last_call++) {
     note("%s, as the %s, after call %zu", mode_name(which), role_name(role), last_call);
@@ -34,7 +34,7 @@ static void free_after_each_call(mode which, itls_role role) {
     finished |= self.confirmed && which != MODE_FULL && which != MODE_RESUMED_CLIENT_OFFLOAD;
     CHECK_OK(self.fault);
     CHECK(self.connection == NULL);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
   }
 }
 
@@ -43,9 +43,9 @@ TEST(a_connection_is_freed_in_every_state_of_every_mode) {
     free_after_each_call(which, ITLS_ROLE_CLIENT);
     free_after_each_call(which, ITLS_ROLE_SERVER);
   }
-  static const itls_event PAUSES[] = {ITLS_EVENT_ADMIT, ITLS_EVENT_TAKE_TICKET, ITLS_EVENT_CHECK_REPLAY,
-                                      ITLS_EVENT_WORK,  ITLS_EVENT_AUTHORIZE,   ITLS_EVENT_FIND_PSK,
-                                      ITLS_EVENT_SPEND, ITLS_EVENT_SOLVE};
+  static const itls_event_type PAUSES[] = {ITLS_EVENT_ADMIT, ITLS_EVENT_TAKE_TICKET, ITLS_EVENT_CHECK_REPLAY,
+                                           ITLS_EVENT_WORK,  ITLS_EVENT_AUTHORIZE,   ITLS_EVENT_FIND_PSK,
+                                           ITLS_EVENT_SPEND, ITLS_EVENT_SOLVE};
   for (size_t i = 0; i < COUNT_OF(PAUSES); i++) {
     note("the pause %u", (unsigned)PAUSES[i]);
     CHECK((pauses_freed_in >> PAUSES[i] & 1) == 1);
@@ -55,12 +55,12 @@ TEST(a_connection_is_freed_in_every_state_of_every_mode) {
 TEST(an_idle_connection_holds_one_block) {
   for (mode which = 0; which < MODE_COUNT; which++) {
     const conversation *talk = mode_conversation(which);
-    size_t blocks = itls_live_blocks();
+    size_t blocks = live_blocks();
     side sides[2];
     note("%s", mode_name(which));
     conversation_connect(talk, sides);
     // A client that will offload also holds the message that it will send at its close.
-    CHECK_NUMBER(itls_live_blocks(), blocks + 2 + (which == MODE_RESUMED_CLIENT_OFFLOAD));
+    CHECK_NUMBER(live_blocks(), blocks + 2 + (which == MODE_RESUMED_CLIENT_OFFLOAD));
     side_free(&sides[0]);
     side_free(&sides[1]);
   }

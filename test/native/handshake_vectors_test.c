@@ -50,7 +50,7 @@ static span issued_ticket_id(const vector *known, const conversation *talk) {
   uint8_t type = 0;
   span message = NO_BYTES;
   new_session_ticket ticket;
-  CHECK_OK(traffic_start(&keys, ITLS_LEVEL_APPLICATION, suite, &from, 0));
+  traffic_start(&keys, ITLS_LEVEL_APPLICATION, suite, &from, NULL);
   CHECK_OK(traffic_open(&keys, scratch_copy(sealed), sealed.size, &type, &message));
   CHECK_OK(decode_new_session_ticket(&(parse){0}, message, &ticket));
   return ticket.ticket;
@@ -82,8 +82,8 @@ static conversation conversation_of(const vector *known) {
     talk.flights[i].bytes = vector_bytes(&item, "bytes");
   }
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-    talk.of[i].number[ITLS_NUMBER_KEY_LOG] = 1;
-    talk.of[i].number[ITLS_NUMBER_FIRST_CONTACT] = offers_early_data(known) && !uses_ticket(known);
+    talk.of[i].config.logs_keys = true;
+    talk.of[i].config.first_contact = offers_early_data(known) && !uses_ticket(known);
   }
 
   setup *client = &talk.of[ITLS_ROLE_CLIENT];
@@ -91,7 +91,7 @@ static conversation conversation_of(const vector *known) {
   client->dice.bytes = random_of(&talk.flights[0]);
   client->dice.ephemerals = join(first_x, vector_bytes(known, "inputs.x"));
   if (offers_early_data(known)) {
-    client->early_message = span_of_text(vector_text(known, "early_message"));
+    client->early_message = itls_text(vector_text(known, "early_message"));
   }
   setup *server = &talk.of[ITLS_ROLE_SERVER];
   server->dice.bytes = join(random_of(server_hello_flight(known, &talk)), issued_ticket_id(known, &talk));
@@ -107,8 +107,8 @@ static void hand_out_ticket(const vector *known, setup *to, issued_ticket *ticke
     i++;
     CHECK(i < HANDSHAKE_COUNT);
   }
-  if (to->role == ITLS_ROLE_CLIENT) {
-    to->bytes[ITLS_BYTES_TICKET] = tickets[i].kept;
+  if (to->config.role == ITLS_ROLE_CLIENT) {
+    to->config.client.ticket = tickets[i].kept;
   } else {
     to->stored_ticket = tickets[i].kept;
     tickets[i].kept = NO_BYTES;
@@ -121,7 +121,7 @@ static void check_key_log(const vector *known, const conversation *talk, const s
     (void)snprintf(random + (2 * i), 3, "%02x", random_of(&talk->flights[0]).data[i]);
   }
   bool has_early_key =
-      self->given.role == ITLS_ROLE_CLIENT ? offers_early_data(known) : accepts_early_data(known);
+      self->given.config.role == ITLS_ROLE_CLIENT ? offers_early_data(known) : accepts_early_data(known);
   span log = tape_span(&self->key_log);
   char line[256];
   for (size_t i = has_early_key ? 0 : 1; i < COUNT_OF(SECRETS); i++) {
@@ -142,15 +142,16 @@ static void check_facts(const vector *known, const side *self) {
     mode = uses_ticket(known) ? ITLS_MODE_TICKET : ITLS_MODE_FIRST_CONTACT;
     early = ITLS_EARLY_ACCEPTED;
   }
-  CHECK_NUMBER(itls_number(self->connection, ITLS_FACT_MODE), mode);
-  CHECK_NUMBER(itls_number(self->connection, ITLS_FACT_EARLY_DATA), early);
-  CHECK_NUMBER(itls_number(self->connection, ITLS_FACT_SCHEME), vector_number(known, "scheme"));
-  CHECK_NUMBER(itls_number(self->connection, ITLS_FACT_SUITE), vector_number(known, "suite"));
+  CHECK_NUMBER(itls_get_info(self->connection).mode, mode);
+  CHECK_NUMBER(itls_get_info(self->connection).early_data, early);
+  CHECK_NUMBER(itls_get_info(self->connection).scheme, vector_number(known, "scheme"));
+  CHECK_NUMBER(itls_get_info(self->connection).suite, vector_number(known, "suite"));
 
-  bool is_client = self->given.role == ITLS_ROLE_CLIENT;
+  bool is_client = self->given.config.role == ITLS_ROLE_CLIENT;
   bool peer_is_vendors = !is_client && client_of(known) == VENDOR_SENSOR;
-  CHECK_TEXT(side_fact(self, ITLS_FACT_PEER_NAME), vector_text(known, is_client ? "server" : "client"));
-  CHECK_TEXT(side_fact(self, ITLS_FACT_PEER_DOMAIN), peer_is_vendors ? "vendor.example" : "plant.example");
+  CHECK_TEXT(itls_get_info(self->connection).peer.name, vector_text(known, is_client ? "server" : "client"));
+  CHECK_TEXT(itls_get_info(self->connection).peer.domain,
+             peer_is_vendors ? "vendor.example" : "plant.example");
 }
 
 static void check_what_the_server_heard(const vector *known, const side *self) {

@@ -24,24 +24,23 @@ static void check_it_stays_failed(side *self) {
   size_t taken = 0;
   const uint8_t byte = 0;
   itls_connection *connection = side_enter(self);
-  CHECK_NUMBER(itls_start(connection, false, 0), self->fault);
+  CHECK_NUMBER(itls_start(connection), self->fault);
   CHECK_NUMBER(itls_receive(connection, &byte, 1, &taken), self->fault);
-  CHECK_NUMBER(itls_answer(connection, ITLS_OK, NULL, 0), self->fault);
+  CHECK_NUMBER(itls_proceed(connection, NULL), self->fault);
   CHECK_NUMBER(itls_begin_message(connection, ITLS_KIND_BINARY, 1), self->fault);
   CHECK_NUMBER(itls_write(connection, &byte, 1), self->fault);
   CHECK_NUMBER(itls_update_keys(connection, true), self->fault);
-  CHECK_NUMBER(itls_export(connection, &byte, 1, NULL, 0, scratch(1), 1), self->fault);
+  CHECK_NUMBER(itls_export(connection, NO_BYTES, NO_BYTES, scratch(1), 1), self->fault);
   CHECK_NUMBER(itls_close(connection), self->fault);
   CHECK_NUMBER(itls_abort(connection, ITLS_FAULT_OVERLOADED), self->fault);
-  CHECK_NUMBER(itls_set_number(connection, ITLS_NUMBER_TRACE, 1), self->fault);
-  CHECK_NUMBER(itls_set_bytes(connection, ITLS_BYTES_ALPN, NULL, 0), self->fault);
+
   CHECK_NUMBER(self->events, events);
 }
 
 // Returns how many uses there were to fail.
 static size_t fail_each_use(const resource *scarce, mode which, itls_role role) {
   const conversation *talk = mode_conversation(which);
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   for (size_t use = 1;; use++) {
     note("%s, as the %s, failing %s %zu", mode_name(which), role_name(role), scarce->name, use);
     *scarce->wire = (tripwire){.fails_at = use};
@@ -51,11 +50,11 @@ static size_t fail_each_use(const resource *scarce, mode which, itls_role role) 
     *scarce->wire = (tripwire){0};
     CHECK_NUMBER(self.fault, tripped ? scarce->fault : ITLS_OK);
     if (tripped && self.connection != NULL) {
-      CHECK_NUMBER(itls_live_blocks(), blocks + 1); // the connection itself
+      CHECK_NUMBER(live_blocks(), blocks + 1); // the connection itself
       check_it_stays_failed(&self);
     }
     side_free(&self);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
     if (!tripped) {
       CHECK(exact);
       return use - 1;
@@ -87,24 +86,23 @@ typedef struct {
 } key_objects;
 
 static itls_fault use_every_key_function(key_objects *made) {
-  span domain = span_of_text("plant.example");
-  span name = span_of_text("gateway");
+  span domain = itls_text("plant.example");
+  span name = itls_text("gateway");
   uint8_t s[ITLS_SECRET_SIZE];
   uint8_t key[ITLS_SERVER_KEY_SIZE];
-  TRY(itls_master_create(&made->created, domain.data, domain.size, EPOCH_SECONDS));
+  TRY(itls_master_create(&made->created, library, domain.data, domain.size, EPOCH_SECONDS));
   itls_master_export(made->created, s);
   itls_authority *original = itls_master_authority(made->created);
-  span params = keep(part_of(original, ITLS_AUTHORITY_PARAMS));
+  span params = keep(itls_authority_params(original));
   itls_authority_release(original);
 
-  TRY(itls_authority_load(&made->authority, params.data, params.size));
+  TRY(itls_authority_load(&made->authority, library, params.data, params.size));
   TRY(itls_master_load(&made->loaded, made->authority, s, sizeof s));
   TRY(itls_master_extract(made->loaded, ITLS_ROLE_SERVER, 1, name.data, name.size, key));
   TRY(itls_credential_new(&made->credential, made->authority, name.data, name.size));
   TRY(itls_credential_add(made->credential, ITLS_ROLE_SERVER, 1, key, sizeof key));
   TRY(itls_credential_check(made->credential, ITLS_ROLE_SERVER, 1));
-  made->keyring = itls_keyring_new();
-  REQUIRE(made->keyring != NULL, OUT_OF_MEMORY);
+  TRY(itls_keyring_new(&made->keyring, library));
   TRY(itls_keyring_hold(made->keyring, made->credential));
   TRY(itls_keyring_trust(made->keyring, made->authority, cast_authority(PLANT)));
   TRY(itls_keyring_trust(made->keyring, cast_authority(VENDOR), NULL));
@@ -114,7 +112,7 @@ static itls_fault use_every_key_function(key_objects *made) {
 static size_t fail_each_use_by_keys(const resource *scarce) {
   cast_authority(PLANT);
   cast_authority(VENDOR);
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   for (size_t use = 1;; use++) {
     note("the key functions, failing %s %zu", scarce->name, use);
     *scarce->wire = (tripwire){.fails_at = use};
@@ -127,7 +125,7 @@ static size_t fail_each_use_by_keys(const resource *scarce) {
     itls_master_free(made.loaded);
     itls_credential_release(made.credential);
     itls_keyring_release(made.keyring);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
     if (fault == ITLS_OK) {
       return use - 1;
     }
@@ -139,9 +137,9 @@ TEST(the_key_functions_end_cleanly_without_memory) { CHECK(fail_each_use_by_keys
 TEST(setup_ends_cleanly_without_randomness) { CHECK_NUMBER(fail_each_use_by_keys(&RANDOMNESS), 1); }
 
 TEST(setup_refuses_a_generator_stuck_at_zero) {
-  span domain = span_of_text("plant.example");
+  span domain = itls_text("plant.example");
   itls_master *master = NULL;
   host.dice.bytes = (span){scratch(64), 64};
-  CHECK_FAULT(itls_master_create(&master, domain.data, domain.size, 0), NO_RANDOMNESS);
+  CHECK_FAULT(itls_master_create(&master, library, domain.data, domain.size, 0), NO_RANDOMNESS);
   CHECK(master == NULL);
 }

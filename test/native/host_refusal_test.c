@@ -23,12 +23,12 @@ static span fail_to_sign(void *receiver, uint32_t scheme, span content) {
 }
 
 static itls_fault refusal_by(const conversation *talk, itls_role role) {
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   side self;
   CHECK(!conversation_replay(talk, role, NULL, &self));
   CHECK(!self.open);
   side_free(&self);
-  CHECK_NUMBER(itls_live_blocks(), blocks);
+  CHECK_NUMBER(live_blocks(), blocks);
   return self.fault;
 }
 
@@ -51,18 +51,18 @@ TEST(neither_side_opens_when_a_certificate_function_fails) {
 
 TEST(a_server_that_requires_a_certificate_refuses_a_client_without_one) {
   conversation talk = *mode_conversation(MODE_ANONYMOUS_CLIENT);
-  talk.of[ITLS_ROLE_SERVER].number[ITLS_NUMBER_CLIENT_CERTIFICATE] = 2;
+  talk.of[ITLS_ROLE_SERVER].config.server.client_certificate = ITLS_CLIENT_CERTIFICATE_REQUIRED;
   CHECK_FAULT(refusal_by(&talk, ITLS_ROLE_SERVER), CERTIFICATE_REQUIRED);
 }
 
 TEST(an_unknown_psk_and_a_wrong_one_are_refused) {
   conversation talk = *mode_conversation(MODE_PSK_KE);
   setup *server = &talk.of[ITLS_ROLE_SERVER];
-  uint8_t *other = scratch_copy(server->psk);
-  other[server->psk.size - 1] ^= 1;
-  server->psk.data = other;
+  uint8_t *other = scratch_copy(server->psk.key);
+  other[server->psk.key.size - 1] ^= 1;
+  server->psk.key.data = other;
   CHECK_FAULT(refusal_by(&talk, ITLS_ROLE_SERVER), BAD_BINDER);
-  server->psk_identity = span_of_text("meter-5");
+  server->psk_identity = itls_text("meter-5");
   CHECK_FAULT(refusal_by(&talk, ITLS_ROLE_SERVER), UNKNOWN_PSK);
 }
 
@@ -70,10 +70,10 @@ static void check_early_data_is_declined(conversation *talk, itls_mode outcome, 
   side sides[2];
   conversation_record(talk, sides);
   CHECK_NUMBER(sides[ITLS_ROLE_SERVER].early_data.size, 0);
-  CHECK_NUMBER(itls_number(sides[ITLS_ROLE_SERVER].connection, ITLS_FACT_EARLY_REASON), why);
+  CHECK_NUMBER(itls_get_info(sides[ITLS_ROLE_SERVER].connection).early_reason, why);
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-    CHECK_NUMBER(itls_number(sides[i].connection, ITLS_FACT_MODE), outcome);
-    CHECK_NUMBER(itls_number(sides[i].connection, ITLS_FACT_EARLY_DATA), ITLS_EARLY_DECLINED);
+    CHECK_NUMBER(itls_get_info(sides[i].connection).mode, outcome);
+    CHECK_NUMBER(itls_get_info(sides[i].connection).early_data, ITLS_EARLY_DECLINED);
     side_free(&sides[i]);
   }
 }
@@ -103,52 +103,59 @@ TEST(state_of_a_kind_that_the_server_no_longer_allows_means_a_full_handshake) {
   for (size_t i = 0; i < COUNT_OF(CASES); i++) {
     conversation talk = *mode_conversation(CASES[i].issued);
     note("%s, with the kinds \"%s\"", mode_name(CASES[i].issued), CASES[i].kinds);
-    talk.of[ITLS_ROLE_SERVER].bytes[ITLS_BYTES_RESUMPTION] = from_hex(CASES[i].kinds);
+    set_resumption(&talk.of[ITLS_ROLE_SERVER], from_hex(CASES[i].kinds));
     check_early_data_is_declined(&talk, ITLS_MODE_FULL, ITLS_REASON_RETRY);
   }
 }
 
 TEST(a_server_that_allows_only_client_offload_takes_the_compact_state_of_a_lost_close) {
   conversation talk = *mode_conversation(MODE_RESUMED_COMPACT);
-  talk.of[ITLS_ROLE_SERVER].bytes[ITLS_BYTES_RESUMPTION] = from_hex("03");
+  set_resumption(&talk.of[ITLS_ROLE_SERVER], from_hex("03"));
   side sides[2];
   conversation_record(&talk, sides);
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-    CHECK_NUMBER(itls_number(sides[i].connection, ITLS_FACT_RESUMPTION), ITLS_RESUMPTION_COMPACT);
+    CHECK_NUMBER(itls_get_info(sides[i].connection).resumed_from, ITLS_RESUMPTION_COMPACT);
     side_free(&sides[i]);
   }
 }
 
 // Takes only scalars that begin with a zero, and no peer's point.
-static span fussy_p256(span scalar_bytes, span peer) {
-  return peer.size == 0 && scalar_bytes.data[0] == 0 ? (span){scratch(P256_POINT_SIZE), P256_POINT_SIZE}
-                                                     : NO_BYTES;
+static bool fussy_p256(void *user, const uint8_t *scalar_bytes, const uint8_t *peer, uint8_t *out) {
+  (void)user;
+  out[0] = 4;
+  return peer == NULL && scalar_bytes[0] == 0;
 }
 
-static itls_fault start_p256_after(size_t bad_draws, ecdhe *out) {
-  size_t size = (bad_draws + 1) * ECDHE_SECRET_SIZE;
+static connection_context with_fussy_p256(key_exchange *own) {
+  *own = (key_exchange){.share = buffer_on(&library->heap), .private_key = buffer_on(&library->heap)};
+  return (connection_context){.library = library, .config.p256 = fussy_p256};
+}
+
+static itls_fault start_p256_after(size_t bad_draws, const connection_context *ctx, key_exchange *own) {
+  size_t size = (bad_draws + 1) * P256_SCALAR_SIZE;
   uint8_t *draws = scratch(size);
   for (size_t i = 0; i < bad_draws; i++) {
-    draws[i * ECDHE_SECRET_SIZE] = 0xff;
+    draws[i * P256_SCALAR_SIZE] = 0xff;
   }
   draws[size - 1] = 1;
   host.dice.bytes = (span){draws, size};
-  host.certificates.p256 = fussy_p256;
-  return ecdhe_start(out, GROUP_P256);
+  return key_exchange_generate(own, ctx, GROUP_P256);
 }
 
 TEST(a_p256_scalar_is_drawn_again_but_not_for_ever) {
-  ecdhe own = {0};
-  CHECK_OK(start_p256_after(3, &own));
-  CHECK_NUMBER(own.private_bytes[ECDHE_SECRET_SIZE - 1], 1);
-  CHECK_FAULT(start_p256_after(4, &own), NO_RANDOMNESS);
+  key_exchange own;
+  connection_context ctx = with_fussy_p256(&own);
+  CHECK_OK(start_p256_after(3, &ctx, &own));
+  CHECK_NUMBER(own.private_key.data[P256_SCALAR_SIZE - 1], 1);
+  CHECK_FAULT(start_p256_after(4, &ctx, &own), NO_RANDOMNESS);
+  key_exchange_free(&own);
 }
 
 TEST(a_refused_p256_point_is_a_bad_key_share_and_erases_the_scalar) {
   const uint8_t point[P256_POINT_SIZE] = {4};
-  const uint8_t zeros[ECDHE_SECRET_SIZE] = {0};
-  ecdhe own = {0};
-  CHECK_OK(start_p256_after(0, &own));
-  CHECK_FAULT(ecdhe_agree(&own, SPAN_OF(point), scratch(ECDHE_SECRET_SIZE)), BAD_KEY_SHARE);
-  CHECK_BYTES(SPAN_OF(own.private_bytes), SPAN_OF(zeros));
+  key_exchange own;
+  connection_context ctx = with_fussy_p256(&own);
+  CHECK_OK(start_p256_after(0, &ctx, &own));
+  CHECK_FAULT(key_exchange_decapsulate(&own, &ctx, SPAN_OF(point), &(agreed_secret){0}), BAD_KEY_SHARE);
+  CHECK(own.private_key.data == NULL);
 }

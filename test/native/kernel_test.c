@@ -5,6 +5,7 @@
 #include "crypto/field/digits.h"
 #include "crypto/field/fp12.h"
 #include "harness/check.h"
+#include "harness/host.h"
 #include "harness/scratch.h"
 
 enum { EDGES = 24, VALUES = EDGES + 40 };
@@ -16,7 +17,7 @@ static void use_mcl_alone(void) {
 
 static void use_kernel(void) { CHECK_OK(itls_init()); }
 
-static void randomize(void *out, size_t size) { CHECK(itls_host_random(out, size)); }
+static void randomize(void *out, size_t size) { CHECK_OK(itls_random(library, out, size)); }
 
 // The top limb is left zero.
 static fp repeating(uint64_t limb, int bits) {
@@ -245,8 +246,8 @@ static scalar scalar_number(size_t i) {
 }
 
 TEST(scalars_and_multiples_agree_with_mcl) {
-  g1 p = g1_hash(NO_BYTES, "test");
-  g2 q = g2_hash(NO_BYTES, "test");
+  g1 p = g1_hash(library->cache, NO_BYTES, "test");
+  g2 q = g2_hash(library->cache, NO_BYTES, "test");
   for (size_t i = 0; i < 24; i++) {
     note("scalar %zu", i);
     scalar by = scalar_number(i);
@@ -254,7 +255,7 @@ TEST(scalars_and_multiples_agree_with_mcl) {
     g2 in_g2 = g2_multiply(&q, &by);
     // The first uses have no table.
     for (int use = 0; use < (i == 0 ? 7 : 1); use++) {
-      g1 fixed = g1_multiply_fixed(&p, &by);
+      g1 fixed = g1_multiply_fixed(library->cache, &p, &by);
       CHECK(mclBnG1_isEqual(&fixed, &in_g1));
     }
     uint8_t bytes[2][SCALAR_SIZE];
@@ -277,7 +278,7 @@ TEST(a_table_is_not_used_for_the_base_that_takes_its_place) {
   for (int bases = 0; bases < 6; bases++) {
     g1 expected = g1_multiply(&base, &by);
     for (int use = 0; use < 7; use++) {
-      g1 actual = g1_multiply_fixed(&base, &by);
+      g1 actual = g1_multiply_fixed(library->cache, &base, &by);
       CHECK(mclBnG1_isEqual(&actual, &expected));
     }
     base = expected;
@@ -291,9 +292,10 @@ TEST(pairings_agree_with_mcl_however_their_lines_are_kept) {
   gt expected[POINTS];
   lines_lease leases[POINTS];
   for (uint32_t i = 0; i < POINTS; i++) {
-    p[i] = g1_hash(BYTES_OF(&i), "test");
-    q[i] = g2_hash(BYTES_OF(&i), "test");
-    leases[i] = lines_renew(LINES_NOT_KEPT);
+    p[i] = g1_hash(library->cache, BYTES_OF(&i), "test");
+    q[i] = g2_hash(library->cache, BYTES_OF(&i), "test");
+    leases[i] = LINES_PUBLIC + 1 + i;
+    lines_renew(library->cache, leases[i]);
   }
   use_mcl_alone();
   for (size_t i = 0; i < POINTS; i++) {
@@ -306,12 +308,12 @@ TEST(pairings_agree_with_mcl_however_their_lines_are_kept) {
     pairing_factor public = {&p[i - 1], &q[i - 1], LINES_PUBLIC};
     gt product;
     mclBnGT_mul(&product, &expected[i], &expected[i - 1]);
-    gt actual = pairing_of(&leased, &public);
+    gt actual = pairing_of(library->cache, &leased, &public);
     CHECK_BYTES(BYTES_OF(&actual), BYTES_OF(&product));
-    gt loops[] = {miller_loop(&leased, NULL), miller_loop(&public, NULL)};
+    gt loops[] = {miller_loop(library->cache, &leased, NULL), miller_loop(library->cache, &public, NULL)};
     actual = pairing_finish(&loops[0], &loops[1]);
     CHECK_BYTES(BYTES_OF(&actual), BYTES_OF(&product));
-    lines_release(leases[i]);
+    lines_release(library->cache, leases[i]);
   }
 }
 
@@ -322,17 +324,18 @@ static bool all_zero(const mcl_line *lines) {
 
 TEST(a_keys_lines_are_wiped_when_its_lease_ends_and_are_not_kept_again) {
   for (int crowded_out = 0; crowded_out < 2; crowded_out++) {
-    lines_lease lease = lines_renew(LINES_NOT_KEPT);
-    const mcl_line *kept = lines_of(g2_generator(), lease);
-    CHECK(kept != NULL && !all_zero(kept) && lines_renew(lease) == lease);
+    const lines_lease lease = 1000;
+    lines_renew(library->cache, lease);
+    const mcl_line *kept = lines_of(library->cache, g2_generator(), lease);
+    CHECK(kept != NULL && !all_zero(kept));
     if (crowded_out) {
-      for (int i = 0; i < 100; i++) {
-        lines_renew(LINES_NOT_KEPT);
+      for (lines_lease other = 2000; other < 2100; other++) {
+        lines_renew(library->cache, other);
       }
     } else {
-      lines_release(lease);
+      lines_release(library->cache, lease);
     }
-    CHECK(all_zero(kept) && lines_of(g2_generator(), lease) == NULL);
+    CHECK(all_zero(kept) && lines_of(library->cache, g2_generator(), lease) == NULL);
   }
 }
 
@@ -340,9 +343,9 @@ TEST(a_kept_hash_is_given_only_for_its_own_message_tag_and_group) {
   for (uint8_t round = 0; round < 2; round++) {
     for (uint8_t i = 0; i < 4; i++) {
       const char *tag = i < 2 ? "a" : "ab";
-      span message = span_of_text(i % 2 == 0 ? "bc" : "c");
-      g1 p = g1_hash(message, tag);
-      g2 q = g2_hash(message, tag);
+      span message = itls_text(i % 2 == 0 ? "bc" : "c");
+      g1 p = g1_hash(library->cache, message, tag);
+      g2 q = g2_hash(library->cache, message, tag);
       g1 expected_p;
       g2 expected_q;
       mclBnG1_hashAndMapToWithDst(&expected_p, message.data, message.size, tag, strlen(tag));

@@ -24,17 +24,17 @@ static void check_authority(realm which, const char *name, uint32_t epoch_second
   span_copy(seed + SCALAR_SIZE, s);
   host.dice.bytes = keep(SPAN_OF(seed));
   itls_master *master = NULL;
-  span domain = span_of_text(name);
-  CHECK_OK(itls_master_create(&master, domain.data, domain.size, epoch_seconds));
+  span domain = itls_text(name);
+  CHECK_OK(itls_master_create(&master, library, domain.data, domain.size, epoch_seconds));
 
   uint8_t exported[ITLS_SECRET_SIZE];
   itls_master_export(master, exported);
   CHECK_BYTES(SPAN_OF(exported), s);
   itls_authority *authority = itls_master_authority(master);
   itls_master_free(master);
-  CHECK_BYTES(part_of(authority, ITLS_AUTHORITY_PARAMS), vector_bytes(&known, "params"));
-  CHECK_BYTES(part_of(authority, ITLS_AUTHORITY_HASH), vector_bytes(&known, "authority_hash"));
-  CHECK_TEXT(part_of(authority, ITLS_AUTHORITY_DOMAIN), name);
+  CHECK_BYTES(itls_authority_params(authority), vector_bytes(&known, "params"));
+  CHECK_BYTES(itls_authority_hash(authority), vector_bytes(&known, "authority_hash"));
+  CHECK_TEXT(itls_authority_domain(authority), name);
   CHECK_NUMBER(itls_authority_epoch_seconds(authority), epoch_seconds);
   itls_authority_release(authority);
 }
@@ -64,14 +64,14 @@ TEST(each_identity_has_its_public_and_private_keys) {
     const char *name = vector_text(&known, "name");
     uint32_t epoch = vector_number(&known, "epoch");
     realm home = epoch == 0 ? VENDOR : PLANT;
-    identity who = {cast_authority(home), epoch, span_of_text(name)};
+    encoded_identity who = identity_encode(&(identity){cast_authority(home), epoch, itls_text(name)});
     note("%s", name);
     if (vector_has(&known, "S")) {
-      check_g2(server_public(&who), vector_bytes(&known, "S"));
+      check_g2(server_public(NULL, &who), vector_bytes(&known, "S"));
       CHECK_BYTES(extract_key(cast_master(home), ITLS_ROLE_SERVER, epoch, name), vector_bytes(&known, "sk"));
     } else {
-      check_g1(client_public_g1(&who), vector_bytes(&known, "C1"));
-      check_g2(client_public_g2(&who), vector_bytes(&known, "C2"));
+      check_g1(client_public_g1(NULL, &who), vector_bytes(&known, "C1"));
+      check_g2(client_public_g2(NULL, &who), vector_bytes(&known, "C2"));
       span key = extract_key(cast_master(home), ITLS_ROLE_CLIENT, epoch, name);
       CHECK_BYTES(span_take(&key, G1_SIZE), vector_bytes(&known, "c1"));
       CHECK_BYTES(key, vector_bytes(&known, "c2"));

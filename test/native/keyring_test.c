@@ -1,6 +1,7 @@
 // The rules that make (domain, name) an identity (protocol section 2).
 #include "harness/cast.h"
 #include "harness/check.h"
+#include "harness/side.h"
 #include "identity/keyring.h"
 
 enum { HEIR_COUNT = 2 };
@@ -14,8 +15,8 @@ typedef struct {
 
 static itls_authority *new_authority(const char *name) {
   itls_master *master = NULL;
-  span domain = span_of_text(name);
-  CHECK_OK(itls_master_create(&master, domain.data, domain.size, EPOCH_SECONDS));
+  span domain = itls_text(name);
+  CHECK_OK(itls_master_create(&master, library, domain.data, domain.size, EPOCH_SECONDS));
   itls_authority *authority = itls_master_authority(master);
   itls_master_free(master);
   return authority;
@@ -29,7 +30,7 @@ static itls_fault hold(itls_keyring *keyring, itls_authority *authority, const c
 }
 
 static fixture set_up(void) {
-  fixture it = {itls_keyring_new(), cast_authority(PLANT), {NULL}};
+  fixture it = {new_keyring(), cast_authority(PLANT), {NULL}};
   for (size_t i = 0; i < HEIR_COUNT; i++) {
     it.heirs[i] = new_authority("plant.example");
   }
@@ -45,7 +46,7 @@ static void tear_down(fixture *it) {
 }
 
 static const keyring_entry *entry_of(const fixture *it, const itls_authority *authority) {
-  const keyring_entry *entry = keyring_find(it->keyring, authority_hash(authority));
+  const keyring_entry *entry = keyring_find(it->keyring, itls_authority_hash(authority));
   CHECK(entry != NULL && entry == keyring_find(it->keyring, authority_id(authority)));
   return entry;
 }
@@ -58,16 +59,16 @@ TEST(two_authorities_with_one_id_are_refused) {
   CHECK_FAULT(itls_keyring_trust(it.keyring, twin, NULL), AUTHORITY_ID_CLASH);
   CHECK_FAULT(itls_keyring_trust(it.keyring, it.heirs[0], twin), AUTHORITY_ID_CLASH);
   CHECK_FAULT(hold(it.keyring, twin, "sensor"), AUTHORITY_ID_CLASH);
-  CHECK(keyring_find(it.keyring, authority_hash(twin)) == NULL);
+  CHECK(keyring_find(it.keyring, itls_authority_hash(twin)) == NULL);
   itls_authority_release(twin);
   tear_down(&it);
 }
 
 TEST(one_authority_loaded_twice_is_no_clash) {
   fixture it = set_up();
-  span params = part_of(it.plant, ITLS_AUTHORITY_PARAMS);
+  span params = itls_authority_params(it.plant);
   itls_authority *again = NULL;
-  CHECK_OK(itls_authority_load(&again, params.data, params.size));
+  CHECK_OK(itls_authority_load(&again, library, params.data, params.size));
   CHECK_OK(itls_keyring_trust(it.keyring, again, NULL));
   CHECK_OK(itls_keyring_seal(it.keyring));
   itls_authority_release(again);
@@ -80,7 +81,11 @@ TEST(authorities_of_one_domain_must_form_one_line) {
   CHECK_FAULT(itls_keyring_seal(it.keyring), DOMAIN_CLASH);
   CHECK_OK(itls_keyring_trust(it.keyring, it.heirs[1], it.heirs[0]));
   CHECK_FAULT(itls_keyring_seal(it.keyring), DOMAIN_CLASH);
-  CHECK(itls_new(ITLS_ROLE_CLIENT, it.keyring) == NULL);
+  setup given = setup_for(ITLS_ROLE_SERVER);
+  given.config.keyring = it.keyring;
+  side unsealed;
+  side_start(&unsealed, &given);
+  CHECK_FAULT(unsealed.fault, MISUSE);
 
   CHECK_OK(itls_keyring_trust(it.keyring, it.heirs[0], it.plant));
   CHECK_OK(itls_keyring_trust(it.keyring, it.heirs[0], it.plant));
@@ -133,7 +138,7 @@ TEST(credentials_share_a_name_and_domain_but_not_an_authority) {
 }
 
 TEST(sealing_needs_a_credential_and_ends_all_change) {
-  itls_keyring *keyring = itls_keyring_new();
+  itls_keyring *keyring = new_keyring();
   CHECK_FAULT(itls_keyring_seal(keyring), MISUSE);
   CHECK_OK(hold(keyring, cast_authority(PLANT), "sensor"));
   CHECK_OK(itls_keyring_seal(keyring));

@@ -5,9 +5,10 @@
 #include "harness/modes.h"
 
 // Holds each field that a decoder reports to the bounds of its message.
-static void check_field(void *receiver, const news *event) {
+static void check_field(void *receiver, const itls_event *event) {
   const span *message = receiver;
-  CHECK(event->type == ITLS_EVENT_TRACE_FIELD && event->a + event->b <= message->size);
+  CHECK(event->type == ITLS_EVENT_TRACE_FIELD &&
+        event->trace_field.offset + event->trace_field.size <= message->size);
 }
 
 static itls_fault decode_as(parse *state, uint8_t type, span message) {
@@ -35,13 +36,9 @@ static itls_fault decode_as(parse *state, uint8_t type, span message) {
 }
 
 static itls_fault decode(span message) {
-  // The core hands this pointer back to the host and never looks behind it.
-  parse state = {.traced = (const itls_connection *)&host, .origin = message.data};
-  host.listener = check_field;
-  host.receiver = &message;
-  itls_fault fault = decode_as(&state, message.data[0], message);
-  host.receiver = NULL;
-  return fault;
+  connection_context ctx = {.config = {.on_event = check_field, .user = &message}};
+  parse state = {.traced = &ctx, .origin = message.data};
+  return decode_as(&state, message.data[0], message);
 }
 
 static void for_each_message(void (*examine)(span message, const char *name)) {
@@ -110,7 +107,7 @@ static void flip_each_bit(span message, const char *name) {
 TEST(no_flipped_bit_takes_a_decoder_outside_its_message) { for_each_message(flip_each_bit); }
 
 static itls_fault decode_chain_of(size_t length) {
-  buffer message = {0};
+  buffer message = buffer_on(&library->heap);
   put_uint(&message, CERTIFICATE, 1);
   length_mark body = open_vector(&message, 3);
   put_vector(&message, 1, NO_BYTES);

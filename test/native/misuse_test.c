@@ -5,25 +5,26 @@
 
 static const uint8_t BYTES[256] = {0};
 
-static void misuse_options(itls_connection *connection, bool started) {
-  CHECK_FAULT(itls_set_number(connection, ITLS_NUMBER_COUNT, 1), MISUSE);
-  CHECK_FAULT(itls_set_number(connection, ITLS_NUMBER_SCHEME, 3), MISUSE);
-  CHECK_FAULT(itls_set_bytes(connection, ITLS_BYTES_COUNT, BYTES, 1), MISUSE);
-  CHECK_FAULT(itls_set_bytes(connection, ITLS_BYTES_SUITES, from_hex("13011306").data, 4), MISUSE);
-  CHECK_FAULT(itls_set_bytes(connection, ITLS_BYTES_SUITES, from_hex("130113").data, 3), MISUSE);
-  CHECK_FAULT(itls_set_bytes(connection, ITLS_BYTES_ALPN, from_hex("0268").data, 2), MISUSE);
-  CHECK_FAULT(itls_set_bytes(connection, ITLS_BYTES_SEALING_KEYS, BYTES, ITLS_SEALING_KEY_SIZE - 1), MISUSE);
-  if (started) {
-    CHECK_FAULT(itls_set_number(connection, ITLS_NUMBER_MAX_MESSAGE, 1), MISUSE);
-    CHECK_FAULT(itls_set_bytes(connection, ITLS_BYTES_PEER_NAME, BYTES, 1), MISUSE);
-    CHECK_FAULT(itls_start(connection, false, 0), MISUSE);
+static void misuse_start(itls_connection *connection, const side *self) {
+  if (self->started) {
+    CHECK_FAULT(itls_start(connection), MISUSE);
   }
+  if (self->started || self->given.config.role == ITLS_ROLE_SERVER) {
+    CHECK_FAULT(itls_start_early(connection, 1), MISUSE);
+  }
+}
+
+// No conversation here is on datagrams.
+static void misuse_datagrams(itls_connection *connection) {
+  CHECK_FAULT(itls_advance(connection, 0), MISUSE);
+  CHECK_FAULT(itls_set_source(connection, BYTES, 1), MISUSE);
+  CHECK_FAULT(itls_set_close_message(connection, BYTES, 1), MISUSE);
 }
 
 static void misuse_input(itls_connection *connection, const side *self) {
   size_t taken = 1;
   if (!self->paused) {
-    CHECK_FAULT(itls_answer(connection, ITLS_FAULT_ACCESS_DENIED, NULL, 0), MISUSE);
+    CHECK_FAULT(itls_proceed(connection, &(itls_answer){.refusal = ITLS_FAULT_ACCESS_DENIED}), MISUSE);
   }
   if (!self->started) {
     CHECK_FAULT(itls_receive(connection, BYTES, 1, &taken), MISUSE);
@@ -56,10 +57,10 @@ static void misuse_output(itls_connection *connection, const side *self) {
 
 static void misuse_exporter(itls_connection *connection, bool open) {
   uint8_t out[1] = {0x55};
-  CHECK_FAULT(itls_export(connection, BYTES, 250, NULL, 0, out, 1), MISUSE);
-  CHECK_FAULT(itls_export(connection, BYTES, 1, NULL, 0, out, (255 * 48) + 1), MISUSE);
+  CHECK_FAULT(itls_export(connection, (span){BYTES, 250}, NO_BYTES, out, 1), MISUSE);
+  CHECK_FAULT(itls_export(connection, (span){BYTES, 1}, NO_BYTES, out, (255 * 48) + 1), MISUSE);
   if (!open) {
-    CHECK_FAULT(itls_export(connection, BYTES, 1, NULL, 0, out, 1), MISUSE);
+    CHECK_FAULT(itls_export(connection, (span){BYTES, 1}, NO_BYTES, out, 1), MISUSE);
   }
   CHECK_NUMBER(out[0], 0x55);
 }
@@ -68,7 +69,8 @@ static void misuse_everything(side *self) {
   size_t events = self->events;
   size_t allocations = host.allocations.uses;
   size_t draws = host.randomness.uses;
-  misuse_options(self->connection, self->started);
+  misuse_start(self->connection, self);
+  misuse_datagrams(self->connection);
   misuse_input(self->connection, self);
   misuse_output(self->connection, self);
   misuse_exporter(self->connection, self->open);
@@ -88,12 +90,4 @@ TEST(wrong_calls_change_nothing_in_any_state_of_any_mode) {
       side_free(&self);
     }
   }
-}
-
-TEST(starting_without_suites_can_be_put_right) {
-  itls_connection *connection = itls_new(ITLS_ROLE_SERVER, cast_keyring(GATEWAY));
-  CHECK_FAULT(itls_start(connection, false, 0), MISUSE);
-  CHECK_OK(itls_set_bytes(connection, ITLS_BYTES_SUITES, from_hex("1301").data, 2));
-  CHECK_OK(itls_start(connection, false, 0));
-  itls_free(connection);
 }

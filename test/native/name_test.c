@@ -42,7 +42,7 @@ TEST(broken_sequences_are_refused_wherever_they_stand) {
     note("%s", BROKEN[i]);
     CHECK(!name_is_valid(from_hex(BROKEN[i])));
   }
-  CHECK(name_is_valid(span_of_text("größe 7 €😀")));
+  CHECK(name_is_valid(itls_text("größe 7 €😀")));
 }
 
 TEST(the_length_is_1_to_255_bytes) {
@@ -55,11 +55,11 @@ TEST(the_length_is_1_to_255_bytes) {
 }
 
 TEST(every_key_function_checks_its_name) {
-  span bad = span_of_text("line\nbreak");
+  span bad = itls_text("line\nbreak");
   itls_master *master = NULL;
   itls_credential *credential = NULL;
   uint8_t key[ITLS_CLIENT_KEY_SIZE];
-  CHECK_FAULT(itls_master_create(&master, bad.data, bad.size, 0), BAD_NAME);
+  CHECK_FAULT(itls_master_create(&master, library, bad.data, bad.size, 0), BAD_NAME);
   CHECK_FAULT(itls_credential_new(&credential, cast_authority(PLANT), bad.data, bad.size), BAD_NAME);
   CHECK_FAULT(itls_master_extract(cast_master(PLANT), ITLS_ROLE_CLIENT, 0, bad.data, bad.size, key),
               BAD_NAME);
@@ -86,12 +86,12 @@ TEST(only_a_client_has_a_generation_and_each_has_one_spelling) {
   };
   for (size_t i = 0; i < COUNT_OF(GOOD); i++) {
     note("good name %zu", i);
-    CHECK(name_is_valid_for(ITLS_ROLE_CLIENT, span_of_text(GOOD[i])));
-    CHECK(!name_is_valid_for(ITLS_ROLE_SERVER, span_of_text(GOOD[i])));
+    CHECK(name_is_valid_for(ITLS_ROLE_CLIENT, itls_text(GOOD[i])));
+    CHECK(!name_is_valid_for(ITLS_ROLE_SERVER, itls_text(GOOD[i])));
   }
   for (size_t i = 0; i < COUNT_OF(BAD); i++) {
     note("bad name %zu", i);
-    CHECK(!name_is_valid_for(ITLS_ROLE_CLIENT, span_of_text(BAD[i])));
+    CHECK(!name_is_valid_for(ITLS_ROLE_CLIENT, itls_text(BAD[i])));
   }
 }
 
@@ -104,7 +104,7 @@ TEST(a_generation_counts_towards_the_255_bytes) {
 }
 
 TEST(a_generation_has_its_own_client_key_and_no_server_key) {
-  span name = span_of_text(OF_GENERATION("1"));
+  span name = itls_text(OF_GENERATION("1"));
   uint8_t key[ITLS_SERVER_KEY_SIZE] = {0};
   CHECK_FAULT(itls_master_extract(cast_master(PLANT), ITLS_ROLE_SERVER, 0, name.data, name.size, key),
               BAD_NAME);

@@ -9,7 +9,7 @@
 
 enum { TAG = 16, WITH_X = ITLS_HEADER_TIME | ITLS_HEADER_EPHEMERAL };
 
-#define READING span_of_text("21.5 degrees, and rising")
+#define READING itls_text("21.5 degrees, and rising")
 
 typedef struct {
   itls_pair *sender;
@@ -19,7 +19,7 @@ typedef struct {
 } ends;
 
 static itls_fault new_pair(itls_pair **out, member who, const char *peer) {
-  span name = span_of_text(peer);
+  span name = itls_text(peer);
   return itls_pair_new(out, cast_keyring(who)->home->credential,
                        who == GATEWAY ? ITLS_ROLE_SERVER : ITLS_ROLE_CLIENT, PRESENT_EPOCH, name.data,
                        name.size);
@@ -104,7 +104,7 @@ static itls_fault exchange(ends *both) {
 static void fail_each_use(tripwire *wire, itls_fault expected) {
   cast_keyring(SENSOR);
   cast_keyring(GATEWAY);
-  size_t blocks = itls_live_blocks();
+  size_t blocks = live_blocks();
   bool tripped = true;
   for (size_t use = 1; tripped; use++) {
     note("failing use %zu", use);
@@ -115,7 +115,7 @@ static void fail_each_use(tripwire *wire, itls_fault expected) {
     CHECK_NUMBER(fault, tripped ? expected : ITLS_OK);
     CHECK(tripped || use > 3);
     part(&both);
-    CHECK_NUMBER(itls_live_blocks(), blocks);
+    CHECK_NUMBER(live_blocks(), blocks);
   }
 }
 

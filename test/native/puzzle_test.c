@@ -1,7 +1,7 @@
 // Puzzles by themselves, and what each side does with one that it should not accept.
 #include "handshake/puzzle.h"
 
-#include "handshake/retry.h"
+#include "handshake/server/retry.h"
 #include "harness/check.h"
 #include "harness/modes.h"
 #include "record/traffic.h"
@@ -19,9 +19,9 @@ enum { TRIES_AT_A_TIME = 8192 };
 
 static span cookie_of(uint8_t bits) {
   tape cookie = {0};
-  tape_add(&cookie, span_of_text("itls1 puzzle"));
+  tape_add(&cookie, itls_text("itls1 puzzle"));
   tape_add(&cookie, (span){&bits, 1});
-  tape_add(&cookie, span_of_text("rest"));
+  tape_add(&cookie, itls_text("rest"));
   return keep(tape_span(&cookie));
 }
 
@@ -39,7 +39,7 @@ static span flipped(span bytes, size_t offset) {
 
 TEST(only_a_cookie_with_the_whole_mark_and_a_difficulty_is_a_puzzle) {
   span cookie = cookie_of(255);
-  size_t mark_size = span_of_text(PUZZLE_MARK).size;
+  size_t mark_size = itls_text(PUZZLE_MARK).size;
   CHECK_NUMBER(puzzle_difficulty(NO_BYTES), 0);
   for (size_t size = 0; size <= cookie.size; size++) {
     CHECK_NUMBER(puzzle_difficulty(keep((span){cookie.data, size})), size > mark_size ? 255 : 0);
@@ -101,9 +101,9 @@ static itls_fault fault_on(const setup *given, span input) {
 TEST(a_client_takes_a_puzzle_up_to_its_limit) {
   const conversation *talk = mode_conversation(MODE_PUZZLE);
   setup client = talk->of[ITLS_ROLE_CLIENT];
-  client.number[ITLS_NUMBER_MAX_PUZZLE] = talk->of[ITLS_ROLE_SERVER].puzzle_bits;
+  client.config.client.max_puzzle_bits = talk->of[ITLS_ROLE_SERVER].puzzle_bits;
   CHECK_OK(fault_on(&client, talk->flights[RETRY_FLIGHT].bytes));
-  client.number[ITLS_NUMBER_MAX_PUZZLE]--;
+  client.config.client.max_puzzle_bits--;
   CHECK_FAULT(fault_on(&client, talk->flights[RETRY_FLIGHT].bytes), PUZZLE_TOO_HARD);
 }
 
@@ -140,7 +140,7 @@ TEST(a_changed_cookie_or_a_wrong_solution_costs_no_curve_operation) {
   span message = {record.data + RECORD_HEADER_SIZE, record.size - RECORD_HEADER_SIZE};
   CHECK_OK(decode_client_hello(&(parse){0}, message, &hello));
   CHECK_NUMBER(puzzle_difficulty(hello.ext.cookie), server->puzzle_bits);
-  uint32_t operations = itls_curve_operations();
+  uint32_t operations = itls_context_get_stats(library).curve_operations;
   CHECK_OK(fault_on(server, talk->flights[0].bytes));
   for (size_t i = 0; i < hello.ext.cookie.size; i++) {
     note("byte %zu of the cookie", i);
@@ -154,5 +154,5 @@ TEST(a_changed_cookie_or_a_wrong_solution_costs_no_curve_operation) {
   uint8_t *copy = scratch_copy(record);
   span_copy(copy + (hello.ext.solution.data - record.data), solution_of(wrong));
   CHECK_FAULT(fault_on(server, (span){copy, record.size}), BAD_SOLUTION);
-  CHECK_NUMBER(itls_curve_operations(), operations);
+  CHECK_NUMBER(itls_context_get_stats(library).curve_operations, operations);
 }

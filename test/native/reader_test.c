@@ -61,12 +61,12 @@ TEST(a_list_of_numbers_is_searched_only_at_even_offsets) {
 }
 
 TEST(a_list_of_names_matches_whole_names) {
-  span list = keep(span_of_text("\2h2\4mqtt"));
+  span list = keep(itls_text("\2h2\4mqtt"));
   CHECK(list_of_names_is_valid(list) && list_of_names_is_valid(NO_BYTES));
   CHECK_TEXT(list_first_name(list), "h2");
   CHECK_TEXT(list_first_name(NO_BYTES), "");
-  CHECK(list_has_name(list, span_of_text("h2")) && list_has_name(list, span_of_text("mqtt")));
-  CHECK(!list_has_name(list, span_of_text("mq")) && !list_has_name(list, NO_BYTES));
+  CHECK(list_has_name(list, itls_text("h2")) && list_has_name(list, itls_text("mqtt")));
+  CHECK(!list_has_name(list, itls_text("mq")) && !list_has_name(list, NO_BYTES));
 
   static const char *const BROKEN[] = {"00", "0268", "02683200", "02683205"};
   for (size_t i = 0; i < COUNT_OF(BROKEN); i++) {

@@ -1,7 +1,7 @@
 // Application records under each suite: their sizes, and the key updates between them.
-#include "connection/connection.h"
 #include "harness/check.h"
 #include "harness/conversation.h"
+#include "harness/inside.h"
 
 typedef struct {
   uint16_t id;
@@ -11,9 +11,11 @@ typedef struct {
 } suite_facts;
 
 static const suite_facts SUITES[] = {
-    {SUITE_AES_128_GCM, 16, 1ULL << 24, 23726566},         {SUITE_AES_256_GCM, 16, 1ULL << 24, 23726566},
-    {SUITE_CHACHA20_POLY1305, 16, 1ULL << 47, UINT64_MAX}, {SUITE_AES_128_CCM, 16, 1ULL << 22, 1ULL << 23},
-    {SUITE_AES_128_CCM_8, 8, 1ULL << 22, 1ULL << 23},
+    {ITLS_AES_128_GCM_SHA256, 16, 1ULL << 24, 23726566},
+    {ITLS_AES_256_GCM_SHA384, 16, 1ULL << 24, 23726566},
+    {ITLS_CHACHA20_POLY1305_SHA256, 16, 1ULL << 47, UINT64_MAX},
+    {ITLS_AES_128_CCM_SHA256, 16, 1ULL << 22, 1ULL << 23},
+    {ITLS_AES_128_CCM_8_SHA256, 8, 1ULL << 22, 1ULL << 23},
 };
 
 enum { KEY_UPDATE_SIZE = MESSAGE_HEADER_SIZE + 1 };
@@ -25,9 +27,9 @@ static size_t record_size(const suite_facts *suite, size_t content) {
 // With ALPN a write is a record's whole content, with no message prefix.
 static conversation byte_stream(const suite_facts *suite) {
   note("suite %04x", suite->id);
-  conversation talk = conversation_between(SENSOR, SCHEME_SCK, suite->id);
-  talk.of[ITLS_ROLE_CLIENT].bytes[ITLS_BYTES_ALPN] = span_of_text("\3raw");
-  talk.of[ITLS_ROLE_SERVER].bytes[ITLS_BYTES_ALPN] = span_of_text("\3raw");
+  conversation talk = conversation_between(SENSOR, ITLS_SCHEME_SCK, suite->id);
+  talk.of[ITLS_ROLE_CLIENT].config.alpn = itls_text("\3raw");
+  talk.of[ITLS_ROLE_SERVER].config.alpn = itls_text("\3raw");
   return talk;
 }
 
@@ -73,8 +75,8 @@ TEST(each_suite_carries_the_smallest_and_largest_records_both_ways) {
 }
 
 static void check_update_at_limit(const suite_facts *suite, side *from, side *to) {
-  traffic *writing = &from->connection->records.writing;
-  traffic *reading = &to->connection->records.reading;
+  traffic *writing = &stream_of(from)->writing;
+  traffic *reading = &stream_of(to)->reading;
   secret next = expand_secret(&writing->current, "traffic upd", NO_BYTES);
   writing->sequence = suite->record_limit - 1;
   reading->sequence = suite->record_limit - 1;
@@ -96,7 +98,7 @@ TEST(a_key_is_replaced_at_its_suites_limit_which_no_option_raises) {
     CHECK(suite->record_limit < suite->most_allowed);
     conversation talk = byte_stream(suite);
     bool option_can_exceed = suite->record_limit < UINT32_MAX;
-    talk.of[ITLS_ROLE_SERVER].number[ITLS_NUMBER_KEY_UPDATE_AFTER] = option_can_exceed ? UINT32_MAX : 0;
+    talk.of[ITLS_ROLE_SERVER].config.key_update_after = option_can_exceed ? UINT32_MAX : 0;
     side sides[2];
     conversation_connect(&talk, sides);
     check_update_at_limit(suite, &sides[0], &sides[1]);
@@ -107,7 +109,7 @@ TEST(a_key_is_replaced_at_its_suites_limit_which_no_option_raises) {
 
 TEST(the_option_lowers_the_limit) {
   conversation talk = byte_stream(SUITES);
-  talk.of[ITLS_ROLE_CLIENT].number[ITLS_NUMBER_KEY_UPDATE_AFTER] = 3;
+  talk.of[ITLS_ROLE_CLIENT].config.key_update_after = 3;
   side sides[2];
   conversation_connect(&talk, sides);
   for (size_t sent = 0; sent < 10; sent++) {
@@ -132,7 +134,7 @@ TEST(a_requested_update_is_answered_once) {
 TEST(only_large_aes_gcm_records_go_to_the_host) {
   for (const suite_facts *suite = SUITES; suite < SUITES + COUNT_OF(SUITES); suite++) {
     conversation talk = byte_stream(suite);
-    talk.of[ITLS_ROLE_CLIENT].number[ITLS_NUMBER_HOST_AEAD_FROM] = 1024;
+    talk.of[ITLS_ROLE_CLIENT].config.aes_gcm_from_size = 1024;
     side sides[2];
     host.aes_gcm.uses = 0;
     conversation_connect(&talk, sides);
@@ -140,15 +142,15 @@ TEST(only_large_aes_gcm_records_go_to_the_host) {
     CHECK_NUMBER(host.aes_gcm.uses, 0);
     carry(&sides[0], &sides[1], 16384);
     carry(&sides[1], &sides[0], 16384);
-    CHECK_NUMBER(host.aes_gcm.uses, suite->id <= SUITE_AES_256_GCM ? 2 : 0);
+    CHECK_NUMBER(host.aes_gcm.uses, suite->id <= ITLS_AES_256_GCM_SHA384 ? 2 : 0);
     hang_up(sides);
   }
 }
 
 TEST(a_record_that_the_host_fails_to_seal_or_open_goes_nowhere) {
   conversation talk = byte_stream(SUITES);
-  talk.of[ITLS_ROLE_CLIENT].number[ITLS_NUMBER_HOST_AEAD_FROM] = 1024;
-  talk.of[ITLS_ROLE_SERVER].number[ITLS_NUMBER_HOST_AEAD_FROM] = 1024;
+  talk.of[ITLS_ROLE_CLIENT].config.aes_gcm_from_size = 1024;
+  talk.of[ITLS_ROLE_SERVER].config.aes_gcm_from_size = 1024;
   side sides[2];
   conversation_connect(&talk, sides);
   seal(&sides[0], 2000);
@@ -168,10 +170,9 @@ TEST(each_suite_refuses_a_flip_in_any_byte_of_a_record_and_any_shorter_record) {
   for (const suite_facts *suite = SUITES; suite < SUITES + COUNT_OF(SUITES); suite++) {
     const cipher_suite *cipher = suite_by_id(suite->id);
     traffic keys;
-    CHECK_OK(
-        traffic_start(&keys, ITLS_LEVEL_APPLICATION, cipher, &(secret){{{1}, cipher->hash}, "tls13 "}, 0));
+    traffic_start(&keys, ITLS_LEVEL_APPLICATION, cipher, &(secret){{{1}, cipher->hash}, "tls13 "}, NULL);
     span record = {NULL, 3};
-    uint8_t *sealed = scratch(MAX_RECORD);
+    uint8_t *sealed = scratch(MAX_PLAINTEXT + RECORD_OVERHEAD);
     CHECK_OK(traffic_seal(&keys, APPLICATION_DATA, sealed, &record.size));
     record.data = sealed;
     keys.sequence = 0;

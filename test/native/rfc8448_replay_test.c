@@ -31,9 +31,9 @@
 // 5        server  the echoed cookie     Skipped: we would refuse it as forged. The second hello is read with
 //                                        that extension renumbered, and hashed as it is in the trace.
 // 6        server  CertificateRequest    Replaced: we list other signature schemes.
-#include "connection/connection.h"
 #include "harness/check.h"
 #include "harness/conversation.h"
+#include "harness/inside.h"
 #include "harness/trace.h"
 
 static const char SIMPLE[] = "Simple 1-RTT Handshake";
@@ -97,11 +97,11 @@ static span chain_of(span message) {
 static span content_signed_by(itls_role role, span messages) {
   tape content = {0};
   while (content.size < 64) {
-    tape_add(&content, span_of_text(" "));
+    tape_add(&content, itls_text(" "));
   }
-  tape_add(&content, span_of_text("TLS 1.3, "));
-  tape_add(&content, span_of_text(role_name(role)));
-  tape_add(&content, span_of_text(" CertificateVerify"));
+  tape_add(&content, itls_text("TLS 1.3, "));
+  tape_add(&content, itls_text(role_name(role)));
+  tape_add(&content, itls_text(" CertificateVerify"));
   tape_add(&content, from_hex("00"));
   digest hash = hash_of(HASH_SHA256, messages);
   tape_add(&content, digest_span(&hash));
@@ -164,7 +164,8 @@ static new_session_ticket simple_ticket(void) {
 }
 
 static pre_shared_key resumption_psk(void) {
-  return psk_for_resumption(suite_by_id(SUITE_AES_128_GCM), simple_ticket().ext.max_early_data, now.psk);
+  return psk_for_resumption(suite_by_id(ITLS_AES_128_GCM_SHA256), simple_ticket().ext.max_early_data,
+                            now.psk);
 }
 
 // ---- The certificate host ----
@@ -273,13 +274,12 @@ static void rewrite(handshake *hs, buffer *message) {
 
 // ---- Steering the server, in its pauses ----
 
-static itls_fault take_resumption_psk(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
+static itls_fault take_resumption_psk(handshake *hs, const itls_answer *answer) {
   hs->psk = resumption_psk();
   hs->server.issued = NOW;
   hs->server.age_add = simple_ticket().age_add;
   hs->server.same_protocol = true;
-  return refusal;
+  return answer->refusal;
 }
 
 static void steer_server(side *self) {
@@ -314,20 +314,20 @@ static void take_back_empty_record(side *self) {
   secret from = {{.size = HASH_SHA256}, "tls13 "};
   span_copy(from.value.data, trace_find(now.title, "tls13 s ap traffic", "expanded"));
   traffic keys;
-  CHECK_OK(traffic_start(&keys, ITLS_LEVEL_APPLICATION, suite_by_id(SUITE_AES_128_GCM), &from, 0));
+  traffic_start(&keys, ITLS_LEVEL_APPLICATION, suite_by_id(ITLS_AES_128_GCM_SHA256), &from, NULL);
   span record = tape_take(&self->output);
   CHECK(record.size > RECORD_HEADER_SIZE);
   uint8_t type = 0;
   span content = NO_BYTES;
   CHECK_OK(traffic_open(&keys, scratch_copy(record), record.size, &type, &content));
   CHECK(type == APPLICATION_DATA && content.size == 0);
-  self->connection->records.writing.sequence = 0;
+  stream_of(self)->writing.sequence = 0;
 }
 
 static void send_ticket(side *self, span message) {
-  stream *records = &side_enter(self)->records;
+  record_layer *records = side_enter(self)->records;
   CHECK_OK(records->as_channel.kind->send(&records->as_channel, message));
-  side_leave(self, stream_flush(records));
+  side_leave(self, records->kind->flush(records));
   now.done.replaced_messages++;
 }
 
@@ -340,16 +340,14 @@ static setup client_setup(setup given) {
   tape_add(&draws, hello.session_id);
   tape_add(&draws, tape_span(&now.own.private_keys));
   given.dice.bytes = tape_span(&draws);
-  given.bytes[ITLS_BYTES_SUITES] = hello.suites;
-  given.bytes[ITLS_BYTES_SERVER_NAME] = span_of_text("server");
-  given.number[ITLS_NUMBER_FILL_KEY_SHARE] = 1;
-  given.number[ITLS_NUMBER_MIDDLEBOX] = hello.session_id.size > 0;
+  set_suites(&given, hello.suites);
+  given.config.client.host_name = itls_text("server");
+  given.config.client.fills_key_share = true;
+  given.config.client.middlebox_mode = hello.session_id.size > 0;
   if (now.psk.size > 0) {
-    tape psk = {0};
-    tape_add(&psk, from_hex("13010200000400")); // psk_dhe_ke, and the ticket's 1,024 early bytes
-    tape_add_vector(&psk, 1, now.psk);
-    given.bytes[ITLS_BYTES_PSK] = tape_span(&psk);
-    given.bytes[ITLS_BYTES_PSK_IDENTITY] = simple_ticket().ticket;
+    given.config.client.psk =
+        (itls_psk){now.psk, ITLS_AES_128_GCM_SHA256, ITLS_PSK_DHE_KE, 1024}; // as the ticket says
+    given.config.client.psk_identity = simple_ticket().ticket;
     given.early_message = trace_find(now.title, "send application_data", "payload");
   }
   return given;
@@ -360,25 +358,21 @@ static setup server_setup(setup given) {
   tape_add(&draws, tape_span(&now.own.private_keys));
   tape_add(&draws, server_hello_of(now.own.messages[now.retry.size > 0]).random);
   given.dice.bytes = tape_span(&draws);
-  given.bytes[ITLS_BYTES_SUITES] = from_hex("130113021303");
-  given.number[ITLS_NUMBER_FIND_PSK] = 1;
-  given.number[ITLS_NUMBER_CLIENT_CERTIFICATE] = now.asks_certificate ? 2 : 0;
+  set_suites(&given, from_hex("130113021303"));
+  given.config.server.finds_psks = true;
+  given.config.server.client_certificate =
+      now.asks_certificate ? ITLS_CLIENT_CERTIFICATE_REQUIRED : ITLS_CLIENT_CERTIFICATE_NONE;
   given.after_call = steer_server;
   return given;
 }
 
 static setup own_setup(void) {
-  uint8_t scheme[2];
-  store_uint(scheme, now.own.verify.scheme, sizeof scheme);
-  setup given = {
-      .role = now.role,
-      .time = NOW,
-      .number[ITLS_NUMBER_CERTIFICATES] = 1,
-      .bytes[ITLS_BYTES_CERTIFICATES] = now.own.chain,
-      .bytes[ITLS_BYTES_SIGNATURE_SCHEMES] = now.own.chain.size > 0 ? keep(SPAN_OF(scheme)) : NO_BYTES,
-      .certificates = {verify_chain, verify_signature, sign, p256},
-      .rewrite = rewrite,
-  };
+  setup given = setup_for(now.role);
+  given.time = NOW;
+  given.config.certificates =
+      (itls_certificate_config){.chain = now.own.chain, .signature_schemes = {now.own.verify.scheme}};
+  given.certificates = (certificate_host){verify_chain, verify_signature, sign, p256};
+  given.rewrite = rewrite;
   return now.role == ITLS_ROLE_CLIENT ? client_setup(given) : server_setup(given);
 }
 
@@ -425,9 +419,8 @@ static void check_outcome(const side *self, tally expected) {
   CHECK(self->confirmed && self->closed && self->peer_closed);
   CHECK_NUMBER(self->output.size + self->data.size + self->early_data.size, 0);
   CHECK_NUMBER(self->given.dice.bytes.size + self->given.dice.seed, 0); // it drew just what the trace did
-  CHECK_NUMBER(itls_number(self->connection, ITLS_FACT_MODE),
-               is_resumed ? ITLS_MODE_PSK : ITLS_MODE_CERTIFICATE);
-  CHECK_NUMBER(itls_number(self->connection, ITLS_FACT_EARLY_DATA),
+  CHECK_NUMBER(itls_get_info(self->connection).mode, is_resumed ? ITLS_MODE_PSK : ITLS_MODE_CERTIFICATE);
+  CHECK_NUMBER(itls_get_info(self->connection).early_data,
                is_resumed ? ITLS_EARLY_ACCEPTED : ITLS_EARLY_NONE);
   CHECK_BYTES(digest_span(&self->connection->settled.exporter.value),
               trace_find(now.title, "tls13 exp master", "expanded"));

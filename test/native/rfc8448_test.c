@@ -43,7 +43,7 @@ static secret derive_from_transcript(const walk *at, const secret *from, const c
 
 static void construct_message(walk *at) {
   span message = step_message(&at->step);
-  digest retry_random = hash_of(HASH_SHA256, span_of_text("HelloRetryRequest"));
+  digest retry_random = hash_of(HASH_SHA256, itls_text("HelloRetryRequest"));
   if (message.data[0] == SERVER_HELLO &&
       span_equal((span){message.data + MESSAGE_HEADER_SIZE + 2, RANDOM_SIZE}, digest_span(&retry_random))) {
     digest first_hello = transcript_hash(&at->messages, HASH_SHA256);
@@ -135,17 +135,17 @@ static void derive_traffic_keys(walk *at) {
   itls_level level =
       step_mentions(&at->step, "for handshake") ? ITLS_LEVEL_HANDSHAKE : ITLS_LEVEL_APPLICATION;
   level = step_mentions(&at->step, "for early") ? ITLS_LEVEL_EARLY : level;
-  const cipher_suite *suite = suite_by_id(SUITE_AES_128_GCM);
+  const cipher_suite *suite = suite_by_id(ITLS_AES_128_GCM_SHA256);
   traffic keys;
-  CHECK_OK(traffic_start(&keys, level, suite, &at->traffic_secret[level][writer], 0));
+  traffic_start(&keys, level, suite, &at->traffic_secret[level][writer], NULL);
   if (!step_mentions(&at->step, "(same")) {
     CHECK_BYTES(((span){keys.cipher.key, suite->key_size}), step_value(&at->step, "key expanded"));
     CHECK_BYTES(SPAN_OF(keys.iv), step_value(&at->step, "iv expanded"));
     at->checked.traffic_keys++;
   }
   if (writes) {
-    CHECK_OK(traffic_start(&at->sealing[writer], level, suite, &keys.current, 0));
-    CHECK_OK(traffic_start(&at->opening[writer], level, suite, &keys.current, 0));
+    traffic_start(&at->sealing[writer], level, suite, &keys.current, NULL);
+    traffic_start(&at->opening[writer], level, suite, &keys.current, NULL);
   }
 }
 
@@ -162,7 +162,7 @@ static content_type type_of_record(const walk *at) {
 static void send_record(walk *at) {
   span payload = step_value(&at->step, "payload");
   span expected = step_value(&at->step, "complete record");
-  uint8_t *record = scratch(MAX_RECORD);
+  uint8_t *record = scratch(MAX_PLAINTEXT + RECORD_OVERHEAD);
   size_t size = payload.size;
   span_copy(record + RECORD_HEADER_SIZE, payload);
   CHECK_OK(traffic_seal(&at->sealing[at->by], type_of_record(at), record, &size));

@@ -3,6 +3,7 @@
 
 #include "crypto/curve.h"
 #include "harness/check.h"
+#include "harness/host.h"
 #include "harness/scratch.h"
 #include "harness/vectors.h"
 
@@ -14,11 +15,11 @@ static span coordinate_text(const mclBnFp *values, size_t count) {
   for (size_t i = 0; i < count; i++) {
     uint8_t bytes[FP_SIZE];
     CHECK_NUMBER(mclBnFp_serialize(bytes, sizeof bytes, &values[i]), FP_SIZE);
-    tape_add(&text, span_of_text(i == 0 ? "0x" : ",0x"));
+    tape_add(&text, itls_text(i == 0 ? "0x" : ",0x"));
     for (size_t at = 0; at < FP_SIZE; at++) {
       char digits[3];
       (void)snprintf(digits, sizeof digits, "%02x", bytes[at]);
-      tape_add(&text, span_of_text(digits));
+      tape_add(&text, itls_text(digits));
     }
   }
   return tape_span(&text);
@@ -30,7 +31,7 @@ TEST(hashes_to_g1) {
   for (size_t i = 0; i < VECTORS_PER_GROUP; i++) {
     vector known = vector_item(&file, "vectors", i);
     note("%s", known.path);
-    g1 point = g1_hash(span_of_text(vector_text(&known, "msg")), vector_text(&file, "dst"));
+    g1 point = g1_hash(library->cache, itls_text(vector_text(&known, "msg")), vector_text(&file, "dst"));
     mclBnG1_normalize(&point, &point);
     CHECK_TEXT(coordinate_text(&point.x, 1), vector_text(&known, "P.x"));
     CHECK_TEXT(coordinate_text(&point.y, 1), vector_text(&known, "P.y"));
@@ -43,7 +44,7 @@ TEST(hashes_to_g2) {
   for (size_t i = 0; i < VECTORS_PER_GROUP; i++) {
     vector known = vector_item(&file, "vectors", i);
     note("%s", known.path);
-    g2 point = g2_hash(span_of_text(vector_text(&known, "msg")), vector_text(&file, "dst"));
+    g2 point = g2_hash(library->cache, itls_text(vector_text(&known, "msg")), vector_text(&file, "dst"));
     mclBnG2_normalize(&point, &point);
     CHECK_TEXT(coordinate_text(point.x.d, 2), vector_text(&known, "P.x"));
     CHECK_TEXT(coordinate_text(point.y.d, 2), vector_text(&known, "P.y"));

@@ -9,9 +9,9 @@
 
 enum { HEADER_SIZE = 1 + SEALING_KEY_ID_SIZE + AEAD_NONCE_SIZE, OVERHEAD = HEADER_SIZE + 16 };
 
-#define OWN span_of_text("a private key")
-#define AAD span_of_text("a context")
-#define STATE span_of_text("what must stay secret")
+#define OWN itls_text("a private key")
+#define AAD itls_text("a context")
+#define STATE itls_text("what must stay secret")
 
 // A key for each letter, with that letter as the last byte of its id and the first of its secret.
 static span rotating(const char *letters) {
@@ -25,14 +25,14 @@ static span rotating(const char *letters) {
 
 // Whatever happens, nothing may be left allocated.
 static itls_fault try_sealing(span *out, sealing_key key, span contents) {
-  size_t blocks = itls_live_blocks();
-  buffer state = {0};
-  buffer sealed = {0};
+  size_t blocks = live_blocks();
+  buffer state = buffer_on(&library->heap);
+  buffer sealed = buffer_on(&library->heap);
   put_bytes(&state, contents);
-  itls_fault fault = put_sealed(&sealed, &key, AAD, &state);
+  itls_fault fault = put_sealed(library, &sealed, &key, AAD, &state);
   *out = keep(buffer_span(&sealed));
   buffer_free(&sealed);
-  CHECK_NUMBER(itls_live_blocks(), blocks);
+  CHECK_NUMBER(live_blocks(), blocks);
   return fault;
 }
 
@@ -59,7 +59,7 @@ TEST(sealed_state_is_a_version_a_key_id_a_nonce_and_a_ciphertext) {
   digest key = hmac(HASH_SHA256, SPAN_OF(secret_bytes), OWN);
   aead cipher;
   uint8_t *body = scratch_copy(sealed);
-  CHECK_OK(aead_start(&cipher, suite_by_id(SUITE_CHACHA20_POLY1305), key.data, 0));
+  aead_start(&cipher, suite_by_id(ITLS_CHACHA20_POLY1305_SHA256), key.data, NULL);
   CHECK_OK(aead_open(&cipher, nonce.data, AAD, body, STATE.size));
   CHECK_BYTES(((span){body, STATE.size}), STATE);
 }
@@ -84,9 +84,9 @@ TEST(state_needs_both_keys_and_its_context) {
   span sealed = sealed_under("a", STATE);
   const uint8_t same_id[ITLS_SEALING_KEY_SIZE] = {0, 0, 0, 'a', 'a', [ITLS_SEALING_KEY_SIZE - 1] = 1};
   CHECK_BYTES(opened(sealed, SPAN_OF(same_id), OWN, AAD), NO_BYTES);
-  CHECK_BYTES(opened(sealed, rotating("a"), span_of_text("another private key"), AAD), NO_BYTES);
+  CHECK_BYTES(opened(sealed, rotating("a"), itls_text("another private key"), AAD), NO_BYTES);
   CHECK_BYTES(opened(sealed, rotating("a"), NO_BYTES, AAD), NO_BYTES);
-  CHECK_BYTES(opened(sealed, rotating("a"), OWN, span_of_text("another context")), NO_BYTES);
+  CHECK_BYTES(opened(sealed, rotating("a"), OWN, itls_text("another context")), NO_BYTES);
   CHECK_BYTES(opened(sealed, rotating("a"), OWN, NO_BYTES), NO_BYTES);
 }
 
@@ -94,7 +94,7 @@ TEST(a_fixed_key_follows_from_the_private_key_alone) {
   span sealed = NO_BYTES;
   CHECK_OK(try_sealing(&sealed, sealing_key_fixed(OWN), STATE));
   sealing_key same = sealing_key_fixed(OWN);
-  sealing_key other = sealing_key_fixed(span_of_text("another private key"));
+  sealing_key other = sealing_key_fixed(itls_text("another private key"));
   CHECK_BYTES(open_sealed(scratch(MAX_SEALED_SIZE), &same, AAD, sealed), STATE);
   CHECK_BYTES(open_sealed(scratch(MAX_SEALED_SIZE), &other, AAD, sealed), NO_BYTES);
   CHECK_BYTES(open_sealed(scratch(MAX_SEALED_SIZE), &same, AAD, sealed_under("a", STATE)), NO_BYTES);
@@ -127,7 +127,7 @@ TEST(no_flipped_bit_or_other_length_opens) {
 }
 
 TEST(the_smallest_and_largest_states_open_and_a_larger_is_not_sealed) {
-  span smallest = span_of_text("1");
+  span smallest = itls_text("1");
   span largest = {scratch(MAX_SEALED_SIZE), MAX_SEALED_SIZE - OVERHEAD};
   CHECK_BYTES(opened(sealed_under("a", smallest), rotating("a"), OWN, AAD), smallest);
   CHECK_BYTES(opened(sealed_under("a", largest), rotating("a"), OWN, AAD), largest);

@@ -1,12 +1,13 @@
-import { type CoreEvent, MESSAGE_KINDS, type MessageKind, STANDINGS, TICKET_ID_SIZE } from "../engine/abi.js";
+import type { MessageKind } from "../engine/abi.js";
 import type { Host, HostAead, Random } from "../engine/engine.js";
+import type { CoreEvent, CoreEventOf } from "../engine/events.js";
 import { Tracer } from "../engine/trace.js";
 import type { CertificateSession } from "../options/plain-tls.js";
 import type { Settings } from "../options/settings.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
 import { ByteQueue, Queue } from "../util/queue.js";
 import type { Datagrams } from "./datagrams.js";
-import type { EndpointEvent, Standing } from "./events.js";
+import type { EndpointEvent, Pause } from "./events.js";
 
 /** What the core has said, which the Endpoint acts on once the call has returned. */
 export type CoreReport =
@@ -14,6 +15,8 @@ export type CoreReport =
   | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
   | { readonly type: "unverified-fault"; readonly fault: number }
   | { readonly type: "peer-closed" };
+
+const STANDINGS = { none: "unproven", "ticket-or-puzzle": "earned", psk: "cheap" } as const;
 
 const RECORD_SIZE = 16384;
 // A header, a type and a tag, and a share of the message's prefix.
@@ -31,7 +34,7 @@ export class CoreListener implements Host {
   peerAlert: { alert: number; authenticated: boolean } | undefined;
   sentAlert: number | undefined;
   readonly #datagrams: Datagrams | undefined;
-  readonly #isServer: boolean;
+
   readonly #now: () => number;
   #room = NO_BYTES;
   #tracer: Tracer | undefined;
@@ -43,79 +46,97 @@ export class CoreListener implements Host {
     this.aead = settings.aead;
     this.certificates = settings.plainTls?.newSession(settings.now, settings.random);
     this.pskIdentity = settings.pskIdentity;
-    this.#isServer = settings.role === "server";
+
     this.#now = settings.now;
   }
 
-  onEvent(event: CoreEvent, a: number, b: number, bytes: Bytes): void {
-    const report = this.#read(event, a, b, bytes);
+  onEvent(event: CoreEvent): void {
+    const report = this.#read(event);
     if (report !== undefined) {
       this.reports.push(report);
     }
   }
 
-  #read(event: CoreEvent, a: number, b: number, bytes: Bytes): CoreReport | undefined {
-    switch (event) {
+  #read(event: CoreEvent): CoreReport | undefined {
+    switch (event.type) {
       case "output":
         return this.#datagrams === undefined
-          ? void this.#keepOutput(bytes)
-          : void this.#datagrams.onOutput({ bytes: bytes.slice(), pieces: a, isRetransmission: b === 1 });
+          ? void this.#keepOutput(event.bytes)
+          : void this.#datagrams.onOutput({
+              bytes: event.bytes.slice(),
+              pieces: event.pieces,
+              isRetransmission: event.isRetransmission,
+            });
       case "authentic":
-        return void this.#datagrams?.onAuthentic(a === 1);
+        return void this.#datagrams?.onAuthentic(event.isNewest);
       case "timer":
-        return void this.#datagrams?.onTimer(a, b);
-      case "doubt":
-        return { type: "unverified-fault", fault: a };
-      case "route":
-        return undefined;
+        return void this.#datagrams?.onTimer(event);
+      case "unverified-failure":
+        return { type: "unverified-fault", fault: event.fault };
       case "message":
-        this.#partial = { kind: MESSAGE_KINDS[a] as MessageKind, bytes: new Uint8Array(b), filled: 0 };
+        this.#partial = { kind: event.kind, bytes: new Uint8Array(event.size), filled: 0 };
         return undefined;
       case "data":
-        return this.#data(bytes, a === 1);
+        return this.#data(event.bytes, event.isEarly);
       case "message-end":
-        return this.#endMessage(a === 1);
+        return this.#endMessage(event.isEarly);
       case "peer-alert":
-        this.peerAlert = { alert: a, authenticated: b === 1 };
+        this.peerAlert = { alert: event.alert, authenticated: event.isAuthenticated };
         return undefined;
       case "alert-sent":
-        this.sentAlert = a;
+        this.sentAlert = event.alert;
         return undefined;
-      case "ticket": {
-        const idSize = this.#isServer ? TICKET_ID_SIZE : 0;
-        return { type: event, id: bytes.slice(0, idSize), state: bytes.slice(idSize), lifetimeSeconds: a };
-      }
+      case "ticket":
+        return { ...event, id: event.id.slice(), state: event.state.slice() };
       case "watermark":
-        return { type: event, state: bytes.slice() };
+        return { ...event, state: event.state.slice() };
       case "open":
       case "confirmed":
       case "peer-closed":
-        return { type: event };
+        return event;
+      case "key-log":
+        return { type: "keylog", line: fromUtf8(event.line) as string };
+      case "trace-message":
+      case "trace-field":
+      case "trace-record":
+        return this.#trace(event);
+      default:
+        return this.#pause(event);
+    }
+  }
+
+  #pause(event: CoreEventOf<Pause["question"]>): CoreReport {
+    const type = "pause";
+    switch (event.type) {
       case "admit":
-        return { type: "pause", question: event, canChallenge: a === 1 };
-      case "work":
-        return { type: "pause", question: event, standing: STANDINGS[a] as Standing, solvedDifficulty: b };
-      case "authorize":
-        return { type: "pause", question: event };
-      case "find-psk":
-        this.pskIdentity = fromUtf8(bytes);
-        return { type: "pause", question: event, identity: this.pskIdentity };
-      case "spend":
-        return { type: "pause", question: event, id: bytes.slice(), count: a, lifetimeSeconds: b };
-      case "solve":
-        return { type: "pause", question: event, difficulty: a };
-      case "peer-certificate":
-        return void this.certificates?.addToChain(bytes.slice());
+        return { type, question: event.type, canChallenge: event.canChallenge };
       case "take-ticket":
-        return { type: "pause", question: event, id: bytes.slice() };
+        return { type, question: event.type, id: event.id.slice() };
+      case "find-psk":
+        this.pskIdentity = fromUtf8(event.identity);
+        return { type, question: event.type, identity: this.pskIdentity };
+      case "spend":
+        return { ...event, type, question: event.type, id: event.id.slice() };
       case "check-replay": {
         const now = Math.floor(this.#now() / 1000);
-        return { type: "pause", question: event, share: bytes.slice(), time: now + ((a - now) | 0) };
+        return {
+          type,
+          question: event.type,
+          share: event.share.slice(),
+          time: now + ((event.time - now) | 0),
+        };
       }
-      case "key-log":
-        return { type: "keylog", line: fromUtf8(bytes) as string };
+      case "work":
+        return {
+          type,
+          question: event.type,
+          standing: STANDINGS[event.proof],
+          solvedDifficulty: event.solvedDifficulty,
+        };
+      case "solve":
+        return { type, question: event.type, difficulty: event.difficulty };
       default:
-        return this.#trace(event, a, b, bytes);
+        return { type, question: event.type };
     }
   }
 
@@ -153,12 +174,12 @@ export class CoreListener implements Host {
     return { type: "payload", kind, bytes, early };
   }
 
-  #trace(event: CoreEvent & `trace-${string}`, a: number, b: number, bytes: Bytes): CoreReport | undefined {
+  #trace(event: CoreEventOf<`trace-${"message" | "field" | "record"}`>): CoreReport | undefined {
     this.#tracer ??= new Tracer();
-    if (event === "trace-field") {
-      return void this.#tracer.field(a, b, bytes);
+    if (event.type === "trace-field") {
+      return void this.#tracer.field(event);
     }
-    const trace = event === "trace-message" ? this.#tracer.message(a, b, bytes) : this.#tracer.record(a, b);
+    const trace = event.type === "trace-message" ? this.#tracer.message(event) : this.#tracer.record(event);
     return { type: "trace", trace };
   }
 }

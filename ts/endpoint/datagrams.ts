@@ -1,6 +1,7 @@
 // What an Endpoint on datagrams has besides: a timer, counters, and a way to route.
-import { DATAGRAM_STATES, ROUTES } from "../engine/abi.js";
+
 import { inspectDatagram } from "../engine/connection.js";
+import type { CoreEventOf } from "../engine/events.js";
 import { loadedEngine } from "../engine/load.js";
 import { type ItlsError, invalidArgument } from "../errors.js";
 import { type DatagramSettings, MAX_CONNECTION_ID_SIZE } from "../options/datagram.js";
@@ -57,7 +58,7 @@ export function routeOf(datagram: unknown, connectionIdSize: number): DatagramRo
   if (found === undefined) {
     return { kind: "other" };
   }
-  return found.route === ROUTES.id
+  return found.kind === "connection-id"
     ? { kind: "connection-id", connectionId: found.bytes }
     : { kind: "hello", random: found.bytes.length > 0 ? found.bytes : undefined };
 }
@@ -79,7 +80,7 @@ export class Datagrams implements DatagramState {
   #source: string | undefined;
   /** The address that the queued output was made for. */
   #destination: string | undefined;
-  #state = 0;
+  #timer: CoreEventOf<"timer"> | undefined;
   #advancedAt = 0;
   #dueAt: number | undefined;
   #longestCallMs = 0;
@@ -105,15 +106,15 @@ export class Datagrams implements DatagramState {
   }
 
   get pathValidated(): boolean {
-    return (this.#state & DATAGRAM_STATES.pathProved) !== 0;
+    return this.#timer?.isPathProved === true;
   }
 
   get settled(): boolean {
-    return (this.#state & DATAGRAM_STATES.settled) !== 0;
+    return this.#timer?.isSettled === true;
   }
 
   get ended(): boolean {
-    return (this.#state & DATAGRAM_STATES.ended) !== 0;
+    return this.#timer?.hasEnded === true;
   }
 
   /** The time for the core, which counts in whole milliseconds. */
@@ -148,9 +149,9 @@ export class Datagrams implements DatagramState {
     }
   }
 
-  onTimer(delayMs: number, state: number): void {
-    this.#dueAt = delayMs === 0 ? undefined : this.#advancedAt + delayMs;
-    this.#state = state;
+  onTimer(timer: CoreEventOf<"timer">): void {
+    this.#dueAt = timer.waitMs === 0 ? undefined : this.#advancedAt + timer.waitMs;
+    this.#timer = timer;
   }
 
   onOutput(datagram: SentDatagram): void {

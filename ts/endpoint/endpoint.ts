@@ -98,7 +98,19 @@ export class Endpoint {
     this.#listener = new CoreListener(settings, this.#datagrams);
     const keyring = settings.keys && openKeyring(settings.keys, settings.trust, settings.peer?.authority);
     try {
-      this.#core = new CoreConnection(loadedEngine(), settings.role, keyring, this.#listener, settings.now);
+      const options = [
+        settings.core,
+        settings.plainTls?.coreOptions() ?? {},
+        { numbers: { slow: this.#datagrams?.slow } },
+      ];
+      this.#core = new CoreConnection(
+        loadedEngine(),
+        settings.role,
+        keyring,
+        options,
+        this.#listener,
+        settings.now,
+      );
     } finally {
       keyring?.release();
     }
@@ -323,7 +335,7 @@ export class Endpoint {
       this.#step(() =>
         this.#datagrams === undefined
           ? this.#core.write("control", control)
-          : this.#core.setFarewell(shortenClose(control, this.#core.number("message-limit") - 2)),
+          : this.#core.setCloseMessage(shortenClose(control, this.#core.number("message-limit") - 2)),
       );
     }
     this.#sending = "closed";
@@ -348,9 +360,7 @@ export class Endpoint {
     const { early } = settings;
     const core = this.#core;
     const isStream = settings.keys === undefined || early?.protocol !== undefined;
-    core.configure(settings.core);
-    core.configure(settings.plainTls?.coreOptions() ?? {});
-    core.configure({ numbers: { slow: this.#datagrams?.slow } });
+
     let fault = core.start(early?.wasDeclined ? undefined : early?.bytes.length);
     if (early !== undefined && fault === undefined) {
       this.checkSize(early.bytes.length, isStream);

@@ -27,6 +27,8 @@ export type Pause =
   | {
       readonly type: "pause";
       readonly question: "spend";
+      /** A stateless ticket, a step in a chain of resumptions, a hello under an external PSK, or a puzzle's solution. */
+      readonly kind: "ticket" | "resumption" | "psk-binder" | "solution";
       readonly id: Bytes;
       readonly count: number;
       readonly lifetimeSeconds: number;

@@ -1,7 +1,7 @@
-// wasm/include/itls/itls.h, as TypeScript sees it. Each list is one of its enums, in order; a test compares them.
+// The headers of wasm/include/itls and the wasm port, as TypeScript sees them. Each list is in the order of a C enum,
+// table or struct, and a test compares them.
 
 export const ROLES = ["client", "server"] as const;
-export const AUTHORITY_PARTS = ["params", "domain", "hash"] as const;
 export const NUMBER_OPTIONS = [
   "scheme",
   "first-contact",
@@ -16,7 +16,6 @@ export const NUMBER_OPTIONS = [
   "host-aead-from",
   "key-log",
   "trace",
-  "certificates",
   "client-certificate",
   "fill-key-share",
   "middlebox",
@@ -34,47 +33,52 @@ export const NUMBER_OPTIONS = [
   "unproved-path",
   "delivery",
   "latest-served",
+  "certificates",
 ] as const;
 export const BYTES_OPTIONS = [
-  "suites",
   "alpn",
   "peer-name",
   "peer-authority",
   "ticket",
   "watermark",
   "sealing-keys",
-  "resumption",
   "server-name",
   "certificates",
-  "signature-schemes",
   "psk-identity",
-  "psk",
   "connection-id",
   "address",
-] as const;
-export const FACTS = [
-  "mode",
-  "early-data",
-  "early-reason",
-  "scheme",
-  "suite",
-  "peer-name",
-  "peer-domain",
-  "alpn",
+  "suites",
+  "signature-schemes",
   "resumption",
-  "peer-epoch",
-  "own-epoch",
-  "peer-authority",
-  "own-authority",
-  "message-limit",
-  "delivery",
-  "hello-id",
-  "claimed-authority",
+  "psk",
 ] as const;
+/** The members of itls_info, each with its size in words: a number has one, and bytes have two. */
+export const FACTS = {
+  mode: 1,
+  "early-data": 1,
+  "early-reason": 1,
+  resumption: 1,
+  scheme: 1,
+  suite: 1,
+  alpn: 2,
+  "peer-name": 2,
+  "peer-domain": 2,
+  "peer-authority": 2,
+  "peer-epoch": 1,
+  "own-name": 2,
+  "own-domain": 2,
+  "own-authority": 2,
+  "own-epoch": 1,
+  "message-limit": 1,
+  delivery: 1,
+  "hello-id": 2,
+  "claimed-authority": 2,
+} as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;
 export const DELIVERIES = ["none", "acknowledged", "session"] as const;
-export const STANDINGS = ["unproven", "earned", "cheap"] as const;
+export const HELLO_PROOFS = ["none", "ticket-or-puzzle", "psk"] as const;
+export const SPEND_KINDS = ["ticket", "resumption", "psk-binder", "solution"] as const;
 export const EARLY_DATA = ["none", "offered", "accepted", "declined"] as const;
 export const EARLY_REASONS = [
   "none",
@@ -90,50 +94,19 @@ export const EARLY_REASONS = [
 ] as const;
 export const LEVELS = ["plaintext", "early", "handshake", "application"] as const;
 export const MESSAGE_KINDS = ["binary", "text", "control"] as const;
-export const EVENTS = [
-  "output",
-  "open",
-  "confirmed",
-  "message",
-  "data",
-  "message-end",
-  "peer-closed",
-  "peer-alert",
-  "alert-sent",
-  "ticket",
-  "watermark",
-  "admit",
-  "take-ticket",
-  "check-replay",
-  "work",
-  "authorize",
-  "key-log",
-  "trace-message",
-  "trace-field",
-  "trace-record",
-  "find-psk",
-  "spend",
-  "solve",
-  "peer-certificate",
-  "authentic",
-  "doubt",
-  "timer",
-  "route",
-] as const;
+
 export const RETRANSMISSIONS = ["adaptive", "aggressive", "doubling"] as const;
-export const DATAGRAM_STATES = { pathProved: 1, settled: 2, ended: 4 } as const;
-export const ROUTES = { id: 0, hello: 1 } as const;
+export const ROUTE_KINDS = ["connection-id", "hello"] as const;
 
 export type Role = (typeof ROLES)[number];
 export type NumberOption = (typeof NUMBER_OPTIONS)[number];
 export type BytesOption = (typeof BYTES_OPTIONS)[number];
-export type Fact = (typeof FACTS)[number];
+export type Fact = keyof typeof FACTS;
 export type MessageKind = (typeof MESSAGE_KINDS)[number];
-export type CoreEvent = (typeof EVENTS)[number];
 
 export const SECRET_SIZE = 32;
 export const KEY_SIZE = { client: 144, server: 96 } as const;
-export const TICKET_ID_SIZE = 16;
+
 export const SEALING_KEY_SIZE = 36;
 
 type Call = (...args: number[]) => number;
@@ -144,20 +117,19 @@ type FunctionName =
   | "reserve"
   | "live_blocks"
   | "curve_operations"
-  | `authority_${"load" | "bytes" | "epoch_seconds" | "release"}`
+  | `authority_${"load" | "params" | "domain" | "hash" | "epoch_seconds" | "release"}`
   | `master_${"create" | "load" | "authority" | "export" | "extract" | "free"}`
   | `credential_${"new" | "add" | "check" | "key" | "erase" | "release"}`
   | `keyring_${"new" | "hold" | "trust" | "seal" | "release"}`
-  | `set_${"number" | "bytes" | "time" | "farewell" | "source"}`
+  | `connection_${"new" | "free"}`
+  | `set_${"time" | "close_message" | "source"}`
   | "advance"
   | "inspect_datagram"
-  | "new"
-  | "free"
-  | "number"
-  | "bytes"
+  | "get_info"
   | "start"
+  | "start_early"
   | "receive"
-  | "answer"
+  | "proceed"
   | "begin_message"
   | "write"
   | "work_ahead"

@@ -31,7 +31,7 @@ export const MAX_CHAIN = 10;
 export interface Exports {
   readonly memory: { readonly buffer: ArrayBuffer };
   _initialize(): void;
-  itls_live_blocks(): number;
+  itls_cert_live_blocks(): number;
   itls_cert_init(seed: number): void;
   itls_cert_alloc(size: number): number;
   itls_cert_free(block: number): void;

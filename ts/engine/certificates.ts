@@ -285,7 +285,7 @@ export class CertificateModule {
 
   /** For finding leaks. */
   get liveBlocks(): number {
-    return this.#exports.itls_live_blocks();
+    return this.#exports.itls_cert_live_blocks();
   }
 }
 

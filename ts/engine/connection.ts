@@ -10,11 +10,13 @@ import {
   NUMBER_OPTIONS,
   type NumberOption,
   ROLES,
+  ROUTE_KINDS,
   type Role,
 } from "./abi.js";
 import type { Engine, Host } from "./engine.js";
 import { Handle } from "./handle.js";
 import type { CoreKeyring } from "./keys.js";
+import type { StructReader } from "./struct.js";
 
 export interface CoreOptions {
   readonly numbers: { readonly [name in NumberOption]?: number | boolean | undefined };
@@ -26,51 +28,76 @@ export type Outcome = string | undefined;
 
 // Whole records, so that writing a message in pieces does not make short ones.
 const PIECE_SIZE = 6 * 16384;
+const ROUTE_SIZE = 12;
+
+/** Where each member of itls_info starts, in bytes, and where the struct ends. */
+const INFO_LAYOUT = /* @__PURE__ */ Object.entries(FACTS).reduce(
+  ({ offsets, size }, [fact, words]) => ({ offsets: offsets.set(fact, size), size: size + 4 * words }),
+  { offsets: new Map<string, number>(), size: 0 },
+);
 
 export function inspectDatagram(
   engine: Engine,
   datagram: Uint8Array,
   idSize: number,
-): { route: number; bytes: Bytes } | undefined {
-  let found: { route: number; bytes: Bytes } | undefined;
-  engine.call((c) => c.itls_inspect_datagram(...engine.pass(datagram), idSize), {
-    onEvent(_event, route, _b, bytes) {
-      found = { route, bytes: bytes.slice() };
-    },
+): { kind: (typeof ROUTE_KINDS)[number]; bytes: Bytes } | undefined {
+  return engine.call((c) => {
+    const out = engine.reserve(ROUTE_SIZE);
+    if (c.itls_inspect_datagram(out, ...engine.pass(datagram), idSize) !== 0) {
+      return undefined;
+    }
+    const route = engine.struct(out);
+    return { kind: route.choice(ROUTE_KINDS), bytes: route.bytes().slice() };
   });
-  return found;
 }
 
-const free = (c: Exports, connection: number): unknown => c.itls_free(connection);
+/** As the port's list of flat_option: for each its number, and then a pointer and a size, or 0 and its value. */
+function passOptions(engine: Engine, all: readonly Partial<CoreOptions>[]): [number, number] {
+  const words: number[] = [];
+  for (const { numbers = {}, bytes = {} } of all) {
+    NUMBER_OPTIONS.forEach((name, index) => {
+      if (numbers[name] !== undefined) {
+        words.push(index, 0, Number(numbers[name]));
+      }
+    });
+    BYTES_OPTIONS.forEach((name, index) => {
+      if (bytes[name] !== undefined) {
+        words.push(NUMBER_OPTIONS.length + index, ...engine.pass(bytes[name]));
+      }
+    });
+  }
+  return [engine.passWords(words), words.length / 3];
+}
+
+const free = (c: Exports, connection: number): unknown => c.itls_connection_free(connection);
 
 /** The module's connection. Its events go to the host during the call that causes them. */
 export class CoreConnection extends Handle {
   readonly #host: Host;
   readonly #now: () => number;
 
-  constructor(engine: Engine, role: Role, keyring: CoreKeyring | undefined, host: Host, now: () => number) {
+  /** Of the `options`, a later one overrides an earlier. */
+  constructor(
+    engine: Engine,
+    role: Role,
+    keyring: CoreKeyring | undefined,
+    options: readonly Partial<CoreOptions>[],
+    host: Host,
+    now: () => number,
+  ) {
     const pointer = engine.call((c) =>
-      engine.allocated(c.itls_new(ROLES.indexOf(role), keyring?.pointer ?? 0)),
+      engine.create((out) =>
+        c.itls_connection_new(
+          out,
+          ROLES.indexOf(role),
+          keyring?.pointer ?? 0,
+          ...passOptions(engine, options),
+        ),
+      ),
     );
     super(engine, pointer, free);
     this.#host = host;
     this.#now = now;
-  }
-
-  configure({ numbers = {}, bytes = {} }: Partial<CoreOptions>): void {
-    const { engine, pointer } = this;
-    engine.call((c) => {
-      NUMBER_OPTIONS.forEach((name, option) => {
-        if (numbers[name] !== undefined) {
-          engine.check(c.itls_set_number(pointer, option, Number(numbers[name])));
-        }
-      });
-      BYTES_OPTIONS.forEach((name, option) => {
-        if (bytes[name] !== undefined) {
-          engine.check(c.itls_set_bytes(pointer, option, ...engine.pass(bytes[name])));
-        }
-      });
-    });
   }
 
   #run(action: (exports: Exports, pointer: number) => number): Outcome {
@@ -83,7 +110,9 @@ export class CoreConnection extends Handle {
   }
 
   start(earlySize: number | undefined): Outcome {
-    return this.#run((c, pointer) => c.itls_start(pointer, Number(earlySize !== undefined), earlySize ?? 0));
+    return this.#run((c, pointer) =>
+      earlySize === undefined ? c.itls_start(pointer) : c.itls_start_early(pointer, earlySize),
+    );
   }
 
   workAhead(): Outcome {
@@ -104,7 +133,7 @@ export class CoreConnection extends Handle {
 
   answer(refusal: Outcome, bytes: Uint8Array = NO_BYTES): Outcome {
     const fault = this.engine.faultNumber(refusal ?? "OK");
-    return this.#run((c, pointer) => c.itls_answer(pointer, fault, ...this.engine.pass(bytes)));
+    return this.#run((c, pointer) => c.itls_proceed(pointer, fault, ...this.engine.pass(bytes)));
   }
 
   /** `kind` is undefined on a byte stream. */
@@ -136,8 +165,8 @@ export class CoreConnection extends Handle {
     return this.#run((c, pointer) => c.itls_set_source(pointer, ...this.engine.pass(address)));
   }
 
-  setFarewell(control: Uint8Array): Outcome {
-    return this.#run((c, pointer) => c.itls_set_farewell(pointer, ...this.engine.pass(control)));
+  setCloseMessage(control: Uint8Array): Outcome {
+    return this.#run((c, pointer) => c.itls_set_close_message(pointer, ...this.engine.pass(control)));
   }
 
   close(): Outcome {
@@ -157,13 +186,17 @@ export class CoreConnection extends Handle {
     });
   }
 
+  #info(c: Exports, fact: Fact): StructReader {
+    const info = this.engine.reserve(INFO_LAYOUT.size);
+    c.itls_get_info(this.pointer, info);
+    return this.engine.struct(info + (INFO_LAYOUT.offsets.get(fact) as number));
+  }
+
   number(fact: Fact): number {
-    return this.engine.call((c) => c.itls_number(this.pointer, FACTS.indexOf(fact)));
+    return this.engine.call((c) => this.#info(c, fact).word());
   }
 
   bytes(fact: Fact): Bytes {
-    return this.engine.call((c) =>
-      this.engine.fetch((size) => c.itls_bytes(this.pointer, FACTS.indexOf(fact), size)),
-    );
+    return this.engine.call((c) => this.#info(c, fact).bytes().slice());
   }
 }

@@ -1,7 +1,9 @@
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
-import { type CoreEvent, EVENTS, type Exports, SEALING_KEY_SIZE } from "./abi.js";
+import { type Exports, SEALING_KEY_SIZE } from "./abi.js";
+import { type CoreEvent, readEvent } from "./events.js";
 import { faultError } from "./faults.js";
+import { StructReader } from "./struct.js";
 
 /** Fills its argument with unpredictable bytes. */
 export type Random = (bytes: Bytes) => unknown;
@@ -18,8 +20,8 @@ export interface HostAead {
 
 /** What plain TLS needs beside the core. */
 export interface CertificateHost {
-  /** The name of a fault, if the chain that events have brought is refused. */
-  verifyChain(): string | undefined;
+  /** The name of a fault, if the chain is refused. Its leaf is first, and its bytes may be kept. */
+  verifyChain(chain: readonly Bytes[]): string | undefined;
   verifySignature(scheme: number, content: Bytes, signature: Bytes): boolean;
   sign(scheme: number, content: Bytes): Uint8Array;
   /** The public point, or with `peer` the shared secret. */
@@ -31,7 +33,7 @@ export interface Host {
   readonly random?: Random | undefined;
   readonly aead?: HostAead | undefined;
   readonly certificates?: CertificateHost | undefined;
-  onEvent?(event: CoreEvent, a: number, b: number, bytes: Bytes): void;
+  onEvent?(event: CoreEvent): void;
 }
 
 /** The most bytes that one call takes in. */
@@ -91,12 +93,7 @@ export class Engine {
             (this.#host?.random ?? systemRandom)(this.view(out, size));
             return true;
           }),
-        event: (_connection: number, event: number, a: number, b: number, bytes: number, size: number) =>
-          this.#guard(() => {
-            const view = size === 0 ? NO_BYTES : this.view(bytes, size);
-            this.#host?.onEvent?.(EVENTS[event] as CoreEvent, a >>> 0, b >>> 0, view);
-            return true;
-          }),
+        event: (event: number) => this.#guard(() => this.#host?.onEvent?.(readEvent(this.struct(event)))),
         aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
         ...this.#certificateImports(),
       },
@@ -119,7 +116,11 @@ export class Engine {
       return bytes.length;
     };
     return {
-      verify_chain: () => this.faultNumber(this.#guard(() => host().verifyChain() ?? "OK") || "INTERNAL"),
+      verify_chain: (list: number, length: number) => {
+        const certificates = this.struct(list);
+        const chain = Array.from({ length }, () => certificates.bytes().slice());
+        return this.faultNumber(this.#guard(() => host().verifyChain(chain) ?? "OK") || "INTERNAL");
+      },
       verify_signature: (scheme: number, content: number, size: number, signature: number, length: number) =>
         this.#guard(() =>
           host().verifySignature(scheme, this.view(content, size), this.view(signature, length)),
@@ -226,13 +227,23 @@ export class Engine {
     return [pointer, bytes.length];
   }
 
+  /** Valid for as long as a view is. */
+  struct(pointer: number): StructReader {
+    return new StructReader(this.#bytes, pointer);
+  }
+
   word(pointer: number): number {
+    return this.struct(pointer).word();
+  }
+
+  /** Copies 32-bit words in, and returns their address. */
+  passWords(words: readonly number[]): number {
+    const pointer = this.reserve(4 * words.length);
     const bytes = this.#bytes;
-    let value = 0;
-    for (let i = 3; i >= 0; i--) {
-      value = 256 * value + (bytes[pointer + i] as number);
+    for (let i = 0; i < 4 * words.length; i++) {
+      bytes[pointer + i] = (words[i >> 2] as number) >>> (8 * (i & 3));
     }
-    return value;
+    return pointer;
   }
 
   /** For a function that returns a fault and puts a new object at its first argument. */

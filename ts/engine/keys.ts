@@ -1,6 +1,6 @@
 // The module's authorities, master secrets and credentials.
 import type { Bytes } from "../util/bytes.js";
-import { AUTHORITY_PARTS, type Exports, KEY_SIZE, ROLES, type Role, SECRET_SIZE } from "./abi.js";
+import { type Exports, KEY_SIZE, ROLES, type Role, SECRET_SIZE } from "./abi.js";
 import type { Engine } from "./engine.js";
 import { Handle } from "./handle.js";
 
@@ -15,9 +15,9 @@ export class CoreAuthority extends Handle {
     );
   }
 
-  bytes(part: (typeof AUTHORITY_PARTS)[number]): Bytes {
+  bytes(part: "params" | "domain" | "hash"): Bytes {
     return this.engine.call((c) =>
-      this.engine.fetch((size) => c.itls_authority_bytes(this.pointer, AUTHORITY_PARTS.indexOf(part), size)),
+      this.engine.fetch((size) => c[`itls_authority_${part}`](this.pointer, size)),
     );
   }
 
@@ -113,7 +113,7 @@ export interface TrustedAuthority {
 
 export class CoreKeyring extends Handle {
   constructor(engine: Engine, credentials: readonly CoreCredential[], trusted: readonly TrustedAuthority[]) {
-    const pointer = engine.call((c) => engine.allocated(c.itls_keyring_new()));
+    const pointer = engine.call((c) => engine.create((out) => c.itls_keyring_new(out)));
     super(engine, pointer, (c, keyring) => c.itls_keyring_release(keyring));
     try {
       engine.call((c) => {

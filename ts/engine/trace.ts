@@ -1,5 +1,6 @@
 import { type Bytes, fromUtf8 } from "../util/bytes.js";
-import { LEVELS } from "./abi.js";
+import type { LEVELS } from "./abi.js";
+import type { CoreEventOf } from "./events.js";
 
 export type Direction = "sent" | "received";
 /** Which keys protect a record. */
@@ -67,12 +68,12 @@ export class Tracer {
   #last: { name: string; fields: TraceField[] } | undefined;
 
   /** Its fields are filled in by the events that follow, before anyone sees it. */
-  message(sent: number, level: number, bytes: Bytes): MessageTrace {
+  message({ bytes, level, isSent }: CoreEventOf<"trace-message">): MessageTrace {
     const type = bytes[0] as number;
     const trace = {
       kind: "message" as const,
-      direction: sent ? ("sent" as const) : ("received" as const),
-      level: LEVELS[level] as Level,
+      direction: isSent ? ("sent" as const) : ("received" as const),
+      level,
       name: MESSAGE_NAMES[type] ?? `Message ${type}`,
       bytes: bytes.slice(),
       fields: [],
@@ -81,7 +82,7 @@ export class Tracer {
     return trace;
   }
 
-  field(offset: number, size: number, nameBytes: Bytes): void {
+  field({ name: nameBytes, offset, size }: CoreEventOf<"trace-field">): void {
     const name = fromUtf8(nameBytes) as string;
     this.#last?.fields.push({ name, offset, size });
     if (name === "retry_random" && this.#last !== undefined) {
@@ -89,12 +90,11 @@ export class Tracer {
     }
   }
 
-  record(packed: number, size: number): RecordTrace {
-    const direction = packed & 1 ? "sent" : "received";
+  record({ level, size, contentType: type, isSent }: CoreEventOf<"trace-record">): RecordTrace {
+    const direction = isSent ? "sent" : "received";
     const offset = this.#offsets[direction];
     this.#offsets[direction] += size;
-    const type = packed >> 16;
-    const level = LEVELS[(packed >> 8) & 0xff] as Level;
+
     return {
       kind: "record",
       direction,

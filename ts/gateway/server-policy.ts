@@ -46,9 +46,6 @@ export interface GatewayState<Context> {
   report(error: ItlsError, info: ErrorInfo): void;
 }
 
-const MIN_BINDER_SIZE = 32;
-const SOLUTION_ID_SIZE = 16;
-
 /** Undefined until the peer has proved that it has a name. */
 function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
   const { domain, name, generation } = (peer ?? {}) as IdentityPeer;
@@ -150,12 +147,12 @@ export class ServerPolicy<Context> implements Policy {
   // Only what is new is charged to its holder, since anyone can replay a hello.
   async #spend(pause: Pause & { question: "spend" }, endpoint: Endpoint): Promise<boolean> {
     const { earlyData, spent, cluster } = this.#state;
-    const { id, count, lifetimeSeconds } = pause;
+    const { kind, id, count, lifetimeSeconds } = pause;
     // Puzzles must work while the store is down, so a solution is good once at each gateway.
-    if (id.length === SOLUTION_ID_SIZE) {
+    if (kind === "solution") {
       return spent.spend(id, count, lifetimeSeconds);
     }
-    const isBinder = id.length >= MIN_BINDER_SIZE;
+    const isBinder = kind === "psk-binder";
     const holder = holderOf(endpoint.claimedPeer(isBinder ? "psk" : "identity"));
     // A chain has one entry here, and in a shared store one for each link.
     const addsEntry = isBinder || cluster !== undefined || !spent.has(id);

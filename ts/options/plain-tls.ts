@@ -186,7 +186,6 @@ export class CertificateSession implements CertificateHost {
   readonly #expected: Expectation;
   readonly #now: () => number;
   readonly #random: Random | undefined;
-  readonly #chain: Uint8Array[] = [];
 
   constructor(loaded: Loaded, expected: Expectation, now: () => number, random: Random | undefined) {
     this.#loaded = loaded;
@@ -195,14 +194,10 @@ export class CertificateSession implements CertificateHost {
     this.#random = random;
   }
 
-  addToChain(der: Uint8Array): void {
-    this.#chain.push(der);
-  }
-
-  verifyChain(): string | undefined {
+  verifyChain(chain: readonly Uint8Array[]): string | undefined {
     const { module, roots } = this.#loaded;
     const check = { ...this.#expected, nowSeconds: Math.floor(this.#now() / 1000) };
-    const verdict = module.verifyChain(this.#chain.splice(0), roots as Roots, check);
+    const verdict = module.verifyChain(chain, roots as Roots, check);
     if ("fault" in verdict) {
       this.detail = `The verifier says: ${verdict.detail}.`;
       return verdict.fault;

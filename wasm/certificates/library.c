@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/mem.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -13,21 +14,39 @@ typedef union {
   max_align_t alignment;
 } block_header;
 
+enum { DEEP_STACK_SIZE = 128 * 1024 };
+
 static bool allocation_failed;
+static size_t live_blocks;
+
+size_t itls_cert_live_blocks(void) { return live_blocks; }
+
+NOINLINE void wipe_deep_stack(void) {
+  uint8_t frames[DEEP_STACK_SIZE];
+  itls_wipe(frames, sizeof frames);
+}
 
 void *itls_cert_alloc(size_t size) {
-  block_header *header = size <= SIZE_MAX - sizeof *header ? memory_alloc(sizeof *header + size) : NULL;
+#ifdef ITLS_TEST_SEAM
+  if (seam_allocation_fails()) {
+    return NULL;
+  }
+#endif
+  block_header *header = size <= SIZE_MAX - sizeof *header ? calloc(1, sizeof *header + size) : NULL;
   if (header == NULL) {
     return NULL;
   }
   header->size = size;
+  live_blocks++;
   return header + 1;
 }
 
 void itls_cert_free(void *block) {
   if (block != NULL) {
     block_header *header = (block_header *)block - 1;
-    memory_free(header, sizeof *header + header->size);
+    itls_wipe(header, sizeof *header + header->size);
+    free(header);
+    live_blocks--;
   }
 }
 

@@ -12,4 +12,12 @@ itls_cert_result settle(itls_cert_result result);
 // False when there is no memory.
 bool bytes_allocate(itls_cert_bytes *out, size_t size);
 
+// As wipe_stack, but as deep as RSA goes.
+void wipe_deep_stack(void);
+
+#ifdef ITLS_TEST_SEAM
+// Defined by the tests: whether to pretend that memory has run out.
+bool seam_allocation_fails(void);
+#endif
+
 #endif

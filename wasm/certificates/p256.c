@@ -34,7 +34,7 @@ static NOINLINE bool derive_public(const uint8_t *scalar, size_t size, itls_cert
 
 itls_cert_result itls_cert_p256_public(const uint8_t *scalar, size_t size, itls_cert_bytes *point) {
   bool done = derive_public(scalar, size, point);
-  wipe_stack();
+  wipe_deep_stack();
   return settle(done ? ITLS_CERT_OK : ITLS_CERT_REFUSED);
 }
 
@@ -59,6 +59,6 @@ static NOINLINE bool derive_shared(const uint8_t *scalar, size_t size, const uin
 itls_cert_result itls_cert_p256_shared(const uint8_t *scalar, size_t size, const uint8_t *point,
                                        size_t point_size, itls_cert_bytes *secret) {
   bool done = derive_shared(scalar, size, point, point_size, secret);
-  wipe_stack();
+  wipe_deep_stack();
   return settle(done ? ITLS_CERT_OK : ITLS_CERT_REFUSED);
 }

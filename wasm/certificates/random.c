@@ -26,7 +26,7 @@ static int draw(uint8_t *out, size_t size, const uint8_t *hedge, size_t hedge_si
   derive(out, size, hedge, hedge_size, 0);
   derive(next, sizeof next, NULL, 0, 1);
   random_seed(next);
-  wipe(next, sizeof next);
+  itls_wipe(next, sizeof next);
   return 1;
 }
 

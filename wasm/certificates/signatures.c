@@ -85,7 +85,7 @@ itls_cert_result itls_cert_key_load(itls_cert_key **out, const itls_cert_list *c
     key = NULL;
   }
   *out = key;
-  wipe_stack();
+  wipe_deep_stack();
   return result;
 }
 
@@ -116,7 +116,7 @@ itls_cert_result itls_cert_sign(const itls_cert_key *key, uint32_t scheme, const
                                 itls_cert_bytes *signature) {
   random_seed(seed);
   bool done = sign(key->key, scheme, content, size, signature);
-  wipe_stack();
+  wipe_deep_stack();
   return settle(done ? ITLS_CERT_OK : ITLS_CERT_REFUSED);
 }
 

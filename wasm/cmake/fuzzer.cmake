@@ -6,7 +6,7 @@ endif()
 
 set(guides ${CORE_SOURCES})
 list(FILTER guides EXCLUDE REGEX "/wasm/crypto/")
-find_sources(kept wasm/crypto ONLY "/(aead|hash|scalar)\\.c$")
+find_sources(kept wasm/crypto ONLY "/(aead|cache|hash|scalar)\\.c$")
 find_sources(harness test/native/harness EXCEPT "/(main|vectors)\\.c$")
 find_sources(targets test/fuzz)
 

@@ -7,8 +7,10 @@ target_compile_options(itls_mcl PRIVATE -fno-exceptions -fno-rtti -fno-threadsaf
 
 if(NOT EMSCRIPTEN)
   target_compile_definitions(itls_mcl PRIVATE MCL_DONT_USE_XBYAK MCL_BINT_ASM=0 MCL_MSM=0)
-  # Its time is spent in the kernel.
-  target_compile_options(itls_mcl PRIVATE $<$<NOT:$<BOOL:${ITLS_SANITIZE}>>:-Os>)
+  if(NOT ITLS_SANITIZE)
+    # Its time is spent in the kernel.
+    target_compile_options(itls_mcl PRIVATE -Os)
+  endif()
 endif()
 
 # mcl takes int32_t for int, which with the GNU Arm toolchain is long.

@@ -1,12 +1,6 @@
 #include "common/bytes.h"
 
-#include <string.h>
-
-#include "common/memory.h"
-
 enum { SMALLEST_CAPACITY = 64 };
-
-span span_of_text(const char *text) { return (span){(const uint8_t *)text, strlen(text)}; }
 
 bool span_equal(span a, span b) {
   return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
@@ -43,29 +37,32 @@ span short_bytes_span(const short_bytes *bytes) { return (span){bytes->data, byt
 span buffer_span(const buffer *from) { return (span){from->data, from->size}; }
 
 void buffer_free(buffer *to_free) {
-  memory_free(to_free->data, to_free->capacity);
-  *to_free = (buffer){0};
+  memory_free(to_free->heap, to_free->data, to_free->capacity);
+  *to_free = buffer_on(to_free->heap);
 }
 
-// Moves by hand, since realloc would leave the old bytes behind.
-static bool grow(buffer *out, size_t needed) {
-  size_t capacity = out->capacity == 0 ? SMALLEST_CAPACITY : 2 * out->capacity;
-  capacity = capacity < needed ? needed : capacity;
-  uint8_t *data = memory_alloc(capacity);
+void buffer_reserve(buffer *out, size_t capacity) {
+  if (out->fault != ITLS_OK || capacity <= out->capacity) {
+    return;
+  }
+  uint8_t *data = memory_alloc(out->heap, capacity);
   if (data == NULL) {
     out->fault = ITLS_FAULT_OUT_OF_MEMORY;
-    return false;
+    return;
   }
   span_copy(data, buffer_span(out));
-  memory_free(out->data, out->capacity);
+  memory_free(out->heap, out->data, out->capacity);
   out->data = data;
   out->capacity = capacity;
-  return true;
 }
 
 uint8_t *put_space(buffer *out, size_t size) {
   size_t needed = out->size + size;
-  if (out->fault != ITLS_OK || ((out->data == NULL || needed > out->capacity) && !grow(out, needed))) {
+  if (out->data == NULL || needed > out->capacity) {
+    size_t doubled = out->capacity == 0 ? SMALLEST_CAPACITY : 2 * out->capacity;
+    buffer_reserve(out, doubled < needed ? needed : doubled);
+  }
+  if (out->fault != ITLS_OK) {
     return NULL;
   }
   out->size = needed;
@@ -108,4 +105,30 @@ void close_vector(buffer *out, length_mark mark) {
     return;
   }
   store_uint(out->data + mark.offset, length, mark.width);
+}
+
+static buffer *member(void *owner, uint16_t offset) { return (buffer *)((uint8_t *)owner + offset); }
+
+void buffers_start(void *owner, buffer_list list, allocator *heap) {
+  for (size_t i = 0; i < list.count; i++) {
+    *member(owner, list.offsets[i]) = buffer_on(heap);
+  }
+}
+
+void buffers_free(void *owner, buffer_list list) {
+  for (size_t i = 0; i < list.count; i++) {
+    buffer_free(member(owner, list.offsets[i]));
+  }
+}
+
+itls_fault buffers_duplicate(void *owner, buffer_list list) {
+  itls_fault fault = ITLS_OK;
+  for (size_t i = 0; i < list.count; i++) {
+    buffer *copy = member(owner, list.offsets[i]);
+    span shared = buffer_span(copy);
+    *copy = buffer_on(copy->heap);
+    put_bytes(copy, shared);
+    fault = fault == ITLS_OK ? copy->fault : fault;
+  }
+  return fault;
 }

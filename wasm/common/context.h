@@ -1,25 +1,43 @@
-// What every layer of one connection shares: its role, its numeric options, the time and the way to the host.
+// What every layer of one connection shares: the library's context, the configuration and the time.
 #ifndef ITLS_COMMON_CONTEXT_H
 #define ITLS_COMMON_CONTEXT_H
 
 #include "common/bytes.h"
+#include "common/library.h"
 
 typedef struct {
-  const itls_connection *owner;
-  itls_role role;
-  int64_t now; // unix seconds
-  uint32_t number[ITLS_NUMBER_COUNT];
-} context;
+  itls_context *library;
+  itls_config config; // its bytes and its keyring are the handshake's, and are emptied when that ends
+  int64_t now;        // Unix seconds
+} connection_context;
 
-static inline void emit(const context *from, itls_event event, uint32_t a, uint32_t b, span bytes) {
-  itls_host_event(from->owner, event, a, b, bytes.data, bytes.size);
+static inline void emit(const connection_context *ctx, const itls_event *event) {
+  ctx->config.on_event(ctx->config.user, event);
 }
 
-static inline bool uses_datagrams(const context *ctx) { return ctx->number[ITLS_NUMBER_MTU] != 0; }
+static inline allocator *heap_of(const connection_context *ctx) { return &ctx->library->heap; }
+
+static inline buffer buffer_for(const connection_context *ctx) { return buffer_on(heap_of(ctx)); }
+
+// Each of these four is constant in a build without its part, which leaves that part's code unreachable.
+
+static inline bool is_server(const connection_context *ctx) {
+  return ITLS_WITH_SERVER && ctx->config.role == ITLS_ROLE_SERVER;
+}
+
+static inline bool uses_datagrams(const connection_context *ctx) {
+  return ITLS_WITH_DATAGRAMS && ctx->config.datagram.mtu != 0;
+}
+
+static inline bool allows_certificates(const connection_context *ctx) {
+  return ITLS_WITH_CERTIFICATES && ctx->config.certificates.callbacks != NULL;
+}
+
+static inline bool is_traced(const connection_context *ctx) { return ITLS_WITH_TRACE && ctx->config.traces; }
 
 // Times on the wire are seconds mod 2^32, compared as signed differences.
-static inline int64_t seconds_since(const context *from, uint32_t time) {
-  return (int32_t)((uint32_t)from->now - time);
+static inline int64_t seconds_since(const connection_context *ctx, uint32_t time) {
+  return (int32_t)((uint32_t)ctx->now - time);
 }
 
 #endif

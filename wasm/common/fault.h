@@ -15,7 +15,7 @@
 
 #define REQUIRE(condition, fault) TRY((condition) ? ITLS_OK : ITLS_FAULT_##fault)
 
-// The alert to send, or ALERT_NONE.
+// The alert to send, or ITLS_ALERT_NONE.
 uint8_t fault_alert(itls_fault fault);
 
 #endif

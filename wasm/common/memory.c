@@ -1,43 +1,37 @@
 #include "common/memory.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-// More than the deepest call uses; a test searches the module's memory for what is left.
-enum { STACK_WIPE_SIZE = 128 * 1024 };
-
-static size_t live_blocks;
-
-void *memory_alloc(size_t size) {
-#ifdef ITLS_TEST_SEAM
-  if (seam_allocation_fails()) {
-    return NULL;
-  }
-#endif
-  void *block = calloc(1, size);
-  live_blocks += block != NULL;
+void *memory_alloc_raw(allocator *heap, size_t size) {
+  void *block = heap->allocate(heap->user, size);
+  heap->live_blocks += block != NULL;
   return block;
 }
 
-void memory_free(void *block, size_t size) {
+void memory_free_raw(allocator *heap, void *block, size_t size) {
   if (block != NULL) {
-    wipe(block, size);
-    free(block);
-    live_blocks--;
+    heap->release(heap->user, block, size);
+    heap->live_blocks--;
+  }
+}
+
+void *memory_alloc(allocator *heap, size_t size) {
+  void *block = memory_alloc_raw(heap, size);
+  return block == NULL ? NULL : memset(block, 0, size);
+}
+
+void memory_free(allocator *heap, void *block, size_t size) {
+  if (block != NULL) {
+    itls_wipe(block, size);
+    memory_free_raw(heap, block, size);
   }
 }
 
 // Not OPENSSL_cleanse, which is a bare memset when AWS-LC is built without assembly.
-void wipe(void *bytes, size_t size) {
+void itls_wipe(void *bytes, size_t size) {
   static void *(*const volatile opaque_memset)(void *, int, size_t) = memset;
   opaque_memset(bytes, 0, size);
 }
 
 NOINLINE void wipe_stack(void) {
-  uint8_t frames[STACK_WIPE_SIZE];
-  wipe(frames, sizeof frames);
+  uint8_t frames[ITLS_STACK_WIPE_SIZE];
+  itls_wipe(frames, sizeof frames);
 }
-
-void *itls_reserve(size_t size) { return calloc(1, size); }
-
-size_t itls_live_blocks(void) { return live_blocks; }

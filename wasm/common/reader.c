@@ -1,13 +1,11 @@
 #include "common/reader.h"
 
-#include <string.h>
-
 static void trace(const reader *in, const uint8_t *start, const char *field) {
   const parse *shared = in->shared;
-  if (shared->traced != NULL && field != NULL && !shared->failed) {
-    span name = span_of_text(field);
-    itls_host_event(shared->traced, ITLS_EVENT_TRACE_FIELD, (uint32_t)(start - shared->origin),
-                    (uint32_t)(in->rest.data - start), name.data, name.size);
+  if (ITLS_WITH_TRACE && shared->traced != NULL && field != NULL && !shared->failed) {
+    emit(shared->traced, &(itls_event){ITLS_EVENT_TRACE_FIELD,
+                                       .trace_field = {itls_text(field), (uint32_t)(start - shared->origin),
+                                                       (uint32_t)(in->rest.data - start)}});
   }
 }
 

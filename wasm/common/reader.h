@@ -5,13 +5,13 @@
 #ifndef ITLS_COMMON_READER_H
 #define ITLS_COMMON_READER_H
 
-#include "common/bytes.h"
+#include "common/context.h"
 
 typedef struct {
   bool failed;
-  bool is_datagram;              // a ClientHello has one more field
-  const itls_connection *traced; // gets a TRACE_FIELD event for each named read, unless NULL
-  const uint8_t *origin;         // offset 0 of those events
+  bool is_datagram;                 // a ClientHello has one more field
+  const connection_context *traced; // gets a TRACE_FIELD event for each named read, unless NULL
+  const uint8_t *origin;            // offset 0 of those events
 } parse;
 
 typedef struct {

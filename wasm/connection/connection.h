@@ -3,26 +3,29 @@
 #define ITLS_CONNECTION_CONNECTION_H
 
 #include "handshake/handshake.h"
-#include "record/dtls/datagram.h"
 #include "record/framing.h"
-#include "record/tls/stream.h"
+#include "record/layer.h"
 
 typedef struct checkpoint checkpoint;
 
+typedef enum {
+  WRITES_OPEN,
+  WRITES_CLOSING, // close_notify has been asked for, and waits for the tickets to have passed
+  WRITES_CLOSED,  // the record layer has been told to send it
+} write_state;
+
+// The record layer's struct follows this one, in the same block.
 struct itls_connection {
-  context ctx;
+  connection_context ctx;
   session settled;
-  stream records;
-  datagram *datagrams; // in place of the stream, or NULL
-  checkpoint *before_hello;
-  bool announced_work;
+  record_layer *records;
   handshake *hs; // NULL once done
   itls_fault failure;
   bool started;
   bool open;
   bool confirmed;
-  bool closing;      // close_notify has been asked for; it waits for the tickets to have passed
-  bool stack_is_hot; // keys were worked on during this call
+  write_state writes;
+  bool stack_holds_secrets; // keys were worked on during this call
 
   deframer incoming;
   bool awaits_state; // a client that will offload has not had its state yet
@@ -34,9 +37,17 @@ struct itls_connection {
   size_t prefix_size;
   uint32_t payload_left;
   uint32_t early_data_left; // that a client may still write
+
+  // These two are a client's, on datagrams.
+  checkpoint *before_hello;
+  bool announced_work;
 };
 
-extern const stream_sink CONNECTION_SINK;
+// The members of a record_sink.
+itls_fault connection_on_message(void *receiver, span message);
+itls_fault connection_on_data(void *receiver, span data, bool early);
+itls_fault connection_on_close(void *receiver);
+bool connection_is_paused(const void *receiver);
 
 // Every call that can fail returns through this.
 itls_fault connection_conclude(itls_connection *connection, itls_fault fault);
@@ -44,18 +55,16 @@ itls_fault connection_conclude(itls_connection *connection, itls_fault fault);
 itls_fault connection_close_if_due(itls_connection *connection);
 // A client has heard that it was accepted. `is_last` says that no ticket is still to come.
 itls_fault connection_note_acceptance(itls_connection *connection, bool is_last);
-
-itls_fault connection_use_datagrams(itls_connection *connection);
-void connection_drop_checkpoint(itls_connection *connection);
-// On datagrams.
+// The largest message that one record holds, or 0 if a message may span records.
 uint32_t connection_message_limit(const itls_connection *connection);
 
-static inline bool is_client(const itls_connection *connection) {
-  return connection->ctx.role == ITLS_ROLE_CLIENT;
-}
+const record_sink *connection_datagram_sink(void);
+void connection_drop_checkpoint(itls_connection *connection);
 
-static inline bool is_paused(const itls_connection *connection) {
-  return connection->hs != NULL && connection->hs->paused != NULL;
+static inline bool is_client(const itls_connection *connection) { return !is_server(&connection->ctx); }
+
+static inline size_t record_capacity(const itls_connection *connection) {
+  return connection->records->kind->capacity(connection->records);
 }
 
 static inline bool carries_messages(const itls_connection *connection) {

@@ -9,14 +9,6 @@
 
 enum { AEAD_NONCE_SIZE = 12, AEAD_MAX_KEY_SIZE = 32, AEAD_MAX_TAG_SIZE = 16 };
 
-enum {
-  SUITE_AES_128_GCM = 0x1301,
-  SUITE_AES_256_GCM = 0x1302,
-  SUITE_CHACHA20_POLY1305 = 0x1303,
-  SUITE_AES_128_CCM = 0x1304,
-  SUITE_AES_128_CCM_8 = 0x1305,
-};
-
 typedef enum { CIPHER_GCM, CIPHER_CHACHA, CIPHER_CCM } cipher_kind;
 
 typedef struct {
@@ -29,17 +21,20 @@ typedef struct {
   uint64_t forgery_limit; // how many forged datagrams one key withstands
 } cipher_suite;
 
-// NULL for any other id.
+// For itls_init, as hash_set_up is.
+void aead_set_up(void);
+
+// NULL for any other id, and for a suite that the build leaves out.
 const cipher_suite *suite_by_id(uint32_t id);
 
 // Holds no heap memory: wiping it is all the clean-up it needs.
 typedef struct {
   const cipher_suite *suite;
-  size_t host_from; // AES-GCM inputs of this size or more go to the host; 0: none
+  const itls_config *offload; // whose aes_gcm callback may take large inputs, or NULL
   uint8_t key[AEAD_MAX_KEY_SIZE];
 } aead;
 
-itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key, size_t host_from);
+void aead_start(aead *state, const cipher_suite *suite, const uint8_t *key, const itls_config *offload);
 // Both work in place on `size` bytes, with the tag at data + size.
 itls_fault aead_seal(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size);
 itls_fault aead_open(const aead *state, const uint8_t *nonce, span aad, uint8_t *data, size_t size);

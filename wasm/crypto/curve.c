@@ -1,11 +1,9 @@
 #include "crypto/curve.h"
 
-#include <string.h>
-
 #include "common/fault.h"
-#include "crypto/hash.h"
+#include "crypto/cache.h"
 
-enum { FP_SIZE = 48, HASHES_KEPT = 1024 };
+enum { FP_SIZE = 48 };
 
 // The standard generators, compressed. mcl's own base point is a different one.
 static const char P1_HEX[] =
@@ -14,19 +12,14 @@ static const char P2_HEX[] =
     "93e02b6052719f607dacd3a088274f65596bd0d09920b61ab5da61bbdc7f5049334cf11213945d57e5ac7d055d042b7e"
     "024aa2b2f08f0a91260805272dc51051c6e47ad4fa403b02b4510b647ae3d1770bac0326a805bbefd48056c8c121bdb8";
 
+// Written by curve_set_up alone.
 static g1 p1_point;
 static g2 p2_point;
-static uint32_t operations;
 
-uint32_t itls_curve_operations(void) { return operations; }
-
-void count_curve_operation(void) { operations++; }
-
-itls_fault itls_init(void) {
-  REQUIRE(mcl_start(), INTERNAL);
-  REQUIRE(mclBnG1_setStr(&p1_point, P1_HEX, sizeof P1_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0, INTERNAL);
-  REQUIRE(mclBnG2_setStr(&p2_point, P2_HEX, sizeof P2_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0, INTERNAL);
-  return ITLS_OK;
+bool curve_set_up(void) {
+  return mcl_start() &&
+         mclBnG1_setStr(&p1_point, P1_HEX, sizeof P1_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0 &&
+         mclBnG2_setStr(&p2_point, P2_HEX, sizeof P2_HEX - 1, MCLBN_IO_SERIALIZE_HEX_STR) == 0;
 }
 
 const g1 *g1_generator(void) { return &p1_point; }
@@ -37,26 +30,18 @@ const g2 *g2_generator(void) { return &p2_point; }
 // more than one form.
 
 bool g1_decode(g1 *out, span bytes) {
-  operations++;
   return bytes.size == G1_SIZE && mclBnG1_deserialize(out, bytes.data, G1_SIZE) == G1_SIZE &&
          !mclBnG1_isZero(out);
 }
 
 bool g2_decode(g2 *out, span bytes) {
-  operations++;
   return bytes.size == G2_SIZE && mclBnG2_deserialize(out, bytes.data, G2_SIZE) == G2_SIZE &&
          !mclBnG2_isZero(out);
 }
 
-void g1_encode(uint8_t out[G1_SIZE], const g1 *point) {
-  operations++;
-  mclBnG1_serialize(out, G1_SIZE, point);
-}
+void g1_encode(uint8_t out[G1_SIZE], const g1 *point) { mclBnG1_serialize(out, G1_SIZE, point); }
 
-void g2_encode(uint8_t out[G2_SIZE], const g2 *point) {
-  operations++;
-  mclBnG2_serialize(out, G2_SIZE, point);
-}
+void g2_encode(uint8_t out[G2_SIZE], const g2 *point) { mclBnG2_serialize(out, G2_SIZE, point); }
 
 // One coordinate at a time, because mclBnGT_serialize swaps each Fp2 pair in ETH mode.
 itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
@@ -67,25 +52,23 @@ itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
   return ITLS_OK;
 }
 
-typedef struct {
-  uint8_t input[HASH_SHA256];
-  union {
-    g1 in_g1;
-    g2 in_g2;
-  };
-} hashed;
-
-// Each input has one place. A flood of new names can cost a known one its hashing again, and no more.
-static const hashed *hash_to(size_t group, span message, const char *tag) {
-  static hashed recent[HASHES_KEPT];
-  operations++;
-  const uint8_t size = (uint8_t)group;
-  digest input = HASH_PARTS(BYTES_OF(&size), span_of_text(tag), message);
-  hashed *kept = &recent[(input.data[0] << 8 | input.data[1]) % HASHES_KEPT];
-  if (span_equal(SPAN_OF(kept->input), digest_span(&input))) {
-    return kept;
+// Each input has one place in the cache. A flood of new names can cost a known one its hashing again, and no
+// more. Without a cache, `spare` takes the result.
+static const cached_name *hash_to(curve_cache *cache, cached_name *spare, size_t group, span message,
+                                  const char *tag) {
+  count_curve_operation(cache);
+  cached_name *kept = spare;
+  if (cache != NULL && cache->name_count > 0) {
+    const uint8_t size = (uint8_t)group;
+    digest input = HASH_PARTS(BYTES_OF(&size), itls_text(tag), message);
+    uint32_t place = 0;
+    memcpy(&place, input.data, sizeof place);
+    kept = &cache->names[place % cache->name_count];
+    if (span_equal(SPAN_OF(kept->input), digest_span(&input))) {
+      return kept;
+    }
+    span_copy(kept->input, digest_span(&input));
   }
-  span_copy(kept->input, digest_span(&input));
   if (group == G1_SIZE) {
     mclBnG1_hashAndMapToWithDst(&kept->in_g1, message.data, message.size, tag, strlen(tag));
   } else {
@@ -94,19 +77,23 @@ static const hashed *hash_to(size_t group, span message, const char *tag) {
   return kept;
 }
 
-g1 g1_hash(span message, const char *tag) { return hash_to(G1_SIZE, message, tag)->in_g1; }
+g1 g1_hash(curve_cache *cache, span message, const char *tag) {
+  cached_name spare;
+  return hash_to(cache, &spare, G1_SIZE, message, tag)->in_g1;
+}
 
-g2 g2_hash(span message, const char *tag) { return hash_to(G2_SIZE, message, tag)->in_g2; }
+g2 g2_hash(curve_cache *cache, span message, const char *tag) {
+  cached_name spare;
+  return hash_to(cache, &spare, G2_SIZE, message, tag)->in_g2;
+}
 
 g1 g1_add(const g1 *a, const g1 *b) {
-  operations++;
   g1 out;
   mclBnG1_add(&out, a, b);
   return out;
 }
 
 g2 g2_add(const g2 *a, const g2 *b) {
-  operations++;
   g2 out;
   mclBnG2_add(&out, a, b);
   return out;

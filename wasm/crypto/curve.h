@@ -13,9 +13,14 @@ enum { G1_SIZE = 48, G2_SIZE = 96, GT_SIZE = 576 };
 
 #define BYTES_OF(pointer) ((span){(const uint8_t *)(pointer), sizeof *(pointer)})
 
+// Wherever a function here takes a cache, it may be NULL.
+
 typedef mclBnG1 g1;
 typedef mclBnG2 g2;
 typedef mclBnGT gt;
+
+// For itls_init.
+bool curve_set_up(void);
 
 const g1 *g1_generator(void);
 const g2 *g2_generator(void);
@@ -30,8 +35,8 @@ void g2_encode(uint8_t out[G2_SIZE], const g2 *point);
 itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value);
 
 // RFC 9380, for public messages: the time depends on them, and recent results are kept.
-g1 g1_hash(span message, const char *tag);
-g2 g2_hash(span message, const char *tag);
+g1 g1_hash(curve_cache *cache, span message, const char *tag);
+g2 g2_hash(curve_cache *cache, span message, const char *tag);
 
 g1 g1_add(const g1 *a, const g1 *b);
 g2 g2_add(const g2 *a, const g2 *b);
@@ -40,7 +45,7 @@ g2 g2_add(const g2 *a, const g2 *b);
 g1 g1_multiply(const g1 *point, const scalar *by);
 g2 g2_multiply(const g2 *point, const scalar *by);
 // Over twice as fast, for a public base that is used again and again.
-g1 g1_multiply_fixed(const g1 *base, const scalar *by);
+g1 g1_multiply_fixed(curve_cache *cache, const g1 *base, const scalar *by);
 
 // e(p, q), as one factor of a product.
 typedef struct {
@@ -50,18 +55,18 @@ typedef struct {
 } pairing_factor;
 
 // A product shares one Miller loop and one final power. Each second argument may be NULL.
-gt pairing_of(const pairing_factor *first, const pairing_factor *second);
+gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_factor *second);
 // Its two halves, so that one loop can serve several products.
-gt miller_loop(const pairing_factor *first, const pairing_factor *second);
+gt miller_loop(curve_cache *cache, const pairing_factor *first, const pairing_factor *second);
 gt pairing_finish(const gt *loop, const gt *other_loop);
 
 gt pairing(const g1 *p, const g2 *q);
 // e(p1, q1) * e(p2, q2)
 gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
 // e(p1, q1) == e(p2, q2)
-bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
+bool pairings_equal(curve_cache *cache, const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);
 
-// For itls_curve_operations.
-void count_curve_operation(void);
+// For itls_context_get_stats. Each function that takes a cache counts itself.
+void count_curve_operation(curve_cache *cache);
 
 #endif

@@ -15,6 +15,11 @@ static void must(bool succeeded) {
   }
 }
 
+void hash_set_up(void) {
+  hmac(HASH_SHA256, NO_BYTES, NO_BYTES);
+  hmac(HASH_SHA384, NO_BYTES, NO_BYTES);
+}
+
 void hasher_start(hasher *state, hash_kind kind) {
   state->kind = kind;
   must(kind == HASH_SHA256 ? SHA256_Init(&state->sha256) : SHA384_Init(&state->sha384));

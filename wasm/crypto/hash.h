@@ -24,6 +24,10 @@ typedef struct {
 
 static inline span digest_span(const digest *value) { return (span){value->data, value->size}; }
 
+// For itls_init. AWS-LC fills its tables at their first use, with no lock, so this uses them before any
+// thread can.
+void hash_set_up(void);
+
 void hasher_start(hasher *state, hash_kind kind);
 void hasher_add(hasher *state, span bytes);
 // The hash so far; more may be added afterwards.

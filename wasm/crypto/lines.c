@@ -1,70 +1,63 @@
 #include "crypto/lines.h"
 
-#include "common/memory.h"
-#include "crypto/curve.h"
-#include "crypto/recency.h"
+#include "crypto/cache.h"
 
-enum { ENTRIES = 12 };
+static bool may_keep(const curve_cache *cache, lines_lease lease) {
+  return cache != NULL && cache->lines_count > 0 && lease != LINES_NOT_KEPT;
+}
 
-typedef struct {
-  lines_lease lease;
-  g2 point; // if it is public
-  bool filled;
-  mcl_line lines[MCL_LINES];
-} entry;
-
-static entry entries[ENTRIES];
-static uint64_t used_at[ENTRIES];
-static uint64_t now = LINES_PUBLIC;
-
-static entry *find(lines_lease lease, const g2 *point) {
-  for (size_t i = 0; i < ENTRIES && lease != LINES_NOT_KEPT; i++) {
-    if (entries[i].lease == lease &&
-        (point == NULL || span_equal(BYTES_OF(&entries[i].point), BYTES_OF(point)))) {
-      used_at[i] = ++now;
-      return &entries[i];
+static cached_lines *find(curve_cache *cache, lines_lease lease, const g2 *point) {
+  for (cached_lines *kept = cache->lines; kept < cache->lines + cache->lines_count; kept++) {
+    if (kept->lease == lease && (point == NULL || span_equal(BYTES_OF(&kept->point), BYTES_OF(point)))) {
+      kept->used_at = ++cache->lines_clock;
+      return kept;
     }
   }
   return NULL;
 }
 
-static void empty(entry *kept) {
+static void empty(cached_lines *kept) {
   if (kept->filled && kept->lease != LINES_PUBLIC) {
-    wipe(kept->lines, sizeof kept->lines);
+    itls_wipe(kept->lines, sizeof kept->lines);
   }
   kept->lease = LINES_NOT_KEPT;
   kept->filled = false;
+  kept->used_at = 0;
 }
 
-static entry *take_oldest(void) {
-  size_t at = least_recent(used_at, ENTRIES);
-  empty(&entries[at]);
-  used_at[at] = ++now;
-  return &entries[at];
-}
-
-lines_lease lines_renew(lines_lease held) {
-  entry *kept = find(held, NULL);
-  if (kept == NULL) {
-    kept = take_oldest();
-    kept->lease = now;
+static cached_lines *take_oldest(curve_cache *cache, lines_lease lease) {
+  cached_lines *oldest = cache->lines;
+  for (cached_lines *kept = cache->lines; kept < cache->lines + cache->lines_count; kept++) {
+    oldest = kept->used_at < oldest->used_at ? kept : oldest;
   }
-  return kept->lease;
+  empty(oldest);
+  oldest->lease = lease;
+  oldest->used_at = ++cache->lines_clock;
+  return oldest;
 }
 
-void lines_release(lines_lease held) {
-  entry *kept = find(held, NULL);
+void lines_renew(curve_cache *cache, lines_lease lease) {
+  if (may_keep(cache, lease) && find(cache, lease, NULL) == NULL) {
+    take_oldest(cache, lease);
+  }
+}
+
+void lines_release(curve_cache *cache, lines_lease lease) {
+  cached_lines *kept = may_keep(cache, lease) ? find(cache, lease, NULL) : NULL;
   if (kept != NULL) {
     empty(kept);
-    used_at[kept - entries] = 0;
   }
 }
 
-const mcl_line *lines_of(const g2 *q, lines_lease lease) {
-  entry *kept = find(lease, lease == LINES_PUBLIC ? q : NULL);
-  if (kept == NULL && lease == LINES_PUBLIC) {
-    kept = take_oldest();
-    kept->lease = lease;
+const mcl_line *lines_of(curve_cache *cache, const g2 *q, lines_lease lease) {
+  if (!may_keep(cache, lease)) {
+    return NULL;
+  }
+  cached_lines *kept = find(cache, lease, lease == LINES_PUBLIC ? q : NULL);
+  // A cache's only entry is not given to a public point, because the other factor of a product may be using
+  // it.
+  if (kept == NULL && lease == LINES_PUBLIC && cache->lines_count > 1) {
+    kept = take_oldest(cache, lease);
     kept->point = *q;
   }
   if (kept == NULL) {

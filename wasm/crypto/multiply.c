@@ -3,12 +3,12 @@
 // The scalar is split in two halves, since multiplying by z^2 is nearly free. Each is written in 26 digits
 // from -16 to 16, and each digit's multiple is fetched by reading the whole of a table. The additions are
 // mcl's complete ones, for which zero and equal points are no special cases.
-#include "crypto/curve.h"
+#include "crypto/cache.h"
 #include "crypto/mcl.h"
-#include "crypto/recency.h"
+
 #include "crypto/secret.h"
 
-enum { DIGIT_BITS = 5, DIGITS = 26, MULTIPLES = 16, FIXED_BASES = 4 };
+enum { DIGIT_BITS = 5, DIGITS = TABLE_ROWS, MULTIPLES = TABLE_COLUMNS };
 // A table costs as much to make as it saves in about five uses, so a device that connects once makes none.
 enum { USES_WITHOUT_TABLE = 5 };
 
@@ -94,7 +94,7 @@ static void sum_digits(const mcl_group *group, void *out, const void *multiples,
 // `multiples` is room for the table, which in G1 is half the size.
 static void multiply(const mcl_group *group, void *out, const void *point, const scalar *by,
                      void *multiples) {
-  count_curve_operation();
+
   group->from_jacobian(multiples, point);
   fill(group, multiples);
   sum_digits(group, out, multiples, 0, by);
@@ -114,30 +114,23 @@ g2 g2_multiply(const g2 *point, const scalar *by) {
   return out;
 }
 
-typedef struct {
-  g1 base;
-  uint64_t uses;
-  g1 multiples[DIGITS][MULTIPLES];
-} fixed_base;
-
-static fixed_base *fixed_base_for(const g1 *base) {
-  static fixed_base bases[FIXED_BASES];
-  static uint64_t used_at[FIXED_BASES];
-  static uint64_t now;
-  size_t at = 0;
-  while (at < FIXED_BASES && !span_equal(BYTES_OF(&bases[at].base), BYTES_OF(base))) {
-    at++;
+// The base's own entry, or else the one that has gone unused for longest.
+static cached_table *table_for(curve_cache *cache, const g1 *base) {
+  cached_table *chosen = cache->tables;
+  for (cached_table *kept = cache->tables; kept < cache->tables + cache->table_count; kept++) {
+    if (span_equal(BYTES_OF(&kept->base), BYTES_OF(base))) {
+      kept->used_at = ++cache->table_clock;
+      return kept;
+    }
+    chosen = kept->used_at < chosen->used_at ? kept : chosen;
   }
-  if (at == FIXED_BASES) {
-    at = least_recent(used_at, FIXED_BASES);
-    bases[at].base = *base;
-    bases[at].uses = 0;
-  }
-  used_at[at] = ++now;
-  return &bases[at];
+  chosen->base = *base;
+  chosen->uses = 0;
+  chosen->used_at = ++cache->table_clock;
+  return chosen;
 }
 
-static void make_table(fixed_base *fixed) {
+static void make_table(cached_table *fixed) {
   MCL_G1.from_jacobian(fixed->multiples[0], &fixed->base);
   for (int digit = 0; digit < DIGITS; digit++) {
     if (digit > 0) {
@@ -147,15 +140,16 @@ static void make_table(fixed_base *fixed) {
   }
 }
 
-g1 g1_multiply_fixed(const g1 *base, const scalar *by) {
-  fixed_base *fixed = fixed_base_for(base);
-  if (++fixed->uses <= USES_WITHOUT_TABLE) {
+g1 g1_multiply_fixed(curve_cache *cache, const g1 *base, const scalar *by) {
+  count_curve_operation(cache);
+  cached_table *fixed = cache == NULL || cache->table_count == 0 ? NULL : table_for(cache, base);
+  if (fixed == NULL || ++fixed->uses <= USES_WITHOUT_TABLE) {
     return g1_multiply(base, by);
   }
   if (fixed->uses == USES_WITHOUT_TABLE + 1) {
     make_table(fixed);
   }
-  count_curve_operation();
+
   g1 out;
   sum_digits(&MCL_G1, &out, fixed->multiples, sizeof fixed->multiples[0], by);
   return out;

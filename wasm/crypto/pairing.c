@@ -74,8 +74,8 @@ static gt pack(const fp12 *value) {
   return out;
 }
 
-gt miller_loop(const pairing_factor *first, const pairing_factor *second) {
-  count_curve_operation();
+gt miller_loop(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
+  count_curve_operation(cache);
   const pairing_factor *factors[] = {first, second};
   walk walks[2];
   size_t count = 0;
@@ -84,7 +84,7 @@ gt miller_loop(const pairing_factor *first, const pairing_factor *second) {
     if (factor != NULL && !mclBnG1_isZero(factor->p) && !mclBnG2_isZero(factor->q)) {
       walk *next = &walks[count++];
       weigh(next, factor->p);
-      next->kept = lines_of(factor->q, factor->lease);
+      next->kept = lines_of(cache, factor->q, factor->lease);
       if (next->kept == NULL) {
         mclBnG2_normalize(&next->q, factor->q);
         next->t = next->q;
@@ -173,21 +173,25 @@ gt pairing_finish(const gt *loop, const gt *other_loop) {
   return pack(&f);
 }
 
-gt pairing_of(const pairing_factor *first, const pairing_factor *second) {
-  gt loop = miller_loop(first, second);
+gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
+  gt loop = miller_loop(cache, first, second);
   return pairing_finish(&loop, NULL);
 }
 
-gt pairing(const g1 *p, const g2 *q) { return pairing_of(&(pairing_factor){p, q, LINES_NOT_KEPT}, NULL); }
-
-gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
-  return pairing_of(&(pairing_factor){p1, q1, LINES_NOT_KEPT}, &(pairing_factor){p2, q2, LINES_NOT_KEPT});
+gt pairing(const g1 *p, const g2 *q) {
+  return pairing_of(NULL, &(pairing_factor){p, q, LINES_NOT_KEPT}, NULL);
 }
 
-bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
+gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
+  return pairing_of(NULL, &(pairing_factor){p1, q1, LINES_NOT_KEPT},
+                    &(pairing_factor){p2, q2, LINES_NOT_KEPT});
+}
+
+bool pairings_equal(curve_cache *cache, const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
   g1 negated;
   mclBnG1_neg(&negated, p2);
   lines_lease lease = q1 == g2_generator() ? LINES_PUBLIC : LINES_NOT_KEPT;
-  gt ratio = pairing_of(&(pairing_factor){p1, q1, lease}, &(pairing_factor){&negated, q2, LINES_NOT_KEPT});
+  gt ratio =
+      pairing_of(cache, &(pairing_factor){p1, q1, lease}, &(pairing_factor){&negated, q2, LINES_NOT_KEPT});
   return mclBnGT_isOne(&ratio);
 }

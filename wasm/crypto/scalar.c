@@ -1,8 +1,6 @@
 // A scalar x is held as mcl would hold it, x * 2^256 mod q, but mcl's routines for it branch.
 #include "crypto/scalar.h"
 
-#include <string.h>
-
 #include "crypto/secret.h"
 
 enum { WORDS = 8 };

@@ -9,7 +9,7 @@
 
 enum { SHORT_GCM_MAX_SIZE = 352 };
 
-// As itls_host_aes_gcm. Data that fails to open is zeroed.
+// In place, with a 12-byte nonce and the 16-byte tag at data + size. Data that fails to open is zeroed.
 bool short_gcm(bool seal, const uint8_t *key, size_t key_size, const uint8_t *nonce, const uint8_t *aad,
                size_t aad_size, uint8_t *data, size_t size);
 

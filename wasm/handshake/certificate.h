@@ -1,9 +1,12 @@
-// The optional steps of plain TLS 1.3 (RFC 8446, section 4.4), alike in both roles. The host judges chains
+// The optional steps of plain TLS 1.3 (RFC 8446, section 4.4), alike in both roles. The program judges chains
 // and makes and checks signatures.
 #ifndef ITLS_HANDSHAKE_CERTIFICATE_H
 #define ITLS_HANDSHAKE_CERTIFICATE_H
 
 #include "handshake/handshake.h"
+
+// For a transition that no handshake reaches in a build without certificates.
+#define IF_CERTIFICATES(handle) (ITLS_WITH_CERTIFICATES ? (handle) : NULL)
 
 // For signature_algorithms.
 span accepted_signature_schemes(void);

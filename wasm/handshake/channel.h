@@ -9,13 +9,6 @@
 
 typedef struct channel channel;
 
-// A key update that is still to be sent. The second kind asks the peer for one too.
-typedef enum { UPDATE_NONE, UPDATE_OWN, UPDATE_BOTH } update_wish;
-
-static inline update_wish add_wish(update_wish earlier, bool ask_peer) {
-  return ask_peer || earlier == UPDATE_BOTH ? UPDATE_BOTH : UPDATE_OWN;
-}
-
 typedef struct {
   const char *label_prefix;
   uint8_t version[2];
@@ -43,11 +36,11 @@ typedef struct {
 } datagram_path;
 
 // Whether a datagram with this connection ID still has room for an ACK of one record.
-static inline bool id_leaves_room(const context *ctx, span id) {
-  return id.size + 40 <= ctx->number[ITLS_NUMBER_MTU];
+static inline bool id_leaves_room(const connection_context *ctx, span id) {
+  return id.size + 40 <= ctx->config.datagram.mtu;
 }
 
-// The first member of each record layer.
+// The first member of a record_layer.
 struct channel {
   const channel_kind *kind;
   datagram_path *path; // NULL on a stream

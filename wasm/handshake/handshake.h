@@ -3,7 +3,8 @@
 #define ITLS_HANDSHAKE_HANDSHAKE_H
 
 #include "handshake/channel.h"
-#include "handshake/ecdhe.h"
+#include "handshake/config.h"
+#include "handshake/key_exchange.h"
 #include "handshake/psk.h"
 #include "handshake/session.h"
 #include "identity/keyring.h"
@@ -33,9 +34,7 @@ typedef struct {
   const keyring_entry *own;
   watermark own_mark;
   watermark server_mark;
-  scalar x;
-  client_side side;
-  bool side_is_ready;   // for the server that the session names
+
   bool shares_identity; // x is drawn and sent; otherwise a client with a name only claims it
   bool retried_as_itls;
   bool solves_puzzle;
@@ -83,7 +82,6 @@ typedef struct {
   uint8_t difficulty; // to demand, or that was demanded
   bool solved;
 
-  scalar ticket_secret; // r
   uint32_t ticket_seconds_left;
   uint16_t psk_index;
   buffer offloaded; // the client's own state, fetched for it
@@ -99,15 +97,16 @@ typedef struct {
 
 typedef struct handshake handshake;
 
-// Goes on after a pause, with the host's answer.
-typedef itls_fault (*continuation)(handshake *hs, itls_fault refusal, span answer);
+// Goes on after a pause, with the program's answer, which is never NULL.
+typedef itls_fault (*continuation)(handshake *hs, const itls_answer *answer);
 
 struct handshake {
-  context *ctx;
+  connection_context *ctx;
   channel *records;
   session *settled;
-  itls_keyring *keyring; // or NULL
-  buffer option[ITLS_BYTES_COUNT];
+  const itls_config *config;
+  itls_keyring *keyring; // counted, or NULL
+  buffer config_bytes;
 
   expectation expects;
   continuation paused; // or NULL
@@ -117,9 +116,9 @@ struct handshake {
 
   uint8_t client_random[RANDOM_SIZE];
   transcript messages;
-  private_key key;
+  agreement_job job; // it holds the private key and x or y, from when they are chosen
   pre_shared_key psk;
-  ecdhe ephemeral;
+  key_exchange ephemeral;
   uint16_t signature_scheme; // to sign with, or 0
   early_stage early;
   handshake_stage stage;
@@ -131,17 +130,16 @@ struct handshake {
   server_state server;
 };
 
-// NULL when out of memory.
-handshake *handshake_new(context *ctx, channel *records, session *settled, itls_keyring *keyring);
+// Takes over the bytes and the keyring of the context's configuration. `out` is set even if that fails.
+itls_fault handshake_new(handshake **out, connection_context *ctx, channel *records, session *settled);
 void handshake_free(handshake *hs);
 
-static inline span option_bytes(const handshake *hs, itls_bytes_option option) {
-  return buffer_span(&hs->option[option]);
-}
+// A copy of a client as it is before it reads a ServerHello, to which it can go back. The copy has its own of
+// whatever reading a hello changes, and shares the rest. It is released even if making it fails.
+itls_fault handshake_copy(handshake *out, const handshake *from);
+void handshake_release_copy(handshake *hs);
 
-static inline uint32_t option_number(const handshake *hs, itls_number_option option) {
-  return hs->ctx->number[option];
-}
+static inline curve_cache *cache_of(const handshake *hs) { return hs->ctx->library->cache; }
 
 static inline bool has_psk(const handshake *hs) { return hs->psk.suite != NULL; }
 
@@ -157,9 +155,16 @@ typedef struct {
 
 // Any message that no transition names is unexpected.
 itls_fault dispatch(handshake *hs, const transition *transitions, size_t count, span message);
-itls_fault pause_for(handshake *hs, itls_event question, uint32_t a, uint32_t b, span bytes,
-                     continuation next);
-itls_fault pause_before_work(handshake *hs, itls_standing standing, uint8_t solved);
+itls_fault pause_for(handshake *hs, const itls_event *question, continuation next);
+itls_fault pause_to_spend(handshake *hs, itls_spend_kind kind, span id, uint32_t count, uint32_t lifetime,
+                          continuation next);
+itls_fault pause_to_take(handshake *hs, span ticket_id, continuation next);
+itls_fault pause_before_work(handshake *hs, itls_hello_proof proof, uint8_t solved);
+
+// The state that a TAKE_TICKET pause has found, or nothing.
+static inline span taken_state(const itls_answer *answer) {
+  return answer->refusal == ITLS_OK ? answer->bytes : NO_BYTES;
+}
 
 epoch_range epochs_by_clock(const handshake *hs, const itls_authority *authority);
 

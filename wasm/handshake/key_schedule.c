@@ -25,7 +25,7 @@ void transcript_restart(transcript *state, const digest *first_hello) {
 
 void expand_label(const secret *from, span label, span label_context, uint8_t *out, size_t size) {
   uint8_t info[2 + 1 + 255 + 1 + 255];
-  span prefix = span_of_text(from->prefix);
+  span prefix = itls_text(from->prefix);
   store_uint(info, size, 2);
   info[2] = (uint8_t)(prefix.size + label.size);
   span_copy(info + 3, prefix);
@@ -38,7 +38,7 @@ void expand_label(const secret *from, span label, span label_context, uint8_t *o
 
 secret expand_secret(const secret *from, const char *label, span label_context) {
   secret out = {{.size = from->value.size}, from->prefix};
-  expand_label(from, span_of_text(label), label_context, out.value.data, out.value.size);
+  expand_label(from, itls_text(label), label_context, out.value.data, out.value.size);
   return out;
 }
 
@@ -112,5 +112,5 @@ void export_keying_material(const secret *exporter, span label, span user_contex
   digest context_hash = hash_of(kind, user_context);
   secret labelled = {{.size = kind}, exporter->prefix};
   expand_label(exporter, label, digest_span(&empty), labelled.value.data, kind);
-  expand_label(&labelled, span_of_text("exporter"), digest_span(&context_hash), out, size);
+  expand_label(&labelled, itls_text("exporter"), digest_span(&context_hash), out, size);
 }

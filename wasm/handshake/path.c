@@ -12,7 +12,7 @@ enum {
 };
 
 static bool wants_ids(const handshake *hs) {
-  return hs->records->path != NULL && option_number(hs, ITLS_NUMBER_CONNECTION_IDS);
+  return uses_datagrams(hs->ctx) && hs->config->datagram.uses_connection_ids;
 }
 
 void offer_connection_id(const handshake *hs, extensions *ext) {
@@ -52,16 +52,15 @@ bool server_reply_passes_limit(const handshake *hs) {
   const datagram_path *path = hs->records->path;
   size_t size = FIXED_PARTS + settled->suite->hash + settled->alpn.size + path->own_id.size;
   if (session_has_names(settled)) {
-    size += IDENTITY_PARTS + settled->server.name.size + G1_SIZE +
-            (settled->scheme->id == SCHEME_SCK ? 0 : G2_SIZE);
+    size += IDENTITY_PARTS + settled->server.name.size + server_share_size(settled->scheme);
   } else {
     size += KEY_SHARE;
   }
   if (settled->mode == ITLS_MODE_CERTIFICATE) {
-    size += CERTIFICATE_PARTS + option_bytes(hs, ITLS_BYTES_CERTIFICATES).size;
+    size += CERTIFICATE_PARTS + hs->config->certificates.chain.size;
   }
   span id = hs->server.hello.ext.connection_id;
   size_t overhead = PER_DATAGRAM + (wants_ids(hs) && id_leaves_room(hs->ctx, id) ? id.size : 0);
-  size_t datagrams = 2 + (size / (option_number(hs, ITLS_NUMBER_MTU) - overhead));
+  size_t datagrams = 2 + (size / (hs->config->datagram.mtu - overhead));
   return size + (datagrams * overhead) > path->allowance;
 }

@@ -6,7 +6,7 @@
 #include "handshake/handshake.h"
 
 static inline bool path_is_proved(const handshake *hs) {
-  return hs->records->path == NULL || hs->records->path->is_proved;
+  return !uses_datagrams(hs->ctx) || hs->records->path->is_proved;
 }
 
 // DTLS echoes none (RFC 9147, section 5).

@@ -1,20 +1,16 @@
 #include "handshake/psk.h"
 
-#include "common/reader.h"
-
 enum { MIN_EXTERNAL_KEY_SIZE = 16 };
 
-bool psk_decode_external(pre_shared_key *out, span bytes) {
-  parse state = {0};
-  reader in = reader_start(&state, bytes);
-  pre_shared_key psk = {.external = true, .suite = suite_by_id(read_uint(&in, 2, NULL))};
-  psk.modes = (uint8_t)read_uint(&in, 1, NULL);
-  psk.max_early_data = read_uint(&in, 4, NULL);
-  short_bytes_set(&psk.key, read_vector(&in, 1, MIN_EXTERNAL_KEY_SIZE, NULL));
-  if (!reader_end(&in) || psk.suite == NULL || (psk.modes & (ITLS_PSK_KE | ITLS_PSK_DHE_KE)) == 0) {
+bool psk_from_external(pre_shared_key *out, const itls_psk *given) {
+  const cipher_suite *suite = suite_by_id(given->suite);
+  if (suite == NULL || (given->modes & (ITLS_PSK_KE | ITLS_PSK_DHE_KE)) == 0 ||
+      given->key.size < MIN_EXTERNAL_KEY_SIZE || given->key.size > sizeof out->key.data) {
     return false;
   }
-  *out = psk;
+  *out = (pre_shared_key){
+      .suite = suite, .external = true, .modes = given->modes, .max_early_data = given->max_early_data};
+  short_bytes_set(&out->key, given->key);
   return true;
 }
 

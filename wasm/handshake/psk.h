@@ -15,8 +15,8 @@ typedef struct {
   short_bytes key;
 } pre_shared_key;
 
-// From the form in itls.h.
-bool psk_decode_external(pre_shared_key *out, span bytes);
+// False if it is not a valid one.
+bool psk_from_external(pre_shared_key *out, const itls_psk *given);
 pre_shared_key psk_for_resumption(const cipher_suite *suite, uint32_t max_early_data, span key);
 // A client's offloaded state holds this in place of the key itself, and so reveals nothing about early data
 // that was sent under that.

@@ -5,7 +5,7 @@
 enum { TRIES_AT_A_TIME = 8192 };
 
 uint8_t puzzle_difficulty(span cookie) {
-  span mark = span_of_text(PUZZLE_MARK);
+  span mark = itls_text(PUZZLE_MARK);
   return span_equal(span_take(&cookie, mark.size), mark) && cookie.size > 0 ? cookie.data[0] : 0;
 }
 

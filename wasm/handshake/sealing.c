@@ -37,21 +37,22 @@ sealing_key sealing_key_fixed(span own) {
   return sealing_key_newest(SPAN_OF(zeros), own);
 }
 
-static itls_fault seal(buffer *out, const sealing_key *key, span aad, span state) {
+static itls_fault seal(itls_context *context, buffer *out, const sealing_key *key, span aad, span state) {
   REQUIRE(key->exists && state.size + OVERHEAD <= MAX_SEALED_SIZE, INTERNAL);
   uint8_t *sealed = put_space(out, state.size + OVERHEAD);
   REQUIRE(sealed != NULL, OUT_OF_MEMORY);
   sealed[0] = SEALED_VERSION;
   span_copy(sealed + 1, SPAN_OF(key->id));
-  REQUIRE(itls_host_random(sealed + NONCE_AT, AEAD_NONCE_SIZE), NO_RANDOMNESS);
+  TRY(itls_random(context, sealed + NONCE_AT, AEAD_NONCE_SIZE));
   span_copy(sealed + STATE_AT, state);
   aead cipher;
-  TRY(aead_start(&cipher, suite_by_id(SUITE_CHACHA20_POLY1305), key->key, 0));
+  aead_start(&cipher, suite_by_id(ITLS_CHACHA20_POLY1305_SHA256), key->key, NULL);
   return aead_seal(&cipher, sealed + NONCE_AT, aad, sealed + STATE_AT, state.size);
 }
 
-itls_fault put_sealed(buffer *out, const sealing_key *key, span aad, buffer *state) {
-  itls_fault fault = state->fault == ITLS_OK ? seal(out, key, aad, buffer_span(state)) : state->fault;
+itls_fault put_sealed(itls_context *context, buffer *out, const sealing_key *key, span aad, buffer *state) {
+  itls_fault fault =
+      state->fault == ITLS_OK ? seal(context, out, key, aad, buffer_span(state)) : state->fault;
   buffer_free(state);
   return fault;
 }
@@ -64,7 +65,7 @@ span open_sealed(uint8_t out[MAX_SEALED_SIZE], const sealing_key *key, span aad,
   span_copy(out, sealed);
   span state = {out + STATE_AT, sealed.size - OVERHEAD};
   aead cipher;
-  bool opens = aead_start(&cipher, suite_by_id(SUITE_CHACHA20_POLY1305), key->key, 0) == ITLS_OK &&
-               aead_open(&cipher, out + NONCE_AT, aad, out + STATE_AT, state.size) == ITLS_OK;
+  aead_start(&cipher, suite_by_id(ITLS_CHACHA20_POLY1305_SHA256), key->key, NULL);
+  bool opens = aead_open(&cipher, out + NONCE_AT, aad, out + STATE_AT, state.size) == ITLS_OK;
   return opens ? state : NO_BYTES;
 }

@@ -1,7 +1,7 @@
 // State that leaves the core: version || key id || nonce || ChaCha20-Poly1305(state).
 //
-// Its key needs both one of the host's rotating keys and this side's private key, so that whoever reads the
-// store and one of the two learns nothing.
+// Its key needs both one of the program's rotating keys and this side's private key, so that whoever reads
+// the store and one of the two learns nothing.
 #ifndef ITLS_HANDSHAKE_SEALING_H
 #define ITLS_HANDSHAKE_SEALING_H
 
@@ -15,7 +15,7 @@ typedef struct {
   uint8_t key[32];
 } sealing_key;
 
-// `rotating` is a list as in ITLS_BYTES_SEALING_KEYS. `own` may be empty, for what needs no private key.
+// `rotating` is a list as in itls_config. `own` may be empty, for what needs no private key.
 sealing_key sealing_key_newest(span rotating, span own);
 sealing_key sealing_key_by_id(span id, span rotating, span own);
 // The one that `sealed` names.
@@ -24,7 +24,7 @@ sealing_key sealing_key_of(span sealed, span rotating, span own);
 sealing_key sealing_key_fixed(span own);
 
 // Appends to `out`, and frees `state`.
-itls_fault put_sealed(buffer *out, const sealing_key *key, span aad, buffer *state);
+itls_fault put_sealed(itls_context *context, buffer *out, const sealing_key *key, span aad, buffer *state);
 // Empty if it does not open.
 span open_sealed(uint8_t out[MAX_SEALED_SIZE], const sealing_key *key, span aad, span sealed);
 

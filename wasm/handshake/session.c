@@ -16,7 +16,7 @@ identity party_identity(const party *who) {
 
 identity_share party_share(const party *who, const key_scheme *scheme, span key_exchange) {
   return (identity_share){
-      .scheme = scheme->id,
+      .scheme = (uint8_t)scheme->id,
       .authority_id = authority_id(who->authority),
       .epoch = who->epoch,
       .name = short_bytes_span(&who->name),
@@ -25,15 +25,15 @@ identity_share party_share(const party *who, const key_scheme *scheme, span key_
 }
 
 static void hash_party(hasher *hash, const party *who) {
-  uint8_t id[IDENTITY_MAX_SIZE];
   identity named = party_identity(who);
+  encoded_identity id = identity_encode(&named);
   hasher_add(hash, (span){&who->name.size, 1});
-  hasher_add(hash, identity_encode(id, &named));
+  hasher_add(hash, identity_span(&id));
 }
 
 // Tickets and state of TLS are of no use in DTLS, and the other way round.
 static uint8_t scheme_and_layer(const session *settled) {
-  return settled->scheme->id | (settled->is_datagram ? 0x80 : 0);
+  return (uint8_t)settled->scheme->id | (settled->is_datagram ? 0x80 : 0);
 }
 
 digest session_binding(const session *settled) {
@@ -49,13 +49,13 @@ digest session_binding(const session *settled) {
 }
 
 digest session_context(const session *settled, const char *purpose, span extra) {
-  uint8_t client[IDENTITY_MAX_SIZE];
-  uint8_t server[IDENTITY_MAX_SIZE];
+
   identity nameless = {settled->client.authority, settled->client.epoch, NO_BYTES};
   identity named = party_identity(&settled->server);
+  encoded_identity client = identity_encode(&nameless);
+  encoded_identity server = identity_encode(&named);
   uint8_t scheme = scheme_and_layer(settled);
-  return HASH_PARTS(span_of_text(purpose), identity_encode(client, &nameless),
-                    identity_encode(server, &named), {&scheme, 1}, extra);
+  return HASH_PARTS(itls_text(purpose), identity_span(&client), identity_span(&server), {&scheme, 1}, extra);
 }
 
 void session_decline_early_data(session *settled, itls_early_reason why) {
@@ -69,9 +69,9 @@ void session_decline_early_data(session *settled, itls_early_reason why) {
 }
 
 void resumption_wipe(resumption_link *link) {
-  wipe(&link->master, sizeof link->master);
-  wipe(&link->for_store, sizeof link->for_store);
-  wipe(&link->for_offload, sizeof link->for_offload);
+  itls_wipe(&link->master, sizeof link->master);
+  itls_wipe(&link->for_store, sizeof link->for_store);
+  itls_wipe(&link->for_offload, sizeof link->for_offload);
 }
 
 void session_retain(session *settled) {

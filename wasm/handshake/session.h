@@ -6,7 +6,7 @@
 #include "handshake/key_schedule.h"
 #include "handshake/messages/messages.h"
 #include "handshake/sealing.h"
-#include "identity/agreement.h"
+#include "identity/scheme.h"
 
 typedef struct {
   itls_authority *authority; // counted

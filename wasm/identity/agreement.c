@@ -1,150 +1,185 @@
 #include "identity/agreement.h"
 
 #include "common/fault.h"
+#include "identity/scheme.h"
 
-const key_scheme *scheme_by_id(uint32_t id) {
-  if (id == SCHEME_SCK) {
-    return &SCK;
-  }
-  return id == SCHEME_YUAN_LI ? &YUAN_LI : NULL;
+_Static_assert(sizeof(agreement_job) == ITLS_AGREEMENT_JOB_SIZE, "a job has one size on every target");
+_Static_assert(sizeof(agreement_result) == ITLS_AGREEMENT_RESULT_SIZE, "so has a result");
+
+static bool is_for_server(const agreement_job *job) {
+  return ITLS_WITH_SERVER && job->task >= TASK_SERVER_AGREE;
 }
 
-itls_fault draw_ephemeral(scalar *out, const private_key *key) {
-#ifdef ITLS_TEST_SEAM
-  if (seam_ephemeral(out)) {
-    return ITLS_OK;
-  }
-#endif
-  uint8_t fresh[32];
-  REQUIRE(itls_host_random(fresh, sizeof fresh), NO_RANDOMNESS);
-  // 384 bits reduced mod a 255-bit q leave a bias below 2^-128.
-  digest wide = hmac(HASH_SHA384, SPAN_OF(fresh), private_key_bytes(key));
-  REQUIRE(scalar_reduce(out, digest_span(&wide)), NO_RANDOMNESS);
-  return ITLS_OK;
+static span peer_share(const agreement_job *job) { return (span){job->peer_share, job->peer_share_size}; }
+
+static pairing_factor factor_a(const agreement *run) {
+  return is_for_server(run->job)
+             ? with_private_key(&run->peer_g1, &run->job->key)
+             : (pairing_factor){&run->partial->x_ppub1, &run->partial->server_public, LINES_PUBLIC};
 }
 
-void client_share_encode(uint8_t out[G1_SIZE], const scalar *x) {
-  g1 point = g1_multiply_fixed(g1_generator(), x);
-  g1_encode(out, &point);
-}
-
-static size_t server_share_size(const key_scheme *scheme) {
-  return scheme->share_has_g2 ? G1_SIZE + G2_SIZE : G1_SIZE;
-}
-
-span server_share_encode(uint8_t out[SERVER_SHARE_MAX_SIZE], const key_scheme *scheme, const scalar *y) {
-  client_share_encode(out, y);
-  if (scheme->share_has_g2) {
-    g2 point = g2_multiply(g2_generator(), y);
-    g2_encode(out + G1_SIZE, &point);
-  }
-  return (span){out, server_share_size(scheme)};
-}
-
-itls_fault server_share_decode(server_share *out, const key_scheme *scheme, span bytes) {
-  REQUIRE(bytes.size == server_share_size(scheme), BAD_POINT);
-  REQUIRE(g1_decode(&out->in_g1, (span){bytes.data, G1_SIZE}), BAD_POINT);
-  if (scheme->share_has_g2) {
-    REQUIRE(g2_decode(&out->in_g2, (span){bytes.data + G1_SIZE, G2_SIZE}), BAD_POINT);
-    // Both must hold the same y. Otherwise a forger picks Y2 to cancel S from K, and Y to know Z.
-    REQUIRE(pairings_equal(&out->in_g1, g2_generator(), g1_generator(), &out->in_g2), INCONSISTENT_SHARE);
-  }
-  return ITLS_OK;
-}
-
-client_side client_side_for(const private_key *key, const scalar *x, const identity *server) {
-  return (client_side){
-      .key = key,
-      .x = x,
-      .x_ppub1 = g1_multiply_fixed(&server->authority->ppub1, x),
-      .server_public = server_public(server),
-  };
-}
-
-static pairing_factor client_a(const client_side *side) {
-  return (pairing_factor){&side->x_ppub1, &side->server_public, LINES_PUBLIC};
-}
-
-static pairing_factor server_a(const server_side *side) {
-  return with_private_key(&side->client_share, side->key);
-}
-
-static void do_ahead(loop_of_a *ahead, const key_scheme *scheme, pairing_factor a) {
-  if (scheme->first_contact_has_a && !ahead->done) {
-    *ahead = (loop_of_a){true, miller_loop(&a, NULL)};
+// Under sck, the early key and the handshake's both have the factor A. This does its Miller loop once, for
+// both. For a single key that costs a little more, but a client can do it while it waits.
+static NOINLINE void keep_loop_of_a(const agreement *run, const key_scheme *scheme) {
+  if (scheme->first_contact_has_a && !run->partial->has_loop) {
+    pairing_factor a = factor_a(run);
+    run->partial->loop = miller_loop(run->cache, &a, NULL);
+    run->partial->has_loop = true;
   }
 }
 
-void client_expect_two_keys(client_side *side, const key_scheme *scheme) {
-  do_ahead(&side->ahead, scheme, client_a(side));
-}
-
-void server_expect_two_keys(server_side *side, const key_scheme *scheme) {
-  do_ahead(&side->ahead, scheme, server_a(side));
-}
-
-static gt a_times(const loop_of_a *ahead, pairing_factor a, const pairing_factor *other) {
-  if (!ahead->done) {
-    return pairing_of(&a, other);
+gt a_times(const agreement *run, const pairing_factor *other) {
+  if (!run->partial->has_loop) {
+    pairing_factor a = factor_a(run);
+    return pairing_of(run->cache, &a, other);
   }
   if (other == NULL) {
-    return pairing_finish(&ahead->loop, NULL);
+    return pairing_finish(&run->partial->loop, NULL);
   }
-  gt loop = miller_loop(other, NULL);
-  return pairing_finish(&ahead->loop, &loop);
+  gt loop = miller_loop(run->cache, other, NULL);
+  return pairing_finish(&run->partial->loop, &loop);
 }
 
-gt client_a_times(const client_side *side, const pairing_factor *other) {
-  return a_times(&side->ahead, client_a(side), other);
-}
-
-gt server_a_times(const server_side *side, const pairing_factor *other) {
-  return a_times(&side->ahead, server_a(side), other);
-}
-
-static itls_fault append_gt(agreed_secret *out, gt value) {
-  TRY(gt_encode(out->data + out->size, &value));
+static itls_fault append_gt(agreed_secret *out, const gt *value) {
+  TRY(gt_encode(out->data + out->size, value));
   out->size += GT_SIZE;
   return ITLS_OK;
 }
 
-static void start_with_z(agreed_secret *out, const g1 *peer_share, const scalar *ephemeral) {
-  g1 z = g1_multiply(peer_share, ephemeral);
+// Z || K, with x, y or a ticket's r.
+static NOINLINE itls_fault agree(agreed_secret *out, const agreement *run, const key_scheme *scheme,
+                                 const scalar *ephemeral) {
+  g1 z = g1_multiply(&run->peer_g1, ephemeral);
   g1_encode(out->data, &z);
   out->size = G1_SIZE;
+  gt k = is_for_server(run->job) ? scheme->server_k(run, ephemeral) : scheme->client_k(run);
+  return append_gt(out, &k);
 }
 
-itls_fault client_agree(agreed_secret *out, const key_scheme *scheme, const client_side *side,
-                        const server_share *share) {
-  start_with_z(out, &share->in_g1, side->x);
-  return append_gt(out, scheme->client_k(side, share));
-}
-
-itls_fault server_agree(agreed_secret *out, const key_scheme *scheme, const server_side *side,
-                        const scalar *y) {
-  start_with_z(out, &side->client_share, y);
-  return append_gt(out, scheme->server_k(side, y));
-}
-
-// sigma = e(c1, S) = e(C1, sk) is the two names' standing secret. A = e(x*ppub1, S) = e(X, sk) cannot be
+// sigma = e(c1, S) = e(C1, sk) is the two names' long-term secret. A = e(x*ppub1, S) = e(X, sk) cannot be
 // recomputed from c1 later. They stay two values: from their product e(X + C1, sk), X = z*P1 - C1 would
 // cancel the client's name.
-
-itls_fault client_first_contact(agreed_secret *out, const key_scheme *scheme, const client_side *side) {
-  out->size = 0;
+static NOINLINE itls_fault first_contact(agreed_secret *out, const agreement *run, const key_scheme *scheme,
+                                         pairing_factor sigma) {
   if (scheme->first_contact_has_a) {
-    TRY(append_gt(out, client_a_times(side, NULL)));
+    gt a = a_times(run, NULL);
+    TRY(append_gt(out, &a));
   }
-  pairing_factor sigma = {&side->key->in_g1, &side->server_public, LINES_PUBLIC};
-  return append_gt(out, pairing_of(&sigma, NULL));
+  gt value = pairing_of(run->cache, &sigma, NULL);
+  return append_gt(out, &value);
 }
 
-itls_fault server_first_contact(agreed_secret *out, const key_scheme *scheme, const server_side *side) {
-  out->size = 0;
-  if (scheme->first_contact_has_a) {
-    TRY(append_gt(out, server_a_times(side, NULL)));
+static NOINLINE void find_client_points(const agreement *run) {
+  run->partial->x_ppub1 = g1_multiply_fixed(run->cache, &run->job->ppub1, &run->job->ephemeral);
+  run->partial->server_public = server_public(run->cache, &run->job->peer);
+  run->partial->has_points = true;
+}
+
+static itls_fault run_for_client(curve_cache *cache, const agreement_job *job, const key_scheme *scheme,
+                                 agreement_result *out) {
+  out->partial = job->partial;
+  agreement run = {.cache = cache, .job = job, .partial = &out->partial};
+  bool has_share = job->task == TASK_CLIENT_AGREE || job->task == TASK_CLIENT_TICKET;
+  if (has_share) {
+    TRY(server_share_decode(cache, &run.peer_g1, &run.peer_g2, scheme, peer_share(job)));
   }
-  g1 client_public = client_public_g1(&side->client);
-  pairing_factor sigma = with_private_key(&client_public, side->key);
-  return append_gt(out, pairing_of(&sigma, NULL));
+  if (!run.partial->has_points) {
+    find_client_points(&run);
+  }
+  if (job->task != TASK_CLIENT_AGREE) {
+    keep_loop_of_a(&run, scheme);
+  }
+  if (job->task == TASK_CLIENT_FIRST_CONTACT) {
+    return first_contact(&out->secret, &run, scheme,
+                         (pairing_factor){&job->key.in_g1, &run.partial->server_public, LINES_PUBLIC});
+  }
+  return has_share ? agree(&out->secret, &run, scheme, &job->ephemeral) : ITLS_OK;
+}
+
+static NOINLINE itls_fault run_for_server(curve_cache *cache, const agreement_job *job,
+                                          const key_scheme *scheme, agreement_result *out) {
+  agreement run = {.cache = cache, .job = job, .partial = &(partial_agreement){0}};
+  count_curve_operation(cache);
+  REQUIRE(g1_decode(&run.peer_g1, peer_share(job)), BAD_POINT);
+  if (job->task != TASK_SERVER_AGREE) {
+    keep_loop_of_a(&run, scheme);
+  }
+  if (job->task == TASK_SERVER_TICKET) {
+    TRY(agree(&out->server.early, &run, scheme, &job->ticket_secret));
+  } else if (job->task == TASK_SERVER_FIRST_CONTACT) {
+    g1 client_public = client_public_g1(cache, &job->peer);
+    TRY(first_contact(&out->server.early, &run, scheme, with_private_key(&client_public, &job->key)));
+  }
+  server_share_encode(cache, out->server.share, scheme, &job->ephemeral);
+  return agree(&out->secret, &run, scheme, &job->ephemeral);
+}
+
+static itls_fault run_here(curve_cache *cache, const agreement_job *job, agreement_result *out) {
+  const key_scheme *scheme = scheme_by_id(job->scheme);
+  memset(out, 0, sizeof *out);
+  return is_for_server(job) ? run_for_server(cache, job, scheme, out)
+                            : run_for_client(cache, job, scheme, out);
+}
+
+itls_fault agreement_describe(agreement_job *job, agreement_task task, itls_scheme scheme,
+                              const identity *peer, span share) {
+  REQUIRE(share.size <= sizeof job->peer_share, BAD_POINT);
+  job->version = AGREEMENT_VERSION;
+  job->task = (uint8_t)task;
+  job->scheme = (uint8_t)scheme;
+  job->peer = identity_encode(peer);
+  job->peer_share_size = (uint16_t)share.size;
+  span_copy(job->peer_share, share);
+  job->ppub1 = peer->authority->ppub1;
+  job->ppub2 = peer->authority->ppub2;
+  return ITLS_OK;
+}
+
+// With another connection's result, that connection's peer could pass for this one's.
+static itls_fault check_result(const agreement_job *job, const agreement_result *result) {
+  digest hash = hash_of(HASH_SHA256, BYTES_OF(job));
+  REQUIRE(span_equal(SPAN_OF(result->job_hash), digest_span(&hash)), INTERNAL);
+  REQUIRE(result->secret.size <= sizeof result->secret.data, INTERNAL);
+  REQUIRE(!is_for_server(job) || result->server.early.size <= sizeof result->server.early.data, INTERNAL);
+  return ITLS_OK;
+}
+
+itls_fault agreement_accept(const agreement_job *job, span bytes, agreement_result *out) {
+  REQUIRE(bytes.size == sizeof *out, INTERNAL);
+  span_copy((uint8_t *)out, bytes);
+  return check_result(job, out);
+}
+
+itls_fault agreement_run(itls_context *context, const agreement_job *job, agreement_result *out) {
+  if (context->config.run_agreement == NULL) {
+    return run_here(context->cache, job, out);
+  }
+  memset(out, 0, sizeof *out);
+  TRY(context->config.run_agreement(context->config.user, (const uint8_t *)job, (uint8_t *)out));
+  return check_result(job, out);
+}
+
+// The copies give the bytes their alignment.
+static NOINLINE itls_fault run_bytes(curve_cache *cache, const uint8_t *job_bytes, uint8_t *result_bytes) {
+  agreement_job job;
+  agreement_result result;
+  memcpy(&job, job_bytes, sizeof job);
+  REQUIRE(job.version == AGREEMENT_VERSION && job.task <= TASK_SERVER_FIRST_CONTACT &&
+              scheme_by_id(job.scheme) != NULL && job.peer.size <= IDENTITY_MAX_SIZE &&
+              job.peer_share_size <= sizeof job.peer_share && job.key.lease > LINES_PUBLIC,
+          MISUSE);
+  REQUIRE(ITLS_WITH_SERVER || job.task < TASK_SERVER_AGREE, NOT_BUILT);
+  lines_renew(cache, job.key.lease);
+  TRY(run_here(cache, &job, &result));
+  digest hash = hash_of(HASH_SHA256, BYTES_OF(&job));
+  span_copy(result.job_hash, digest_span(&hash));
+  memcpy(result_bytes, &result, sizeof result);
+  return ITLS_OK;
+}
+
+itls_fault itls_agreement_run(itls_context *context, const uint8_t job[ITLS_AGREEMENT_JOB_SIZE],
+                              uint8_t result[ITLS_AGREEMENT_RESULT_SIZE]) {
+  itls_fault fault = run_bytes(context->cache, job, result);
+  wipe_stack();
+  return fault;
 }

@@ -1,95 +1,84 @@
-// Key agreement between two names (protocol sections 3 and 5), and what each scheme supplies to it.
+// Key agreement between two names (protocol sections 3 and 5), as a job of plain bytes in and out.
 //
 // The client sends X = x*P1 and the server Y = y*P1. The shared secret is Z || K. Z = x*y*P1 is plain
 // Diffie-Hellman, and keeps past connections secret even from the authority. K is a pairing value that the
 // client can compute only with its private key, and the server only with its own.
+//
+// A job and its result hold no pointer, no size_t and no padding, so that a 32-bit module and a 64-bit thread
+// read them alike. Points that this side has checked stay in mcl's form, which is the same on both. The
+// peer's share is as it came, and the job checks it.
 #ifndef ITLS_IDENTITY_AGREEMENT_H
 #define ITLS_IDENTITY_AGREEMENT_H
 
 #include "identity/credential.h"
 #include "identity/name.h"
 
-enum { SCHEME_SCK = 1, SCHEME_YUAN_LI = 2, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
+enum { AGREEMENT_VERSION = 1, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
 
 // The input to the key schedule: Z || K, or a first-contact key.
 typedef struct {
   uint8_t data[2 * GT_SIZE];
-  size_t size;
+  uint64_t size;
 } agreed_secret;
 
-static inline span agreed_span(const agreed_secret *agreed) { return (span){agreed->data, agreed->size}; }
+static inline span agreed_span(const agreed_secret *agreed) {
+  return (span){agreed->data, (size_t)agreed->size};
+}
 
-typedef struct {
-  g1 in_g1; // Y
-  g2 in_g2; // Y2, in schemes that send it
-} server_share;
+typedef enum {
+  TASK_CLIENT_PREPARE,       // only the work that needs no share
+  TASK_CLIENT_AGREE,         // with the ServerHello's share
+  TASK_CLIENT_TICKET,        // the early key, with a ticket's share
+  TASK_CLIENT_FIRST_CONTACT, // the early key, from the names
+  // Each of these three makes Y and the handshake's secret.
+  TASK_SERVER_AGREE,
+  TASK_SERVER_TICKET,        // and the early key, with the ticket's r
+  TASK_SERVER_FIRST_CONTACT, // and the early key, from the names
+} agreement_task;
 
-// The Miller loop of A = e(x*ppub1, S) = e(X, sk), if it has been done ahead.
+// What one job on a hello leaves for the next. All zeros means that nothing is done.
 typedef struct {
-  bool done;
-  gt loop;
-} loop_of_a;
-
-// What a client knows about one attempt to reach one server.
-typedef struct {
-  const private_key *key;
-  const scalar *x;
+  uint32_t has_points; // a client's next two
+  uint32_t has_loop;
   g1 x_ppub1;       // with the server's authority
   g2 server_public; // S
-  loop_of_a ahead;
-} client_side;
-
-// What a server knows about one hello.
-typedef struct {
-  const private_key *key;
-  identity client;
-  g1 client_share; // X
-  loop_of_a ahead;
-} server_side;
+  gt loop;          // the Miller loop of A = e(x*ppub1, S) = e(X, sk)
+} partial_agreement;
 
 typedef struct {
-  uint8_t id;
-  bool one_authority;
-  bool share_has_g2;
-  gt (*client_k)(const client_side *side, const server_share *share);
-  gt (*server_k)(const server_side *side, const scalar *y);
-  // Whether the first-contact key is A || sigma, not sigma alone.
-  bool first_contact_has_a;
-} key_scheme;
+  uint16_t version;
+  uint8_t task;
+  uint8_t scheme;
+  uint16_t peer_share_size;
+  encoded_identity peer;
+  uint8_t unused[4];
+  uint8_t peer_share[SERVER_SHARE_MAX_SIZE];
+  g1 ppub1; // of the peer's authority
+  g2 ppub2;
+  private_key key;
+  scalar ephemeral;          // x or y
+  scalar ticket_secret;      // a server's r
+  partial_agreement partial; // a client's
+} agreement_job;
 
-extern const key_scheme SCK;
-extern const key_scheme YUAN_LI;
+typedef struct {
+  uint8_t job_hash[HASH_SHA256]; // set only for a job that was run elsewhere
+  agreed_secret secret;          // on a client, the early key if that was the task
+  union {
+    partial_agreement partial; // a client's
+    struct {
+      agreed_secret early; // empty if there is none
+      uint8_t share[SERVER_SHARE_MAX_SIZE];
+    } server;
+  };
+} agreement_result;
 
-// NULL for any other id.
-const key_scheme *scheme_by_id(uint32_t id);
-
-// x, y or r: fresh randomness hashed with the private key, so that a weak generator alone does not reveal it.
-itls_fault draw_ephemeral(scalar *out, const private_key *key);
-
-void client_share_encode(uint8_t out[G1_SIZE], const scalar *x);
-span server_share_encode(uint8_t out[SERVER_SHARE_MAX_SIZE], const key_scheme *scheme, const scalar *y);
-itls_fault server_share_decode(server_share *out, const key_scheme *scheme, span bytes);
-
-client_side client_side_for(const private_key *key, const scalar *x, const identity *server);
-
-// Under sck, the early key and the handshake's both have the factor A. These do its Miller loop once, for
-// both. For a single key that costs a little more, but a client can do it while it waits.
-void client_expect_two_keys(client_side *side, const key_scheme *scheme);
-void server_expect_two_keys(server_side *side, const key_scheme *scheme);
-// A, times `other` unless that is NULL. For the schemes.
-gt client_a_times(const client_side *side, const pairing_factor *other);
-gt server_a_times(const server_side *side, const pairing_factor *other);
-
-itls_fault client_agree(agreed_secret *out, const key_scheme *scheme, const client_side *side,
-                        const server_share *share);
-itls_fault server_agree(agreed_secret *out, const key_scheme *scheme, const server_side *side,
-                        const scalar *y);
-itls_fault client_first_contact(agreed_secret *out, const key_scheme *scheme, const client_side *side);
-itls_fault server_first_contact(agreed_secret *out, const key_scheme *scheme, const server_side *side);
-
-#ifdef ITLS_TEST_SEAM
-// Defined by the tests: the next ephemeral, if they want to choose it.
-bool seam_ephemeral(scalar *out);
-#endif
+// Fills in all but the private key, the scalars and the partial agreement.
+itls_fault agreement_describe(agreement_job *job, agreement_task task, itls_scheme scheme,
+                              const identity *peer, span share);
+// Runs it in this context, or through the context's `run_agreement`.
+itls_fault agreement_run(itls_context *context, const agreement_job *job, agreement_result *out);
+// Takes in a result that was computed elsewhere, if it is this job's.
+itls_fault agreement_accept(const agreement_job *job, span bytes, agreement_result *out);
 
 #endif

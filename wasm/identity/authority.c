@@ -16,20 +16,25 @@ static itls_fault decode(itls_authority *authority) {
   span ppub2 = read_bytes(&in, G2_SIZE, NULL);
   REQUIRE(reader_end(&in) && version == AUTHORITY_VERSION && name_is_valid(authority->domain), BAD_PARAMS);
   REQUIRE(g1_decode(&authority->ppub1, ppub1) && g2_decode(&authority->ppub2, ppub2), BAD_PARAMS);
-  REQUIRE(pairings_equal(&authority->ppub1, g2_generator(), g1_generator(), &authority->ppub2), BAD_PARAMS);
+  REQUIRE(pairings_equal(authority->context->cache, &authority->ppub1, g2_generator(), g1_generator(),
+                         &authority->ppub2),
+          BAD_PARAMS);
 
   hasher hash;
   hasher_start(&hash, HASH_SHA256);
-  hasher_add(&hash, span_of_text("itls1 authority"));
+  hasher_add(&hash, itls_text("itls1 authority"));
   hasher_add(&hash, buffer_span(&authority->params));
   authority->hash = hasher_peek(&hash);
   return ITLS_OK;
 }
 
-itls_fault itls_authority_load(itls_authority **out, const uint8_t *params, size_t size) {
-  itls_authority *authority = memory_alloc(sizeof *authority);
+itls_fault itls_authority_load(itls_authority **out, itls_context *context, const uint8_t *params,
+                               size_t size) {
+  itls_authority *authority = itls_allocate(context, sizeof *authority);
   REQUIRE(authority != NULL, OUT_OF_MEMORY);
+  authority->context = context;
   authority->references = 1;
+  authority->params = buffer_on(&context->heap);
   put_bytes(&authority->params, (span){params, size});
   itls_fault fault = decode(authority);
   if (fault != ITLS_OK) {
@@ -40,16 +45,9 @@ itls_fault itls_authority_load(itls_authority **out, const uint8_t *params, size
   return ITLS_OK;
 }
 
-const uint8_t *itls_authority_bytes(const itls_authority *authority, itls_authority_part part, size_t *size) {
-  span bytes = authority_hash(authority);
-  if (part == ITLS_AUTHORITY_PARAMS) {
-    bytes = buffer_span(&authority->params);
-  } else if (part == ITLS_AUTHORITY_DOMAIN) {
-    bytes = authority->domain;
-  }
-  *size = bytes.size;
-  return bytes.data;
-}
+span itls_authority_params(const itls_authority *authority) { return buffer_span(&authority->params); }
+
+span itls_authority_domain(const itls_authority *authority) { return authority->domain; }
 
 uint32_t itls_authority_epoch_seconds(const itls_authority *authority) { return authority->epoch_seconds; }
 
@@ -61,16 +59,16 @@ itls_authority *authority_retain(itls_authority *authority) {
 void itls_authority_release(itls_authority *authority) {
   if (authority != NULL && --authority->references == 0) {
     buffer_free(&authority->params);
-    memory_free(authority, sizeof *authority);
+    itls_release(authority->context, authority, sizeof *authority);
   }
 }
 
-span authority_hash(const itls_authority *authority) { return digest_span(&authority->hash); }
+span itls_authority_hash(const itls_authority *authority) { return digest_span(&authority->hash); }
 
 span authority_id(const itls_authority *authority) { return (span){authority->hash.data, AUTHORITY_ID_SIZE}; }
 
 bool authority_equal(const itls_authority *a, const itls_authority *b) {
-  return span_equal(authority_hash(a), authority_hash(b));
+  return span_equal(itls_authority_hash(a), itls_authority_hash(b));
 }
 
 static uint32_t epoch_at(const itls_authority *authority, int64_t time) {

@@ -8,6 +8,7 @@
 enum { AUTHORITY_VERSION = 1, AUTHORITY_ID_SIZE = 8 };
 
 struct itls_authority {
+  itls_context *context;
   size_t references;
   buffer params;
   span domain; // inside params
@@ -18,7 +19,7 @@ struct itls_authority {
 };
 
 itls_authority *authority_retain(itls_authority *authority);
-span authority_hash(const itls_authority *authority);
+
 span authority_id(const itls_authority *authority);
 bool authority_equal(const itls_authority *a, const itls_authority *b);
 

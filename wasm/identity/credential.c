@@ -23,7 +23,7 @@ static key_slot *find(const itls_credential *credential, itls_role role, uint32_
 itls_fault itls_credential_new(itls_credential **out, itls_authority *authority, const uint8_t *name,
                                size_t size) {
   REQUIRE(name_is_valid_for(ITLS_ROLE_CLIENT, (span){name, size}), BAD_NAME);
-  itls_credential *credential = memory_alloc(sizeof *credential);
+  itls_credential *credential = itls_allocate(authority->context, sizeof *credential);
   REQUIRE(credential != NULL, OUT_OF_MEMORY);
   credential->references = 1;
   credential->authority = authority_retain(authority);
@@ -39,7 +39,7 @@ itls_fault itls_credential_add(itls_credential *credential, itls_role role, uint
   REQUIRE(size == (role == ITLS_ROLE_CLIENT ? ITLS_CLIENT_KEY_SIZE : ITLS_SERVER_KEY_SIZE), BAD_KEY);
   REQUIRE(epoch == 0 || credential->authority->epoch_seconds != 0, BAD_KEY);
   REQUIRE(find(credential, role, epoch) == NULL, DUPLICATE_KEY);
-  key_slot *slot = memory_alloc(sizeof *slot);
+  key_slot *slot = itls_allocate(credential_context(credential), sizeof *slot);
   REQUIRE(slot != NULL, OUT_OF_MEMORY);
   slot->next = credential->slots;
   slot->role = role;
@@ -53,16 +53,26 @@ itls_fault itls_credential_add(itls_credential *credential, itls_role role, uint
 // A private key is s times its public key exactly when e(P1, key) = e(s*P1, public), and likewise in G1.
 static bool key_is_genuine(private_key *key, itls_role role, const identity *who) {
   const itls_authority *authority = who->authority;
+  curve_cache *cache = authority->context->cache;
+  encoded_identity id = identity_encode(who);
   if (role == ITLS_ROLE_CLIENT) {
-    g1 public_key = client_public_g1(who);
+    g1 public_key = client_public_g1(cache, &id);
     if (!g1_decode(&key->in_g1, (span){key->encoded, G1_SIZE}) ||
-        !pairings_equal(&key->in_g1, g2_generator(), &public_key, &authority->ppub2)) {
+        !pairings_equal(cache, &key->in_g1, g2_generator(), &public_key, &authority->ppub2)) {
       return false;
     }
   }
-  g2 public_key = role == ITLS_ROLE_CLIENT ? client_public_g2(who) : server_public(who);
+  g2 public_key = role == ITLS_ROLE_CLIENT ? client_public_g2(cache, &id) : server_public(cache, &id);
   return g2_decode(&key->in_g2, (span){key->encoded + key->encoded_size - G2_SIZE, G2_SIZE}) &&
-         pairings_equal(g1_generator(), &key->in_g2, &authority->ppub1, &public_key);
+         pairings_equal(cache, g1_generator(), &key->in_g2, &authority->ppub1, &public_key);
+}
+
+// The lease follows from the key, so that it means the same to a context that runs this key's agreement jobs.
+static lines_lease lease_for(const private_key *key) {
+  digest hash = HASH_PARTS(itls_text("itls1 lines"), private_key_bytes(key));
+  lines_lease lease = 0;
+  memcpy(&lease, hash.data, sizeof lease);
+  return lease | (LINES_PUBLIC + 1);
 }
 
 NOINLINE itls_fault credential_use(itls_credential *credential, itls_role role, uint32_t epoch,
@@ -73,9 +83,10 @@ NOINLINE itls_fault credential_use(itls_credential *credential, itls_role role, 
   if (!slot->checked) {
     identity who = {credential->authority, epoch, short_bytes_span(&credential->name)};
     REQUIRE(key_is_genuine(&slot->key, role, &who), BAD_KEY);
+    slot->key.lease = lease_for(&slot->key);
     slot->checked = true;
   }
-  slot->key.lease = lines_renew(slot->key.lease);
+  lines_renew(credential_context(credential)->cache, slot->key.lease);
   *out = slot->key;
   return ITLS_OK;
 }
@@ -83,7 +94,7 @@ NOINLINE itls_fault credential_use(itls_credential *credential, itls_role role, 
 itls_fault itls_credential_check(itls_credential *credential, itls_role role, uint32_t epoch) {
   private_key key;
   itls_fault fault = credential_use(credential, role, epoch, &key);
-  wipe(&key, sizeof key);
+  itls_wipe(&key, sizeof key);
   wipe_stack();
   return fault;
 }
@@ -116,11 +127,9 @@ itls_fault credential_pick_epoch(const itls_credential *credential, itls_role ro
   return ITLS_OK;
 }
 
-const uint8_t *itls_credential_key(const itls_credential *credential, itls_role role, uint32_t epoch,
-                                   size_t *size) {
+span itls_credential_key(const itls_credential *credential, itls_role role, uint32_t epoch) {
   const key_slot *slot = find(credential, role, epoch);
-  *size = slot == NULL ? 0 : slot->key.encoded_size;
-  return slot == NULL ? NULL : slot->key.encoded;
+  return slot == NULL ? NO_BYTES : private_key_bytes(&slot->key);
 }
 
 void itls_credential_erase(itls_credential *credential) {
@@ -128,15 +137,16 @@ void itls_credential_erase(itls_credential *credential) {
   while (credential->slots != NULL) {
     key_slot *slot = credential->slots;
     credential->slots = slot->next;
-    lines_release(slot->key.lease);
-    memory_free(slot, sizeof *slot);
+    lines_release(credential_context(credential)->cache, slot->key.lease);
+    itls_release(credential_context(credential), slot, sizeof *slot);
   }
 }
 
 void itls_credential_release(itls_credential *credential) {
   if (credential != NULL && --credential->references == 0) {
+    itls_context *context = credential_context(credential);
     itls_credential_erase(credential);
     itls_authority_release(credential->authority);
-    memory_free(credential, sizeof *credential);
+    itls_release(context, credential, sizeof *credential);
   }
 }

@@ -9,11 +9,11 @@ typedef struct {
   g2 in_g2;          // c2 or sk
   lines_lease lease; // for in_g2
   uint8_t encoded[ITLS_CLIENT_KEY_SIZE];
-  size_t encoded_size;
+  uint64_t encoded_size; // of one width everywhere, since a key is part of an agreement job
 } private_key;
 
 static inline span private_key_bytes(const private_key *key) {
-  return (span){key->encoded, key->encoded_size};
+  return (span){key->encoded, (size_t)key->encoded_size};
 }
 
 // e(point, c2) or e(point, sk).
@@ -30,6 +30,10 @@ struct itls_credential {
   key_slot *slots;
   bool erased;
 };
+
+static inline itls_context *credential_context(const itls_credential *credential) {
+  return credential->authority->context;
+}
 
 bool credential_holds(const itls_credential *credential, itls_role role, uint32_t epoch);
 // Copies a key out, having checked it with a pairing if this is its first use.

@@ -3,12 +3,13 @@
 #include "common/fault.h"
 #include "common/memory.h"
 
-itls_keyring *itls_keyring_new(void) {
-  itls_keyring *keyring = memory_alloc(sizeof *keyring);
-  if (keyring != NULL) {
-    keyring->references = 1;
-  }
-  return keyring;
+itls_fault itls_keyring_new(itls_keyring **out, itls_context *context) {
+  itls_keyring *keyring = itls_allocate(context, sizeof *keyring);
+  REQUIRE(keyring != NULL, OUT_OF_MEMORY);
+  keyring->context = context;
+  keyring->references = 1;
+  *out = keyring;
+  return ITLS_OK;
 }
 
 static keyring_entry *find(const itls_keyring *keyring, span prefix) {
@@ -34,10 +35,10 @@ bool entry_follows(const keyring_entry *entry, const keyring_entry *start) {
 }
 
 static itls_fault enter(itls_keyring *keyring, itls_authority *authority, keyring_entry **out) {
-  REQUIRE(!keyring->sealed, MISUSE);
+  REQUIRE(!keyring->sealed && authority->context == keyring->context, MISUSE);
   keyring_entry *entry = find(keyring, authority_id(authority));
   if (entry == NULL) {
-    entry = memory_alloc(sizeof *entry);
+    entry = itls_allocate(keyring->context, sizeof *entry);
     REQUIRE(entry != NULL, OUT_OF_MEMORY);
     entry->next = keyring->entries;
     entry->authority = authority_retain(authority);
@@ -109,7 +110,7 @@ void itls_keyring_release(itls_keyring *keyring) {
     keyring->entries = entry->next;
     itls_credential_release(entry->credential);
     itls_authority_release(entry->authority);
-    memory_free(entry, sizeof *entry);
+    itls_release(keyring->context, entry, sizeof *entry);
   }
-  memory_free(keyring, sizeof *keyring);
+  itls_release(keyring->context, keyring, sizeof *keyring);
 }

@@ -17,6 +17,7 @@ struct keyring_entry {
 };
 
 struct itls_keyring {
+  itls_context *context;
   size_t references;
   keyring_entry *entries;
   keyring_entry *home; // of the first credential

@@ -6,6 +6,7 @@
 #include "identity/name.h"
 
 struct itls_master {
+  itls_context *context;
   itls_authority *authority;
   scalar s;
 };
@@ -22,15 +23,16 @@ static void put_public_points(buffer *out, const scalar *s) {
 static NOINLINE itls_fault set_up(itls_master *master, span domain, uint32_t epoch_seconds) {
   uint8_t seed[2 * SCALAR_SIZE];
   REQUIRE(name_is_valid(domain), BAD_NAME);
-  REQUIRE(itls_host_random(seed, sizeof seed) && scalar_reduce(&master->s, SPAN_OF(seed)), NO_RANDOMNESS);
-  buffer params = {0};
+  TRY(itls_random(master->context, seed, sizeof seed));
+  REQUIRE(scalar_reduce(&master->s, SPAN_OF(seed)), NO_RANDOMNESS);
+  buffer params = buffer_on(&master->context->heap);
   put_uint(&params, AUTHORITY_VERSION, 1);
   put_vector(&params, 1, domain);
   put_uint(&params, epoch_seconds, 4);
   put_public_points(&params, &master->s);
   itls_fault fault = params.fault;
   if (fault == ITLS_OK) {
-    fault = itls_authority_load(&master->authority, params.data, params.size);
+    fault = itls_authority_load(&master->authority, master->context, params.data, params.size);
   }
   buffer_free(&params);
   return fault;
@@ -54,16 +56,19 @@ static itls_fault hand_over(itls_master **out, itls_master *master, itls_fault f
   return fault;
 }
 
-itls_fault itls_master_create(itls_master **out, const uint8_t *domain, size_t size, uint32_t epoch_seconds) {
-  itls_master *master = memory_alloc(sizeof *master);
+itls_fault itls_master_create(itls_master **out, itls_context *context, const uint8_t *domain, size_t size,
+                              uint32_t epoch_seconds) {
+  itls_master *master = itls_allocate(context, sizeof *master);
   REQUIRE(master != NULL, OUT_OF_MEMORY);
+  master->context = context;
   return hand_over(out, master, set_up(master, (span){domain, size}, epoch_seconds));
 }
 
 itls_fault itls_master_load(itls_master **out, itls_authority *authority, const uint8_t *secret,
                             size_t size) {
-  itls_master *master = memory_alloc(sizeof *master);
+  itls_master *master = itls_allocate(authority->context, sizeof *master);
   REQUIRE(master != NULL, OUT_OF_MEMORY);
+  master->context = authority->context;
   return hand_over(out, master, restore(master, authority, (span){secret, size}));
 }
 
@@ -77,13 +82,15 @@ void itls_master_export(const itls_master *master, uint8_t out[ITLS_SECRET_SIZE]
 }
 
 static NOINLINE void extract(const scalar *s, itls_role role, const identity *who, uint8_t *out) {
+  curve_cache *cache = who->authority->context->cache;
+  encoded_identity id = identity_encode(who);
   if (role == ITLS_ROLE_CLIENT) {
-    g1 public_key = client_public_g1(who);
+    g1 public_key = client_public_g1(cache, &id);
     g1 private_key = g1_multiply(&public_key, s);
     g1_encode(out, &private_key);
     out += G1_SIZE;
   }
-  g2 public_key = role == ITLS_ROLE_CLIENT ? client_public_g2(who) : server_public(who);
+  g2 public_key = role == ITLS_ROLE_CLIENT ? client_public_g2(cache, &id) : server_public(cache, &id);
   g2 private_key = g2_multiply(&public_key, s);
   g2_encode(out, &private_key);
 }
@@ -100,6 +107,6 @@ itls_fault itls_master_extract(const itls_master *master, itls_role role, uint32
 void itls_master_free(itls_master *master) {
   if (master != NULL) {
     itls_authority_release(master->authority);
-    memory_free(master, sizeof *master);
+    itls_release(master->context, master, sizeof *master);
   }
 }

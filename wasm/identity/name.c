@@ -65,24 +65,22 @@ bool name_is_valid_for(itls_role role, span name) {
          generation_is_valid((span){name.data + bare + 1, name.size - bare - 1});
 }
 
-span identity_encode(uint8_t out[IDENTITY_MAX_SIZE], const identity *who) {
-  span_copy(out, authority_hash(who->authority));
-  store_uint(out + ITLS_AUTHORITY_HASH_SIZE, who->epoch, 4);
-  span_copy(out + ITLS_AUTHORITY_HASH_SIZE + 4, who->name);
-  return (span){out, ITLS_AUTHORITY_HASH_SIZE + 4 + who->name.size};
+encoded_identity identity_encode(const identity *who) {
+  encoded_identity id = {.size = (uint16_t)(ITLS_AUTHORITY_HASH_SIZE + 4 + who->name.size)};
+  span_copy(id.data, itls_authority_hash(who->authority));
+  store_uint(id.data + ITLS_AUTHORITY_HASH_SIZE, who->epoch, 4);
+  span_copy(id.data + ITLS_AUTHORITY_HASH_SIZE + 4, who->name);
+  return id;
 }
 
-g1 client_public_g1(const identity *who) {
-  uint8_t id[IDENTITY_MAX_SIZE];
-  return g1_hash(identity_encode(id, who), "ITLS-V01-CLIENT-BLS12381G1_XMD:SHA-256_SSWU_RO_");
+g1 client_public_g1(curve_cache *cache, const encoded_identity *id) {
+  return g1_hash(cache, identity_span(id), "ITLS-V01-CLIENT-BLS12381G1_XMD:SHA-256_SSWU_RO_");
 }
 
-g2 client_public_g2(const identity *who) {
-  uint8_t id[IDENTITY_MAX_SIZE];
-  return g2_hash(identity_encode(id, who), "ITLS-V01-CLIENT-BLS12381G2_XMD:SHA-256_SSWU_RO_");
+g2 client_public_g2(curve_cache *cache, const encoded_identity *id) {
+  return g2_hash(cache, identity_span(id), "ITLS-V01-CLIENT-BLS12381G2_XMD:SHA-256_SSWU_RO_");
 }
 
-g2 server_public(const identity *who) {
-  uint8_t id[IDENTITY_MAX_SIZE];
-  return g2_hash(identity_encode(id, who), "ITLS-V01-SERVER-BLS12381G2_XMD:SHA-256_SSWU_RO_");
+g2 server_public(curve_cache *cache, const encoded_identity *id) {
+  return g2_hash(cache, identity_span(id), "ITLS-V01-SERVER-BLS12381G2_XMD:SHA-256_SSWU_RO_");
 }

@@ -16,11 +16,18 @@ enum { IDENTITY_MAX_SIZE = ITLS_AUTHORITY_HASH_SIZE + 4 + 255 };
 bool name_is_valid(span name);
 // A client's name may also end in 0x1f and its generation, within the same 255 bytes. A server's may not.
 bool name_is_valid_for(itls_role role, span name);
-// authority_hash || epoch || name
-span identity_encode(uint8_t out[IDENTITY_MAX_SIZE], const identity *who);
 
-g1 client_public_g1(const identity *who); // C1
-g2 client_public_g2(const identity *who); // C2
-g2 server_public(const identity *who);    // S
+// authority_hash || epoch || name
+typedef struct {
+  uint16_t size;
+  uint8_t data[IDENTITY_MAX_SIZE + 1]; // one more, so that there is no padding
+} encoded_identity;
+
+encoded_identity identity_encode(const identity *who);
+static inline span identity_span(const encoded_identity *id) { return (span){id->data, id->size}; }
+
+g1 client_public_g1(curve_cache *cache, const encoded_identity *id); // C1
+g2 client_public_g2(curve_cache *cache, const encoded_identity *id); // C2
+g2 server_public(curve_cache *cache, const encoded_identity *id);    // S
 
 #endif

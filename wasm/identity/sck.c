@@ -3,22 +3,22 @@
 // Each factor is a challenge to one side. The first is e(x*ppub1, S) to the client, who chose x, and e(X, sk)
 // to whoever holds the server's key. The second is its mirror image. The two need not share a master secret,
 // so each side uses the ppub1 of the other's authority.
-#include "identity/agreement.h"
+#include "identity/scheme.h"
 
-static gt client_k(const client_side *side, const server_share *share) {
-  pairing_factor own = with_private_key(&share->in_g1, side->key);
-  return client_a_times(side, &own);
+static gt client_k(const agreement *run) {
+  pairing_factor own = with_private_key(&run->peer_g1, &run->job->key);
+  return a_times(run, &own);
 }
 
-static gt server_k(const server_side *side, const scalar *y) {
-  g1 y_ppub1 = g1_multiply_fixed(&side->client.authority->ppub1, y);
-  g2 client_public = client_public_g2(&side->client);
-  return server_a_times(side, &(pairing_factor){&y_ppub1, &client_public, LINES_PUBLIC});
+static gt server_k(const agreement *run, const scalar *y) {
+  g1 y_ppub1 = g1_multiply_fixed(run->cache, &run->job->ppub1, y);
+  g2 client_public = client_public_g2(run->cache, &run->job->peer);
+  return a_times(run, &(pairing_factor){&y_ppub1, &client_public, LINES_PUBLIC});
 }
 
 const key_scheme SCK = {
-    .id = SCHEME_SCK,
+    .id = ITLS_SCHEME_SCK,
     .client_k = client_k,
-    .server_k = server_k,
+    .server_k = ITLS_WITH_SERVER ? server_k : NULL,
     .first_contact_has_a = true,
 };

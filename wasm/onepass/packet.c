@@ -5,6 +5,8 @@
 #include "identity/authority.h"
 #include "identity/name.h"
 
+#if ITLS_WITH_ONEPASS
+
 // This and the next return the most that the body may hold.
 static size_t read_header(itls_claims *out, reader *in, size_t size) {
   out->has_tag = true;
@@ -47,3 +49,5 @@ itls_fault itls_onepass_claims(itls_claims *out, const uint8_t *packet, size_t s
   out->body_size = (uint32_t)(in.rest.size - tag_size);
   return ITLS_OK;
 }
+
+#endif

@@ -4,6 +4,8 @@
 #include "common/memory.h"
 #include "common/reader.h"
 
+#if ITLS_WITH_ONEPASS
+
 void series_tag(uint8_t out[PACKET_TAG_SIZE], const series_keys *keys, digest covered) {
   digest mac = hmac(HASH_SHA256, SPAN_OF(keys->mac), digest_span(&covered));
   span_copy(out, (span){mac.data, PACKET_TAG_SIZE});
@@ -82,4 +84,10 @@ itls_fault itls_series_read(const itls_series *series, uint8_t *packets, size_t 
 
 const uint8_t *itls_series_id(const itls_series *series) { return series->keys.id; }
 
-void itls_series_free(itls_series *series) { memory_free(series, sizeof *series); }
+void itls_series_free(itls_series *series) {
+  if (series != NULL) {
+    itls_release(series->context, series, sizeof *series);
+  }
+}
+
+#endif

@@ -15,6 +15,7 @@ typedef struct {
 } series_keys;
 
 struct itls_series {
+  itls_context *context;
   series_keys keys;
   uint32_t indexes_left; // for writing; each is used once, since it selects the keystream
   hasher segment;        // of the packets written since the last tag

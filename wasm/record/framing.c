@@ -19,22 +19,21 @@ bool deframer_is_between_messages(const deframer *state) {
   return state->prefix_left == 0 && state->payload_left == 0;
 }
 
-static itls_fault begin_message(deframer *state, const context *ctx) {
+static itls_fault begin_message(deframer *state, const connection_context *ctx) {
   uint32_t kind = state->prefix % 4;
   uint64_t size = state->prefix / 4;
-  bool may_hold_message = kind == ITLS_KIND_CONTROL && ctx->number[ITLS_NUMBER_DELIVERY] != 0;
-  uint64_t limit =
-      (uint64_t)ctx->number[ITLS_NUMBER_MAX_MESSAGE] + (may_hold_message ? MAX_DELIVERY_FIELDS_SIZE : 0);
+  bool may_hold_message = kind == ITLS_KIND_CONTROL && ctx->config.delivery != ITLS_DELIVERY_NONE;
+  uint64_t limit = (uint64_t)ctx->config.max_message_size + (may_hold_message ? MAX_DELIVERY_FIELDS_SIZE : 0);
   REQUIRE(size <= limit || (kind == ITLS_KIND_CONTROL && size <= MAX_CONTROL_SIZE), MESSAGE_TOO_LARGE);
   state->payload_left = (uint32_t)size;
   state->ignored = kind == KIND_RESERVED;
   if (!state->ignored) {
-    emit(ctx, ITLS_EVENT_MESSAGE, kind, state->payload_left, NO_BYTES);
+    emit(ctx, &(itls_event){ITLS_EVENT_MESSAGE, .message = {(itls_message_kind)kind, state->payload_left}});
   }
   return ITLS_OK;
 }
 
-static itls_fault read_prefix_byte(deframer *state, const context *ctx, uint8_t byte) {
+static itls_fault read_prefix_byte(deframer *state, const connection_context *ctx, uint8_t byte) {
   if (state->prefix_left == 0) {
     state->prefix_left = (uint8_t)(1 << (byte >> 6));
     state->prefix = byte & 0x3fU;
@@ -44,7 +43,7 @@ static itls_fault read_prefix_byte(deframer *state, const context *ctx, uint8_t 
   return --state->prefix_left == 0 ? begin_message(state, ctx) : ITLS_OK;
 }
 
-itls_fault deframe(deframer *state, const context *ctx, span data, bool early) {
+itls_fault deframe(deframer *state, const connection_context *ctx, span data, bool early) {
   while (data.size > 0) {
     if (state->payload_left == 0) {
       TRY(read_prefix_byte(state, ctx, span_take(&data, 1).data[0]));
@@ -52,11 +51,11 @@ itls_fault deframe(deframer *state, const context *ctx, span data, bool early) {
       span piece = span_take(&data, state->payload_left);
       state->payload_left -= (uint32_t)piece.size;
       if (!state->ignored) {
-        emit(ctx, ITLS_EVENT_DATA, early, 0, piece);
+        emit(ctx, &(itls_event){ITLS_EVENT_DATA, .data = {piece, early}});
       }
     }
     if (deframer_is_between_messages(state) && !state->ignored) {
-      emit(ctx, ITLS_EVENT_MESSAGE_END, early, 0, NO_BYTES);
+      emit(ctx, &(itls_event){ITLS_EVENT_MESSAGE_END, .message_end = {early}});
     }
   }
   return ITLS_OK;

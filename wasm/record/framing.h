@@ -1,7 +1,7 @@
 // Messages on the stream of application data (protocol section 8): each is a QUIC variable-length integer
-// 4*length + kind, then the payload. Payloads pass straight through to the host.
-#ifndef ITLS_STREAM_FRAMING_H
-#define ITLS_STREAM_FRAMING_H
+// 4*length + kind, then the payload. Payloads pass straight through to the program.
+#ifndef ITLS_RECORD_FRAMING_H
+#define ITLS_RECORD_FRAMING_H
 
 #include "common/context.h"
 
@@ -17,7 +17,7 @@ typedef struct {
   uint32_t payload_left;
 } deframer;
 
-itls_fault deframe(deframer *state, const context *ctx, span data, bool early);
+itls_fault deframe(deframer *state, const connection_context *ctx, span data, bool early);
 bool deframer_is_between_messages(const deframer *state);
 
 #endif

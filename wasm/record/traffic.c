@@ -5,38 +5,36 @@
 
 enum { LEGACY_RECORD_VERSION = 0x0303 };
 
-itls_fault traffic_start(traffic *keys, itls_level level, const cipher_suite *suite, const secret *from,
-                         size_t host_from) {
-  wipe(keys, sizeof *keys);
+void traffic_start(traffic *keys, itls_level level, const cipher_suite *suite, const secret *from,
+                   const itls_config *config) {
+  itls_wipe(keys, sizeof *keys);
   if (from == NULL) {
-    return ITLS_OK;
+    return;
   }
   uint8_t key[AEAD_MAX_KEY_SIZE];
-  expand_label(from, span_of_text("key"), NO_BYTES, key, suite->key_size);
-  expand_label(from, span_of_text("iv"), NO_BYTES, keys->iv, sizeof keys->iv);
-  TRY(aead_start(&keys->cipher, suite, key, host_from));
+  expand_label(from, itls_text("key"), NO_BYTES, key, suite->key_size);
+  expand_label(from, itls_text("iv"), NO_BYTES, keys->iv, sizeof keys->iv);
+  aead_start(&keys->cipher, suite, key, config);
   keys->current = *from;
   keys->level = level;
-  return ITLS_OK;
 }
 
 secret traffic_next_secret(const traffic *keys) {
   return expand_secret(&keys->current, "traffic upd", NO_BYTES);
 }
 
-static NOINLINE itls_fault move_on(traffic *keys) {
+static NOINLINE void move_on(traffic *keys) {
   secret next = traffic_next_secret(keys);
-  return traffic_start(keys, keys->level, keys->cipher.suite, &next, keys->cipher.host_from);
+  traffic_start(keys, keys->level, keys->cipher.suite, &next, keys->cipher.offload);
 }
 
-itls_fault traffic_update(traffic *keys) {
-  itls_fault fault = move_on(keys);
+void traffic_update(traffic *keys) {
+  move_on(keys);
   wipe_stack();
-  return fault;
 }
 
-bool traffic_is_worn(const traffic *keys, const context *ctx) {
-  uint32_t lowered = ctx->number[ITLS_NUMBER_KEY_UPDATE_AFTER];
+bool traffic_is_worn(const traffic *keys, const connection_context *ctx) {
+  uint32_t lowered = ctx->config.key_update_after;
   return keys->level == ITLS_LEVEL_APPLICATION &&
          (keys->sequence >= keys->cipher.suite->record_limit || (lowered != 0 && keys->sequence >= lowered));
 }
@@ -94,9 +92,8 @@ itls_fault traffic_unpad(span inner, uint8_t *type, span *content) {
   return ITLS_OK;
 }
 
-void trace_record(const context *ctx, bool sent, itls_level level, uint8_t type, size_t size) {
-  if (ctx->number[ITLS_NUMBER_TRACE]) {
-    uint32_t packed = (uint32_t)sent | (uint32_t)level << 8 | (uint32_t)type << 16;
-    emit(ctx, ITLS_EVENT_TRACE_RECORD, packed, (uint32_t)size, NO_BYTES);
+void trace_record(const connection_context *ctx, bool sent, itls_level level, uint8_t type, size_t size) {
+  if (is_traced(ctx)) {
+    emit(ctx, &(itls_event){ITLS_EVENT_TRACE_RECORD, .trace_record = {level, (uint32_t)size, type, sent}});
   }
 }

@@ -1,6 +1,6 @@
 // The keys of one direction, and the protection of one TLS record with them (RFC 8446, section 5.2).
-#ifndef ITLS_STREAM_TRAFFIC_H
-#define ITLS_STREAM_TRAFFIC_H
+#ifndef ITLS_RECORD_TRAFFIC_H
+#define ITLS_RECORD_TRAFFIC_H
 
 #include "common/context.h"
 #include "crypto/aead.h"
@@ -10,7 +10,7 @@ enum {
   RECORD_HEADER_SIZE = 5,
   MAX_PLAINTEXT = 16384,
   MAX_CIPHERTEXT = MAX_PLAINTEXT + 256,
-  MAX_RECORD = RECORD_HEADER_SIZE + MAX_CIPHERTEXT,
+  RECORD_OVERHEAD = RECORD_HEADER_SIZE + 1 + AEAD_MAX_TAG_SIZE, // at most, in what this side writes
 };
 
 typedef enum {
@@ -29,22 +29,22 @@ typedef struct {
 } traffic;
 
 // `from` is NULL at the plaintext level.
-itls_fault traffic_start(traffic *keys, itls_level level, const cipher_suite *suite, const secret *from,
-                         size_t host_from);
+void traffic_start(traffic *keys, itls_level level, const cipher_suite *suite, const secret *from,
+                   const itls_config *config);
 // Section 7.2.
 secret traffic_next_secret(const traffic *keys);
-itls_fault traffic_update(traffic *keys);
-bool traffic_is_worn(const traffic *keys, const context *ctx);
+void traffic_update(traffic *keys);
+bool traffic_is_worn(const traffic *keys, const connection_context *ctx);
 void traffic_nonce(const traffic *keys, uint64_t sequence, uint8_t nonce[AEAD_NONCE_SIZE]);
 // Splits what has been decrypted.
 itls_fault traffic_unpad(span inner, uint8_t *type, span *content);
 
-// `record` has room for MAX_RECORD bytes, and `size` bytes of content behind the room for its header. Makes
+// `record` has `size` bytes of content behind the room for its header, and RECORD_OVERHEAD more in all. Makes
 // it a whole record, and sets `size` to that record's.
 itls_fault traffic_seal(traffic *keys, content_type type, uint8_t *record, size_t *size);
 // Opens a whole protected record in place.
 itls_fault traffic_open(traffic *keys, uint8_t *record, size_t size, uint8_t *type, span *content);
 
-void trace_record(const context *ctx, bool sent, itls_level level, uint8_t type, size_t size);
+void trace_record(const connection_context *ctx, bool sent, itls_level level, uint8_t type, size_t size);
 
 #endif

@@ -7,7 +7,8 @@ uint8_t *put_space(buffer *out, size_t size) {
   if (out->fault != ITLS_OK) {
     return NULL;
   }
-  buffer larger = {memory_alloc(out->size + size), out->size + size, out->size + size, ITLS_OK};
+  buffer larger = {memory_alloc(out->heap, out->size + size), out->size + size, out->size + size, ITLS_OK,
+                   out->heap};
   if (larger.data == NULL) {
     out->fault = ITLS_FAULT_OUT_OF_MEMORY;
     return NULL;

@@ -47,7 +47,7 @@ static bool decode(void *out, size_t size, span bytes) {
 }
 
 static uint64_t hash_to_number(span message, const char *tag) {
-  digest hash = HASH_PARTS(message, span_of_text(tag));
+  digest hash = HASH_PARTS(message, itls_text(tag));
   return nonzero_from(digest_span(&hash));
 }
 
@@ -59,10 +59,10 @@ static uint64_t paired(const pairing_factor *factor) {
   return factor == NULL ? 0 : number_of(factor->p) * number_of(factor->q);
 }
 
-itls_fault itls_init(void) {
+bool curve_set_up(void) {
   set_number(&p1_point, 1);
   set_number(&p2_point, 1);
-  return ITLS_OK;
+  return true;
 }
 
 const g1 *g1_generator(void) { return &p1_point; }
@@ -71,13 +71,11 @@ bool g1_decode(g1 *out, span bytes) { return decode(out, G1_SIZE, bytes); }
 bool g2_decode(g2 *out, span bytes) { return decode(out, G2_SIZE, bytes); }
 void g1_encode(uint8_t out[G1_SIZE], const g1 *point) { encode(out, G1_SIZE, point); }
 void g2_encode(uint8_t out[G2_SIZE], const g2 *point) { encode(out, G2_SIZE, point); }
-g1 g1_hash(span message, const char *tag) { return ELEMENT(g1, hash_to_number(message, tag)); }
-g2 g2_hash(span message, const char *tag) { return ELEMENT(g2, hash_to_number(message, tag)); }
 g1 g1_add(const g1 *a, const g1 *b) { return ELEMENT(g1, number_of(a) + number_of(b)); }
 g2 g2_add(const g2 *a, const g2 *b) { return ELEMENT(g2, number_of(a) + number_of(b)); }
 g1 g1_multiply(const g1 *point, const scalar *by) { return ELEMENT(g1, times(point, by)); }
 g2 g2_multiply(const g2 *point, const scalar *by) { return ELEMENT(g2, times(point, by)); }
-g1 g1_multiply_fixed(const g1 *base, const scalar *by) { return g1_multiply(base, by); }
+
 int mclBnG1_isEqual(const g1 *x, const g1 *y) { return number_of(x) == number_of(y); }
 
 itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
@@ -86,23 +84,33 @@ itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
   return ITLS_OK;
 }
 
-gt pairing_of(const pairing_factor *first, const pairing_factor *second) {
-  return ELEMENT(gt, paired(first) + paired(second));
-}
-
-gt miller_loop(const pairing_factor *first, const pairing_factor *second) {
-  return pairing_of(first, second);
-}
-
 gt pairing_finish(const gt *loop, const gt *other_loop) {
   return ELEMENT(gt, number_of(loop) + (other_loop == NULL ? 0 : number_of(other_loop)));
 }
 
 gt pairing(const g1 *p, const g2 *q) { return ELEMENT(gt, number_of(p) * number_of(q)); }
 
-bool pairings_equal(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
-  return number_of(p1) * number_of(q1) % ORDER == number_of(p2) * number_of(q2) % ORDER;
+// Nothing is cached.
+#pragma clang diagnostic ignored "-Wunused-parameter"
+
+g1 g1_hash(curve_cache *cache, span message, const char *tag) {
+  return ELEMENT(g1, hash_to_number(message, tag));
+}
+g2 g2_hash(curve_cache *cache, span message, const char *tag) {
+  return ELEMENT(g2, hash_to_number(message, tag));
+}
+g1 g1_multiply_fixed(curve_cache *cache, const g1 *base, const scalar *by) { return g1_multiply(base, by); }
+void lines_renew(curve_cache *cache, lines_lease lease) {}
+void lines_release(curve_cache *cache, lines_lease lease) {}
+
+gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
+  return ELEMENT(gt, paired(first) + paired(second));
 }
 
-lines_lease lines_renew(lines_lease held) { return held; }
-void lines_release(lines_lease held) { (void)held; }
+gt miller_loop(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
+  return pairing_of(cache, first, second);
+}
+
+bool pairings_equal(curve_cache *cache, const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {
+  return number_of(p1) * number_of(q1) % ORDER == number_of(p2) * number_of(q2) % ORDER;
+}

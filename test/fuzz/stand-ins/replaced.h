@@ -1,7 +1,6 @@
 // Put before the sources that define these, so that the link prefers their stand-ins.
 #include "crypto/aead.h"
 
-#pragma weak aead_start
 #pragma weak aead_seal
 #pragma weak aead_open
 #pragma weak sequence_mask_start

@@ -48,12 +48,6 @@ void hkdf_expand(const digest *secret, span info, uint8_t *out, size_t size) {
   }
 }
 
-itls_fault aead_start(aead *state, const cipher_suite *suite, const uint8_t *key, size_t host_from) {
-  *state = (aead){.suite = suite, .host_from = host_from};
-  span_copy(state->key, (span){key, suite->key_size});
-  return ITLS_OK;
-}
-
 static void touch_record(const aead *state, const uint8_t *nonce, span aad, span data) {
   touch((span){nonce, AEAD_NONCE_SIZE});
   touch(aad);

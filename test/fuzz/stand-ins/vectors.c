@@ -22,15 +22,15 @@ vector vector_item(const vector *parent, const char *key, size_t index) {
 }
 
 span vector_bytes(const vector *parent, const char *key) {
-  span domain = span_of_text(parent->path);
+  span domain = itls_text(parent->path);
   bool is_plant = strcmp(parent->path, "plant") == 0;
   itls_master *master = NULL;
   host.dice = (chance){.seed = is_plant};
-  CHECK_OK(itls_master_create(&master, domain.data, domain.size, is_plant ? EPOCH_SECONDS : 0));
+  CHECK_OK(itls_master_create(&master, library, domain.data, domain.size, is_plant ? EPOCH_SECONDS : 0));
   uint8_t s[ITLS_SECRET_SIZE];
   itls_master_export(master, s);
   itls_authority *authority = itls_master_authority(master);
-  span wanted = keep(strcmp(key, "s") == 0 ? SPAN_OF(s) : part_of(authority, ITLS_AUTHORITY_PARAMS));
+  span wanted = keep(strcmp(key, "s") == 0 ? SPAN_OF(s) : itls_authority_params(authority));
   itls_authority_release(authority);
   itls_master_free(master);
   return wanted;

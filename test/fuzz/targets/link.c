@@ -64,7 +64,7 @@ static void run(script input) {
 static void add_seed_of(script_head head) {
   tape seed = script_start(head);
   for (unsigned turn = 0; turn < SEED_TURNS; turn++) {
-    script_add(&seed, (2 * VERB_SEND) + (turn % 2), span_of_text("ping"));
+    script_add(&seed, (2 * VERB_SEND) + (turn % 2), itls_text("ping"));
     script_add(&seed, (2 * VERB_WAIT) + (turn % 2), from_hex("0064"));
     script_add(&seed, (2 * DELIVER) + (turn % 2), from_hex("ff"));
   }

@@ -75,8 +75,8 @@ static void add_samples(tape *seed, itls_series *series, span sample) {
 }
 
 static void make_seeds(void) {
-  span name = span_of_text("gateway");
-  span reading = span_of_text("21.5 C");
+  span name = itls_text("gateway");
+  span reading = itls_text("21.5 C");
   itls_pair *pair = NULL;
   CHECK_OK(
       itls_pair_new(&pair, credential_of(SENSOR), ITLS_ROLE_CLIENT, PRESENT_EPOCH, name.data, name.size));

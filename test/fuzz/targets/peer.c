@@ -3,6 +3,7 @@
 #include "../scene.h"
 #include "../target.h"
 #include "connection/connection.h"
+#include "record/dtls/record.h"
 
 static itls_role role_of(script_head head) {
   return head.flags & OF_THE_SERVER ? ITLS_ROLE_SERVER : ITLS_ROLE_CLIENT;
@@ -36,7 +37,7 @@ static tape with_bare_records(script from, const side *end) {
       script_add(&out, next.verb, rest);
     } else if (from.head.flags & ON_DATAGRAMS) {
       for (wire_record record; rest.size > 0;) {
-        CHECK(record_split(&rest, end->given.bytes[ITLS_BYTES_CONNECTION_ID].size, &record));
+        CHECK(record_split(&rest, end->given.config.datagram.connection_id.size, &record));
         add_record(&out, record.whole.data[0], record.body, record.is_protected ? tag_size : 0);
       }
     } else {

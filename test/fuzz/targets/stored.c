@@ -18,15 +18,15 @@ typedef enum {
 static span *kept_in(conversation *talk, place_kind where) {
   setup *client = &talk->of[ITLS_ROLE_CLIENT];
   setup *server = &talk->of[ITLS_ROLE_SERVER];
-  span *kept[] = {&client->bytes[ITLS_BYTES_TICKET], &client->bytes[ITLS_BYTES_WATERMARK],
-                  &server->stored_ticket, &server->stored_offload};
+  span *kept[] = {&client->config.client.ticket, &client->config.client.watermark, &server->stored_ticket,
+                  &server->stored_offload};
   return kept[where];
 }
 
 static void load_authority(span params) {
   itls_authority *authority = NULL;
-  if (itls_authority_load(&authority, params.data, params.size) == ITLS_OK) {
-    CHECK_BYTES(part_of(authority, ITLS_AUTHORITY_PARAMS), params);
+  if (itls_authority_load(&authority, library, params.data, params.size) == ITLS_OK) {
+    CHECK_BYTES(itls_authority_params(authority), params);
     itls_authority_release(authority);
   }
 }
@@ -74,8 +74,8 @@ static void add_seed_of(script_head head) {
     }
   }
   if (head.mode == MODE_FULL) {
-    script_add(&seed, AUTHORITY, part_of(cast_authority(PLANT), ITLS_AUTHORITY_PARAMS));
-    script_add(&seed, NAME, span_of_text("größe-€-𝄞"));
+    script_add(&seed, AUTHORITY, itls_authority_params(cast_authority(PLANT)));
+    script_add(&seed, NAME, itls_text("größe-€-𝄞"));
   }
   script_add(&seed, ELAPSED, from_hex("0000000100000001"));
   add_seed(&seed);

@@ -21,23 +21,23 @@ static itls_authority *authorities[REALM_COUNT];
 static itls_master *masters[REALM_COUNT];
 static itls_keyring *keyrings[MEMBER_COUNT];
 
-span part_of(const itls_authority *authority, itls_authority_part part) {
-  span bytes;
-  bytes.data = itls_authority_bytes(authority, part, &bytes.size);
-  return bytes;
+itls_keyring *new_keyring(void) {
+  itls_keyring *keyring = NULL;
+  CHECK_OK(itls_keyring_new(&keyring, library));
+  return keyring;
 }
 
 span extract_key(const itls_master *master, itls_role role, uint32_t epoch, const char *name) {
   size_t size = role == ITLS_ROLE_CLIENT ? ITLS_CLIENT_KEY_SIZE : ITLS_SERVER_KEY_SIZE;
   uint8_t *key = scratch(size);
-  span text = span_of_text(name);
+  span text = itls_text(name);
   CHECK_OK(itls_master_extract(master, role, epoch, text.data, text.size, key));
   return (span){key, size};
 }
 
 itls_credential *new_credential(itls_authority *authority, const char *name) {
   itls_credential *credential = NULL;
-  span text = span_of_text(name);
+  span text = itls_text(name);
   CHECK_OK(itls_credential_new(&credential, authority, text.data, text.size));
   return credential;
 }
@@ -46,7 +46,7 @@ itls_authority *cast_authority(realm which) {
   if (authorities[which] == NULL) {
     vector known = vector_item(ITLS_VECTORS, "authorities", which);
     span params = vector_bytes(&known, "params");
-    CHECK_OK(itls_authority_load(&authorities[which], params.data, params.size));
+    CHECK_OK(itls_authority_load(&authorities[which], library, params.data, params.size));
   }
   return authorities[which];
 }
@@ -72,7 +72,7 @@ static itls_keyring *make_keyring(member who) {
   if (who == STALE_SENSOR) {
     add_key(credential, who, STALE_EPOCH);
   }
-  itls_keyring *keyring = itls_keyring_new();
+  itls_keyring *keyring = new_keyring();
   CHECK_OK(itls_keyring_hold(keyring, credential));
   itls_credential_release(credential);
   if (MEMBERS[who].trusts_the_other) {

@@ -3,7 +3,7 @@
 #ifndef ITLS_TEST_CAST_H
 #define ITLS_TEST_CAST_H
 
-#include "common/bytes.h"
+#include "host.h"
 
 enum { EPOCH_SECONDS = 2592000, PRESENT_EPOCH = 693, STALE_EPOCH = 690 };
 
@@ -23,7 +23,7 @@ itls_authority *cast_authority(realm which);
 itls_keyring *cast_keyring(member who);
 void cast_release(void);
 
-span part_of(const itls_authority *authority, itls_authority_part part);
+itls_keyring *new_keyring(void);
 span extract_key(const itls_master *master, itls_role role, uint32_t epoch, const char *name);
 // Without keys. The caller releases it.
 itls_credential *new_credential(itls_authority *authority, const char *name);

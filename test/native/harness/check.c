@@ -50,7 +50,7 @@ void check_bytes(place at, span actual, span expected) {
 }
 
 void check_text(place at, span actual, const char *expected) {
-  if (!span_equal(actual, span_of_text(expected))) {
+  if (!span_equal(actual, itls_text(expected))) {
     const char *text = actual.size == 0 ? "" : (const char *)actual.data;
     printf("got      \"%.*s\"\nexpected \"%s\"\n", (int)actual.size, text, expected);
     check_failed(at);

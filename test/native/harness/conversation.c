@@ -15,44 +15,44 @@ conversation conversation_between(member client, uint32_t scheme, uint16_t suite
 
   conversation talk = {0};
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-    talk.of[i] = (setup){
-        .role = ROLES[i],
-        .keyring = cast_keyring(ROLES[i] == ITLS_ROLE_CLIENT ? client : GATEWAY),
-        .time = vector_number(ITLS_VECTORS, "time"),
-        .bytes[ITLS_BYTES_SUITES] = keep(SPAN_OF(suites)),
-        .dice.seed = next_seed++ << 16,
-    };
+    setup *each = &talk.of[i];
+    *each = setup_for(ROLES[i]);
+    each->config.keyring = cast_keyring(ROLES[i] == ITLS_ROLE_CLIENT ? client : GATEWAY);
+    each->time = vector_number(ITLS_VECTORS, "time");
+    each->dice.seed = next_seed++ << 16;
+    set_suites(each, SPAN_OF(suites));
   }
   setup *own = &talk.of[ITLS_ROLE_CLIENT];
-  own->number[ITLS_NUMBER_SCHEME] = scheme;
-  own->number[ITLS_NUMBER_CLOCK_UNTRUSTED] = client == STALE_SENSOR;
-  own->bytes[ITLS_BYTES_PEER_NAME] = span_of_text("gateway");
+  own->config.client.scheme = scheme;
+  own->config.client.has_no_clock = client == STALE_SENSOR;
+  own->config.client.peer_name = itls_text("gateway");
   if (client == VENDOR_SENSOR) {
-    own->bytes[ITLS_BYTES_PEER_AUTHORITY] = part_of(cast_authority(PLANT), ITLS_AUTHORITY_HASH);
+    own->config.client.peer_authority = itls_authority_hash(cast_authority(PLANT));
   }
-  talk.of[ITLS_ROLE_SERVER].bytes[ITLS_BYTES_SEALING_KEYS] = SPAN_OF(SEALING_KEY);
+  talk.of[ITLS_ROLE_SERVER].config.sealing_keys = SPAN_OF(SEALING_KEY);
   return talk;
 }
 
 static bool has_heard(const side *self, const char *word) {
-  return span_equal(tape_span(&self->data), span_of_text(word));
+  return span_equal(tape_span(&self->data), itls_text(word));
 }
 
 // The application's part, after each flight.
 static void speak(side *self) {
-  if (self->given.role == ITLS_ROLE_SERVER) {
+  if (self->given.config.role == ITLS_ROLE_SERVER) {
     if (self->messages_sent == 0 && has_heard(self, "ping")) {
-      side_send(self, ITLS_KIND_BINARY, span_of_text("PING"));
+      side_send(self, ITLS_KIND_BINARY, itls_text("PING"));
     }
   } else if (self->messages_sent == 0 && self->confirmed) {
-    side_send(self, ITLS_KIND_TEXT, span_of_text("ping"));
+    side_send(self, ITLS_KIND_TEXT, itls_text("ping"));
   } else if (!self->closed && has_heard(self, "PING")) {
     side_close(self);
   }
 }
 
 static bool has_heard_it_out(const side *self) {
-  return self->fault == ITLS_OK && (self->given.role == ITLS_ROLE_CLIENT ? self->closed : self->peer_closed);
+  return self->fault == ITLS_OK &&
+         (self->given.config.role == ITLS_ROLE_CLIENT ? self->closed : self->peer_closed);
 }
 
 static void run_both(conversation *talk, side sides[2], bool with_application) {

@@ -1,22 +1,30 @@
 #include "host.h"
 
+#include <stdlib.h>
+
 #include "check.h"
-#include "common/memory.h"
-#include "crypto/aead.h"
-#include "identity/agreement.h"
 
 host_state host;
+itls_context *library;
 
 static bool trips(tripwire *wire) { return ++wire->uses == wire->fails_at; }
 
-bool seam_allocation_fails(void) { return trips(&host.allocations); }
-
-bool seam_ephemeral(scalar *out) {
-  if (host.dice.ephemerals.size == 0) {
-    return false;
+// A block is filled with rubbish, so that nothing can count on zeros.
+static void *allocate(void *user, size_t size) {
+  (void)user;
+  void *block = trips(&host.allocations) ? NULL : malloc(size);
+  if (block != NULL) {
+    memset(block, 0xa5, size);
+    host.bytes_held += size;
+    host.most_bytes_held = host.bytes_held > host.most_bytes_held ? host.bytes_held : host.most_bytes_held;
   }
-  CHECK(scalar_decode(out, span_take(&host.dice.ephemerals, SCALAR_SIZE)));
-  return true;
+  return block;
+}
+
+static void release(void *user, void *block, size_t size) {
+  (void)user;
+  host.bytes_held -= size;
+  free(block);
 }
 
 static uint8_t roll(chance *dice) {
@@ -28,7 +36,8 @@ static uint8_t roll(chance *dice) {
   return hash_of(HASH_SHA256, SPAN_OF(counter)).data[0];
 }
 
-bool itls_host_random(uint8_t *out, size_t size) {
+static bool draw(void *user, uint8_t *out, size_t size) {
+  (void)user;
   if (trips(&host.randomness)) {
     return false;
   }
@@ -38,54 +47,42 @@ bool itls_host_random(uint8_t *out, size_t size) {
   return true;
 }
 
-void itls_host_event(const itls_connection *connection, itls_event event, uint32_t a, uint32_t b,
-                     const uint8_t *bytes, size_t size) {
-  (void)connection;
-  CHECK(host.listener != NULL);
-  host.listener(host.receiver, &(news){event, a, b, {bytes, size}});
+itls_context_config host_config(void) {
+  return (itls_context_config){.random = draw, .allocate = allocate, .release = release};
 }
 
-bool itls_host_aes_gcm(bool seal, const uint8_t *key, size_t key_size, const uint8_t *nonce,
-                       const uint8_t *aad, size_t aad_size, uint8_t *data, size_t size) {
+void host_start(void) {
+  itls_context_config config = host_config();
+  config.cached_names = 64;
+  config.cached_lines = 12;
+  config.cached_tables = 4;
+  CHECK_OK(itls_init());
+  CHECK_OK(itls_context_new(&library, &config));
+}
+
+void host_reset(void) { host = (host_state){.bytes_held = host.bytes_held}; }
+
+bool host_aes_gcm(void *user, const itls_aes_gcm *operation) {
+  (void)user;
   if (trips(&host.aes_gcm)) {
     return false;
   }
   aead cipher;
-  CHECK_OK(aead_start(&cipher, suite_by_id(key_size == 16 ? SUITE_AES_128_GCM : SUITE_AES_256_GCM), key, 0));
-  return (seal ? aead_seal : aead_open)(&cipher, nonce, (span){aad, aad_size}, data, size) == ITLS_OK;
+  aead_start(&cipher,
+             suite_by_id(operation->key.size == 16 ? ITLS_AES_128_GCM_SHA256 : ITLS_AES_256_GCM_SHA384),
+             operation->key.data, NULL);
+  return (operation->seals ? aead_seal : aead_open)(&cipher, operation->nonce, operation->aad,
+                                                    operation->data, operation->size) == ITLS_OK;
+}
+
+bool itls_seam_ephemeral(uint8_t out[SCALAR_SIZE]) {
+  span next = span_take(&host.dice.ephemerals, SCALAR_SIZE);
+  span_copy(out, next);
+  return next.size > 0;
 }
 
 void seam_rewrite_message(handshake *hs, buffer *message) {
   if (host.rewrite != NULL) {
     host.rewrite(hs, message);
   }
-}
-
-itls_fault itls_host_verify_chain(void) {
-  CHECK(host.certificates.verify_chain != NULL);
-  return host.certificates.verify_chain(host.receiver);
-}
-
-bool itls_host_verify_signature(uint32_t scheme, const uint8_t *content, size_t content_size,
-                                const uint8_t *signature, size_t signature_size) {
-  CHECK(host.certificates.verify_signature != NULL);
-  return host.certificates.verify_signature(host.receiver, scheme, (span){content, content_size},
-                                            (span){signature, signature_size});
-}
-
-size_t itls_host_sign(uint32_t scheme, const uint8_t *content, size_t content_size, uint8_t *out,
-                      size_t capacity) {
-  CHECK(host.certificates.sign != NULL);
-  span signature = host.certificates.sign(host.receiver, scheme, (span){content, content_size});
-  CHECK(signature.size <= capacity);
-  span_copy(out, signature);
-  return signature.size;
-}
-
-bool itls_host_p256(const uint8_t *scalar_bytes, const uint8_t *peer, uint8_t *out) {
-  CHECK(host.certificates.p256 != NULL);
-  span result = host.certificates.p256((span){scalar_bytes, ECDHE_SECRET_SIZE},
-                                       peer == NULL ? NO_BYTES : (span){peer, P256_POINT_SIZE});
-  span_copy(out, result);
-  return result.size > 0;
 }

@@ -1,4 +1,5 @@
-// The host that the core sees: the itls_host_* functions and the three seams. Reset before each test.
+// The context that the tests share, with its callbacks, and the library's two seams. `host` is reset before
+// each test.
 #ifndef ITLS_TEST_HOST_H
 #define ITLS_TEST_HOST_H
 
@@ -17,22 +18,6 @@ typedef struct {
   uint32_t seed;
 } chance;
 
-typedef struct {
-  itls_event type;
-  uint32_t a;
-  uint32_t b;
-  span bytes;
-} news;
-
-// The certificate functions of itls.h. Each gets the host's `receiver`, and an empty result is a failure.
-// One that is NULL must not be called.
-typedef struct {
-  itls_fault (*verify_chain)(void *receiver);
-  bool (*verify_signature)(void *receiver, uint32_t scheme, span content, span signature);
-  span (*sign)(void *receiver, uint32_t scheme, span content);
-  span (*p256)(span scalar_bytes, span peer);
-} certificate_host;
-
 typedef void (*rewriter)(handshake *hs, buffer *message);
 
 typedef struct {
@@ -40,13 +25,22 @@ typedef struct {
   tripwire randomness;
   tripwire aes_gcm;
   chance dice;
-  certificate_host certificates;
-  rewriter rewrite; // may be NULL
-  void (*listener)(void *receiver, const news *event);
-  void *receiver;
+  rewriter rewrite;  // may be NULL
+  size_t bytes_held; // by every context of host_config, whichever test allocated them
+  size_t most_bytes_held;
 } host_state;
 
 extern host_state host;
+extern itls_context *library;
+
+// The allocator and the randomness above, and no caches.
+itls_context_config host_config(void);
+// Sets the library up, and makes `library` with a server's caches.
+void host_start(void);
+void host_reset(void);
+bool host_aes_gcm(void *user, const itls_aes_gcm *operation);
+
+static inline size_t live_blocks(void) { return itls_context_get_stats(library).live_blocks; }
 
 static inline bool was_tripped(const tripwire *wire) {
   return wire->fails_at != 0 && wire->uses >= wire->fails_at;

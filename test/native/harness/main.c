@@ -32,12 +32,12 @@ static void list_tests(void) {
 }
 
 static void run_group(const char *group) {
-  CHECK_OK(itls_init());
+  host_start();
   vectors_load();
   for (size_t i = 0; i < test_count; i++) {
     if (strcmp(tests[i].group, group) == 0) {
       note("%s", tests[i].name);
-      host = (host_state){0};
+      host_reset();
       tests[i].run();
       printf("ok %s\n", tests[i].name);
       (void)fflush(stdout);
@@ -45,7 +45,9 @@ static void run_group(const char *group) {
   }
   note("the end of the group");
   cast_release();
-  CHECK_NUMBER(itls_live_blocks(), 0);
+  CHECK_NUMBER(live_blocks(), 0);
+  itls_context_free(library);
+  CHECK_NUMBER(host.bytes_held, 0); // so each block was released with its own size
   scratch_release();
 }
 

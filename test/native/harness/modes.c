@@ -17,8 +17,8 @@ static const recording *recording_of(mode which);
 
 static void offer_ticket(conversation *talk) {
   setup *client = &talk->of[ITLS_ROLE_CLIENT];
-  client->early_message = span_of_text("21.5 C");
-  client->bytes[ITLS_BYTES_TICKET] = recording_of(MODE_FULL)->tickets[ITLS_ROLE_CLIENT];
+  client->early_message = itls_text("21.5 C");
+  client->config.client.ticket = recording_of(MODE_FULL)->tickets[ITLS_ROLE_CLIENT];
 }
 
 static void offer_and_store_ticket(conversation *talk) {
@@ -27,29 +27,25 @@ static void offer_and_store_ticket(conversation *talk) {
 }
 
 static void make_first_contact(conversation *talk) {
-  talk->of[ITLS_ROLE_CLIENT].early_message = span_of_text("21.5 C");
-  talk->of[ITLS_ROLE_CLIENT].number[ITLS_NUMBER_FIRST_CONTACT] = 1;
-  talk->of[ITLS_ROLE_SERVER].number[ITLS_NUMBER_FIRST_CONTACT] = 1;
+  talk->of[ITLS_ROLE_CLIENT].early_message = itls_text("21.5 C");
+  talk->of[ITLS_ROLE_CLIENT].config.first_contact = true;
+  talk->of[ITLS_ROLE_SERVER].config.first_contact = true;
 }
 
 static void use_alpn(conversation *talk) {
-  talk->of[ITLS_ROLE_CLIENT].bytes[ITLS_BYTES_ALPN] = span_of_text("\2h2\4mqtt");
-  talk->of[ITLS_ROLE_SERVER].bytes[ITLS_BYTES_ALPN] = span_of_text("\4mqtt");
+  talk->of[ITLS_ROLE_CLIENT].config.alpn = itls_text("\2h2\4mqtt");
+  talk->of[ITLS_ROLE_SERVER].config.alpn = itls_text("\4mqtt");
 }
 
 static void use_psk(conversation *talk, uint8_t modes) {
   setup *client = &talk->of[ITLS_ROLE_CLIENT];
   setup *server = &talk->of[ITLS_ROLE_SERVER];
-  tape psk = {0};
-  tape_add(&psk, client->bytes[ITLS_BYTES_SUITES]);
-  tape_add(&psk, (span){&modes, 1});
-  tape_add(&psk, from_hex("00000400")); // max_early_data
-  tape_add_vector(&psk, 1, span_of_text("a key that both sides were given"));
-  client->keyring = NULL;
-  client->early_message = span_of_text("21.5 C");
-  client->bytes[ITLS_BYTES_PSK_IDENTITY] = server->psk_identity = span_of_text("meter-4");
-  client->bytes[ITLS_BYTES_PSK] = server->psk = tape_span(&psk);
-  server->number[ITLS_NUMBER_FIND_PSK] = 1;
+  itls_psk psk = {itls_text("a key that both sides were given"), client->config.suites[0], modes, 1024};
+  client->config.keyring = NULL;
+  client->early_message = itls_text("21.5 C");
+  client->config.client.psk_identity = server->psk_identity = itls_text("meter-4");
+  client->config.client.psk = server->psk = psk;
+  server->config.server.finds_psks = true;
 }
 
 static void use_psk_dhe_ke(conversation *talk) { use_psk(talk, ITLS_PSK_DHE_KE); }
@@ -57,17 +53,17 @@ static void use_psk_dhe_ke(conversation *talk) { use_psk(talk, ITLS_PSK_DHE_KE);
 static void use_psk_ke(conversation *talk) { use_psk(talk, ITLS_PSK_KE); }
 
 // Runs a full handshake first, and gives each side what that left it.
-static void resume(conversation *talk, uint8_t kind) {
+static void resume(conversation *talk, itls_resumption kind) {
   static const uint8_t CLIENT_SEALING_KEY[ITLS_SEALING_KEY_SIZE] = {0, 0, 0, 7, 0xc1, 0x1e};
   setup *client = &talk->of[ITLS_ROLE_CLIENT];
   setup *server = &talk->of[ITLS_ROLE_SERVER];
-  client->bytes[ITLS_BYTES_RESUMPTION] = server->bytes[ITLS_BYTES_RESUMPTION] = keep((span){&kind, 1});
-  client->bytes[ITLS_BYTES_SEALING_KEYS] = SPAN_OF(CLIENT_SEALING_KEY);
+  client->config.resumption[0] = server->config.resumption[0] = kind;
+  client->config.sealing_keys = SPAN_OF(CLIENT_SEALING_KEY);
   side sides[2];
   conversation_record(talk, sides);
   if (kind != ITLS_RESUMPTION_CLIENT_OFFLOAD) {
-    client->early_message = span_of_text("21.5 C");
-    client->bytes[ITLS_BYTES_TICKET] = sides[ITLS_ROLE_CLIENT].ticket;
+    client->early_message = itls_text("21.5 C");
+    client->config.client.ticket = sides[ITLS_ROLE_CLIENT].ticket;
   }
   server->stored_ticket = sides[ITLS_ROLE_SERVER].ticket;
   server->stored_offload = sides[ITLS_ROLE_SERVER].offload;
@@ -97,10 +93,10 @@ static void fall_back(conversation *talk) {
   setup *server = &talk->of[ITLS_ROLE_SERVER];
   use_mock_certificates(client, "the sensor's certificate");
   use_mock_certificates(server, "the server's certificate");
-  client->number[ITLS_NUMBER_MIDDLEBOX] = 1;
-  client->bytes[ITLS_BYTES_SERVER_NAME] = span_of_text("gateway.example");
-  server->keyring = NULL;
-  server->number[ITLS_NUMBER_CLIENT_CERTIFICATE] = 2;
+  client->config.client.middlebox_mode = true;
+  client->config.client.host_name = itls_text("gateway.example");
+  server->config.keyring = NULL;
+  server->config.server.client_certificate = ITLS_CLIENT_CERTIFICATE_REQUIRED;
 }
 
 // A plain client meets the gateway, which asks for a certificate and does without.
@@ -109,9 +105,9 @@ static void stay_anonymous(conversation *talk) {
   setup *server = &talk->of[ITLS_ROLE_SERVER];
   use_mock_certificates(client, NULL);
   use_mock_certificates(server, "the gateway's certificate");
-  client->keyring = NULL;
-  client->number[ITLS_NUMBER_FILL_KEY_SHARE] = 1;
-  server->number[ITLS_NUMBER_CLIENT_CERTIFICATE] = 1;
+  client->config.keyring = NULL;
+  client->config.client.fills_key_share = true;
+  server->config.server.client_certificate = ITLS_CLIENT_CERTIFICATE_REQUESTED;
 }
 
 // Each side draws its hello's random, and once for each ephemeral, session id, sealing nonce and stored
@@ -127,56 +123,61 @@ static const struct {
   uint16_t server_draws;
   const char *server_story;
 } MODES[MODE_COUNT] = {
-    [MODE_FULL] = {"full", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, NULL, ITLS_MODE_FULL, 2, 5,
+    [MODE_FULL] = {"full", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, NULL, ITLS_MODE_FULL, 2, 5,
                    "admit work authorize ticket open confirmed text peer-closed"},
-    [MODE_TICKET] = {"ticket", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, offer_and_store_ticket,
+    [MODE_TICKET] = {"ticket", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, offer_and_store_ticket,
                      ITLS_MODE_TICKET, 2, 5,
                      "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
-    [MODE_TICKET_DECLINED] = {"ticket declined", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, offer_ticket,
-                              ITLS_MODE_FULL, 2, 5,
+    [MODE_TICKET_DECLINED] = {"ticket declined", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
+                              offer_ticket, ITLS_MODE_FULL, 2, 5,
                               "admit take-ticket work authorize ticket open confirmed text peer-closed"},
     [MODE_FIRST_CONTACT] =
-        {"first contact", SENSOR, SCHEME_SCK, SUITE_AES_128_CCM, make_first_contact, ITLS_MODE_FIRST_CONTACT,
-         2, 5, "admit check-replay work authorize open early-text ticket confirmed text peer-closed"},
-    [MODE_RETRY] = {"retry", STALE_SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, NULL, ITLS_MODE_FULL, 3, 5,
-                    "admit admit work authorize ticket open confirmed text peer-closed"},
-    [MODE_TWO_AUTHORITIES_WITH_ALPN] = {"two authorities with ALPN", VENDOR_SENSOR, SCHEME_SCK,
-                                        SUITE_CHACHA20_POLY1305, use_alpn, ITLS_MODE_FULL, 2, 5,
+        {"first contact", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_CCM_SHA256, make_first_contact,
+         ITLS_MODE_FIRST_CONTACT, 2, 5,
+         "admit check-replay work authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_RETRY] = {"retry", STALE_SENSOR, ITLS_SCHEME_SCK, ITLS_AES_256_GCM_SHA384, NULL, ITLS_MODE_FULL, 3,
+                    5, "admit admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_TWO_AUTHORITIES_WITH_ALPN] = {"two authorities with ALPN", VENDOR_SENSOR, ITLS_SCHEME_SCK,
+                                        ITLS_CHACHA20_POLY1305_SHA256, use_alpn, ITLS_MODE_FULL, 2, 5,
                                         "admit work authorize ticket open confirmed peer-closed"},
-    [MODE_YUAN_LI] = {"yuan-li", SENSOR, SCHEME_YUAN_LI, SUITE_AES_128_CCM_8, NULL, ITLS_MODE_FULL, 2, 5,
-                      "admit work authorize ticket open confirmed text peer-closed"},
-    [MODE_STATE_LOST] = {"state lost", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, lose_state, ITLS_MODE_FULL, 4,
-                         6, "admit take-ticket admit work authorize ticket open confirmed text peer-closed"},
-    [MODE_PUZZLE] = {"puzzle", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, demand_puzzle, ITLS_MODE_FULL, 3, 5,
+    [MODE_YUAN_LI] = {"yuan-li", SENSOR, ITLS_SCHEME_YUAN_LI, ITLS_AES_128_CCM_8_SHA256, NULL, ITLS_MODE_FULL,
+                      2, 5, "admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_STATE_LOST] = {"state lost", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, lose_state,
+                         ITLS_MODE_FULL, 4, 6,
+                         "admit take-ticket admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_PUZZLE] = {"puzzle", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, demand_puzzle,
+                     ITLS_MODE_FULL, 3, 5,
                      "admit admit spend work authorize ticket open confirmed text peer-closed"},
-    [MODE_PSK_DHE_KE] = {"psk_dhe_ke", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, use_psk_dhe_ke, ITLS_MODE_PSK,
-                         2, 2, "admit find-psk spend work authorize open confirmed peer-closed"},
-    [MODE_PSK_KE] = {"psk_ke", SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, use_psk_ke, ITLS_MODE_PSK, 1, 1,
-                     "admit find-psk spend work authorize open confirmed peer-closed"},
+    [MODE_PSK_DHE_KE] = {"psk_dhe_ke", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, use_psk_dhe_ke,
+                         ITLS_MODE_PSK, 2, 2,
+                         "admit find-psk spend work authorize open confirmed peer-closed"},
+    [MODE_PSK_KE] = {"psk_ke", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_256_GCM_SHA384, use_psk_ke, ITLS_MODE_PSK, 1,
+                     1, "admit find-psk spend work authorize open confirmed peer-closed"},
     [MODE_RESUMED_COMPACT] =
-        {"resumed, compact", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, resume_compact, ITLS_MODE_RESUMED, 3, 5,
+        {"resumed, compact", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, resume_compact,
+         ITLS_MODE_RESUMED, 3, 5,
          "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
     [MODE_RESUMED_GATEWAY_OFFLOAD] =
-        {"resumed, gateway offload", VENDOR_SENSOR, SCHEME_SCK, SUITE_CHACHA20_POLY1305,
+        {"resumed, gateway offload", VENDOR_SENSOR, ITLS_SCHEME_SCK, ITLS_CHACHA20_POLY1305_SHA256,
          resume_gateway_offload, ITLS_MODE_RESUMED, 3, 4,
          "admit spend work authorize open early-text confirmed text peer-closed"},
     [MODE_RESUMED_CLIENT_OFFLOAD] =
-        {"resumed, client offload", SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, resume_client_offload,
+        {"resumed, client offload", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_256_GCM_SHA384, resume_client_offload,
          ITLS_MODE_RESUMED, 4, 5,
          "admit take-ticket take-ticket admit work authorize ticket open confirmed text ticket peer-closed"},
     [MODE_FALLBACK_WITH_CLIENT_CERTIFICATE] =
-        {"fallback with a client certificate", SENSOR, SCHEME_SCK, SUITE_AES_256_GCM, fall_back,
+        {"fallback with a client certificate", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_256_GCM_SHA384, fall_back,
          ITLS_MODE_CERTIFICATE, 4, 2,
          "admit admit work certificate certificate authorize open confirmed peer-closed"},
-    [MODE_ANONYMOUS_CLIENT] = {"anonymous client", SENSOR, SCHEME_SCK, SUITE_AES_128_GCM, stay_anonymous,
-                               ITLS_MODE_CERTIFICATE, 2, 2,
+    [MODE_ANONYMOUS_CLIENT] = {"anonymous client", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
+                               stay_anonymous, ITLS_MODE_CERTIFICATE, 2, 2,
                                "admit work authorize open confirmed peer-closed"},
 };
 
 static void record(recording *out, mode which) {
   out->talk = conversation_between(MODES[which].client, MODES[which].scheme, MODES[which].suite);
-  out->talk.of[ITLS_ROLE_CLIENT].number[ITLS_NUMBER_TRACE] = 1;
-  out->talk.of[ITLS_ROLE_SERVER].number[ITLS_NUMBER_TRACE] = 1;
+  out->talk.of[ITLS_ROLE_CLIENT].config.traces = true;
+  out->talk.of[ITLS_ROLE_SERVER].config.traces = true;
   if (MODES[which].adjust != NULL) {
     MODES[which].adjust(&out->talk);
   }
@@ -190,7 +191,7 @@ static void record(recording *out, mode which) {
   out->messages = tape_span(&sides[ITLS_ROLE_CLIENT].traced);
   CHECK_BYTES(tape_span(&sides[ITLS_ROLE_SERVER].traced), out->messages);
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-    CHECK_NUMBER(itls_number(sides[i].connection, ITLS_FACT_MODE), MODES[which].outcome);
+    CHECK_NUMBER(itls_get_info(sides[i].connection).mode, MODES[which].outcome);
     out->tickets[i] = sides[i].ticket;
     side_free(&sides[i]);
   }

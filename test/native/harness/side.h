@@ -8,27 +8,37 @@
 
 typedef struct side side;
 
+enum { P256_SCALAR_SIZE = 32, P256_POINT_SIZE = 65 };
+
+// The certificate callbacks and P-256. Each that has a receiver gets the side, and an empty result is a
+// failure.
+typedef struct {
+  itls_fault (*verify_chain)(void *receiver); // NULL: certificates are not allowed
+  bool (*verify_signature)(void *receiver, uint32_t scheme, span content, span signature);
+  span (*sign)(void *receiver, uint32_t scheme, span content);
+  span (*p256)(span scalar_bytes, span peer); // NULL: there is no P-256
+} certificate_host;
+
 // All that decides what a side does. Two sides with one setup and one input write the same bytes.
 typedef struct {
-  itls_role role;
-  itls_keyring *keyring;
-  double time;
-  uint32_t number[ITLS_NUMBER_COUNT]; // 0 leaves the default
-  span bytes[ITLS_BYTES_COUNT];
+  itls_config config;    // the side adds the callbacks
+  itls_context *context; // NULL: the shared one
+  int64_t time;
   span early_message; // client; empty for none
 
   // A server's answers.
-  span stored_ticket; // this and the next are from ITLS_EVENT_TICKET
+  span stored_ticket; // this and the next are an id and then its state
   span stored_offload;
   span psk_identity;
-  span psk;
+  itls_psk psk;
   uint8_t puzzle_bits; // 0: no puzzle
   bool refuses_to_spend;
+  itls_answer (*run_job)(span job);
 
   chance dice;
   certificate_host certificates;
   rewriter rewrite;
-  void (*after_call)(side *self); // from itls_new on, unless the call failed. May be NULL
+  void (*after_call)(side *self); // from itls_connection_new on, unless the call failed. May be NULL
 } setup;
 
 struct side {
@@ -47,9 +57,10 @@ struct side {
   bool ended;       // on datagrams
   bool mid_message; // between itls_begin_message and its write
   bool paused;
-  itls_event pause;
+  itls_event_type pause;
   itls_message_kind incoming;
-  span question;
+  span question;  // the pause's id, identity or job
+  uint32_t spent; // a bit for each itls_spend_kind that it was asked about
 
   tape story; // a word for each event that a host acts on, such as "admit work authorize open confirmed text"
   tape output; // datagrams each after their uint16 length
@@ -57,11 +68,17 @@ struct side {
   tape data;
   tape key_log;
   tape traced;     // each handshake message sent or received, whole
-  tape peer_chain; // as in ITLS_BYTES_CERTIFICATES
+  tape peer_chain; // as in itls_certificate_config
   span watermark;
   span ticket;
   span offload; // a server's second ITLS_EVENT_TICKET
 };
+
+// With the defaults of itls_config_init.
+setup setup_for(itls_role role);
+// Each from its list on the wire.
+void set_suites(setup *given, span suites);
+void set_resumption(setup *given, span kinds);
 
 void side_start(side *self, const setup *given);
 void side_receive(side *self, span bytes);
@@ -75,7 +92,5 @@ void side_free(side *self);
 // For other calls: side_leave(self, itls_something(side_enter(self), ...)).
 itls_connection *side_enter(side *self);
 void side_leave(side *self, itls_fault fault);
-
-span side_fact(const side *self, itls_fact fact);
 
 #endif

@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "certificates/certificates.h"
-#include "common/memory.h"
+#include "certificates/library.h"
 
 enum {
   NOW_AT = 1,
@@ -188,8 +188,8 @@ int main(int count, char **arguments) {
   for (int i = KEY_AT; i < count; i++) {
     given.der[i] = from_hex(arguments[i]);
   }
-  size_t blocks = itls_live_blocks();
+  size_t blocks = itls_cert_live_blocks();
   run();
-  require(itls_live_blocks() == blocks, "every block is freed");
+  require(itls_cert_live_blocks() == blocks, "every block is freed");
   return 0;
 }

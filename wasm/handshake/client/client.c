@@ -31,7 +31,7 @@ static void start_without_early_key(handshake *hs, const server_hello *hello, it
   start_key_schedule(hs, NO_BYTES);
 }
 
-static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreement_result *result) {
   if (hello->ext.identity.early_key == 0) {
     start_without_early_key(hs, hello, ITLS_MODE_FULL);
   } else {
@@ -39,14 +39,13 @@ static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreed
     REQUIRE(hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
     hs->settled->early_data = ITLS_EARLY_ACCEPTED;
   }
-  return client_agree_with(hs, &hello->ext.identity, shared);
+  return client_agree_with(hs, &hello->ext.identity, result);
 }
 
 static itls_fault agree_by_key_share(handshake *hs, const server_hello *hello, agreed_secret *shared) {
   REQUIRE((hello->ext.present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
   REQUIRE(hs->ephemeral.group != 0 && hello->ext.share.group == hs->ephemeral.group, NOT_AS_OFFERED);
-  shared->size = ECDHE_SECRET_SIZE;
-  return ecdhe_agree(&hs->ephemeral, hello->ext.share.key, shared->data);
+  return key_exchange_decapsulate(&hs->ephemeral, hs->ctx, hello->ext.share.key, shared);
 }
 
 // Whether its early data was accepted is said only in EncryptedExtensions.
@@ -56,14 +55,14 @@ static itls_fault agree_by_psk(handshake *hs, const server_hello *hello, agreed_
   REQUIRE(hello->ext.psk.selected == 0 && hs->settled->suite->hash == hs->psk.suite->hash, NOT_AS_OFFERED);
   REQUIRE((hs->psk.modes & (has_share ? ITLS_PSK_DHE_KE : ITLS_PSK_KE)) != 0, NOT_AS_OFFERED);
   start_key_schedule(hs, short_bytes_span(&hs->psk.key));
-  wipe(&hs->psk.key, sizeof hs->psk.key);
+  itls_wipe(&hs->psk.key, sizeof hs->psk.key);
   return has_share ? agree_by_key_share(hs, hello, shared) : ITLS_OK;
 }
 
 // Anyone on the path can steer a client here, so it must have been asked for (protocol section 7).
 static itls_fault fall_back(handshake *hs, const server_hello *hello, agreed_secret *shared) {
   REQUIRE(!hs->psk.external, PSK_REFUSED);
-  REQUIRE(option_number(hs, ITLS_NUMBER_CERTIFICATES), NO_IDENTITY_SHARE);
+  REQUIRE(allows_certificates(hs->ctx), NO_IDENTITY_SHARE);
   REQUIRE(!hs->client.retried_as_itls, FALLBACK_AFTER_RETRY);
   start_without_early_key(hs, hello, ITLS_MODE_CERTIFICATE);
   resumption_wipe(&hs->settled->resumption);
@@ -89,16 +88,16 @@ static itls_fault on_server_hello(handshake *hs, span message) {
     return client_on_retry(hs, &hello, message);
   }
   TRY(client_settle_ids(hs, &hello.ext));
-  agreed_secret shared = {.size = 0};
+  agreement_result result = {.secret.size = 0};
   if ((hello.ext.present & HAS_IDENTITY_SHARE) != 0) {
-    TRY(agree_by_name(hs, &hello, &shared));
+    TRY(agree_by_name(hs, &hello, &result));
   } else if ((hello.ext.present & HAS_PRE_SHARED_KEY) != 0) {
-    TRY(agree_by_psk(hs, &hello, &shared));
+    TRY(agree_by_psk(hs, &hello, &result.secret));
   } else {
-    TRY(fall_back(hs, &hello, &shared));
+    TRY(fall_back(hs, &hello, &result.secret));
   }
   transcript_add(&hs->messages, message);
-  derive_handshake_keys(hs, agreed_span(&shared));
+  derive_handshake_keys(hs, agreed_span(&result.secret));
   hs->expects = EXPECT_ENCRYPTED_EXTENSIONS;
   TRY(read_at(hs, ITLS_LEVEL_HANDSHAKE));
   return leave_early_keys_if_done(hs);
@@ -124,7 +123,7 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   }
   REQUIRE(accepted == early_data_is(hs, ITLS_EARLY_ACCEPTED), EARLY_SIGNALS_DISAGREE);
 
-  span offered = option_bytes(hs, ITLS_BYTES_ALPN);
+  span offered = hs->config->alpn;
   span chosen = list_first_name(ext.alpn);
   REQUIRE(offered.size == 0 || chosen.size > 0, NO_COMMON_PROTOCOL);
   REQUIRE(chosen.size == 0 || list_has_name(offered, chosen), NOT_AS_OFFERED);
@@ -132,7 +131,7 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   short_bytes_set(&hs->settled->alpn, chosen);
   if ((ext.present & HAS_DELIVERY) != 0) {
     REQUIRE(session_has_names(hs->settled), NOT_AS_OFFERED);
-    hs->settled->delivery = (itls_delivery)option_number(hs, ITLS_NUMBER_DELIVERY);
+    hs->settled->delivery = hs->config->delivery;
     span_copy(hs->settled->hello_id, (span){hs->client_random, ITLS_HELLO_ID_SIZE});
   }
 
@@ -153,7 +152,7 @@ static itls_fault on_certificate_request(handshake *hs, span message) {
 }
 
 static itls_fault end_early_data(handshake *hs) {
-  buffer message = {0};
+  buffer message = buffer_for(hs->ctx);
   encode_message(&message, END_OF_EARLY_DATA, NO_BYTES);
   TRY(send_message(hs, &message));
   return write_at(hs, ITLS_LEVEL_HANDSHAKE);
@@ -166,7 +165,7 @@ static itls_fault on_finished(handshake *hs, span message) {
   if (early_data_is(hs, ITLS_EARLY_ACCEPTED) && hs->records->kind->has_end_of_early_data) {
     TRY(end_early_data(hs));
   }
-  if (hs->client.certificate_requested) {
+  if (allows_certificates(hs->ctx) && hs->client.certificate_requested) {
     TRY(send_certificate(hs));
   }
   TRY(send_finished(hs));
@@ -183,10 +182,10 @@ itls_fault client_receive(handshake *hs, span message) {
   static const transition TRANSITIONS[] = {
       {EXPECT_SERVER_HELLO, SERVER_HELLO, on_server_hello},
       {EXPECT_ENCRYPTED_EXTENSIONS, ENCRYPTED_EXTENSIONS, on_encrypted_extensions},
-      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE_REQUEST, on_certificate_request},
-      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE, on_certificate},
-      {EXPECT_CERTIFICATE, CERTIFICATE, on_certificate},
-      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, on_certificate_verify},
+      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE_REQUEST, IF_CERTIFICATES(on_certificate_request)},
+      {EXPECT_CERTIFICATE_OR_REQUEST, CERTIFICATE, IF_CERTIFICATES(on_certificate)},
+      {EXPECT_CERTIFICATE, CERTIFICATE, IF_CERTIFICATES(on_certificate)},
+      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, IF_CERTIFICATES(on_certificate_verify)},
       {EXPECT_FINISHED, FINISHED, on_finished},
   };
   // Its own hello comes back from an echo service.

@@ -5,7 +5,7 @@
 
 enum { KEPT_TICKET_VERSION = 1 };
 
-// What the host keeps, in this order after a version byte. It holds no secret.
+// What the program keeps, in this order after a version byte. It holds no secret.
 typedef struct {
   span binding;
   span server_authority;
@@ -34,12 +34,13 @@ static bool decode_kept(span bytes, kept_ticket *out) {
   return reader_end(&in) && version == KEPT_TICKET_VERSION && out->ticket.size <= MAX_TICKET_SIZE;
 }
 
-static itls_fault report_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh) {
+static itls_fault report_ticket(const connection_context *ctx, const session *settled,
+                                const new_session_ticket *fresh) {
   digest binding = session_binding(settled);
-  buffer out = {0};
+  buffer out = buffer_for(ctx);
   put_uint(&out, KEPT_TICKET_VERSION, 1);
   put_bytes(&out, digest_span(&binding));
-  put_bytes(&out, authority_hash(settled->server.authority));
+  put_bytes(&out, itls_authority_hash(settled->server.authority));
   put_uint(&out, settled->server.epoch, 4);
   put_uint(&out, settled->suite->id, 2);
   put_uint(&out, (uint32_t)ctx->now, 4);
@@ -49,20 +50,23 @@ static itls_fault report_ticket(const context *ctx, const session *settled, cons
   put_vector(&out, 1, fresh->ext.identity.key_exchange);
   itls_fault fault = out.fault;
   if (fault == ITLS_OK) {
-    emit(ctx, ITLS_EVENT_TICKET, fresh->lifetime, 0, buffer_span(&out));
+    emit(ctx, &(itls_event){ITLS_EVENT_TICKET, .ticket = {NO_BYTES, buffer_span(&out), fresh->lifetime}});
   }
   buffer_free(&out);
   return fault;
 }
 
-itls_fault client_keep_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh) {
+itls_fault client_keep_ticket(const connection_context *ctx, const session *settled,
+                              const new_session_ticket *fresh) {
   const identity_share *share = &fresh->ext.identity;
   const party *server = &settled->server;
   REQUIRE(share->scheme == settled->scheme->id, NOT_AS_OFFERED);
   REQUIRE(span_equal(share->authority_id, authority_id(server->authority)), UNKNOWN_AUTHORITY);
   REQUIRE(share->epoch == server->epoch, NO_COMMON_EPOCH);
   REQUIRE(span_equal(share->name, short_bytes_span(&server->name)), WRONG_SERVER_NAME);
-  TRY(server_share_decode(&(server_share){0}, settled->scheme, share->key_exchange));
+  g1 in_g1;
+  g2 in_g2;
+  TRY(server_share_decode(ctx->library->cache, &in_g1, &in_g2, settled->scheme, share->key_exchange));
   REQUIRE((fresh->ext.present & HAS_EARLY_DATA) != 0, MISSING_EXTENSION);
   if (fresh->lifetime == 0 || fresh->ticket.size > MAX_TICKET_SIZE) {
     return ITLS_OK;
@@ -71,61 +75,70 @@ itls_fault client_keep_ticket(const context *ctx, const session *settled, const 
 }
 
 bool client_holds_ticket(const handshake *hs) {
-  return decode_kept(option_bytes(hs, ITLS_BYTES_TICKET), &(kept_ticket){0});
+  return decode_kept(hs->config->client.ticket, &(kept_ticket){0});
 }
 
 // Fills the session in as the ticket says, and sees whether that is the session the ticket was issued for.
-static bool ticket_fits(handshake *hs, const kept_ticket *kept, server_share *share) {
+static bool ticket_fits(handshake *hs, const kept_ticket *kept) {
   int64_t age = seconds_since(hs->ctx, kept->received);
-  if (age < 0 || age >= kept->lifetime || !list_has_u16(option_bytes(hs, ITLS_BYTES_SUITES), kept->suite) ||
+  if (age < 0 || age >= kept->lifetime || !config_has_suite(hs->config, kept->suite) ||
       client_expect_server(hs, kept->server_authority, kept->server_epoch) != ITLS_OK) {
     return false;
   }
   hs->settled->suite = suite_by_id(kept->suite);
   digest binding = session_binding(hs->settled);
-  return span_equal(kept->binding, digest_span(&binding)) &&
-         server_share_decode(share, hs->settled->scheme, kept->key_exchange) == ITLS_OK;
+  return span_equal(kept->binding, digest_span(&binding));
 }
 
 static bool may_make_first_contact(const handshake *hs) {
-  return option_number(hs, ITLS_NUMBER_FIRST_CONTACT) && !option_number(hs, ITLS_NUMBER_CLOCK_UNTRUSTED) &&
-         !option_number(hs, ITLS_NUMBER_CERTIFICATES) && client_shares_authority(hs);
+  return hs->config->first_contact && !hs->config->client.has_no_clock && !allows_certificates(hs->ctx) &&
+         client_shares_authority(hs);
 }
 
-static const client_side *side_for_two_keys(handshake *hs) {
-  const client_side *side = client_side_of(hs);
-  client_expect_two_keys(&hs->client.side, hs->settled->scheme);
-  return side;
-}
-
-itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
-  session *settled = hs->settled;
+// A stored ticket whose share has been damaged is ignored, as one damaged elsewhere is.
+static itls_fault try_ticket(handshake *hs, uint32_t size, extensions *ext, agreement_result *out) {
   kept_ticket kept;
-  server_share share;
-  bool has_ticket = decode_kept(option_bytes(hs, ITLS_BYTES_TICKET), &kept) && ticket_fits(hs, &kept, &share);
-  if (!has_ticket && !may_make_first_contact(hs)) {
-    settled->early_reason = ITLS_REASON_NO_TICKET;
+  if (!decode_kept(hs->config->client.ticket, &kept) || !ticket_fits(hs, &kept)) {
     return ITLS_OK;
   }
-  if (size > (has_ticket ? kept.max_early_data : BASE_EARLY_DATA_LIMIT)) {
-    settled->early_reason = ITLS_REASON_TOO_LARGE;
+  if (size > kept.max_early_data) {
+    hs->settled->early_reason = ITLS_REASON_TOO_LARGE;
     return ITLS_OK;
   }
-
-  agreed_secret psk;
-  if (has_ticket) {
-    TRY(client_agree(&psk, settled->scheme, side_for_two_keys(hs), &share));
-    settled->mode = ITLS_MODE_TICKET;
+  itls_fault fault = client_run_agreement(hs, TASK_CLIENT_TICKET, kept.key_exchange, out);
+  if (fault == ITLS_OK) {
+    hs->settled->mode = ITLS_MODE_TICKET;
     ext->early_time = (uint32_t)seconds_since(hs->ctx, kept.received);
     ext->early_ticket = kept.ticket;
-  } else {
-    TRY(client_expect_server(hs, authority_hash(settled->client.authority), settled->client.epoch));
-    TRY(client_first_contact(&psk, settled->scheme, side_for_two_keys(hs)));
-    settled->mode = ITLS_MODE_FIRST_CONTACT;
-    settled->suite = suite_by_id(list_first_u16(option_bytes(hs, ITLS_BYTES_SUITES)));
-    ext->early_time = (uint32_t)hs->ctx->now;
   }
-  start_key_schedule(hs, agreed_span(&psk));
+  return fault == ITLS_FAULT_BAD_POINT || fault == ITLS_FAULT_INCONSISTENT_SHARE ? ITLS_OK : fault;
+}
+
+static itls_fault try_first_contact(handshake *hs, uint32_t size, extensions *ext, agreement_result *out) {
+  session *settled = hs->settled;
+  if (!may_make_first_contact(hs) || size > BASE_EARLY_DATA_LIMIT) {
+    settled->early_reason = may_make_first_contact(hs) ? ITLS_REASON_TOO_LARGE : ITLS_REASON_NO_TICKET;
+    return ITLS_OK;
+  }
+  TRY(client_expect_server(hs, itls_authority_hash(settled->client.authority), settled->client.epoch));
+  TRY(client_run_agreement(hs, TASK_CLIENT_FIRST_CONTACT, NO_BYTES, out));
+  settled->mode = ITLS_MODE_FIRST_CONTACT;
+  settled->suite = suite_by_id(hs->config->suites[0]);
+  ext->early_time = (uint32_t)hs->ctx->now;
+  return ITLS_OK;
+}
+
+NOINLINE itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
+  session *settled = hs->settled;
+  agreement_result result = {.secret.size = 0};
+  TRY(try_ticket(hs, size, ext, &result));
+  if (settled->mode != ITLS_MODE_TICKET && settled->early_reason == ITLS_REASON_NONE) {
+    TRY(try_first_contact(hs, size, ext, &result));
+  }
+  if (settled->early_reason != ITLS_REASON_NONE) {
+    return ITLS_OK;
+  }
+  start_key_schedule(hs, agreed_span(&result.secret));
   settled->early_data = ITLS_EARLY_OFFERED;
   ext->present |= HAS_EARLY_DATA | HAS_EARLY_KEY;
   return ITLS_OK;

@@ -10,9 +10,10 @@ enum { MAX_TICKET_SIZE = 8192 }; // a larger one is dropped: the hello that carr
 // If `size` bytes can go early, starts the key schedule and fills in the hello's early extensions. Otherwise
 // the session says why not.
 itls_fault client_offer_early_data(handshake *hs, uint32_t size, extensions *ext);
-// Whether the host has passed a ticket of this kind.
+// Whether the program has passed a ticket of this kind.
 bool client_holds_ticket(const handshake *hs);
-// Checks a NewSessionTicket that has an identity_share, and hands it to the host to keep.
-itls_fault client_keep_ticket(const context *ctx, const session *settled, const new_session_ticket *fresh);
+// Checks a NewSessionTicket that has an identity_share, and hands it to the program to keep.
+itls_fault client_keep_ticket(const connection_context *ctx, const session *settled,
+                              const new_session_ticket *fresh);
 
 #endif

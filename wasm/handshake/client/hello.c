@@ -9,10 +9,9 @@
 #include "handshake/path.h"
 #include "handshake/puzzle.h"
 
-static bool has_fallback(const handshake *hs) { return option_number(hs, ITLS_NUMBER_CERTIFICATES) != 0; }
-
 span client_session_id(const handshake *hs) {
-  return option_number(hs, ITLS_NUMBER_MIDDLEBOX) ? SPAN_OF(hs->client.session_id) : NO_BYTES;
+  return hs->config->client.middlebox_mode && !uses_datagrams(hs->ctx) ? SPAN_OF(hs->client.session_id)
+                                                                       : NO_BYTES;
 }
 
 itls_fault client_appease_middleboxes(handshake *hs) {
@@ -21,12 +20,12 @@ itls_fault client_appease_middleboxes(handshake *hs) {
 
 // The suite of the early key or the PSK goes first. An external PSK rules out the suites of the other hash.
 static itls_fault list_suites(handshake *hs) {
-  span configured = option_bytes(hs, ITLS_BYTES_SUITES);
+  const uint16_t *configured = hs->config->suites;
   bool is_set = has_psk(hs) || early_data_is(hs, ITLS_EARLY_OFFERED);
-  uint16_t first = is_set ? hs->settled->suite->id : list_first_u16(configured);
+  uint16_t first = is_set ? hs->settled->suite->id : configured[0];
   put_uint(&hs->client.suites, first, 2);
-  while (configured.size > 0) {
-    const cipher_suite *suite = suite_by_id(list_first_u16(span_take(&configured, 2)));
+  for (size_t i = 0; i < config_suite_count(hs->config); i++) {
+    const cipher_suite *suite = suite_by_id(configured[i]);
     if (suite->id != first && (!hs->psk.external || suite->hash == hs->psk.suite->hash)) {
       put_uint(&hs->client.suites, suite->id, 2);
     }
@@ -34,13 +33,20 @@ static itls_fault list_suites(handshake *hs) {
   return hs->client.suites.fault;
 }
 
-static void offer_names(const handshake *hs, extensions *ext, uint8_t share[G1_SIZE]) {
+// Room for the fields of a hello that are kept nowhere else.
+typedef struct {
+  uint8_t share[G1_SIZE];
+  uint8_t resumption_kinds[ITLS_RESUMPTION_KINDS];
+  uint8_t groups[2 * KEY_EXCHANGE_KINDS];
+} hello_fields;
+
+static void offer_names(const handshake *hs, extensions *ext, hello_fields *room) {
   const session *settled = hs->settled;
-  ext->resumption.kinds = option_bytes(hs, ITLS_BYTES_RESUMPTION);
+  ext->resumption.kinds = config_resumption_kinds(hs->config, room->resumption_kinds);
   ext->present |= ext->resumption.kinds.size > 0 ? HAS_RESUMPTION : 0;
   if (hs->client.shares_identity) {
-    client_share_encode(share, &hs->client.x);
-    ext->identity = party_share(&settled->client, settled->scheme, (span){share, G1_SIZE});
+    client_share_encode(cache_of(hs), room->share, &hs->job.ephemeral);
+    ext->identity = party_share(&settled->client, settled->scheme, SPAN_OF(room->share));
     ext->present |= HAS_IDENTITY_SHARE;
   } else {
     ext->resumption.has_claim = true;
@@ -49,15 +55,15 @@ static void offer_names(const handshake *hs, extensions *ext, uint8_t share[G1_S
   }
 }
 
-static void offer_plain_tls(const handshake *hs, extensions *ext) {
-  if (has_fallback(hs)) {
-    ext->server_name = option_bytes(hs, ITLS_BYTES_SERVER_NAME);
+static void offer_plain_tls(const handshake *hs, extensions *ext, hello_fields *room) {
+  if (allows_certificates(hs->ctx)) {
+    ext->server_name = hs->config->client.host_name;
     ext->signature_schemes = accepted_signature_schemes();
     ext->present |= HAS_SIGNATURE_SCHEMES | (ext->server_name.size > 0 ? HAS_SERVER_NAME : 0);
   }
-  if (has_fallback(hs) || hs->ephemeral.group != 0) {
-    ext->groups = ecdhe_groups(hs->ctx);
-    ext->share = ecdhe_share(&hs->ephemeral);
+  if (allows_certificates(hs->ctx) || hs->ephemeral.group != 0) {
+    ext->groups = key_exchange_groups(hs->ctx, room->groups);
+    ext->share = key_exchange_share(&hs->ephemeral);
     ext->present |= HAS_GROUPS | HAS_KEY_SHARE;
   }
 }
@@ -77,7 +83,7 @@ static void offer_psk(const handshake *hs, extensions *ext) {
 }
 
 static void offer_delivery(const handshake *hs, extensions *ext) {
-  uint32_t wanted = option_number(hs, ITLS_NUMBER_DELIVERY);
+  itls_delivery wanted = hs->config->delivery;
   if (wanted != ITLS_DELIVERY_NONE && ext->alpn.size == 0 && !uses_datagrams(hs->ctx)) {
     ext->present |= HAS_DELIVERY;
     ext->opens_session = wanted == ITLS_DELIVERY_SESSION;
@@ -85,16 +91,16 @@ static void offer_delivery(const handshake *hs, extensions *ext) {
 }
 
 // `ext` has what only this one of the two hellos says.
-static itls_fault send_hello(handshake *hs, extensions ext) {
-  uint8_t share[G1_SIZE];
+static NOINLINE itls_fault send_hello(handshake *hs, extensions ext) {
+  hello_fields room;
   ext.versions = SPAN_OF(hs->records->kind->version);
-  ext.alpn = option_bytes(hs, ITLS_BYTES_ALPN);
+  ext.alpn = hs->config->alpn;
   ext.present |= HAS_SUPPORTED_VERSIONS | (ext.alpn.size > 0 ? HAS_ALPN : 0);
   if (hs->keyring != NULL) {
-    offer_names(hs, &ext, share);
+    offer_names(hs, &ext, &room);
     offer_delivery(hs, &ext);
   }
-  offer_plain_tls(hs, &ext);
+  offer_plain_tls(hs, &ext, &room);
   offer_psk(hs, &ext);
   offer_connection_id(hs, &ext);
   hs->client.offered = ext.present;
@@ -107,7 +113,7 @@ static itls_fault send_hello(handshake *hs, extensions ext) {
       .is_datagram = uses_datagrams(hs->ctx),
       .ext = ext,
   };
-  buffer message = {0};
+  buffer message = buffer_for(hs->ctx);
   encode_client_hello(&message, &hello);
   if (has_psk(hs) && message.fault == ITLS_OK) {
     size_t size = hs->psk.suite->hash;
@@ -120,8 +126,8 @@ static itls_fault send_hello(handshake *hs, extensions ext) {
 
 // Settles how a client with a name will prove it: from stored state, from state to be fetched, or in full.
 static itls_fault start_with_name(handshake *hs) {
-  hs->settled->scheme = scheme_by_id(option_number(hs, ITLS_NUMBER_SCHEME));
-  REQUIRE(name_is_valid(option_bytes(hs, ITLS_BYTES_PEER_NAME)), BAD_NAME);
+  hs->settled->scheme = scheme_by_id(hs->config->client.scheme);
+
   TRY(client_choose_identity(hs));
   client_prepare_resumption(hs);
   TRY(client_resume_kept(hs));
@@ -130,14 +136,12 @@ static itls_fault start_with_name(handshake *hs) {
 }
 
 static itls_fault start_without_name(handshake *hs) {
-  if (!psk_decode_external(&hs->psk, option_bytes(hs, ITLS_BYTES_PSK))) {
+  if (!psk_from_external(&hs->psk, &hs->config->client.psk)) {
     hs->settled->mode = ITLS_MODE_CERTIFICATE;
-    return has_fallback(hs) ? ITLS_OK : ITLS_FAULT_MISUSE;
+    return ITLS_OK;
   }
-  put_bytes(&hs->client.psk_identity, option_bytes(hs, ITLS_BYTES_PSK_IDENTITY));
-  TRY(hs->client.psk_identity.fault);
-  REQUIRE(hs->client.psk_identity.size > 0, MISUSE);
-  return ITLS_OK;
+  put_bytes(&hs->client.psk_identity, hs->config->client.psk_identity);
+  return hs->client.psk_identity.fault;
 }
 
 // Draws a key share if the PSK wants one, or a plain server is to be spared its retry.
@@ -146,9 +150,9 @@ static itls_fault stand_on_psk(handshake *hs) {
     hs->settled->mode = hs->psk.external ? ITLS_MODE_PSK : ITLS_MODE_RESUMED;
     hs->settled->suite = hs->retried ? hs->settled->suite : hs->psk.suite;
   }
-  bool wanted =
-      has_psk(hs) ? (hs->psk.modes & ITLS_PSK_DHE_KE) != 0 : option_number(hs, ITLS_NUMBER_FILL_KEY_SHARE);
-  return wanted && hs->ephemeral.group == 0 ? ecdhe_start(&hs->ephemeral, GROUP_X25519) : ITLS_OK;
+  bool wanted = has_psk(hs) ? (hs->psk.modes & ITLS_PSK_DHE_KE) != 0 : hs->config->client.fills_key_share;
+  return wanted && hs->ephemeral.group == 0 ? key_exchange_generate(&hs->ephemeral, hs->ctx, GROUP_X25519)
+                                            : ITLS_OK;
 }
 
 static itls_fault offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
@@ -168,10 +172,10 @@ static itls_fault offer_early_data(handshake *hs, uint32_t size, extensions *ext
 itls_fault client_start(handshake *hs, const uint32_t *early_size) {
   hs->expects = EXPECT_SERVER_HELLO;
   // Early data is sent under the first protocol offered.
-  short_bytes_set(&hs->settled->alpn, list_first_name(option_bytes(hs, ITLS_BYTES_ALPN)));
-  REQUIRE(itls_host_random(hs->client_random, RANDOM_SIZE), NO_RANDOMNESS);
-  REQUIRE(client_session_id(hs).size == 0 || itls_host_random(hs->client.session_id, RANDOM_SIZE),
-          NO_RANDOMNESS);
+  short_bytes_set(&hs->settled->alpn, list_first_name(hs->config->alpn));
+  TRY(itls_random(hs->ctx->library, hs->client_random, RANDOM_SIZE));
+  TRY(client_session_id(hs).size == 0 ? ITLS_OK
+                                      : itls_random(hs->ctx->library, hs->client.session_id, RANDOM_SIZE));
   TRY(hs->keyring != NULL ? start_with_name(hs) : start_without_name(hs));
   TRY(stand_on_psk(hs));
   extensions ext = {0};
@@ -196,22 +200,21 @@ static itls_fault send_second_hello(handshake *hs) {
   return send_hello(hs, ext);
 }
 
-static itls_fault work_on_puzzle(handshake *hs, itls_fault refusal, span answer);
+static itls_fault work_on_puzzle(handshake *hs, const itls_answer *answer);
 
 static itls_fault ask_to_solve(handshake *hs) {
   uint8_t difficulty = puzzle_difficulty(buffer_span(&hs->client.cookie));
-  return pause_for(hs, ITLS_EVENT_SOLVE, difficulty, 0, NO_BYTES, work_on_puzzle);
+  return pause_for(hs, &(itls_event){ITLS_EVENT_SOLVE, .solve = {difficulty}}, work_on_puzzle);
 }
 
-static itls_fault work_on_puzzle(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
-  REQUIRE(refusal == ITLS_OK, PUZZLE_TOO_HARD);
+static itls_fault work_on_puzzle(handshake *hs, const itls_answer *answer) {
+  REQUIRE(answer->refusal == ITLS_OK, PUZZLE_TOO_HARD);
   return puzzle_work(buffer_span(&hs->client.cookie), &hs->client.nonce) ? send_second_hello(hs)
                                                                          : ask_to_solve(hs);
 }
 
 static void drop_psk(handshake *hs) {
-  wipe(&hs->psk, sizeof hs->psk);
+  itls_wipe(&hs->psk, sizeof hs->psk);
   buffer_free(&hs->client.psk_identity);
   hs->settled->mode = ITLS_MODE_FULL;
 }
@@ -242,9 +245,9 @@ static itls_fault follow_plain_retry(handshake *hs, const extensions *asked) {
   }
   if ((asked->present & HAS_KEY_SHARE) != 0) {
     uint16_t group = asked->share.group;
-    REQUIRE(list_has_u16(ecdhe_groups(hs->ctx), group), NOT_AS_OFFERED);
+    REQUIRE(key_exchange_allows(hs->ctx, group), NOT_AS_OFFERED);
     REQUIRE(group != hs->ephemeral.group, POINTLESS_RETRY);
-    return ecdhe_start(&hs->ephemeral, group);
+    return key_exchange_generate(&hs->ephemeral, hs->ctx, group);
   }
   return hs->client.shares_identity ? client_share_identity(hs) : ITLS_OK;
 }
@@ -263,7 +266,7 @@ itls_fault client_on_retry(handshake *hs, const server_hello *retry, span messag
           POINTLESS_RETRY);
   REQUIRE(is_itls || (asked->present & HAS_RESUMPTION) == 0, MISSING_EXTENSION);
   uint8_t difficulty = puzzle_difficulty(asked->cookie);
-  REQUIRE(difficulty <= option_number(hs, ITLS_NUMBER_MAX_PUZZLE), PUZZLE_TOO_HARD);
+  REQUIRE(difficulty <= hs->config->client.max_puzzle_bits, PUZZLE_TOO_HARD);
 
   hs->retried = true;
   hs->settled->suite = suite_by_id(retry->suite);

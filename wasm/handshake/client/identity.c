@@ -5,7 +5,7 @@
 
 enum { WATERMARK_VERSION = 1 };
 
-static bool has_clock(const handshake *hs) { return !option_number(hs, ITLS_NUMBER_CLOCK_UNTRUSTED); }
+static bool has_clock(const handshake *hs) { return !hs->config->client.has_no_clock; }
 
 static bool is_superseded(const keyring_entry *entry, watermark mark) {
   return mark.entry != NULL && mark.entry != entry && entry_follows(mark.entry, entry);
@@ -22,7 +22,7 @@ static void raise_mark(const handshake *hs, reader *in, watermark *mark) {
 
 static itls_fault load_watermark(handshake *hs) {
   parse state = {0};
-  for (reader in = reader_start(&state, option_bytes(hs, ITLS_BYTES_WATERMARK)); reader_has_more(&in);) {
+  for (reader in = reader_start(&state, hs->config->client.watermark); reader_has_more(&in);) {
     REQUIRE(read_uint(&in, 1, NULL) == WATERMARK_VERSION, BAD_WATERMARK);
     raise_mark(hs, &in, &hs->client.own_mark);
     raise_mark(hs, &in, &hs->client.server_mark);
@@ -32,18 +32,18 @@ static itls_fault load_watermark(handshake *hs) {
 }
 
 static void put_mark(buffer *out, const party *who) {
-  put_bytes(out, authority_hash(who->authority));
+  put_bytes(out, itls_authority_hash(who->authority));
   put_uint(out, who->epoch, 4);
 }
 
 itls_fault client_report_watermark(const handshake *hs) {
-  buffer mark = {0};
+  buffer mark = buffer_for(hs->ctx);
   put_uint(&mark, WATERMARK_VERSION, 1);
   put_mark(&mark, &hs->settled->client);
   put_mark(&mark, &hs->settled->server);
   itls_fault fault = mark.fault;
-  if (fault == ITLS_OK && !span_equal(buffer_span(&mark), option_bytes(hs, ITLS_BYTES_WATERMARK))) {
-    emit(hs->ctx, ITLS_EVENT_WATERMARK, 0, 0, buffer_span(&mark));
+  if (fault == ITLS_OK && !span_equal(buffer_span(&mark), hs->config->client.watermark)) {
+    emit(hs->ctx, &(itls_event){ITLS_EVENT_WATERMARK, .watermark = {buffer_span(&mark)}});
   }
   buffer_free(&mark);
   return fault;
@@ -80,15 +80,15 @@ static itls_fault become(handshake *hs, const keyring_entry *entry, uint32_t epo
 }
 
 itls_fault client_share_identity(handshake *hs) {
-  TRY(credential_use(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch, &hs->key));
+  TRY(credential_use(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch, &hs->job.key));
   hs->client.shares_identity = true;
-  hs->client.side_is_ready = false;
-  return draw_ephemeral(&hs->client.x, &hs->key);
+  itls_wipe(&hs->job.partial, sizeof hs->job.partial);
+  return draw_ephemeral(hs->ctx->library, &hs->job.ephemeral, &hs->job.key);
 }
 
 // The oldest authority that the server may be under; its successors will do as well.
 static const keyring_entry *server_authority(const handshake *hs) {
-  span configured = option_bytes(hs, ITLS_BYTES_PEER_AUTHORITY);
+  span configured = hs->config->client.peer_authority;
   const keyring_entry *entry = configured.size > 0 ? keyring_find(hs->keyring, configured) : hs->client.own;
   if (entry != NULL && entry_follows(hs->client.own, entry)) {
     entry = hs->client.own;
@@ -145,43 +145,41 @@ itls_fault client_expect_server(handshake *hs, span authority_id_or_hash, uint32
     TRY(check_epoch(hs, entry, hs->client.server_mark, epoch));
   }
   party *server = &hs->settled->server;
-  hs->client.side_is_ready &= server->authority == entry->authority && server->epoch == epoch;
-  party_set(server, entry->authority, epoch, option_bytes(hs, ITLS_BYTES_PEER_NAME));
+  if (server->authority != entry->authority || server->epoch != epoch) {
+    itls_wipe(&hs->job.partial, sizeof hs->job.partial);
+  }
+  party_set(server, entry->authority, epoch, hs->config->client.peer_name);
   return ITLS_OK;
 }
 
-const client_side *client_side_of(handshake *hs) {
-  if (!hs->client.side_is_ready) {
-    identity server = party_identity(&hs->settled->server);
-    hs->client.side = client_side_for(&hs->key, &hs->client.x, &server);
-    hs->client.side_is_ready = true;
-  }
-  return &hs->client.side;
+itls_fault client_run_agreement(handshake *hs, agreement_task task, span server_share,
+                                agreement_result *out) {
+  identity server = party_identity(&hs->settled->server);
+  TRY(agreement_describe(&hs->job, task, hs->settled->scheme->id, &server, server_share));
+  TRY(agreement_run(hs->ctx->library, &hs->job, out));
+  hs->job.partial = out->partial;
+  return ITLS_OK;
 }
 
 // A server under the client's own authority answers in the client's epoch, so its identity is known already.
-NOINLINE bool client_work_ahead(handshake *hs) {
+bool client_can_work_ahead(handshake *hs) {
   const party *own = &hs->settled->client;
-  if (hs->expects != EXPECT_SERVER_HELLO || !hs->client.shares_identity || hs->client.side_is_ready ||
-      !client_shares_authority(hs) ||
-      client_expect_server(hs, authority_hash(own->authority), own->epoch) != ITLS_OK) {
-    return false;
-  }
-  client_side_of(hs);
-  client_expect_two_keys(&hs->client.side, hs->settled->scheme);
-  return true;
+  return hs->expects == EXPECT_SERVER_HELLO && hs->client.shares_identity && !hs->job.partial.has_points &&
+         client_shares_authority(hs) &&
+         client_expect_server(hs, itls_authority_hash(own->authority), own->epoch) == ITLS_OK;
 }
 
-itls_fault client_agree_with(handshake *hs, const identity_share *share, agreed_secret *out) {
+NOINLINE itls_fault client_work_ahead(handshake *hs) {
+  agreement_result result;
+  return client_run_agreement(hs, TASK_CLIENT_PREPARE, NO_BYTES, &result);
+}
+
+itls_fault client_agree_with(handshake *hs, const identity_share *share, agreement_result *out) {
   const key_scheme *scheme = hs->settled->scheme;
   REQUIRE(share->scheme == scheme->id, NOT_AS_OFFERED);
   TRY(client_expect_server(hs, share->authority_id, share->epoch));
-  REQUIRE(span_equal(share->name, option_bytes(hs, ITLS_BYTES_PEER_NAME)), WRONG_SERVER_NAME);
-  server_share points;
-  TRY(server_share_decode(&points, scheme, share->key_exchange));
-  TRY(client_agree(out, scheme, client_side_of(hs), &points));
-  wipe(&hs->client.x, sizeof hs->client.x);
-  wipe(&hs->client.side, sizeof hs->client.side);
-  wipe(&hs->key, sizeof hs->key);
+  REQUIRE(span_equal(share->name, hs->config->client.peer_name), WRONG_SERVER_NAME);
+  TRY(client_run_agreement(hs, TASK_CLIENT_AGREE, share->key_exchange, out));
+  itls_wipe(&hs->job, sizeof hs->job);
   return ITLS_OK;
 }

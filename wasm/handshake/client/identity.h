@@ -15,12 +15,13 @@ itls_fault client_share_identity(handshake *hs);
 itls_fault client_expect_server(handshake *hs, span authority_id_or_hash, uint32_t epoch);
 // Whether the server is expected under the client's own authority.
 bool client_shares_authority(const handshake *hs);
-// For the server that the session names.
-const client_side *client_side_of(handshake *hs);
-// Does the part of the agreement that needs no answer. False if there was none to do.
-bool client_work_ahead(handshake *hs);
+// Runs a job with the server that the session names, and keeps the part that a later one can use.
+itls_fault client_run_agreement(handshake *hs, agreement_task task, span server_share, agreement_result *out);
+// Whether some of the agreement needs no answer and is still to do, and the doing of it.
+bool client_can_work_ahead(handshake *hs);
+itls_fault client_work_ahead(handshake *hs);
 // Checks the ServerHello's share, agrees on the secret and erases x.
-itls_fault client_agree_with(handshake *hs, const identity_share *share, agreed_secret *out);
+itls_fault client_agree_with(handshake *hs, const identity_share *share, agreement_result *out);
 // Once the server is authenticated.
 itls_fault client_report_watermark(const handshake *hs);
 

@@ -9,29 +9,25 @@
 //     || sealed(kind || suite || received || chain_end || age_add || max_early_data || ALPN || PSK)
 // It is sealed under the private key of its epoch, and so ends with the epoch. Offloaded, it needs a rotating
 // key as well: otherwise whoever stole the private key could pass this client a PSK, and pose as the server.
-enum { STATE_VERSION = 2 }; // shares the host's slot with tickets, which are version 1
+enum { STATE_VERSION = 2 }; // shares the program's slot with tickets, which are version 1
 
 static const char KEPT[] = "itls1 kept state";
 static const char OFFLOADED[] = "itls1 offloaded state";
 
 static span own_key(const handshake *hs) {
-  span key = NO_BYTES;
-  key.data =
-      itls_credential_key(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch, &key.size);
-  return key;
+  return itls_credential_key(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch);
 }
 
 void client_prepare_resumption(handshake *hs) {
   resumption_link *link = &hs->settled->resumption;
-  span kinds = option_bytes(hs, ITLS_BYTES_RESUMPTION);
-  if (kinds.size == 0) {
+  if (hs->config->resumption[0] == ITLS_RESUMPTION_NONE) {
     return;
   }
   for (unsigned kind = ITLS_RESUMPTION_COMPACT; kind <= ITLS_RESUMPTION_CLIENT_OFFLOAD; kind++) {
-    link->offered |= (uint8_t)(list_has_u8(kinds, (uint8_t)kind) << kind);
+    link->offered |= (uint8_t)(config_allows_resumption(hs->config, (itls_resumption)kind) << kind);
   }
   link->for_store = sealing_key_fixed(own_key(hs));
-  link->for_offload = sealing_key_newest(option_bytes(hs, ITLS_BYTES_SEALING_KEYS), own_key(hs));
+  link->for_offload = sealing_key_newest(hs->config->sealing_keys, own_key(hs));
 }
 
 static bool was_offered(const resumption_link *link, uint32_t kind) {
@@ -44,7 +40,7 @@ bool client_may_offload(const session *settled) {
          link->for_offload.exists;
 }
 
-static itls_fault resume(handshake *hs, span stored, bool offloaded) {
+static NOINLINE itls_fault resume(handshake *hs, span stored, bool offloaded) {
   session *settled = hs->settled;
   parse state = {0};
   reader in = reader_start(&state, stored);
@@ -56,9 +52,8 @@ static itls_fault resume(handshake *hs, span stored, bool offloaded) {
       client_expect_server(hs, server_authority, server_epoch) != ITLS_OK) {
     return ITLS_OK;
   }
-  sealing_key key = offloaded
-                        ? sealing_key_of(in.rest, option_bytes(hs, ITLS_BYTES_SEALING_KEYS), own_key(hs))
-                        : settled->resumption.for_store;
+  sealing_key key = offloaded ? sealing_key_of(in.rest, hs->config->sealing_keys, own_key(hs))
+                              : settled->resumption.for_store;
   digest aad = session_context(settled, offloaded ? OFFLOADED : KEPT, ticket);
   uint8_t opened[MAX_SEALED_SIZE];
   in = reader_start(&state, open_sealed(opened, &key, digest_span(&aad), in.rest));
@@ -71,7 +66,7 @@ static itls_fault resume(handshake *hs, span stored, bool offloaded) {
   bool same_protocol = span_equal(read_vector(&in, 1, 0, NULL), short_bytes_span(&settled->alpn));
   span psk = read_vector(&in, 1, 1, NULL);
   if (!reader_end(&in) || age < 0 || seconds_since(hs->ctx, chain_end) >= 0 ||
-      !list_has_u16(option_bytes(hs, ITLS_BYTES_SUITES), suite)) {
+      !config_has_suite(hs->config, suite)) {
     return ITLS_OK;
   }
   hs->psk = psk_for_resumption(suite_by_id(suite), same_protocol ? max_early_data : 0, psk);
@@ -83,13 +78,12 @@ static itls_fault resume(handshake *hs, span stored, bool offloaded) {
 }
 
 itls_fault client_resume_kept(handshake *hs) {
-  return hs->settled->resumption.offered == 0 ? ITLS_OK
-                                              : resume(hs, option_bytes(hs, ITLS_BYTES_TICKET), false);
+  return hs->settled->resumption.offered == 0 ? ITLS_OK : resume(hs, hs->config->client.ticket, false);
 }
 
 itls_fault client_resume_offloaded(handshake *hs, span state) { return resume(hs, state, true); }
 
-static itls_fault put_state(buffer *out, const context *ctx, const session *settled,
+static itls_fault put_state(buffer *out, const connection_context *ctx, const session *settled,
                             const new_session_ticket *fresh, const pre_shared_key *psk,
                             itls_resumption kind) {
   const resumption_link *link = &settled->resumption;
@@ -98,7 +92,7 @@ static itls_fault put_state(buffer *out, const context *ctx, const session *sett
   put_uint(out, settled->server.epoch, 4);
   put_vector(out, 2, fresh->ticket);
 
-  buffer inner = {0};
+  buffer inner = buffer_for(ctx);
   put_uint(&inner, kind, 1);
   put_uint(&inner, settled->suite->id, 2);
   put_uint(&inner, (uint32_t)ctx->now, 4);
@@ -109,10 +103,11 @@ static itls_fault put_state(buffer *out, const context *ctx, const session *sett
   put_vector(&inner, 1, short_bytes_span(&psk->key));
   bool offloaded = kind == ITLS_RESUMPTION_CLIENT_OFFLOAD;
   digest aad = session_context(settled, offloaded ? OFFLOADED : KEPT, fresh->ticket);
-  return put_sealed(out, offloaded ? &link->for_offload : &link->for_store, digest_span(&aad), &inner);
+  return put_sealed(ctx->library, out, offloaded ? &link->for_offload : &link->for_store, digest_span(&aad),
+                    &inner);
 }
 
-static itls_fault keep(const context *ctx, const session *settled, const new_session_ticket *fresh,
+static itls_fault keep(const connection_context *ctx, const session *settled, const new_session_ticket *fresh,
                        buffer *offload) {
   const resumption_link *link = &settled->resumption;
   secret key = expand_secret(&link->master, "resumption", fresh->nonce);
@@ -122,10 +117,10 @@ static itls_fault keep(const context *ctx, const session *settled, const new_ses
   bool offloads = kind == ITLS_RESUMPTION_CLIENT_OFFLOAD;
 
   // Until the close has been answered, a client that offloads has compact state to fall back on.
-  buffer state = {0};
+  buffer state = buffer_for(ctx);
   itls_fault fault = put_state(&state, ctx, settled, fresh, &psk, offloads ? ITLS_RESUMPTION_COMPACT : kind);
   if (fault == ITLS_OK) {
-    emit(ctx, ITLS_EVENT_TICKET, lifetime, 0, buffer_span(&state));
+    emit(ctx, &(itls_event){ITLS_EVENT_TICKET, .ticket = {NO_BYTES, buffer_span(&state), lifetime}});
   }
   buffer_free(&state);
   if (fault == ITLS_OK && offloads && client_may_offload(settled)) {
@@ -138,14 +133,14 @@ static itls_fault keep(const context *ctx, const session *settled, const new_ses
   return fault == ITLS_OK ? offload->fault : fault;
 }
 
-itls_fault client_keep_state(const context *ctx, session *settled, const new_session_ticket *fresh,
+itls_fault client_keep_state(const connection_context *ctx, session *settled, const new_session_ticket *fresh,
                              buffer *offload) {
   resumption_link *link = &settled->resumption;
   REQUIRE(link->offered != 0, UNSOLICITED_EXTENSION);
   REQUIRE(was_offered(link, fresh->ext.resumption.kind), NOT_AS_OFFERED);
   // A chain ends when the server says or when this side does, whichever is sooner, and is never renewed.
   int64_t left = settled->mode == ITLS_MODE_RESUMED ? -seconds_since(ctx, link->chain_end)
-                                                    : (int64_t)ctx->number[ITLS_NUMBER_RESUMPTION_LIFETIME];
+                                                    : (int64_t)ctx->config.resumption_lifetime_seconds;
   left = left < fresh->lifetime ? left : fresh->lifetime;
   link->chain_end = (uint32_t)(ctx->now + left);
   // Only the first is used, so that its secrets need not outlive it.

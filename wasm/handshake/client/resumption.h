@@ -11,9 +11,9 @@ itls_fault client_resume_kept(handshake *hs);
 itls_fault client_resume_offloaded(handshake *hs, span state);
 bool client_may_offload(const session *settled);
 
-// Hands the state for this NewSessionTicket to the host. If it is to be offloaded, `offload` gets the message
-// that does so.
-itls_fault client_keep_state(const context *ctx, session *settled, const new_session_ticket *fresh,
+// Hands the state for this NewSessionTicket to the program. If it is to be offloaded, `offload` gets the
+// message that does so.
+itls_fault client_keep_state(const connection_context *ctx, session *settled, const new_session_ticket *fresh,
                              buffer *offload);
 
 #endif

@@ -16,9 +16,36 @@ static itls_fault find_kind(uint16_t type, extension_place place, const extensio
   return fault;
 }
 
+// A bit for every type would take 8 kB of stack. So the types are cut into ranges, and the list is read once
+// for each range that it has types in.
+enum { RANGE_SIZE = 4096, RANGES = 65536 / RANGE_SIZE, EXTENSION_HEADER_SIZE = 4 };
+
+static NOINLINE bool has_duplicate(span list) {
+  uint32_t ranges = 1;
+  for (uint32_t range = 0; range < RANGES; range++) {
+    if ((ranges >> range & 1) == 0) {
+      continue;
+    }
+    uint8_t seen[RANGE_SIZE / 8] = {0};
+    for (size_t at = 0; at + EXTENSION_HEADER_SIZE <= list.size;) {
+      uint16_t type = list_first_u16((span){list.data + at, 2});
+      at += EXTENSION_HEADER_SIZE + list_first_u16((span){list.data + at + 2, 2});
+      ranges |= 1U << (type / RANGE_SIZE);
+      if (type / RANGE_SIZE == range) {
+        uint8_t *byte = &seen[type % RANGE_SIZE / 8];
+        if ((*byte >> (type % 8) & 1) != 0) {
+          return true;
+        }
+        *byte |= (uint8_t)(1 << (type % 8));
+      }
+    }
+  }
+  return false;
+}
+
 itls_fault read_extensions(reader *in, extension_place place, extensions *out) {
-  uint8_t seen[65536 / 8] = {0};
   reader list = read_nested(in, 2, 0, "extensions");
+  span all = list.rest;
   while (reader_has_more(&list)) {
     uint16_t type = (uint16_t)read_uint(&list, 2, "extension_type");
     const extension_kind *kind = NULL;
@@ -26,8 +53,7 @@ itls_fault read_extensions(reader *in, extension_place place, extensions *out) {
     reader body = read_nested(&list, 2, 0, kind->name);
     REQUIRE(!in->shared->failed, MALFORMED_MESSAGE);
     TRY(placed);
-    REQUIRE((seen[type / 8] >> (type % 8) & 1) == 0, DUPLICATE_EXTENSION);
-    seen[type / 8] |= (uint8_t)(1 << (type % 8));
+    REQUIRE(kind->bit == HAS_OTHER || (out->present & kind->bit) == 0, DUPLICATE_EXTENSION);
     // RFC 8446, section 4.2.11: pre_shared_key is the last of a ClientHello.
     REQUIRE(place != IN_CLIENT_HELLO || (out->present & HAS_PRE_SHARED_KEY) == 0, MISPLACED_EXTENSION);
     out->present |= kind->bit;
@@ -37,6 +63,8 @@ itls_fault read_extensions(reader *in, extension_place place, extensions *out) {
     }
   }
   REQUIRE(reader_end(&list), MALFORMED_MESSAGE);
+  // Unknown types share one bit.
+  REQUIRE((out->present & HAS_OTHER) == 0 || !has_duplicate(all), DUPLICATE_EXTENSION);
   return ITLS_OK;
 }
 

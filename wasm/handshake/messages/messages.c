@@ -215,12 +215,12 @@ void encode_message(buffer *out, message_type type, span body) {
 
 // The fields come from the real decoders, so a trace cannot drift from what is parsed. A malformed message is
 // traced as far as it can be read.
-void trace_message(const context *from, bool sent, itls_level level, span message) {
-  if (!from->number[ITLS_NUMBER_TRACE]) {
+void trace_message(const connection_context *from, bool sent, itls_level level, span message) {
+  if (!is_traced(from)) {
     return;
   }
-  emit(from, ITLS_EVENT_TRACE_MESSAGE, sent, level, message);
-  parse state = {.is_datagram = uses_datagrams(from), .traced = from->owner, .origin = message.data};
+  emit(from, &(itls_event){ITLS_EVENT_TRACE_MESSAGE, .trace_message = {message, level, sent}});
+  parse state = {.is_datagram = uses_datagrams(from), .traced = from, .origin = message.data};
   switch (message.data[0]) {
   case CLIENT_HELLO:
     decode_client_hello(&state, message, &(client_hello){0});

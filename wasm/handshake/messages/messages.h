@@ -165,7 +165,7 @@ void encode_server_hello(buffer *out, const server_hello *hello);
 void encode_encrypted_extensions(buffer *out, const extensions *ext);
 void encode_new_session_ticket(buffer *out, const new_session_ticket *ticket);
 void encode_certificate_request(buffer *out, const extensions *ext);
-// `chain` is as in ITLS_BYTES_CERTIFICATES.
+// `chain` is as in itls_certificate_config.
 void encode_certificate(buffer *out, span chain);
 void encode_certificate_verify(buffer *out, const certificate_verify *verify);
 // For messages whose body is opaque.
@@ -178,7 +178,7 @@ span key_share_find(const key_share *share, uint16_t group);
 // False past the last.
 bool psk_offer_at(const psk_extension *psk, size_t index, psk_offer *out);
 
-// Reports a message and its fields to the host, if it asked for a trace.
-void trace_message(const context *from, bool sent, itls_level level, span message);
+// Reports a message and its fields to the program, if it asked for a trace.
+void trace_message(const connection_context *from, bool sent, itls_level level, span message);
 
 #endif

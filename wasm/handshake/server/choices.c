@@ -3,8 +3,7 @@
 #include "common/fault.h"
 
 static bool may_use(const handshake *hs, uint16_t id) {
-  return list_has_u16(option_bytes(hs, ITLS_BYTES_SUITES), id) &&
-         (!hs->retried || id == hs->server.retry.suite);
+  return config_has_suite(hs->config, id) && (!hs->retried || id == hs->server.retry.suite);
 }
 
 // The client's order decides: it knows which cipher is fast on its hardware, and its first protects early
@@ -27,7 +26,7 @@ itls_fault server_choose_suite(handshake *hs, const cipher_suite *of_psk) {
 // The server's order decides (RFC 7301, section 3.2). A server with no list ignores a plain TLS client's.
 itls_fault server_choose_protocol(handshake *hs) {
   span offered = hs->server.hello.ext.alpn;
-  reader own = reader_start(&(parse){0}, option_bytes(hs, ITLS_BYTES_ALPN));
+  reader own = reader_start(&(parse){0}, hs->config->alpn);
   if (offered.size == 0 || (!reader_has_more(&own) && !session_has_names(hs->settled))) {
     return ITLS_OK;
   }
@@ -46,7 +45,8 @@ itls_fault server_choose_group(handshake *hs) {
   REQUIRE((ext->present & HAS_GROUPS) != 0 && (ext->present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
   uint16_t asked = hs->server.retry.group;
   uint16_t best = 0;
-  for (span own = ecdhe_groups(hs->ctx); own.size > 0;) {
+  uint8_t groups[2 * KEY_EXCHANGE_KINDS];
+  for (span own = key_exchange_groups(hs->ctx, groups); own.size > 0;) {
     uint16_t group = list_first_u16(span_take(&own, 2));
     if (!list_has_u16(ext->groups, group) || (asked != 0 && group != asked)) {
       continue;

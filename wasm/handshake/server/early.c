@@ -11,28 +11,25 @@ enum { SPENT_TICKET_ID_SIZE = 20 };
 static int64_t distance(int64_t a, int64_t b) { return a > b ? a - b : b - a; }
 
 bool early_data_is_timely(const handshake *hs, uint32_t issued, int64_t claimed_age) {
-  return distance(seconds_since(hs->ctx, issued), claimed_age) <=
-         option_number(hs, ITLS_NUMBER_TICKET_WINDOW);
+  return distance(seconds_since(hs->ctx, issued), claimed_age) <= hs->config->server.ticket_window_seconds;
 }
 
 itls_fault server_seal(const handshake *hs, buffer *out, span aad, buffer *state) {
-  sealing_key key =
-      sealing_key_newest(option_bytes(hs, ITLS_BYTES_SEALING_KEYS), private_key_bytes(&hs->key));
-  return put_sealed(out, &key, aad, state);
+  sealing_key key = sealing_key_newest(hs->config->sealing_keys, private_key_bytes(&hs->job.key));
+  return put_sealed(hs->ctx->library, out, &key, aad, state);
 }
 
 span server_unseal(const handshake *hs, uint8_t out[MAX_SEALED_SIZE], span aad, span sealed) {
-  sealing_key key =
-      sealing_key_of(sealed, option_bytes(hs, ITLS_BYTES_SEALING_KEYS), private_key_bytes(&hs->key));
+  sealing_key key = sealing_key_of(sealed, hs->config->sealing_keys, private_key_bytes(&hs->job.key));
   return open_sealed(out, &key, aad, sealed);
 }
 
 itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, uint32_t lifetime) {
-  buffer stored = {0};
-  put_bytes(&stored, id);
+  buffer stored = buffer_for(hs->ctx);
+
   itls_fault fault = server_seal(hs, &stored, aad, state);
   if (fault == ITLS_OK) {
-    emit(hs->ctx, ITLS_EVENT_TICKET, lifetime, 0, buffer_span(&stored));
+    emit(hs->ctx, &(itls_event){ITLS_EVENT_TICKET, .ticket = {id, buffer_span(&stored), lifetime}});
   }
   buffer_free(&stored);
   return fault;
@@ -41,39 +38,40 @@ itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, u
 // Leaves the ticket in `out`.
 static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) {
   uint8_t id[ITLS_TICKET_ID_SIZE];
-  REQUIRE(itls_host_random(id, sizeof id), NO_RANDOMNESS);
+  TRY(itls_random(hs->ctx->library, id, sizeof id));
   uint8_t secret_bytes[SCALAR_SIZE];
   scalar_encode(secret_bytes, r);
   digest binding = session_binding(hs->settled);
-  buffer state = {0};
+  buffer state = buffer_for(hs->ctx);
   put_bytes(&state, SPAN_OF(secret_bytes));
   put_uint(&state, (uint32_t)hs->ctx->now, 4);
-  put_uint(&state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME), 4);
-  put_uint(&state, option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA), 4);
+  put_uint(&state, hs->config->server.ticket_lifetime_seconds, 4);
+  put_uint(&state, hs->config->server.max_early_data, 4);
   put_bytes(&state, digest_span(&binding));
-  if (option_number(hs, ITLS_NUMBER_STATELESS_TICKETS)) {
+  if (hs->config->server.stateless_tickets) {
     return server_seal(hs, out, NO_BYTES, &state);
   }
   put_bytes(out, SPAN_OF(id));
-  TRY(server_store(hs, SPAN_OF(id), SPAN_OF(id), &state, option_number(hs, ITLS_NUMBER_TICKET_LIFETIME)));
+  TRY(server_store(hs, SPAN_OF(id), SPAN_OF(id), &state, hs->config->server.ticket_lifetime_seconds));
   return out->fault;
 }
 
 itls_fault server_issue_ticket(handshake *hs) {
   const session *settled = hs->settled;
   scalar r;
-  TRY(draw_ephemeral(&r, &hs->key));
-  buffer ticket_bytes = {0};
-  buffer message = {.fault = keep_state(hs, &r, &ticket_bytes)};
+  TRY(draw_ephemeral(hs->ctx->library, &r, &hs->job.key));
+  buffer ticket_bytes = buffer_for(hs->ctx);
+  buffer message = buffer_for(hs->ctx);
+  message.fault = keep_state(hs, &r, &ticket_bytes);
 
   uint8_t share[SERVER_SHARE_MAX_SIZE];
   new_session_ticket ticket = {
-      .lifetime = option_number(hs, ITLS_NUMBER_TICKET_LIFETIME),
+      .lifetime = hs->config->server.ticket_lifetime_seconds,
       .ticket = buffer_span(&ticket_bytes),
       .ext.present = HAS_EARLY_DATA | HAS_IDENTITY_SHARE,
-      .ext.max_early_data = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA),
-      .ext.identity =
-          party_share(&settled->server, settled->scheme, server_share_encode(share, settled->scheme, &r)),
+      .ext.max_early_data = hs->config->server.max_early_data,
+      .ext.identity = party_share(&settled->server, settled->scheme,
+                                  server_share_encode(cache_of(hs), share, settled->scheme, &r)),
   };
   encode_new_session_ticket(&message, &ticket);
   buffer_free(&ticket_bytes);
@@ -87,8 +85,7 @@ static itls_early_reason screen(const handshake *hs) {
   if (hs->server.needs_retry) {
     return ITLS_REASON_RETRY;
   }
-  if ((hello->ext.present & HAS_PRE_SHARED_KEY) != 0 ||
-      (first_contact && !option_number(hs, ITLS_NUMBER_FIRST_CONTACT))) {
+  if ((hello->ext.present & HAS_PRE_SHARED_KEY) != 0 || (first_contact && !hs->config->first_contact)) {
     return ITLS_REASON_DISABLED;
   }
   if (settled->suite->id != list_first_u16(hello->suites) ||
@@ -100,7 +97,7 @@ static itls_early_reason screen(const handshake *hs) {
     return ITLS_REASON_NONE;
   }
   int64_t skew = distance(seconds_since(hs->ctx, hello->ext.early_time), 0);
-  return skew > option_number(hs, ITLS_NUMBER_CONTACT_WINDOW) ? ITLS_REASON_STALE : ITLS_REASON_NONE;
+  return skew > hs->config->server.contact_window_seconds ? ITLS_REASON_STALE : ITLS_REASON_NONE;
 }
 
 void server_screen_early_data(handshake *hs) {
@@ -130,7 +127,7 @@ static itls_early_reason redeem(handshake *hs, span id, span stored) {
     return ITLS_REASON_STALE;
   }
   hs->server.ticket_seconds_left = (uint32_t)(lifetime - seconds_since(hs->ctx, issued));
-  return scalar_decode(&hs->server.ticket_secret, r) ? ITLS_REASON_NONE : ITLS_REASON_UNKNOWN_TICKET;
+  return scalar_decode(&hs->job.ticket_secret, r) ? ITLS_REASON_NONE : ITLS_REASON_UNKNOWN_TICKET;
 }
 
 static bool redeem_or_decline(handshake *hs, span id, span sealed) {
@@ -144,14 +141,13 @@ static bool redeem_or_decline(handshake *hs, span id, span sealed) {
   return why == ITLS_REASON_NONE;
 }
 
-static itls_fault on_stored_state(handshake *hs, itls_fault refusal, span sealed) {
-  redeem_or_decline(hs, hs->server.hello.ext.early_ticket, refusal == ITLS_OK ? sealed : NO_BYTES);
+static itls_fault on_stored_state(handshake *hs, const itls_answer *answer) {
+  redeem_or_decline(hs, hs->server.hello.ext.early_ticket, taken_state(answer));
   return ITLS_OK;
 }
 
-itls_fault server_decline_if_seen(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
-  if (refusal != ITLS_OK) {
+itls_fault server_decline_if_seen(handshake *hs, const itls_answer *answer) {
+  if (answer->refusal != ITLS_OK) {
     session_decline_early_data(hs->settled, ITLS_REASON_REPLAY);
   }
   return ITLS_OK;
@@ -161,29 +157,12 @@ itls_fault server_decline_if_seen(handshake *hs, itls_fault refusal, span answer
 itls_fault server_take_ticket(handshake *hs) {
   span ticket = hs->server.hello.ext.early_ticket;
   if (ticket.size == ITLS_TICKET_ID_SIZE) {
-    return pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, ticket, on_stored_state);
+    return pause_to_take(hs, ticket, on_stored_state);
   }
   if (!redeem_or_decline(hs, NO_BYTES, ticket)) {
     return ITLS_OK;
   }
   digest print = hash_of(HASH_SHA256, ticket);
-  return pause_for(hs, ITLS_EVENT_SPEND, 1, hs->server.ticket_seconds_left,
-                   (span){print.data, SPENT_TICKET_ID_SIZE}, server_decline_if_seen);
-}
-
-itls_fault server_settle_early_key(handshake *hs, const server_side *side) {
-  session *settled = hs->settled;
-  agreed_secret psk = {.size = 0};
-  if (settled->early_data == ITLS_EARLY_OFFERED) {
-    if (settled->mode == ITLS_MODE_TICKET) {
-      TRY(server_agree(&psk, settled->scheme, side, &hs->server.ticket_secret));
-      wipe(&hs->server.ticket_secret, sizeof hs->server.ticket_secret);
-    } else {
-      TRY(server_first_contact(&psk, settled->scheme, side));
-      hs->server.early_limit = BASE_EARLY_DATA_LIMIT;
-    }
-    settled->early_data = ITLS_EARLY_ACCEPTED;
-  }
-  start_key_schedule(hs, agreed_span(&psk));
-  return ITLS_OK;
+  return pause_to_spend(hs, ITLS_SPEND_TICKET, (span){print.data, SPENT_TICKET_ID_SIZE}, 1,
+                        hs->server.ticket_seconds_left, server_decline_if_seen);
 }

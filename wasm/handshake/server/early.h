@@ -9,16 +9,15 @@ void server_screen_early_data(handshake *hs);
 // May pause. Declines unless the presented ticket is unused, and good for this session now.
 itls_fault server_take_ticket(handshake *hs);
 // The continuation of every pause that asks whether a first flight is new.
-itls_fault server_decline_if_seen(handshake *hs, itls_fault refusal, span answer);
-// Accepts early data that is still on offer, and starts the key schedule either way.
-itls_fault server_settle_early_key(handshake *hs, const server_side *side);
+itls_fault server_decline_if_seen(handshake *hs, const itls_answer *answer);
+
 itls_fault server_issue_ticket(handshake *hs);
 
 // Shared with resumption. Sealing needs both a rotating key and sk, and frees `state`.
 itls_fault server_seal(const handshake *hs, buffer *out, span aad, buffer *state);
 // Empty if it does not open.
 span server_unseal(const handshake *hs, uint8_t out[MAX_SEALED_SIZE], span aad, span sealed);
-// Seals, and hands the result to the host to keep under `id`.
+// Seals, and hands the result to the program to keep under `id`.
 itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, uint32_t lifetime);
 bool early_data_is_timely(const handshake *hs, uint32_t issued, int64_t claimed_age);
 

@@ -5,12 +5,12 @@
 #include "handshake/certificate.h"
 #include "handshake/path.h"
 #include "handshake/puzzle.h"
-#include "handshake/retry.h"
 #include "handshake/server/choices.h"
 #include "handshake/server/early.h"
 #include "handshake/server/identity.h"
 #include "handshake/server/psk.h"
 #include "handshake/server/resumption.h"
+#include "handshake/server/retry.h"
 
 enum { NO_MORE_STEPS = 255 };
 
@@ -33,8 +33,8 @@ static itls_fault choose_mode(handshake *hs) {
     hs->settled->mode = ITLS_MODE_RESUMED;
     return server_choose_identities(hs, &ext->resumption.claim);
   }
-  bool may_have_psk = hello_has(hs, HAS_PRE_SHARED_KEY) && option_number(hs, ITLS_NUMBER_FIND_PSK);
-  REQUIRE(may_have_psk || option_number(hs, ITLS_NUMBER_CERTIFICATES), NO_IDENTITY_SHARE);
+  bool may_have_psk = hello_has(hs, HAS_PRE_SHARED_KEY) && hs->config->server.finds_psks;
+  REQUIRE(may_have_psk || allows_certificates(hs->ctx), NO_IDENTITY_SHARE);
   hs->settled->mode = may_have_psk ? ITLS_MODE_PSK : ITLS_MODE_CERTIFICATE;
   return ITLS_OK;
 }
@@ -66,21 +66,19 @@ static itls_fault negotiate(handshake *hs, span message) {
   return note_early_data(hs);
 }
 
-static bool can_send_cookie(const handshake *hs) {
-  return !hs->retried && option_bytes(hs, ITLS_BYTES_SEALING_KEYS).size > 0;
-}
+static bool can_send_cookie(const handshake *hs) { return !hs->retried && hs->config->sealing_keys.size > 0; }
 
-static itls_fault on_admission(handshake *hs, itls_fault refusal, span difficulty) {
-  bool demands = can_send_cookie(hs) && difficulty.size == 1;
-  hs->server.refusal = refusal;
-  hs->server.difficulty = demands ? difficulty.data[0] : 0;
+static itls_fault on_admission(handshake *hs, const itls_answer *answer) {
+  bool demands = can_send_cookie(hs) && answer->challenges;
+  hs->server.refusal = answer->refusal;
+  hs->server.difficulty = demands ? answer->difficulty : 0;
   hs->server.wants_cookie = demands && (hs->server.difficulty > 0 || !path_is_proved(hs));
   return ITLS_OK;
 }
 
 static itls_fault ask_for_admission(handshake *hs) {
   return hs->server.refusal == ITLS_OK
-             ? pause_for(hs, ITLS_EVENT_ADMIT, !hs->retried, 0, NO_BYTES, on_admission)
+             ? pause_for(hs, &(itls_event){ITLS_EVENT_ADMIT, .admit = {!hs->retried}}, on_admission)
              : ITLS_OK;
 }
 
@@ -116,7 +114,7 @@ static itls_fault settle_resumption(handshake *hs) {
 }
 
 static itls_fault settle_certificate(handshake *hs) {
-  REQUIRE(option_number(hs, ITLS_NUMBER_CERTIFICATES), UNKNOWN_PSK);
+  REQUIRE(allows_certificates(hs->ctx), UNKNOWN_PSK);
   hs->settled->mode = ITLS_MODE_CERTIFICATE;
   session_decline_early_data(hs->settled, ITLS_REASON_DISABLED);
   REQUIRE(hello_has(hs, HAS_SIGNATURE_SCHEMES), MISSING_EXTENSION);
@@ -134,17 +132,17 @@ static itls_fault settle_mode(handshake *hs) {
   return session_has_names(hs->settled) ? ITLS_OK : settle_certificate(hs);
 }
 
-static itls_standing standing_of(const handshake *hs) {
+static itls_hello_proof proof_of(const handshake *hs) {
   if (has_psk(hs)) {
-    return ITLS_STANDING_CHEAP;
+    return ITLS_PROOF_PSK;
   }
-  return mode_is(hs, ITLS_MODE_TICKET) || hs->server.solved ? ITLS_STANDING_EARNED : ITLS_STANDING_UNPROVEN;
+  return mode_is(hs, ITLS_MODE_TICKET) || hs->server.solved ? ITLS_PROOF_TICKET_OR_PUZZLE : ITLS_PROOF_NONE;
 }
 
 static itls_fault retry_if_due(handshake *hs) {
   server_state *server = &hs->server;
   // A retry would spend what the hello holds, so that earns it the way past the puzzle.
-  if (standing_of(hs) != ITLS_STANDING_UNPROVEN) {
+  if (proof_of(hs) != ITLS_PROOF_NONE) {
     server->difficulty = 0;
     server->wants_cookie = false;
   }
@@ -158,16 +156,15 @@ static itls_fault retry_if_due(handshake *hs) {
   TRY(server_send_retry(hs));
   server_expect_early_data(hs);
   TRY(server_appease_middleboxes(hs));
-  wipe(&hs->psk, sizeof hs->psk);
+  itls_wipe(&hs->psk, sizeof hs->psk);
   server->hello = (client_hello){0};
   buffer_free(&server->hello_bytes);
   return ITLS_OK;
 }
 
-static itls_fault on_solution_spent(handshake *hs, itls_fault refusal, span answer) {
+static itls_fault on_solution_spent(handshake *hs, const itls_answer *answer) {
   (void)hs;
-  (void)answer;
-  return refusal == ITLS_OK ? ITLS_OK : ITLS_FAULT_SOLUTION_REUSED;
+  return answer->refusal == ITLS_OK ? ITLS_OK : ITLS_FAULT_SOLUTION_REUSED;
 }
 
 static itls_fault spend_solution(handshake *hs) {
@@ -175,8 +172,8 @@ static itls_fault spend_solution(handshake *hs) {
     return ITLS_OK;
   }
   digest puzzle = hash_of(HASH_SHA256, hs->server.hello.ext.cookie);
-  return pause_for(hs, ITLS_EVENT_SPEND, 1, COOKIE_LIFETIME + 1, (span){puzzle.data, ITLS_TICKET_ID_SIZE},
-                   on_solution_spent);
+  return pause_to_spend(hs, ITLS_SPEND_SOLUTION, (span){puzzle.data, ITLS_TICKET_ID_SIZE}, 1,
+                        COOKIE_LIFETIME + 1, on_solution_spent);
 }
 
 static itls_fault check_replay(handshake *hs) {
@@ -185,13 +182,15 @@ static itls_fault check_replay(handshake *hs) {
     return ITLS_OK;
   }
   REQUIRE(ext->identity.key_exchange.size == G1_SIZE, BAD_POINT);
-  return pause_for(hs, ITLS_EVENT_CHECK_REPLAY, ext->early_time, 0, ext->identity.key_exchange,
-                   server_decline_if_seen);
+  return pause_for(
+      hs,
+      &(itls_event){ITLS_EVENT_CHECK_REPLAY, .check_replay = {ext->identity.key_exchange, ext->early_time}},
+      server_decline_if_seen);
 }
 
 static itls_fault ask_before_work(handshake *hs) {
   uint8_t solved = hs->server.solved ? puzzle_difficulty(hs->server.hello.ext.cookie) : 0;
-  return pause_before_work(hs, standing_of(hs), solved);
+  return pause_before_work(hs, proof_of(hs), solved);
 }
 
 // Any of these may pause. No point is decoded before the last.

@@ -20,8 +20,8 @@ static const keyring_entry *serving_authority(const handshake *hs, const keyring
 
 static epoch_range client_epochs(const handshake *hs, const itls_authority *authority) {
   epoch_range allowed = epochs_by_clock(hs, authority);
-  uint32_t oldest = epochs_allowed(authority, hs->ctx->now - option_number(hs, ITLS_NUMBER_GRACE), 0).current;
-  uint32_t latest = epochs_allowed(authority, option_number(hs, ITLS_NUMBER_LATEST_SERVED), 0).current;
+  uint32_t oldest = epochs_allowed(authority, hs->ctx->now - hs->config->server.grace_seconds, 0).current;
+  uint32_t latest = epochs_allowed(authority, hs->config->server.latest_served, 0).current;
   allowed.first = oldest < allowed.first ? oldest : allowed.first;
   allowed.last = latest > allowed.last ? latest : allowed.last;
   return allowed;
@@ -63,11 +63,17 @@ itls_fault server_choose_identities(handshake *hs, const identity_share *share) 
   REQUIRE(!hs->server.needs_retry || !hs->retried, NO_COMMON_EPOCH);
   return hs->server.needs_retry
              ? ITLS_OK
-             : credential_use(own->credential, ITLS_ROLE_SERVER, settled->server.epoch, &hs->key);
+             : credential_use(own->credential, ITLS_ROLE_SERVER, settled->server.epoch, &hs->job.key);
 }
 
-itls_fault server_side_of(handshake *hs, server_side *out) {
-  *out = (server_side){.key = &hs->key, .client = party_identity(&hs->settled->client)};
-  REQUIRE(g1_decode(&out->client_share, hs->server.hello.ext.identity.key_exchange), BAD_POINT);
-  return ITLS_OK;
+itls_fault server_describe_agreement(handshake *hs) {
+  const session *settled = hs->settled;
+  agreement_task task = TASK_SERVER_AGREE;
+  if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    task = settled->mode == ITLS_MODE_TICKET ? TASK_SERVER_TICKET : TASK_SERVER_FIRST_CONTACT;
+  }
+  identity client = party_identity(&settled->client);
+  TRY(agreement_describe(&hs->job, task, settled->scheme->id, &client,
+                         hs->server.hello.ext.identity.key_exchange));
+  return draw_ephemeral(hs->ctx->library, &hs->job.ephemeral, &hs->job.key);
 }

@@ -8,7 +8,7 @@
 // Names both parties in the session, without decoding a point. If the client is named under another authority
 // or epoch than it sent, a retry is needed to ask for those. The name is empty in a claim to resume.
 itls_fault server_choose_identities(handshake *hs, const identity_share *share);
-// Decodes the client's share.
-itls_fault server_side_of(handshake *hs, server_side *out);
+// Draws y, and completes the handshake's job for this hello and its early data.
+itls_fault server_describe_agreement(handshake *hs);
 
 #endif

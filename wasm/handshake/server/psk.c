@@ -16,7 +16,7 @@ static uint8_t offered_modes(const extensions *ext) {
          (list_has_u8(ext->psk_modes, PSK_DHE_KE) ? ITLS_PSK_DHE_KE : 0);
 }
 
-static void drop_psk(handshake *hs) { wipe(&hs->psk, sizeof hs->psk); }
+static void drop_psk(handshake *hs) { itls_wipe(&hs->psk, sizeof hs->psk); }
 
 // Leaves the PSK with the modes in common, and chooses a suite of its hash.
 static bool psk_fits(handshake *hs) {
@@ -24,9 +24,9 @@ static bool psk_fits(handshake *hs) {
   return has_psk(hs) && hs->psk.modes != 0 && server_choose_suite(hs, hs->psk.suite) == ITLS_OK;
 }
 
-static itls_fault on_external_psk(handshake *hs, itls_fault refusal, span found) {
-  TRY(refusal);
-  if (psk_decode_external(&hs->psk, found) && psk_fits(hs)) {
+static itls_fault on_external_psk(handshake *hs, const itls_answer *answer) {
+  TRY(answer->refusal);
+  if (psk_from_external(&hs->psk, &answer->psk) && psk_fits(hs)) {
     return ITLS_OK;
   }
   drop_psk(hs);
@@ -38,7 +38,8 @@ itls_fault server_find_external_psk(handshake *hs) {
   psk_offer offer;
   size_t index = hs->server.psk_index;
   return index < MAX_PSK_LOOKUPS && psk_offer_at(&hs->server.hello.ext.psk, index, &offer)
-             ? pause_for(hs, ITLS_EVENT_FIND_PSK, 0, 0, offer.identity, on_external_psk)
+             ? pause_for(hs, &(itls_event){ITLS_EVENT_FIND_PSK, .find_psk = {offer.identity}},
+                         on_external_psk)
              : ITLS_OK;
 }
 
@@ -59,9 +60,8 @@ static itls_early_reason screen_early_data(const handshake *hs, const psk_offer 
                                                                                      : ITLS_REASON_STALE;
 }
 
-static itls_fault on_state_spent(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
-  if (refusal != ITLS_OK) {
+static itls_fault on_state_spent(handshake *hs, const itls_answer *answer) {
+  if (answer->refusal != ITLS_OK) {
     drop_psk(hs);
   }
   return ITLS_OK;
@@ -88,11 +88,12 @@ itls_fault server_verify_psk(handshake *hs) {
   if (!hs->psk.external && link->from == ITLS_RESUMPTION_GATEWAY_OFFLOAD) {
     // State that the client holds cannot be taken from a store. One count for each chain shows its reuse.
     uint32_t left = (uint32_t)-seconds_since(hs->ctx, link->chain_end);
-    return pause_for(hs, ITLS_EVENT_SPEND, server->chain.count, left, SPAN_OF(server->chain.id),
-                     on_state_spent);
+    return pause_to_spend(hs, ITLS_SPEND_RESUMPTION, SPAN_OF(server->chain.id), server->chain.count, left,
+                          on_state_spent);
   }
   if (hs->psk.external && early_data_is(hs, ITLS_EARLY_OFFERED)) {
-    return pause_for(hs, ITLS_EVENT_SPEND, 1, EXTERNAL_BINDER_MEMORY, offer.binder, server_decline_if_seen);
+    return pause_to_spend(hs, ITLS_SPEND_PSK_BINDER, offer.binder, 1, EXTERNAL_BINDER_MEMORY,
+                          server_decline_if_seen);
   }
   return ITLS_OK;
 }

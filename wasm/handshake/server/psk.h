@@ -4,7 +4,7 @@
 
 #include "handshake/handshake.h"
 
-// Asks the host for each identity offered, until it has a key that fits the hello.
+// Asks the program for each identity offered, until it has a key that fits the hello.
 itls_fault server_find_external_psk(handshake *hs);
 // Keeps the handshake's PSK if it fits and its binder is right, and judges its early data.
 itls_fault server_verify_psk(handshake *hs);

@@ -6,9 +6,9 @@
 
 // The state is
 //   suite || issued || chain_end || age_add || max_early_data || chain id || count || name || ALPN || PSK
-// sealed under the server's key of that epoch. It is in the host's store under a random id, which is then the
-// ticket, or else it is the ticket itself. A client's offloaded state is stored after that id, under a hash
-// of the client's identity.
+// sealed under the server's key of that epoch. It is in the program's store under a random id, which is then
+// the ticket, or else it is the ticket itself. A client's offloaded state is stored after that id, under a
+// hash of the client's identity.
 
 static const char STATE[] = "itls1 server state";
 
@@ -18,20 +18,18 @@ static digest offload_slot(const session *settled) {
   return session_context(settled, "itls1 offload slot", short_bytes_span(&settled->client.name));
 }
 
-static bool allows(const handshake *hs, uint8_t kind) {
-  return list_has_u8(option_bytes(hs, ITLS_BYTES_RESUMPTION), kind);
-}
-
 // A client whose close was lost resumes from compact state, though it agreed to offload.
 static bool may_resume_from(const handshake *hs, itls_resumption kind) {
-  return allows(hs, kind) || (kind == ITLS_RESUMPTION_COMPACT && allows(hs, ITLS_RESUMPTION_CLIENT_OFFLOAD));
+  return config_allows_resumption(hs->config, kind) ||
+         (kind == ITLS_RESUMPTION_COMPACT &&
+          config_allows_resumption(hs->config, ITLS_RESUMPTION_CLIENT_OFFLOAD));
 }
 
 // `id` is empty for state that is its own ticket.
 static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   session *settled = hs->settled;
   server_state *server = &hs->server;
-  if (server->refusal != ITLS_OK || server->needs_retry || !may_resume_from(hs, kind)) {
+  if (sealed.size == 0 || server->refusal != ITLS_OK || server->needs_retry || !may_resume_from(hs, kind)) {
     return false;
   }
   uint8_t opened[MAX_SEALED_SIZE];
@@ -57,10 +55,8 @@ static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   return true;
 }
 
-static itls_fault on_compact_state(handshake *hs, itls_fault refusal, span sealed) {
-  if (refusal == ITLS_OK) {
-    load(hs, hs->server.hello.ext.psk.first.identity, sealed, ITLS_RESUMPTION_COMPACT);
-  }
+static itls_fault on_compact_state(handshake *hs, const itls_answer *answer) {
+  load(hs, hs->server.hello.ext.psk.first.identity, taken_state(answer), ITLS_RESUMPTION_COMPACT);
   return ITLS_OK;
 }
 
@@ -69,8 +65,8 @@ static bool load_fetched(handshake *hs, span id) {
 }
 
 // It is opened again for the second hello, so that nothing which that hello claims is taken on trust.
-static itls_fault on_state_behind_offload(handshake *hs, itls_fault refusal, span sealed) {
-  put_bytes(&hs->server.fetched, refusal == ITLS_OK ? sealed : NO_BYTES);
+static itls_fault on_state_behind_offload(handshake *hs, const itls_answer *answer) {
+  put_bytes(&hs->server.fetched, taken_state(answer));
   if (!load_fetched(hs, SPAN_OF(hs->settled->resumption.id))) {
     buffer_free(&hs->server.offloaded);
   }
@@ -78,15 +74,16 @@ static itls_fault on_state_behind_offload(handshake *hs, itls_fault refusal, spa
 }
 
 // Its own state is taken now, because after the retry there would be no way left to ask for a full handshake.
-static itls_fault on_offloaded_state(handshake *hs, itls_fault refusal, span stored) {
-  if (refusal != ITLS_OK || stored.size <= ITLS_TICKET_ID_SIZE) {
+static itls_fault on_offloaded_state(handshake *hs, const itls_answer *answer) {
+  span stored = taken_state(answer);
+  if (stored.size <= ITLS_TICKET_ID_SIZE) {
     return ITLS_OK;
   }
   span id = span_take(&stored, ITLS_TICKET_ID_SIZE);
   span_copy(hs->settled->resumption.id, id);
   put_bytes(&hs->server.offloaded, stored);
   TRY(hs->server.offloaded.fault);
-  return pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, id, on_state_behind_offload);
+  return pause_to_take(hs, id, on_state_behind_offload);
 }
 
 itls_fault server_find_state(handshake *hs) {
@@ -101,25 +98,26 @@ itls_fault server_find_state(handshake *hs) {
     return ITLS_OK;
   }
   if (ticket.size == ITLS_TICKET_ID_SIZE) {
-    return pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, ticket, on_compact_state);
+    return pause_to_take(hs, ticket, on_compact_state);
   }
   if (ticket.size > 0) {
     load(hs, NO_BYTES, ticket, ITLS_RESUMPTION_GATEWAY_OFFLOAD);
     return ITLS_OK;
   }
   bool fetches = hs->server.refusal == ITLS_OK && !hs->server.needs_retry &&
-                 ext->resumption.claim.name.size > 0 && allows(hs, ITLS_RESUMPTION_CLIENT_OFFLOAD);
+                 ext->resumption.claim.name.size > 0 &&
+                 config_allows_resumption(hs->config, ITLS_RESUMPTION_CLIENT_OFFLOAD);
   if (!fetches) {
     return ITLS_OK;
   }
   digest slot = offload_slot(hs->settled);
-  return pause_for(hs, ITLS_EVENT_TAKE_TICKET, 0, 0, (span){slot.data, ITLS_TICKET_ID_SIZE},
-                   on_offloaded_state);
+  return pause_to_take(hs, (span){slot.data, ITLS_TICKET_ID_SIZE}, on_offloaded_state);
 }
 
 bool server_choose_resumption(handshake *hs) {
   const extensions *ext = &hs->server.hello.ext;
-  for (span own = option_bytes(hs, ITLS_BYTES_RESUMPTION); own.size > 0;) {
+  uint8_t kinds[ITLS_RESUMPTION_KINDS];
+  for (span own = config_resumption_kinds(hs->config, kinds); own.size > 0;) {
     uint8_t kind = span_take(&own, 1).data[0];
     if (list_has_u8(ext->resumption.kinds, kind) && list_has_u8(ext->psk_modes, PSK_DHE_KE)) {
       hs->settled->resumption.next = (itls_resumption)kind;
@@ -145,10 +143,9 @@ static void put_state(buffer *out, const handshake *hs, const new_session_ticket
 }
 
 static itls_fault start_chain(handshake *hs) {
-  hs->settled->resumption.chain_end =
-      (uint32_t)hs->ctx->now + option_number(hs, ITLS_NUMBER_RESUMPTION_LIFETIME);
+  hs->settled->resumption.chain_end = (uint32_t)hs->ctx->now + hs->config->resumption_lifetime_seconds;
   hs->server.chain.count = 0;
-  REQUIRE(itls_host_random(hs->server.chain.id, sizeof hs->server.chain.id), NO_RANDOMNESS);
+  TRY(itls_random(hs->ctx->library, hs->server.chain.id, sizeof hs->server.chain.id));
   return ITLS_OK;
 }
 
@@ -156,9 +153,9 @@ static itls_fault start_chain(handshake *hs) {
 static itls_fault keep_state(handshake *hs, const new_session_ticket *ticket, buffer *out) {
   resumption_link *link = &hs->settled->resumption;
   span id = link->next == ITLS_RESUMPTION_GATEWAY_OFFLOAD ? NO_BYTES : SPAN_OF(link->id);
-  REQUIRE(id.size == 0 || itls_host_random(link->id, sizeof link->id), NO_RANDOMNESS);
+  TRY(id.size == 0 ? ITLS_OK : itls_random(hs->ctx->library, link->id, sizeof link->id));
   digest aad = session_context(hs->settled, STATE, id);
-  buffer state = {0};
+  buffer state = buffer_for(hs->ctx);
   put_state(&state, hs, ticket);
   put_bytes(out, id);
   TRY(id.size == 0 ? server_seal(hs, out, digest_span(&aad), &state)
@@ -176,17 +173,18 @@ itls_fault server_issue_state(handshake *hs) {
     link->next = ITLS_RESUMPTION_NONE;
     return ITLS_OK;
   }
-  uint32_t max_early_data = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA);
+  uint32_t max_early_data = hs->config->server.max_early_data;
   new_session_ticket ticket = {
       .lifetime = (uint32_t)left,
       .ext.present = HAS_RESUMPTION | (max_early_data > 0 ? HAS_EARLY_DATA : 0),
       .ext.max_early_data = max_early_data,
       .ext.resumption.kind = (uint8_t)link->next,
   };
-  REQUIRE(itls_host_random((uint8_t *)&ticket.age_add, sizeof ticket.age_add), NO_RANDOMNESS);
+  TRY(itls_random(hs->ctx->library, (uint8_t *)&ticket.age_add, sizeof ticket.age_add));
   derive_resumption_secret(hs);
-  buffer identity_bytes = {0};
-  buffer message = {.fault = keep_state(hs, &ticket, &identity_bytes)};
+  buffer identity_bytes = buffer_for(hs->ctx);
+  buffer message = buffer_for(hs->ctx);
+  message.fault = keep_state(hs, &ticket, &identity_bytes);
   resumption_wipe(link);
   ticket.ticket = buffer_span(&identity_bytes);
   encode_new_session_ticket(&message, &ticket);
@@ -194,19 +192,20 @@ itls_fault server_issue_state(handshake *hs) {
   return send_message(hs, &message);
 }
 
-itls_fault server_keep_offloaded(const context *ctx, session *settled, const new_session_ticket *offload) {
+itls_fault server_keep_offloaded(const connection_context *ctx, session *settled,
+                                 const new_session_ticket *offload) {
   resumption_link *link = &settled->resumption;
   REQUIRE(offload->ticket.size <= MAX_OFFLOADED_SIZE, BAD_TICKET);
   link->next = ITLS_RESUMPTION_NONE;
   int64_t left = -seconds_since(ctx, link->chain_end);
   if (left > 0) {
-    uint8_t stored[(2 * ITLS_TICKET_ID_SIZE) + MAX_OFFLOADED_SIZE];
-    const size_t ids_size = sizeof stored - MAX_OFFLOADED_SIZE;
+    uint8_t stored[ITLS_TICKET_ID_SIZE + MAX_OFFLOADED_SIZE];
     digest slot = offload_slot(settled);
-    span_copy(stored, (span){slot.data, ITLS_TICKET_ID_SIZE});
-    span_copy(stored + ITLS_TICKET_ID_SIZE, SPAN_OF(link->id));
-    span_copy(stored + ids_size, offload->ticket);
-    emit(ctx, ITLS_EVENT_TICKET, (uint32_t)left, 0, (span){stored, ids_size + offload->ticket.size});
+    span_copy(stored, SPAN_OF(link->id));
+    span_copy(stored + ITLS_TICKET_ID_SIZE, offload->ticket);
+    span state = {stored, ITLS_TICKET_ID_SIZE + offload->ticket.size};
+    emit(ctx, &(itls_event){ITLS_EVENT_TICKET,
+                            .ticket = {{slot.data, ITLS_TICKET_ID_SIZE}, state, (uint32_t)left}});
   }
   return ITLS_OK;
 }

@@ -10,6 +10,7 @@ itls_fault server_find_state(handshake *hs);
 // Whether both sides allow some kind, which the session then names.
 bool server_choose_resumption(handshake *hs);
 itls_fault server_issue_state(handshake *hs);
-itls_fault server_keep_offloaded(const context *ctx, session *settled, const new_session_ticket *offload);
+itls_fault server_keep_offloaded(const connection_context *ctx, session *settled,
+                                 const new_session_ticket *offload);
 
 #endif

@@ -1,4 +1,4 @@
-// The server machine (RFC 8446, appendix A.2), from its reply on. server_hello.c has what comes before.
+// The server machine (RFC 8446, appendix A.2), from its reply on. hello.c has what comes before.
 #include "common/fault.h"
 #include "common/memory.h"
 #include "handshake/certificate.h"
@@ -14,7 +14,7 @@ void server_expect_early_data(handshake *hs) {
   if ((hs->server.hello.ext.present & HAS_EARLY_DATA) != 0) {
     uint32_t limit = hs->server.early_limit;
     if (!early_data_is(hs, ITLS_EARLY_ACCEPTED)) {
-      uint32_t of_tickets = option_number(hs, ITLS_NUMBER_MAX_EARLY_DATA);
+      uint32_t of_tickets = hs->config->server.max_early_data;
       limit = limit > of_tickets ? limit : of_tickets;
       limit = limit > BASE_EARLY_DATA_LIMIT ? limit : BASE_EARLY_DATA_LIMIT;
     }
@@ -28,28 +28,25 @@ itls_fault server_appease_middleboxes(handshake *hs) {
 
 // Each way to agree starts the key schedule, and puts its part into the ServerHello.
 
-static itls_fault agree_by_name(handshake *hs, agreed_secret *shared, extensions *ext,
-                                uint8_t share[SERVER_SHARE_MAX_SIZE]) {
-  const session *settled = hs->settled;
-  server_side side;
-  scalar y;
-  TRY(server_side_of(hs, &side));
+static void agree_by_name(handshake *hs, const agreement_result *result, extensions *ext) {
+  session *settled = hs->settled;
+  itls_wipe(&hs->job.ephemeral, sizeof hs->job.ephemeral);
+  itls_wipe(&hs->job.ticket_secret, sizeof hs->job.ticket_secret);
   if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
-    server_expect_two_keys(&side, settled->scheme);
+    settled->early_data = ITLS_EARLY_ACCEPTED;
+    hs->server.early_limit =
+        settled->mode == ITLS_MODE_TICKET ? hs->server.early_limit : BASE_EARLY_DATA_LIMIT;
   }
-  TRY(server_settle_early_key(hs, &side));
-  TRY(draw_ephemeral(&y, &hs->key));
-  TRY(server_agree(shared, settled->scheme, &side, &y));
+  start_key_schedule(hs, agreed_span(&result->server.early));
   ext->present |= HAS_IDENTITY_SHARE;
-  ext->identity =
-      party_share(&settled->server, settled->scheme, server_share_encode(share, settled->scheme, &y));
+  ext->identity = party_share(&settled->server, settled->scheme,
+                              (span){result->server.share, server_share_size(settled->scheme)});
   ext->identity.early_key = early_data_is(hs, ITLS_EARLY_ACCEPTED);
-  return ITLS_OK;
 }
 
 static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions *ext) {
   start_key_schedule(hs, short_bytes_span(&hs->psk.key));
-  wipe(&hs->psk.key, sizeof hs->psk.key);
+  itls_wipe(&hs->psk.key, sizeof hs->psk.key);
   if (has_psk(hs)) {
     ext->present |= HAS_PRE_SHARED_KEY;
     ext->psk.selected = hs->server.psk_index;
@@ -60,16 +57,16 @@ static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions 
   if (group == 0) {
     return ITLS_OK; // psk_ke
   }
-  TRY(ecdhe_start(&hs->ephemeral, group));
+  TRY(key_exchange_encapsulate(&hs->ephemeral, hs->ctx, key_share_find(&hs->server.hello.ext.share, group),
+                               shared));
   ext->present |= HAS_KEY_SHARE;
-  ext->share = ecdhe_share(&hs->ephemeral);
-  shared->size = ECDHE_SECRET_SIZE;
-  return ecdhe_agree(&hs->ephemeral, key_share_find(&hs->server.hello.ext.share, group), shared->data);
+  ext->share = key_exchange_share(&hs->ephemeral);
+  return ITLS_OK;
 }
 
 static itls_fault send_server_hello(handshake *hs, const extensions *ext) {
   uint8_t random[RANDOM_SIZE];
-  REQUIRE(itls_host_random(random, sizeof random), NO_RANDOMNESS);
+  TRY(itls_random(hs->ctx->library, random, sizeof random));
   server_hello hello = {
       .legacy_version = hs->records->kind->legacy_version,
       .random = SPAN_OF(random),
@@ -77,7 +74,7 @@ static itls_fault send_server_hello(handshake *hs, const extensions *ext) {
       .suite = hs->settled->suite->id,
       .ext = *ext,
   };
-  buffer message = {0};
+  buffer message = buffer_for(hs->ctx);
   encode_server_hello(&message, &hello);
   TRY(send_message(hs, &message));
   return server_appease_middleboxes(hs);
@@ -87,7 +84,7 @@ static void choose_delivery(handshake *hs) {
   session *settled = hs->settled;
   const extensions *offer = &hs->server.hello.ext;
   bool has_messages = session_has_names(settled) && settled->alpn.size == 0 && !uses_datagrams(hs->ctx);
-  if (has_messages && (offer->present & HAS_DELIVERY) != 0 && option_number(hs, ITLS_NUMBER_DELIVERY) != 0) {
+  if (has_messages && (offer->present & HAS_DELIVERY) != 0 && hs->config->delivery != 0) {
     settled->delivery = offer->opens_session ? ITLS_DELIVERY_SESSION : ITLS_DELIVERY_ACKNOWLEDGED;
     span_copy(settled->hello_id, (span){hs->client_random, ITLS_HELLO_ID_SIZE});
   }
@@ -104,14 +101,14 @@ static itls_fault send_encrypted_extensions(handshake *hs) {
                  (early_data_is(hs, ITLS_EARLY_ACCEPTED) ? HAS_EARLY_DATA : 0),
       .alpn = {list, 1 + (size_t)settled->alpn.size},
   };
-  buffer message = {0};
+  buffer message = buffer_for(hs->ctx);
   encode_encrypted_extensions(&message, &ext);
   return send_message(hs, &message);
 }
 
 static itls_fault prove_by_certificate(handshake *hs) {
-  if (option_number(hs, ITLS_NUMBER_CLIENT_CERTIFICATE)) {
-    buffer message = {0};
+  if (hs->config->server.client_certificate) {
+    buffer message = buffer_for(hs->ctx);
     extensions ext = {.present = HAS_SIGNATURE_SCHEMES, .signature_schemes = accepted_signature_schemes()};
     encode_certificate_request(&message, &ext);
     TRY(send_message(hs, &message));
@@ -120,12 +117,10 @@ static itls_fault prove_by_certificate(handshake *hs) {
   return send_certificate(hs);
 }
 
-itls_fault server_reply(handshake *hs) {
-  agreed_secret shared = {.size = 0};
-  uint8_t share[SERVER_SHARE_MAX_SIZE];
-  extensions ext = {.present = HAS_SUPPORTED_VERSIONS, .versions = SPAN_OF(hs->records->kind->version)};
-  bool by_name = session_has_names(hs->settled) && hs->settled->mode != ITLS_MODE_RESUMED;
-  TRY(by_name ? agree_by_name(hs, &shared, &ext, share) : agree_as_tls(hs, &shared, &ext));
+// `ext` has the ServerHello's part of the agreement.
+static itls_fault send_flight(handshake *hs, extensions ext, const agreed_secret *shared) {
+  ext.present |= HAS_SUPPORTED_VERSIONS;
+  ext.versions = SPAN_OF(hs->records->kind->version);
   server_settle_ids(hs, &ext);
 
   hs->expects = EXPECT_FINISHED;
@@ -134,10 +129,10 @@ itls_fault server_reply(handshake *hs) {
     hs->expects = hs->records->kind->has_end_of_early_data ? EXPECT_END_OF_EARLY_DATA : EXPECT_FINISHED;
   }
   TRY(send_server_hello(hs, &ext));
-  derive_handshake_keys(hs, agreed_span(&shared));
+  derive_handshake_keys(hs, agreed_span(shared));
   TRY(write_at(hs, ITLS_LEVEL_HANDSHAKE));
   TRY(send_encrypted_extensions(hs));
-  if (hs->settled->mode == ITLS_MODE_CERTIFICATE) {
+  if (allows_certificates(hs->ctx) && hs->settled->mode == ITLS_MODE_CERTIFICATE) {
     TRY(prove_by_certificate(hs));
   }
   TRY(send_finished(hs));
@@ -148,6 +143,35 @@ itls_fault server_reply(handshake *hs) {
   }
   server_expect_early_data(hs);
   return ITLS_OK;
+}
+
+static itls_fault reply_by_name(handshake *hs, const agreement_result *result) {
+  extensions ext = {0};
+  agree_by_name(hs, result, &ext);
+  return send_flight(hs, ext, &result->secret);
+}
+
+static itls_fault on_agreement(handshake *hs, const itls_answer *answer) {
+  agreement_result result;
+  TRY(answer->refusal);
+  TRY(agreement_accept(&hs->job, answer->bytes, &result));
+  return reply_by_name(hs, &result);
+}
+
+itls_fault server_reply(handshake *hs) {
+  agreement_result result = {.secret.size = 0};
+  if (!session_has_names(hs->settled) || hs->settled->mode == ITLS_MODE_RESUMED) {
+    extensions ext = {0};
+    TRY(agree_as_tls(hs, &result.secret, &ext));
+    return send_flight(hs, ext, &result.secret);
+  }
+  TRY(server_describe_agreement(hs));
+  if (hs->config->server.defers_agreement) {
+    return pause_for(hs, &(itls_event){ITLS_EVENT_AGREEMENT, .agreement = {BYTES_OF(&hs->job)}},
+                     on_agreement);
+  }
+  TRY(agreement_run(hs->ctx->library, &hs->job, &result));
+  return reply_by_name(hs, &result);
 }
 
 static itls_fault on_end_of_early_data(handshake *hs, span message) {
@@ -161,26 +185,25 @@ static itls_fault on_end_of_early_data(handshake *hs, span message) {
 // curve.
 static itls_fault finish_if_ready(handshake *hs) {
   hs->done = hs->server.authorized && hs->expects == EXPECT_NOTHING;
-  if (!hs->done || !session_has_names(hs->settled) || option_bytes(hs, ITLS_BYTES_SEALING_KEYS).size == 0) {
+  if (!hs->done || !session_has_names(hs->settled) || hs->config->sealing_keys.size == 0) {
     return ITLS_OK;
   }
   if (server_choose_resumption(hs)) {
     return server_issue_state(hs);
   }
   bool issues_ticket =
-      hs->settled->mode != ITLS_MODE_RESUMED && option_number(hs, ITLS_NUMBER_TICKET_LIFETIME) > 0;
+      hs->settled->mode != ITLS_MODE_RESUMED && hs->config->server.ticket_lifetime_seconds > 0;
   return issues_ticket ? server_issue_ticket(hs) : ITLS_OK;
 }
 
-static itls_fault on_authorization(handshake *hs, itls_fault refusal, span answer) {
-  (void)answer;
-  TRY(refusal);
+static itls_fault on_authorization(handshake *hs, const itls_answer *answer) {
+  TRY(answer->refusal);
   hs->server.authorized = true;
   return finish_if_ready(hs);
 }
 
 itls_fault server_ask_authorization(handshake *hs) {
-  return pause_for(hs, ITLS_EVENT_AUTHORIZE, 0, 0, NO_BYTES, on_authorization);
+  return pause_for(hs, &(itls_event){.type = ITLS_EVENT_AUTHORIZE}, on_authorization);
 }
 
 static itls_fault on_finished(handshake *hs, span message) {
@@ -194,8 +217,8 @@ itls_fault server_receive(handshake *hs, span message) {
   static const transition TRANSITIONS[] = {
       {EXPECT_CLIENT_HELLO, CLIENT_HELLO, server_on_client_hello},
       {EXPECT_END_OF_EARLY_DATA, END_OF_EARLY_DATA, on_end_of_early_data},
-      {EXPECT_CERTIFICATE, CERTIFICATE, on_certificate},
-      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, on_certificate_verify},
+      {EXPECT_CERTIFICATE, CERTIFICATE, IF_CERTIFICATES(on_certificate)},
+      {EXPECT_CERTIFICATE_VERIFY, CERTIFICATE_VERIFY, IF_CERTIFICATES(on_certificate_verify)},
       {EXPECT_FINISHED, FINISHED, on_finished},
   };
   return dispatch(hs, TRANSITIONS, sizeof TRANSITIONS / sizeof TRANSITIONS[0], message);

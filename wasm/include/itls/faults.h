@@ -1,37 +1,40 @@
-// Every way a call can fail, with the TLS alert that tells the peer. Hosts know a fault by its name;
-// the numbers may change.
+// Every way a call can fail, with the TLS alert that tells the peer. The numbers may change between
+// versions, so store or show a fault by its name.
 #ifndef ITLS_FAULTS_H
 #define ITLS_FAULTS_H
 
+#include "itls/base.h"
+
 enum {
-  ALERT_CLOSE_NOTIFY = 0,
-  ALERT_UNEXPECTED_MESSAGE = 10,
-  ALERT_BAD_RECORD_MAC = 20,
-  ALERT_RECORD_OVERFLOW = 22,
-  ALERT_HANDSHAKE_FAILURE = 40,
-  ALERT_BAD_CERTIFICATE = 42,
-  ALERT_UNSUPPORTED_CERTIFICATE = 43,
-  ALERT_CERTIFICATE_REVOKED = 44,
-  ALERT_CERTIFICATE_EXPIRED = 45,
-  ALERT_ILLEGAL_PARAMETER = 47,
-  ALERT_UNKNOWN_CA = 48,
-  ALERT_ACCESS_DENIED = 49,
-  ALERT_DECODE_ERROR = 50,
-  ALERT_DECRYPT_ERROR = 51,
-  ALERT_PROTOCOL_VERSION = 70,
-  ALERT_INTERNAL_ERROR = 80,
-  ALERT_USER_CANCELED = 90,
-  ALERT_MISSING_EXTENSION = 109,
-  ALERT_UNSUPPORTED_EXTENSION = 110,
-  ALERT_UNKNOWN_PSK_IDENTITY = 115,
-  ALERT_CERTIFICATE_REQUIRED = 116,
-  ALERT_NO_APPLICATION_PROTOCOL = 120,
-  ALERT_NONE = 255,
+  ITLS_ALERT_CLOSE_NOTIFY = 0,
+  ITLS_ALERT_UNEXPECTED_MESSAGE = 10,
+  ITLS_ALERT_BAD_RECORD_MAC = 20,
+  ITLS_ALERT_RECORD_OVERFLOW = 22,
+  ITLS_ALERT_HANDSHAKE_FAILURE = 40,
+  ITLS_ALERT_BAD_CERTIFICATE = 42,
+  ITLS_ALERT_UNSUPPORTED_CERTIFICATE = 43,
+  ITLS_ALERT_CERTIFICATE_REVOKED = 44,
+  ITLS_ALERT_CERTIFICATE_EXPIRED = 45,
+  ITLS_ALERT_ILLEGAL_PARAMETER = 47,
+  ITLS_ALERT_UNKNOWN_CA = 48,
+  ITLS_ALERT_ACCESS_DENIED = 49,
+  ITLS_ALERT_DECODE_ERROR = 50,
+  ITLS_ALERT_DECRYPT_ERROR = 51,
+  ITLS_ALERT_PROTOCOL_VERSION = 70,
+  ITLS_ALERT_INTERNAL_ERROR = 80,
+  ITLS_ALERT_USER_CANCELED = 90,
+  ITLS_ALERT_MISSING_EXTENSION = 109,
+  ITLS_ALERT_UNSUPPORTED_EXTENSION = 110,
+  ITLS_ALERT_UNKNOWN_PSK_IDENTITY = 115,
+  ITLS_ALERT_CERTIFICATE_REQUIRED = 116,
+  ITLS_ALERT_NO_APPLICATION_PROTOCOL = 120,
+  ITLS_ALERT_NONE = 255,
 };
 
 #define ITLS_FAULTS(X)                                                                                       \
   /* This side */                                                                                            \
   X(MISUSE, NONE)                                                                                            \
+  X(NOT_BUILT, INTERNAL_ERROR)                                                                               \
   X(INTERNAL, INTERNAL_ERROR)                                                                                \
   X(OUT_OF_MEMORY, INTERNAL_ERROR)                                                                           \
   X(NO_RANDOMNESS, INTERNAL_ERROR)                                                                           \
@@ -128,5 +131,8 @@ enum {
 #define ITLS_FAULT_CONSTANT(name, alert) ITLS_FAULT_##name,
 typedef enum { ITLS_OK = 0, ITLS_FAULTS(ITLS_FAULT_CONSTANT) ITLS_FAULT_COUNT } itls_fault;
 #undef ITLS_FAULT_CONSTANT
+
+// Returns a name such as "BAD_KEY", or NULL if there is no such fault.
+ITLS_API const char *itls_fault_name(itls_fault fault);
 
 #endif

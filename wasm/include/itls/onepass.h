@@ -1,13 +1,13 @@
 // One-pass messages (docs/protocol.md): the rest of the contract that itls.h states.
 //
-// The core keeps no record of what it has opened. Judging age, refusing replays and gathering a segment's
-// packets are the host's work. After a fault, nothing in `out` may be used, and no object has been made.
+// The library keeps no record of what it has opened. Judging age, refusing replays and gathering a segment's
+// packets are the program's work. After a fault, nothing in `out` may be used, and no object has been made.
 #ifndef ITLS_ONEPASS_H
 #define ITLS_ONEPASS_H
 
 #include "itls/itls.h"
 
-// The standing secret of one client name and one server name in one epoch. Making it costs a pairing.
+// The long-term secret of one client name and one server name in one epoch. Making it costs a pairing.
 typedef struct itls_pair itls_pair;
 // The keys that one header stands for, and on the sending side the place in its stream.
 typedef struct itls_series itls_series;

@@ -1,6 +1,4 @@
 // ACK records, sent and received (RFC 9147, section 7).
-#include <string.h>
-
 #include "record/dtls/parts.h"
 
 enum { MAX_ACKS_SIZE = 64 * RECORD_NUMBER_SIZE, MOST_KEPT_SIZE = 4 * RECORD_NUMBER_SIZE };
@@ -19,7 +17,7 @@ itls_fault note_for_ack(datagram *self, record_number number) {
     memmove(acks->data + at + sizeof entry, acks->data + at, acks->size - at - sizeof entry);
     span_copy(acks->data + at, SPAN_OF(entry));
   }
-  self->news.ack_is_due |= acks->size == MAX_ACKS_SIZE;
+  self->pending.ack_is_due |= acks->size == MAX_ACKS_SIZE;
   return acks->fault;
 }
 
@@ -27,7 +25,7 @@ itls_fault note_for_ack(datagram *self, record_number number) {
 // it must, and is answered again.
 itls_fault send_ack(datagram *self) {
   uint64_t epoch = control_epoch(self);
-  size_t room = self->ctx->number[ITLS_NUMBER_MTU] - record_overhead(self, epoch) - 2;
+  size_t room = self->ctx->config.datagram.mtu - record_overhead(self, epoch) - 2;
   room -= room % RECORD_NUMBER_SIZE;
   span rest = buffer_span(&self->acks);
   bool ends_with_empty_record = self->says_no_ticket && rest.size > 0 && rest.data[7] == ITLS_LEVEL_HANDSHAKE;
@@ -69,17 +67,17 @@ itls_fault on_ack(datagram *self, uint64_t epoch, span content) {
   }
   bool awaited_acceptance =
       on_client(self) && self->pieces != NULL && self->pieces->epoch == ITLS_LEVEL_HANDSHAKE;
-  bool is_news = false;
+  bool is_new = false;
   while (reader_has_more(&list)) {
     record_number number = {.epoch = read_u64(&list)};
     number.sequence = read_u64(&list);
-    is_news |= level_of(number.epoch) <= epoch && acknowledge_piece(self, number, epoch > 0);
+    is_new |= level_of(number.epoch) <= epoch && acknowledge_piece(self, number, epoch > 0);
   }
-  self->news.answer |= is_news;
+  self->pending.answer |= is_new;
   // A peer that has the whole hello and still no keys is working on them.
   bool peer_works = epoch == 0 && hello_seems_received(self);
-  self->news.peer_works |= peer_works && is_news;
-  self->news.loss |= !peer_works && !(is_news && may_be_queued(self));
+  self->pending.peer_works |= peer_works && is_new;
+  self->pending.loss |= !peer_works && !(is_new && may_be_queued(self));
   bool accepted = awaited_acceptance && (self->pieces == NULL || self->pieces->epoch > ITLS_LEVEL_HANDSHAKE);
-  return accepted ? self->sink->on_accepted(self->receiver) : ITLS_OK;
+  return accepted ? own_sink(self)->on_accepted(self->receiver) : ITLS_OK;
 }

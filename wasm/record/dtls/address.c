@@ -3,9 +3,7 @@
 // A record shows who wrote it, but not where it came from. So a server that follows a client sends the new
 // address only three times what it receives, until the client has shown that it reads there. The challenge is
 // a new connection ID (RFC 9147, section 9), which any client of DTLS 1.3 must then put in its records. Only
-// the ID's last bytes change, so the host goes on routing by the first.
-#include <string.h>
-
+// the ID's last bytes change, so the program goes on routing by the first.
 #include "record/dtls/parts.h"
 
 // How many expiries in a row may send a handshake message beyond the limit.
@@ -53,11 +51,10 @@ itls_fault challenge_address(datagram *self) {
   if (self->path.is_proved || self->address.is_challenged || !self->path.has_ids || !has_more_to_send) {
     return ITLS_OK;
   }
-  REQUIRE(itls_host_random(id->data + id->size - ITLS_ID_CHALLENGE_SIZE, ITLS_ID_CHALLENGE_SIZE),
-          NO_RANDOMNESS);
+  TRY(itls_random(self->ctx->library, id->data + id->size - ITLS_ID_CHALLENGE_SIZE, ITLS_ID_CHALLENGE_SIZE));
   self->address.is_challenged = true;
   uint8_t size = id->size;
-  uint8_t message[MESSAGE_HEADER_SIZE + 4 + MAX_OWN_ID_SIZE] = {
+  uint8_t message[MESSAGE_HEADER_SIZE + 4 + ITLS_MAX_CONNECTION_ID_SIZE] = {
       NEW_CONNECTION_ID, 0, 0, (uint8_t)(size + 4), 0, (uint8_t)(size + 1), size};
   span_copy(message + MESSAGE_HEADER_SIZE + 3, short_bytes_span(id));
   message[MESSAGE_HEADER_SIZE + 3 + size] = USE_AT_ONCE;

@@ -3,23 +3,24 @@
 // Calls that take input or data know no time: they note what has happened, and datagram_advance, which the
 // host calls after each, turns that into transmissions and deadlines. So a timer starts when slow work has
 // ended, and not when it began.
-#ifndef ITLS_DATAGRAM_DATAGRAM_H
-#define ITLS_DATAGRAM_DATAGRAM_H
+#ifndef ITLS_RECORD_DTLS_DATAGRAM_H
+#define ITLS_RECORD_DTLS_DATAGRAM_H
 
 #include "record/dtls/record.h"
-#include "record/tls/stream.h"
+#include "record/layer.h"
 
-enum { MIN_MTU = 64, MAX_MTU = MAX_PLAINTEXT, MAX_OWN_ID_SIZE = 20, MESSAGE_SLOTS = 8 };
+enum { MESSAGE_SLOTS = 8 };
 
 typedef enum { HELLO_TAKEN, HELLO_DROPPED, HELLO_WAITS } hello_verdict;
 
+// What this layer needs of its receiver besides.
 typedef struct {
-  const stream_sink *common;
+  record_sink common;
   // For a plaintext message, which anyone may have sent.
   itls_fault (*on_hello)(void *receiver, span message, hello_verdict *verdict);
   // The server has acknowledged this client's Finished.
   itls_fault (*on_accepted)(void *receiver);
-  bool (*is_paused)(const void *receiver);
+
 } datagram_sink;
 
 typedef struct {
@@ -59,9 +60,9 @@ typedef struct {
   bool fresh_flight; // this side has begun one, or its close
   bool sent;
   bool resent;
-} happenings;
+} pending_events;
 
-// In ms on the host's steady clock. A time of 0 is none.
+// In ms on the program's steady clock. A time of 0 is none.
 typedef struct {
   int64_t deadline;
   int64_t ack_at;
@@ -79,7 +80,7 @@ typedef struct {
 // Where a server's client is. An address is known by a hash of it.
 typedef struct {
   uint64_t source;    // of the datagrams that are being read
-  uint64_t current;   // where the host sends
+  uint64_t current;   // where the program sends
   uint64_t proved;    // the last at which the client was shown to receive
   size_t last_size;   // of the last datagram read
   bool is_challenged; // the present connection ID has been sent to the current address, and to no other
@@ -88,11 +89,11 @@ typedef struct {
 typedef enum { CLOSE_NONE, CLOSE_WANTED, CLOSE_SENT } close_stage;
 
 typedef struct {
-  channel as_channel;
+  record_layer as_layer;
   datagram_path path;
   peer_address address;
-  const context *ctx;
-  const datagram_sink *sink;
+  const connection_context *ctx;
+  const record_sink *sink; // the `common` of a datagram_sink
   void *receiver;
 
   uint64_t reading; // the newest epochs
@@ -105,7 +106,7 @@ typedef struct {
   bool says_no_ticket;
   bool read_closed;
   close_stage close;
-  buffer farewell; // data that goes with each close_notify
+  buffer close_message; // data that goes with each close_notify
   update_wish update;
   bool update_is_sent;
   int64_t last_update;
@@ -133,37 +134,21 @@ typedef struct {
   uint32_t refusals; // in plaintext, one at most for each transmission
   bool was_refused;  // since the last transmission
 
-  happenings news;
+  pending_events pending;
   timers time;
 } datagram;
 
-// NULL when out of memory.
-datagram *datagram_new(const context *ctx, const datagram_sink *sink, void *receiver, span own_id,
-                       span address);
-void datagram_free(datagram *self);
+// A connection uses DTLS_RECORDS for all that TLS has too, and these for the rest.
 
 // The datagrams that follow come from this address.
 itls_fault datagram_set_source(datagram *self, span address);
-itls_fault datagram_read(datagram *self, span input);
-// Goes on with what waited for the end of a pause.
-itls_fault datagram_resume(datagram *self);
-itls_fault datagram_advance(datagram *self, int64_t now);
 
-// The most data that one record takes.
-size_t datagram_capacity(const datagram *self);
-// Sends head || body as one record.
-itls_fault datagram_write(datagram *self, span head, span body);
-void datagram_update_keys(datagram *self, bool ask_peer);
-// The handshake is over, and a server has accepted its client.
-void datagram_establish(datagram *self, bool says_no_ticket);
-// close_notify follows the messages that are still unacknowledged.
-void datagram_close(datagram *self);
-itls_fault datagram_send_alert(datagram *self, uint8_t description);
+itls_fault datagram_advance(datagram *self, int64_t now);
 
 // A client forgets the keys that an unproved ServerHello gave it.
 void datagram_forget_hello(datagram *self);
 // Notes a refusal that anyone may have forged. Returns it only once it has come in answer to several hellos.
-itls_fault datagram_doubt(datagram *self, itls_fault refusal);
+itls_fault datagram_note_refusal(datagram *self, itls_fault refusal);
 
 static inline bool datagram_is_proved(const datagram *self) { return self->newest.epoch > 0; }
 

@@ -1,6 +1,4 @@
 // Handshake messages on their way out: cut into pieces once, and sent until each is acknowledged.
-#include <string.h>
-
 #include "record/dtls/parts.h"
 
 // A smaller fragment is not worth its headers, and waits for the next datagram.
@@ -29,18 +27,18 @@ static itls_fault remember(piece *at, transmission latest) {
   return history->fault;
 }
 
-static void drop_piece(piece **link) {
+static void drop_piece(const datagram *self, piece **link) {
   piece *gone = *link;
   *link = gone->next;
   buffer_free(&gone->content);
   buffer_free(&gone->history);
-  memory_free(gone, sizeof *gone);
+  memory_free(heap_of(self->ctx), gone, sizeof *gone);
 }
 
 void drop_pieces(datagram *self, uint64_t epoch) {
   while (self->pieces != NULL && self->pieces->epoch <= epoch) {
-    drop_piece(&self->pieces);
-    self->news.answer = true;
+    drop_piece(self, &self->pieces);
+    self->pending.answer = true;
   }
 }
 
@@ -55,7 +53,7 @@ bool has_pieces(const datagram *self, uint64_t least_epoch) {
 // The piece that the next fragment goes into, which is the last one if that can take it. `left` is what
 // remains of the message.
 static piece *open_piece(datagram *self, size_t left) {
-  size_t mtu = self->ctx->number[ITLS_NUMBER_MTU];
+  size_t mtu = self->ctx->config.datagram.mtu;
   size_t needed = FRAGMENT_HEADER_SIZE + min_size(left, LEAST_FRAGMENT);
   piece **link = &self->pieces;
   piece *last = NULL;
@@ -68,9 +66,13 @@ static piece *open_piece(datagram *self, size_t left) {
   }
   size_t overhead = record_overhead(self, self->writing);
   self->planned = overhead + (is_unsent && self->planned + overhead + needed <= mtu ? self->planned : 0);
-  *link = memory_alloc(sizeof **link);
+  *link = memory_alloc(heap_of(self->ctx), sizeof **link);
   if (*link != NULL) {
-    **link = (piece){.epoch = self->writing, .mark = 1U << (self->piece_count++ % 32), .is_due = true};
+    **link = (piece){.content = buffer_for(self->ctx),
+                     .history = buffer_for(self->ctx),
+                     .epoch = self->writing,
+                     .mark = 1U << (self->piece_count++ % 32),
+                     .is_due = true};
   }
   return *link;
 }
@@ -80,12 +82,12 @@ static void begin_flight(datagram *self) {
   if (self->owes_reply && self->writing < ITLS_LEVEL_APPLICATION) {
     drop_pieces(self, ITLS_LEVEL_HANDSHAKE);
     buffer_free(&self->acks);
-    self->news.fragment = false;
-    self->news.ack_is_due = false;
+    self->pending.fragment = false;
+    self->pending.ack_is_due = false;
     self->time.ack_at = 0;
   }
   self->owes_reply = false;
-  self->news.fresh_flight |= self->pieces == NULL;
+  self->pending.fresh_flight |= self->pieces == NULL;
 }
 
 itls_fault queue_message(datagram *self, span message) {
@@ -97,8 +99,7 @@ itls_fault queue_message(datagram *self, span message) {
   do {
     piece *into = open_piece(self, message.size);
     REQUIRE(into != NULL, OUT_OF_MEMORY);
-    span part =
-        span_take(&message, self->ctx->number[ITLS_NUMBER_MTU] - self->planned - FRAGMENT_HEADER_SIZE);
+    span part = span_take(&message, self->ctx->config.datagram.mtu - self->planned - FRAGMENT_HEADER_SIZE);
     put_bytes(&into->content, header);
     put_uint(&into->content, self->send_seq, 2);
     put_uint(&into->content, offset, 3);
@@ -128,8 +129,8 @@ itls_fault send_due_pieces(datagram *self) {
     at->is_due = false;
     self->outgoing_marks |= at->mark;
     self->outgoing_repeats |= repeats;
-    self->news.sent = true;
-    self->news.resent |= repeats;
+    self->pending.sent = true;
+    self->pending.resent |= repeats;
     self->was_refused = false;
     repeats_hello |= repeats && at->epoch == 0;
   }
@@ -138,7 +139,7 @@ itls_fault send_due_pieces(datagram *self) {
 
 void presume_hello_received(datagram *self, bool received) {
   for (piece *at = self->pieces; at != NULL && at->epoch == 0; at = at->next) {
-    self->news.answer |= received && !at->seems_received;
+    self->pending.answer |= received && !at->seems_received;
     at->seems_received = received;
   }
 }
@@ -180,13 +181,13 @@ bool acknowledge_piece(datagram *self, record_number number, bool is_authentic) 
     for (size_t i = 0; at->epoch == number.epoch && i < count_transmissions(at); i++) {
       transmission sent = transmission_at(at, i);
       if (sent.sequence == number.sequence && (is_authentic || !at->seems_received)) {
-        self->news.was_hasty |= is_authentic && sent.turn != last_turn(at) && is_long(self);
+        self->pending.was_hasty |= is_authentic && sent.turn != last_turn(at) && is_long(self);
         at->seems_received = true;
         if (sent.turn > self->latest_acked_turn) {
           self->latest_acked_turn = sent.turn;
         }
         if (is_authentic) {
-          drop_piece(link);
+          drop_piece(self, link);
         }
         return true;
       }

@@ -8,7 +8,7 @@ size_t record_overhead(const datagram *self, uint64_t epoch) {
 }
 
 size_t datagram_capacity(const datagram *self) {
-  return self->ctx->number[ITLS_NUMBER_MTU] - protected_overhead(self->path.peer_id.size, false);
+  return self->ctx->config.datagram.mtu - protected_overhead(self->path.peer_id.size, false);
 }
 
 uint64_t control_epoch(const datagram *self) { return self->writing == ITLS_LEVEL_EARLY ? 0 : self->writing; }
@@ -22,8 +22,9 @@ static itls_fault send_copies(datagram *self, int copies) {
   itls_fault fault = self->outgoing.fault;
   for (; fault == ITLS_OK && copies > 0 && self->outgoing.size > 0 && may_send(self, 0); copies--) {
     self->path.allowance -= self->outgoing.size;
-    emit(self->ctx, ITLS_EVENT_OUTPUT, self->outgoing_marks, self->outgoing_repeats,
-         buffer_span(&self->outgoing));
+    emit(self->ctx,
+         &(itls_event){ITLS_EVENT_OUTPUT, .output = {buffer_span(&self->outgoing), self->outgoing_marks,
+                                                     self->outgoing_repeats}});
   }
   buffer_free(&self->outgoing);
   self->outgoing_marks = 0;
@@ -34,7 +35,7 @@ static itls_fault send_copies(datagram *self, int copies) {
 itls_fault send_outgoing(datagram *self) { return send_copies(self, 1); }
 
 static itls_fault make_room(datagram *self, size_t size) {
-  bool fits = self->outgoing.size + size <= self->ctx->number[ITLS_NUMBER_MTU] && may_send(self, size);
+  bool fits = self->outgoing.size + size <= self->ctx->config.datagram.mtu && may_send(self, size);
   return fits ? ITLS_OK : send_outgoing(self);
 }
 
@@ -69,7 +70,7 @@ itls_fault datagram_write(datagram *self, span head, span body) {
   TRY(send_due_pieces(self));
   if (self->write[self->writing % EPOCH_SLOTS]->keys.sequence >= DATA_ENDS_AT) {
     // The message is lost here, and the KeyUpdate that the peer has not acknowledged goes again soon.
-    self->news.loss = true;
+    self->pending.loss = true;
     return ITLS_OK;
   }
   TRY(put_protected(self, self->writing, false, APPLICATION_DATA, head, body));
@@ -122,12 +123,12 @@ static itls_fault send_alert(datagram *self, uint8_t level, uint8_t description,
 
 itls_fault send_close(datagram *self) {
   self->close = CLOSE_SENT;
-  self->news.sent = true;
+  self->pending.sent = true;
   TRY(send_outgoing(self));
-  if (self->farewell.size > 0) {
-    TRY(add_record(self, self->writing, APPLICATION_DATA, buffer_span(&self->farewell)));
+  if (self->close_message.size > 0) {
+    TRY(add_record(self, self->writing, APPLICATION_DATA, buffer_span(&self->close_message)));
   }
-  return send_alert(self, WARNING, ALERT_CLOSE_NOTIFY, self->read_closed);
+  return send_alert(self, WARNING, ITLS_ALERT_CLOSE_NOTIFY, self->read_closed);
 }
 
 itls_fault datagram_send_alert(datagram *self, uint8_t description) {

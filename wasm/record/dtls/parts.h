@@ -1,6 +1,6 @@
 // What the files of this folder offer each other.
-#ifndef ITLS_DATAGRAM_PARTS_H
-#define ITLS_DATAGRAM_PARTS_H
+#ifndef ITLS_RECORD_DTLS_PARTS_H
+#define ITLS_RECORD_DTLS_PARTS_H
 
 #include "common/fault.h"
 #include "common/memory.h"
@@ -14,9 +14,13 @@ enum { REQUEST_CONNECTION_ID = 9, NEW_CONNECTION_ID = 10, USE_AT_ONCE = 0 };
 // any run of losses. Its key is replaced half way, and the last numbers are kept for getting that through.
 enum { UPDATE_AT = 32768, DATA_ENDS_AT = 61440, EPOCH_ENDS_AT = 65536 };
 
-static inline bool on_client(const datagram *self) { return self->ctx->role == ITLS_ROLE_CLIENT; }
+static inline bool on_client(const datagram *self) { return !is_server(self->ctx); }
 
-static inline bool waits_for_host(const datagram *self) { return self->sink->is_paused(self->receiver); }
+static inline const datagram_sink *own_sink(const datagram *self) {
+  return (const datagram_sink *)self->sink;
+}
+
+static inline bool waits_for_answer(const datagram *self) { return self->sink->is_paused(self->receiver); }
 
 static inline itls_level level_of(uint64_t epoch) {
   return epoch < ITLS_LEVEL_APPLICATION ? (itls_level)epoch : ITLS_LEVEL_APPLICATION;
@@ -27,7 +31,15 @@ static inline bool awaits_second_hello(const datagram *self) {
   return !on_client(self) && self->writing == 0 && self->send_seq > self->hello_seq;
 }
 
+// read.c
+itls_fault datagram_read(datagram *self, span input);
+itls_fault datagram_resume(datagram *self);
+
 // output.c
+size_t datagram_capacity(const datagram *self);
+// Sends head || body as one record.
+itls_fault datagram_write(datagram *self, span head, span body);
+itls_fault datagram_send_alert(datagram *self, uint8_t description);
 size_t record_overhead(const datagram *self, uint64_t epoch);
 // Whether the amplification limit lets this many bytes more go out.
 bool may_send(const datagram *self, size_t size);
@@ -47,7 +59,7 @@ itls_fault send_due_pieces(datagram *self);
 void drop_pieces(datagram *self, uint64_t epoch);
 bool has_pieces(const datagram *self, uint64_t least_epoch);
 void presume_hello_received(datagram *self, bool received);
-// Returns whether that is news.
+// Returns whether that was not known before.
 bool acknowledge_piece(datagram *self, record_number number, bool is_authentic);
 // Whether the flight is long, and no ACK has shown any of it to be lost.
 bool may_be_queued(const datagram *self);
@@ -75,6 +87,7 @@ itls_fault challenge_address(datagram *self);
 void allow_retransmission(datagram *self);
 
 // updates.c
+void datagram_update_keys(datagram *self, bool ask_peer);
 // Takes the messages that are the record layer's own, and passes on the rest.
 itls_fault on_whole_message(datagram *self, span message, uint64_t epoch);
 // Begins a key update or the proof of an address, if one is due.

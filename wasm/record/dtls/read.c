@@ -1,25 +1,26 @@
 // Datagrams to records, and records to their readers. Only an authentic record can end a connection (RFC
 // 9147, section 4.5.2).
 #include "record/dtls/parts.h"
+#include "record/room.h"
 
 // Enough for a first flight from a stranger, and for a burst of data from a peer that is being authorized.
-enum { MAX_HELD_UNPROVED = MAX_MTU + 1024, MAX_HELD = 65536 };
+enum { MAX_HELD_UNPROVED = ITLS_MAX_MTU + 1024, MAX_HELD = 65536 };
 
 static itls_fault on_alert(datagram *self, uint64_t epoch, span content) {
   REQUIRE(content.size == 2, MALFORMED_ALERT);
   uint8_t description = content.data[1];
-  if (description == ALERT_USER_CANCELED) {
+  if (description == ITLS_ALERT_USER_CANCELED) {
     return ITLS_OK;
   }
-  if (description == ALERT_CLOSE_NOTIFY && epoch >= ITLS_LEVEL_APPLICATION) {
+  if (description == ITLS_ALERT_CLOSE_NOTIFY && epoch >= ITLS_LEVEL_APPLICATION) {
     // Any answer to a repeated one tells the peer that this side is still writing.
     bool is_repeated = self->read_closed;
-    self->news.ack_is_due |= is_repeated;
+    self->pending.ack_is_due |= is_repeated;
     self->read_closed = true;
-    return is_repeated ? ITLS_OK : self->sink->common->on_close(self->receiver);
+    return is_repeated ? ITLS_OK : self->sink->on_close(self->receiver);
   }
-  emit(self->ctx, ITLS_EVENT_PEER_ALERT, description, epoch > 0, NO_BYTES);
-  return epoch > 0 ? ITLS_FAULT_PEER_ALERT : datagram_doubt(self, ITLS_FAULT_PEER_ALERT);
+  emit(self->ctx, &(itls_event){ITLS_EVENT_PEER_ALERT, .peer_alert = {description, epoch > 0}});
+  return epoch > 0 ? ITLS_FAULT_PEER_ALERT : datagram_note_refusal(self, ITLS_FAULT_PEER_ALERT);
 }
 
 static itls_fault on_plaintext(datagram *self, const wire_record *record) {
@@ -45,7 +46,7 @@ static itls_fault on_data(datagram *self, uint64_t epoch, span content) {
     self->early_data_left -= (uint32_t)content.size;
   }
   return self->read_closed ? ITLS_OK
-                           : self->sink->common->on_data(self->receiver, content, epoch == ITLS_LEVEL_EARLY);
+                           : self->sink->on_data(self->receiver, content, epoch == ITLS_LEVEL_EARLY);
 }
 
 // Early data proves nothing about the path or the hellos: it was written before any reply.
@@ -62,7 +63,7 @@ static void note_authentic(datagram *self, const wire_record *record, bool was_h
     buffer_free(&self->hello.bytes);
   }
   self->time.unanswered = 0;
-  emit(self->ctx, ITLS_EVENT_AUTHENTIC, is_newest && !was_held, 0, NO_BYTES);
+  emit(self->ctx, &(itls_event){ITLS_EVENT_AUTHENTIC, .authentic = {is_newest && !was_held}});
 }
 
 static itls_fault on_content(datagram *self, const wire_record *record, span inner) {
@@ -92,34 +93,34 @@ static itls_fault judge_forgeries(datagram *self, const key_epoch *with) {
   }
   if (with->forgeries >= limit) {
     REQUIRE(with->number != self->reading, KEY_WORN_OUT);
-    epoch_free(&self->read[with->number % EPOCH_SLOTS]);
+    epoch_free(self->ctx, &self->read[with->number % EPOCH_SLOTS]);
   }
   return ITLS_OK;
 }
 
-// Not inlined, so that a caller's wipe_stack reaches the copy.
-static NOINLINE itls_fault open_record(datagram *self, key_epoch *with, wire_record *record, bool was_held) {
-  uint8_t copy[MAX_RECORD + MAX_OWN_ID_SIZE];
-  span inner = epoch_open(with, record, copy);
+static itls_fault open_record(datagram *self, key_epoch *with, wire_record *record, bool was_held) {
+  record_room copy;
+  TRY(room_take(&copy, self->ctx, record->whole.size));
+  span inner = epoch_open(with, record, copy.data);
   if (inner.size > 0) {
     note_authentic(self, record, was_held);
   }
   itls_fault fault = inner.size > 0 ? on_content(self, record, inner) : judge_forgeries(self, with);
-  wipe(copy, record->whole.size);
+  room_release(&copy, self->ctx);
   return fault;
 }
 
 static itls_fault on_protected(datagram *self, wire_record *record, bool was_held) {
   key_epoch *with = self->read[record->number.epoch];
   bool is_ahead = record->number.epoch > self->reading;
-  if (!is_ahead && !waits_for_host(self)) {
+  if (!is_ahead && !waits_for_answer(self)) {
     return with == NULL ? ITLS_OK : open_record(self, with, record, was_held);
   }
   if (self->held.size + record->whole.size <= (datagram_is_proved(self) ? MAX_HELD : MAX_HELD_UNPROVED)) {
     put_vector(&self->held, 2, record->whole);
   }
   // A client that has the end of a flight without its beginning says so.
-  self->news.fragment |= on_client(self) && self->reading == 0 && !was_held && !waits_for_host(self);
+  self->pending.fragment |= on_client(self) && self->reading == 0 && !was_held && !waits_for_answer(self);
   return self->held.fault;
 }
 
@@ -137,7 +138,7 @@ itls_fault datagram_resume(datagram *self) {
   for (uint64_t tried_with = UINT64_MAX; fault == ITLS_OK && tried_with != self->reading;) {
     tried_with = self->reading;
     buffer held = self->held;
-    self->held = (buffer){0};
+    self->held = buffer_for(self->ctx);
     parse state = {0};
     for (reader in = reader_start(&state, buffer_span(&held)); fault == ITLS_OK && reader_has_more(&in);) {
       fault = read_records(self, read_vector(&in, 2, 1, NULL), true);

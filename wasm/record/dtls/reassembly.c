@@ -20,8 +20,11 @@ static bool belongs(const partial_message *slot, const fragment *part) {
 
 static itls_fault begin_message(partial_message *slot, const fragment *part, uint64_t epoch) {
   buffer_free(&slot->bytes);
-  *slot = (partial_message){
-      .message_seq = part->message_seq, .length = part->length, .missing = part->length, .epoch = epoch};
+  *slot = (partial_message){.bytes = slot->bytes,
+                            .message_seq = part->message_seq,
+                            .length = part->length,
+                            .missing = part->length,
+                            .epoch = epoch};
   uint8_t *header = put_space(&slot->bytes, MESSAGE_HEADER_SIZE + part->length + ((part->length + 7) / 8));
   REQUIRE(header != NULL, OUT_OF_MEMORY);
   header[0] = part->type;
@@ -61,7 +64,7 @@ static itls_fault deliver_hello(datagram *self) {
   if (!on_client(self)) {
     self->send_seq = self->hello_seq = slot->message_seq;
   }
-  TRY(self->sink->on_hello(self->receiver, message_of(slot), &verdict));
+  TRY(own_sink(self)->on_hello(self->receiver, message_of(slot), &verdict));
   if (verdict == HELLO_WAITS) {
     return ITLS_OK;
   }
@@ -69,7 +72,7 @@ static itls_fault deliver_hello(datagram *self) {
   if (verdict == HELLO_DROPPED) {
     self->hello_seq = earlier_seq;
     self->send_seq = earlier_send_seq;
-    self->news.fragment = false;
+    self->pending.fragment = false;
     self->time.ack_at = 0;
     buffer_free(&self->acks);
     presume_hello_received(self, false);
@@ -84,11 +87,11 @@ static itls_fault deliver_hello(datagram *self) {
 // The peer repeats itself because it lacks the reply, or does not know that one is coming.
 static itls_fault on_old_hello(datagram *self, record_number number) {
   if (self->pieces == NULL) {
-    self->news.fragment = true;
+    self->pending.fragment = true;
     return note_for_ack(self, number);
   }
   presume_hello_received(self, false);
-  self->news.loss = true;
+  self->pending.loss = true;
   return ITLS_OK;
 }
 
@@ -105,7 +108,7 @@ itls_fault on_hello_fragments(datagram *self, record_number number, span content
       TRY(is_last_taken ? on_old_hello(self, number) : ITLS_OK);
       continue;
     }
-    if (waits_for_host(self)) {
+    if (waits_for_answer(self)) {
       continue;
     }
     if (!belongs(&self->hello, &part)) {
@@ -117,7 +120,7 @@ itls_fault on_hello_fragments(datagram *self, record_number number, span content
     }
     fill_in(&self->hello, &part);
     presume_hello_received(self, true);
-    self->news.fragment = true;
+    self->pending.fragment = true;
     TRY(note_for_ack(self, number));
     TRY(is_whole(&self->hello) ? deliver_hello(self) : ITLS_OK);
   }
@@ -151,7 +154,7 @@ static itls_fault keep_fragment(datagram *self, uint64_t epoch, const fragment *
 itls_fault on_fragments(datagram *self, record_number number, span content) {
   REQUIRE(content.size > 0 && number.epoch != ITLS_LEVEL_EARLY, UNEXPECTED_RECORD);
   if (on_client(self) && self->established && number.epoch == ITLS_LEVEL_HANDSHAKE) {
-    self->news.loss |= !may_be_queued(self); // the server has not had the Finished
+    self->pending.loss |= !may_be_queued(self); // the server has not had the Finished
     return ITLS_OK;
   }
   if (!on_client(self)) {
@@ -163,21 +166,21 @@ itls_fault on_fragments(datagram *self, record_number number, span content) {
     REQUIRE(fragment_split(&content, &part), MALFORMED_MESSAGE);
     TRY(part.message_seq < self->receive_seq ? ITLS_OK : keep_fragment(self, number.epoch, &part, &kept));
   }
-  self->news.fragment = true;
+  self->pending.fragment = true;
   TRY(kept ? note_for_ack(self, number) : ITLS_OK);
   TRY(deliver_messages(self));
   bool ends_flight = self->established && self->acks.size > 0 && bytes_waiting(self) == 0;
-  self->news.ack_is_due |= ends_flight;
+  self->pending.ack_is_due |= ends_flight;
   return ITLS_OK;
 }
 
 itls_fault deliver_messages(datagram *self) {
-  if (is_whole(&self->hello) && !waits_for_host(self)) {
+  if (is_whole(&self->hello) && !waits_for_answer(self)) {
     TRY(deliver_hello(self));
   }
   for (;;) {
     partial_message *slot = &self->messages[self->receive_seq % MESSAGE_SLOTS];
-    if (!is_whole(slot) || waits_for_host(self)) {
+    if (!is_whole(slot) || waits_for_answer(self)) {
       return ITLS_OK;
     }
     REQUIRE(level_of(slot->epoch) == level_of(self->reading), DATA_ACROSS_KEY_CHANGE);

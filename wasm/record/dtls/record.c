@@ -45,13 +45,14 @@ bool fragment_split(span *rest, fragment *out) {
   return !state.failed && out->offset + out->bytes.size <= out->length;
 }
 
-itls_fault itls_inspect_datagram(const uint8_t *bytes, size_t size, size_t id_size) {
+itls_fault itls_inspect_datagram(itls_route *out, const uint8_t *bytes, size_t size, size_t id_size) {
+  REQUIRE(ITLS_WITH_DATAGRAMS, NOT_BUILT);
   span rest = {bytes, size};
   wire_record record;
   fragment first;
   REQUIRE(record_split(&rest, id_size, &record), NOT_TLS);
   if (record.connection_id.size > 0) {
-    itls_host_event(NULL, ITLS_EVENT_ROUTE, ITLS_ROUTE_ID, 0, record.connection_id.data, id_size);
+    *out = (itls_route){ITLS_ROUTE_CONNECTION_ID, record.connection_id};
     return ITLS_OK;
   }
   REQUIRE(bytes[0] == HANDSHAKE && record.number.epoch == 0 && fragment_split(&record.body, &first) &&
@@ -59,41 +60,40 @@ itls_fault itls_inspect_datagram(const uint8_t *bytes, size_t size, size_t id_si
           NOT_TLS);
   span_take(&first.bytes, 2);
   bool has_random = first.offset == 0 && first.bytes.size >= RANDOM_SIZE;
-  itls_host_event(NULL, ITLS_EVENT_ROUTE, ITLS_ROUTE_HELLO, 0, first.bytes.data,
-                  has_random ? RANDOM_SIZE : 0);
+  *out = (itls_route){ITLS_ROUTE_HELLO, {first.bytes.data, has_random ? RANDOM_SIZE : 0}};
   return ITLS_OK;
 }
 
-void epoch_free(key_epoch **slot) {
-  memory_free(*slot, sizeof **slot);
+void epoch_free(const connection_context *ctx, key_epoch **slot) {
+  memory_free(heap_of(ctx), *slot, sizeof **slot);
   *slot = NULL;
 }
 
-itls_fault epoch_start(key_epoch **slot, uint64_t number, const cipher_suite *suite, const secret *from,
-                       size_t host_from) {
+itls_fault epoch_start(const connection_context *ctx, key_epoch **slot, uint64_t number,
+                       const cipher_suite *suite, const secret *from) {
   // Section 4.5.3: a datagram's forger may try again and again, which a short tag does not withstand.
   REQUIRE(suite->tag_size == AEAD_MAX_TAG_SIZE, NO_COMMON_SUITE);
   uint64_t sequence = *slot != NULL && (*slot)->number == number ? (*slot)->keys.sequence : 0;
-  epoch_free(slot);
-  key_epoch *fresh = *slot = memory_alloc(sizeof *fresh);
+  epoch_free(ctx, slot);
+  key_epoch *fresh = *slot = memory_alloc(heap_of(ctx), sizeof *fresh);
   REQUIRE(fresh != NULL, OUT_OF_MEMORY);
   itls_level level = number < ITLS_LEVEL_APPLICATION ? (itls_level)number : ITLS_LEVEL_APPLICATION;
-  TRY(traffic_start(&fresh->keys, level, suite, from, host_from));
+  traffic_start(&fresh->keys, level, suite, from, &ctx->config);
   fresh->keys.sequence = sequence;
   fresh->number = number;
   uint8_t key[AEAD_MAX_KEY_SIZE];
-  expand_label(from, span_of_text("sn"), NO_BYTES, key, suite->key_size);
+  expand_label(from, itls_text("sn"), NO_BYTES, key, suite->key_size);
   sequence_mask_start(&fresh->mask, suite, key);
   return ITLS_OK;
 }
 
-static NOINLINE itls_fault follow(key_epoch **slot, const key_epoch *last) {
+static NOINLINE itls_fault follow(const connection_context *ctx, key_epoch **slot, const key_epoch *last) {
   secret next = traffic_next_secret(&last->keys);
-  return epoch_start(slot, last->number + 1, last->keys.cipher.suite, &next, last->keys.cipher.host_from);
+  return epoch_start(ctx, slot, last->number + 1, last->keys.cipher.suite, &next);
 }
 
-itls_fault epoch_follow(key_epoch *slots[EPOCH_SLOTS], uint64_t number) {
-  itls_fault fault = follow(&slots[(number + 1) % EPOCH_SLOTS], slots[number % EPOCH_SLOTS]);
+itls_fault epoch_follow(const connection_context *ctx, key_epoch *slots[EPOCH_SLOTS], uint64_t number) {
+  itls_fault fault = follow(ctx, &slots[(number + 1) % EPOCH_SLOTS], slots[number % EPOCH_SLOTS]);
   wipe_stack();
   return fault;
 }

@@ -1,6 +1,6 @@
 // DTLS 1.3's two record formats, and the keys of one epoch in one direction (RFC 9147, section 4).
-#ifndef ITLS_DATAGRAM_RECORD_H
-#define ITLS_DATAGRAM_RECORD_H
+#ifndef ITLS_RECORD_DTLS_RECORD_H
+#define ITLS_RECORD_DTLS_RECORD_H
 
 #include "record/traffic.h"
 
@@ -48,11 +48,11 @@ bool record_split(span *rest, size_t id_size, wire_record *out);
 bool fragment_split(span *rest, fragment *out);
 
 // Replaces what `slot` holds. The same epoch again goes on with its sequence, so no nonce can repeat.
-itls_fault epoch_start(key_epoch **slot, uint64_t number, const cipher_suite *suite, const secret *from,
-                       size_t host_from);
+itls_fault epoch_start(const connection_context *ctx, key_epoch **slot, uint64_t number,
+                       const cipher_suite *suite, const secret *from);
 // Puts the epoch after `number` beside it.
-itls_fault epoch_follow(key_epoch *slots[EPOCH_SLOTS], uint64_t number);
-void epoch_free(key_epoch **slot);
+itls_fault epoch_follow(const connection_context *ctx, key_epoch *slots[EPOCH_SLOTS], uint64_t number);
+void epoch_free(const connection_context *ctx, key_epoch **slot);
 
 // Only the last record of a datagram may leave out its length.
 size_t protected_overhead(size_t id_size, bool has_length);

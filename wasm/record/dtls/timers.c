@@ -22,7 +22,7 @@ enum {
 };
 
 static itls_retransmission strategy(const datagram *self) {
-  return (itls_retransmission)self->ctx->number[ITLS_NUMBER_RETRANSMISSION];
+  return self->ctx->config.datagram.retransmission;
 }
 
 static bool adapts(const datagram *self) { return strategy(self) == ITLS_RETRANSMISSION_ADAPTIVE; }
@@ -45,7 +45,7 @@ static int64_t present_wait(const datagram *self) {
 // sent again only when it is asked for.
 static bool expects_answer(const datagram *self) {
   if (on_client(self) && !self->established) {
-    return !waits_for_host(self);
+    return !waits_for_answer(self);
   }
   return (self->pieces != NULL && !awaits_second_hello(self)) || self->close == CLOSE_SENT;
 }
@@ -72,35 +72,37 @@ static void wait_until(datagram *self, int64_t deadline) {
 static void restart_timer(datagram *self, int64_t now) {
   timers *time = &self->time;
   time->expiries = 0;
-  time->waits_for_work = self->news.peer_works && !time->has_waited_for_work && !self->news.fresh_flight;
-  time->has_waited_for_work = !self->news.fresh_flight && (time->has_waited_for_work || time->waits_for_work);
+  time->waits_for_work =
+      self->pending.peer_works && !time->has_waited_for_work && !self->pending.fresh_flight;
+  time->has_waited_for_work =
+      !self->pending.fresh_flight && (time->has_waited_for_work || time->waits_for_work);
   time->deadline = expects_answer(self) ? now + first_wait(self) : 0;
   if (time->waits_for_work && expects_answer(self)) {
-    wait_until(self, now + self->ctx->number[ITLS_NUMBER_COMPUTE_MS]);
+    wait_until(self, now + self->ctx->config.datagram.compute_ms);
   }
 }
 
-static void take_in_news(datagram *self, int64_t now) {
+static void take_in_events(datagram *self, int64_t now) {
   timers *time = &self->time;
-  const happenings *news = &self->news;
-  if (news->answer) {
+  const pending_events *pending = &self->pending;
+  if (pending->answer) {
     measure_round_trip(time, now);
   }
-  if (news->was_hasty && time->network_ms < LONGEST_HASTY_MS) {
+  if (pending->was_hasty && time->network_ms < LONGEST_HASTY_MS) {
     time->network_ms += time->network_ms / 2;
   }
-  bool is_progress = news->answer || (news->fragment && !self->established);
-  if (news->fresh_flight || (adapts(self) && is_progress && is_patient(self, now))) {
+  bool is_progress = pending->answer || (pending->fragment && !self->established);
+  if (pending->fresh_flight || (adapts(self) && is_progress && is_patient(self, now))) {
     restart_timer(self, now);
   }
   // What was sent a moment ago cannot be known to be lost, and a further ACK may be just behind this one.
   int64_t soon = now + (first_wait(self) / 16);
-  if (news->loss && !news->sent && self->pieces != NULL && now - time->last_sent >= first_wait(self) / 2 &&
-      (time->deadline == 0 || soon < time->deadline)) {
+  if (pending->loss && !pending->sent && self->pieces != NULL &&
+      now - time->last_sent >= first_wait(self) / 2 && (time->deadline == 0 || soon < time->deadline)) {
     time->deadline = soon;
     time->waits_for_work = false;
   }
-  if (news->fragment && (time->ack_at == 0 || time->last_sent == 0 || is_patient(self, now))) {
+  if (pending->fragment && (time->ack_at == 0 || time->last_sent == 0 || is_patient(self, now))) {
     time->ack_at = now + (first_wait(self) / 4);
   }
 }
@@ -119,7 +121,7 @@ static itls_fault expire(datagram *self, int64_t now) {
   time->deadline = expects_answer(self) ? now + present_wait(self) : 0;
   allow_retransmission(self);
   if (!make_pieces_due(self) && on_client(self) && !self->established) {
-    self->news.ack_is_due = true;
+    self->pending.ack_is_due = true;
   }
   TRY(send_due_pieces(self));
   return self->close == CLOSE_SENT && time->unanswered < CLOSE_TRIES ? send_close(self) : ITLS_OK;
@@ -129,12 +131,12 @@ static itls_fault expire(datagram *self, int64_t now) {
 // announced like slow work.
 static itls_fault acknowledge_if_due(datagram *self, int64_t now) {
   timers *time = &self->time;
-  if (!self->news.ack_is_due && (time->ack_at == 0 || now < time->ack_at)) {
+  if (!self->pending.ack_is_due && (time->ack_at == 0 || now < time->ack_at)) {
     return ITLS_OK;
   }
   time->ack_at = 0;
   bool is_premature = !self->established && self->reading >= ITLS_LEVEL_APPLICATION;
-  return is_premature || (waits_for_host(self) && !adapts(self)) ? ITLS_OK : send_ack(self);
+  return is_premature || (waits_for_answer(self) && !adapts(self)) ? ITLS_OK : send_ack(self);
 }
 
 // Keys that the peer has stopped using are kept a little, for stragglers. The handshake's stay until the
@@ -148,7 +150,7 @@ static void retire_old_keys(datagram *self, int64_t now) {
     self->time.retire_at = now + OLD_KEYS_MS;
   } else if (now >= self->time.retire_at) {
     self->time.retire_at = 0;
-    epoch_free(old);
+    epoch_free(self->ctx, old);
   }
 }
 
@@ -169,33 +171,33 @@ static itls_fault transmit(datagram *self, int64_t now) {
 
 static int64_t sooner(int64_t a, int64_t b) { return a != 0 && (b == 0 || a < b) ? a : b; }
 
-// A host takes a timer during a close to mean that the close is unfinished, so old keys then set none.
+// A program takes a timer during a close to mean that the close is unfinished, so old keys then set none.
 static void report(const datagram *self, int64_t now) {
   const timers *time = &self->time;
   int64_t next =
       sooner(sooner(time->ack_at, time->deadline), self->close == CLOSE_NONE ? time->retire_at : 0);
   bool ended = self->close == CLOSE_SENT && (self->read_closed || time->unanswered >= CLOSE_TRIES);
-  uint32_t state = (self->path.is_proved ? ITLS_STATE_PATH_PROVED : 0) |
-                   (self->pieces == NULL ? ITLS_STATE_SETTLED : 0) | (ended ? ITLS_STATE_ENDED : 0);
-  emit(self->ctx, ITLS_EVENT_TIMER, next == 0 ? 0 : (uint32_t)(next - now), state, NO_BYTES);
+  uint32_t wait_ms = next == 0 ? 0 : (uint32_t)(next - now);
+  emit(self->ctx, &(itls_event){ITLS_EVENT_TIMER,
+                                .timer = {wait_ms, self->path.is_proved, self->pieces == NULL, ended}});
 }
 
 itls_fault datagram_advance(datagram *self, int64_t now) {
   timers *time = &self->time;
   TRY(advance_updates(self, now));
   retire_old_keys(self, now);
-  take_in_news(self, now);
+  take_in_events(self, now);
   TRY(transmit(self, now));
-  if (self->news.sent) {
+  if (self->pending.sent) {
     time->last_sent = now;
-    time->timing_since = self->news.fresh_flight && !self->news.resent ? now : 0;
+    time->timing_since = self->pending.fresh_flight && !self->pending.resent ? now : 0;
   }
   if (!expects_answer(self) && !(awaits_second_hello(self) && time->deadline > now)) {
     time->deadline = 0;
-  } else if (expects_answer(self) && (self->news.sent || time->deadline == 0)) {
+  } else if (expects_answer(self) && (self->pending.sent || time->deadline == 0)) {
     wait_until(self, now + present_wait(self));
   }
-  self->news = (happenings){0};
+  self->pending = (pending_events){0};
   // A client that never got its Finished through has had nothing delivered either.
   bool never_arrived = self->pieces != NULL && self->pieces->epoch == ITLS_LEVEL_HANDSHAKE;
   REQUIRE(self->close != CLOSE_SENT || time->unanswered < CLOSE_TRIES || !never_arrived, PEER_SILENT);

@@ -24,10 +24,10 @@ itls_fault advance_updates(datagram *self, int64_t now) {
   }
   if (self->update_is_sent) {
     self->update_is_sent = false;
-    TRY(epoch_follow(self->write, self->writing));
+    TRY(epoch_follow(self->ctx, self->write, self->writing));
     self->writing++;
   }
-  epoch_free(&self->write[(self->writing - 1) % EPOCH_SLOTS]);
+  epoch_free(self->ctx, &self->write[(self->writing - 1) % EPOCH_SLOTS]);
   TRY(challenge_address(self));
   if (self->pieces != NULL || self->close != CLOSE_NONE || !update_is_due(self, now)) {
     return ITLS_OK;
@@ -44,9 +44,9 @@ static itls_fault on_key_update(datagram *self, span message, uint64_t epoch) {
   bool requested = false;
   TRY(decode_key_update(&(parse){0}, message, &requested));
   REQUIRE(epoch == self->reading, BAD_KEY_UPDATE);
-  epoch_free(&self->read[(epoch - 1) % EPOCH_SLOTS]);
-  epoch_free(&self->read[(epoch - 2) % EPOCH_SLOTS]);
-  TRY(epoch_follow(self->read, epoch));
+  epoch_free(self->ctx, &self->read[(epoch - 1) % EPOCH_SLOTS]);
+  epoch_free(self->ctx, &self->read[(epoch - 2) % EPOCH_SLOTS]);
+  TRY(epoch_follow(self->ctx, self->read, epoch));
   self->reading++;
   self->time.retire_at = 0;
   if (requested) {
@@ -93,5 +93,5 @@ itls_fault on_whole_message(datagram *self, span message, uint64_t epoch) {
       self->path.own_id.size > 0) {
     return on_request_for_ids(self, &body);
   }
-  return self->sink->common->on_message(self->receiver, message);
+  return self->sink->on_message(self->receiver, message);
 }

@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "common/reader.h"
 #include "handshake/messages/messages.h"
+#include "record/room.h"
 #include "record/tls/stream.h"
 
 static itls_fault count_idle(stream *records) {
@@ -28,8 +29,8 @@ static itls_fault on_key_update(stream *records, span message) {
   TRY(is_answer ? ITLS_OK : count_idle(records));
   records->answers_owed -= is_answer;
   records->awaits_answer &= !is_answer;
-  TRY(traffic_update(&records->reading));
-  return requested && !records->write_closed ? stream_update_keys(records, false) : ITLS_OK;
+  traffic_update(&records->reading);
+  return requested && !records->write_closed ? stream_update_keys(&records->as_layer, false) : ITLS_OK;
 }
 
 // RFC 8446, section 5.1: these may be followed by a key change, so each must end its record.
@@ -81,15 +82,16 @@ static itls_fault on_alert(stream *records, span content, itls_level level) {
   REQUIRE(content.size > 0, UNEXPECTED_RECORD); // RFC 8446, section 5.4
   REQUIRE(content.size == 2, MALFORMED_ALERT);
   uint8_t description = content.data[1];
-  if (description == ALERT_USER_CANCELED) {
+  if (description == ITLS_ALERT_USER_CANCELED) {
     return count_idle(records); // close_notify follows
   }
-  if (description == ALERT_CLOSE_NOTIFY && level == ITLS_LEVEL_APPLICATION) {
+  if (description == ITLS_ALERT_CLOSE_NOTIFY && level == ITLS_LEVEL_APPLICATION) {
     REQUIRE(records->partial_message.size == 0, UNEXPECTED_RECORD); // RFC 8446, section 5.1
     records->read_closed = true;
     return records->sink->on_close(records->receiver);
   }
-  emit(records->ctx, ITLS_EVENT_PEER_ALERT, description, level != ITLS_LEVEL_PLAINTEXT, NO_BYTES);
+  emit(records->ctx,
+       &(itls_event){ITLS_EVENT_PEER_ALERT, .peer_alert = {description, level != ITLS_LEVEL_PLAINTEXT}});
   return ITLS_FAULT_PEER_ALERT;
 }
 
@@ -132,15 +134,15 @@ static itls_fault on_content(stream *records, uint8_t type, span content, itls_l
 // A client that refuses the ServerHello has no key to say so with.
 static bool takes_plaintext_alert(const stream *records) {
   const traffic *keys = &records->reading;
-  return records->ctx->role == ITLS_ROLE_SERVER &&
+  return is_server(records->ctx) &&
          (keys->level == ITLS_LEVEL_EARLY || (keys->level == ITLS_LEVEL_HANDSHAKE && keys->sequence == 0));
 }
 
 // Counts the data that the record would hold under the largest tag, and at least a byte.
 static itls_fault skip_early_record(stream *records, size_t size) {
-  size_t overhead = RECORD_HEADER_SIZE + 1 + AEAD_MAX_TAG_SIZE;
+
   trace_record(records->ctx, false, ITLS_LEVEL_EARLY, APPLICATION_DATA, size);
-  return count_early_data(records, size > overhead ? size - overhead : 1);
+  return count_early_data(records, size > RECORD_OVERHEAD ? size - RECORD_OVERHEAD : 1);
 }
 
 static itls_fault on_record(stream *records, uint8_t *record, size_t size) {
@@ -180,17 +182,18 @@ static itls_fault measure_record(stream *records, span header, size_t *size) {
   return ITLS_OK;
 }
 
-// Not inlined, so that a caller's wipe_stack reaches the copy.
-static NOINLINE itls_fault open_copy(stream *records, span whole) {
-  uint8_t record[MAX_RECORD];
-  span_copy(record, whole);
-  buffer_free(&records->partial_record);
-  itls_fault fault = on_record(records, record, whole.size);
-  wipe(record, whole.size);
+// The caller's bytes are never written to.
+static itls_fault open_copy(stream *records, span whole) {
+  record_room room;
+  TRY(room_take(&room, records->ctx, whole.size));
+  span_copy(room.data, whole);
+  itls_fault fault = on_record(records, room.data, whole.size);
+  room_release(&room, records->ctx);
   return fault;
 }
 
-itls_fault stream_read(stream *records, span *input) {
+// Takes bytes up to the end of one record.
+static itls_fault read_record(stream *records, span *input) {
   if (records->read_closed) {
     span_take(input, input->size); // RFC 8446, section 6.1
     return ITLS_OK;
@@ -205,9 +208,23 @@ itls_fault stream_read(stream *records, span *input) {
   }
   if (fill(partial, RECORD_HEADER_SIZE, input)) {
     TRY(measure_record(records, buffer_span(partial), &size));
+    // Growing by steps would need half as much again, but a stranger's five bytes must not take 16 kB.
+    if (records->reading.level == ITLS_LEVEL_APPLICATION) {
+      buffer_reserve(partial, size);
+    }
     if (fill(partial, size, input)) {
-      return open_copy(records, buffer_span(partial));
+      itls_fault fault = on_record(records, partial->data, size);
+      buffer_free(partial);
+      return fault;
     }
   }
   return partial->fault;
+}
+
+itls_fault stream_read(record_layer *self, span *input) {
+  stream *records = (stream *)self;
+  while (input->size > 0 && !records->sink->is_paused(records->receiver)) {
+    TRY(read_record(records, input));
+  }
+  return ITLS_OK;
 }

@@ -1,27 +1,18 @@
 // TLS's record layer, on a reliable byte stream. While idle it holds its keys and no buffer.
-#ifndef ITLS_STREAM_STREAM_H
-#define ITLS_STREAM_STREAM_H
+#ifndef ITLS_RECORD_TLS_STREAM_H
+#define ITLS_RECORD_TLS_STREAM_H
 
-#include "common/context.h"
-#include "handshake/channel.h"
+#include "record/layer.h"
 #include "record/traffic.h"
 
 // Records and messages that carry no data cost the sender less than the receiver. This many may come in one
 // second with no data between them.
 enum { MAX_IDLE_RECORDS = 64 };
 
-// Where what is read goes.
 typedef struct {
-  itls_fault (*on_message)(void *receiver, span message);
-  // Also for an empty record.
-  itls_fault (*on_data)(void *receiver, span data, bool early);
-  itls_fault (*on_close)(void *receiver);
-} stream_sink;
-
-typedef struct {
-  channel as_channel;
-  const context *ctx;
-  const stream_sink *sink;
+  record_layer as_layer;
+  const connection_context *ctx;
+  const record_sink *sink;
   void *receiver;
   traffic reading;
   traffic writing;
@@ -47,19 +38,8 @@ typedef struct {
   bool read_closed;
 } stream;
 
-void stream_start(stream *records, const context *ctx, const stream_sink *sink, void *receiver);
-// Frees the buffers and wipes the keys.
-void stream_end(stream *records);
-
-// Takes bytes from the front of `input`, up to the end of one record.
-itls_fault stream_read(stream *records, span *input);
-
-itls_fault stream_flush(stream *records);
-// Sends head || body as application data: at least one record, even for nothing.
-itls_fault stream_write(stream *records, span head, span body);
-// An update that could pass the peer's limit on records with no data waits, and goes before the next data.
-itls_fault stream_update_keys(stream *records, bool ask_peer);
-// Nothing is written after an alert.
-itls_fault stream_send_alert(stream *records, uint8_t description);
+// What read.c and write.c offer each other. Everything else uses TLS_RECORDS.
+itls_fault stream_read(record_layer *self, span *input);
+itls_fault stream_update_keys(record_layer *self, bool ask_peer);
 
 #endif

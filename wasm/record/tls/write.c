@@ -1,24 +1,30 @@
-// The writing half of the record layer, and the channel that the handshake drives.
+// The writing half of the record layer, and the two interfaces through which it is driven.
 #include "common/fault.h"
 #include "common/memory.h"
 #include "handshake/messages/messages.h"
+#include "record/room.h"
 #include "record/tls/stream.h"
 
 enum { WARNING = 1, FATAL = 2 };
 
 // head || body fits one record.
 static itls_fault send_record(stream *records, traffic *keys, content_type type, span head, span body) {
-  uint8_t record[MAX_RECORD];
   size_t size = head.size + body.size;
-  span_copy(record + RECORD_HEADER_SIZE, head);
-  span_copy(record + RECORD_HEADER_SIZE + head.size, body);
-  TRY(traffic_seal(keys, type, record, &size));
-  trace_record(records->ctx, true, keys->level, (uint8_t)type, size);
-  emit(records->ctx, ITLS_EVENT_OUTPUT, 0, 0, (span){record, size});
-  return ITLS_OK;
+  record_room room;
+  TRY(room_take(&room, records->ctx, size + RECORD_OVERHEAD));
+  span_copy(room.data + RECORD_HEADER_SIZE, head);
+  span_copy(room.data + RECORD_HEADER_SIZE + head.size, body);
+  itls_fault fault = traffic_seal(keys, type, room.data, &size);
+  if (fault == ITLS_OK) {
+    trace_record(records->ctx, true, keys->level, (uint8_t)type, size);
+    emit(records->ctx, &(itls_event){ITLS_EVENT_OUTPUT, .output = {.bytes = {room.data, size}}});
+  }
+  room_release(&room, records->ctx);
+  return fault;
 }
 
-itls_fault stream_flush(stream *records) {
+static itls_fault flush(record_layer *self) {
+  stream *records = (stream *)self;
   itls_fault fault = records->flight.fault;
   for (span rest = buffer_span(&records->flight); fault == ITLS_OK && rest.size > 0;) {
     fault = send_record(records, &records->writing, HANDSHAKE, NO_BYTES, span_take(&rest, MAX_PLAINTEXT));
@@ -45,24 +51,28 @@ static itls_fault send_key_update(stream *records) {
     records->asked_at = records->ctx->now;
     records->awaits_answer = true;
   }
-  TRY(send_handshake(&records->as_channel, SPAN_OF(message)));
-  TRY(stream_flush(records));
-  return traffic_update(&records->writing);
+  TRY(send_handshake(&records->as_layer.as_channel, SPAN_OF(message)));
+  TRY(flush(&records->as_layer));
+  traffic_update(&records->writing);
+  return ITLS_OK;
 }
 
 // A key that has protected no data loses nothing by waiting, and RFC 8446, section 4.6.3, lets one update
 // answer many. Time alone is no safe pace, because a peer that has stalled reads its backlog at once. So a
 // side that only listens asks again when its last request has been answered, and at most once a second.
-itls_fault stream_update_keys(stream *records, bool ask_peer) {
+itls_fault stream_update_keys(record_layer *self, bool ask_peer) {
+  stream *records = (stream *)self;
   records->update = add_wish(records->update, ask_peer);
   bool may_ask = ask_peer && !records->awaits_answer && records->asked_at != records->ctx->now;
   return records->updates_since_data < MAX_IDLE_RECORDS / 2 || may_ask ? send_key_update(records) : ITLS_OK;
 }
 
-itls_fault stream_write(stream *records, span head, span body) {
+// At least one record goes, even for nothing.
+static itls_fault write_data(record_layer *self, span head, span body) {
+  stream *records = (stream *)self;
   REQUIRE(records->writing.level == ITLS_LEVEL_EARLY || records->writing.level == ITLS_LEVEL_APPLICATION,
           INTERNAL);
-  TRY(stream_flush(records));
+  TRY(flush(&records->as_layer));
   do {
     if (records->update != UPDATE_NONE || traffic_is_worn(&records->writing, records->ctx)) {
       TRY(send_key_update(records));
@@ -77,12 +87,11 @@ itls_fault stream_write(stream *records, span head, span body) {
   return ITLS_OK;
 }
 
-itls_fault stream_send_alert(stream *records, uint8_t description) {
-  if (records->write_closed) {
-    return ITLS_OK;
-  }
+// Nothing is written after an alert.
+static itls_fault send_alert(record_layer *self, uint8_t description) {
+  stream *records = (stream *)self;
   records->write_closed = true;
-  const uint8_t alert[] = {description == ALERT_CLOSE_NOTIFY ? WARNING : FATAL, description};
+  const uint8_t alert[] = {description == ITLS_ALERT_CLOSE_NOTIFY ? WARNING : FATAL, description};
   // Until a client has read the ServerHello it cannot know that the server holds its early key.
   traffic plaintext = {0};
   bool in_clear =
@@ -92,16 +101,16 @@ itls_fault stream_send_alert(stream *records, uint8_t description) {
 
 static itls_fault write_with(channel *self, itls_level level, const cipher_suite *suite, const secret *from) {
   stream *records = (stream *)self;
-  TRY(stream_flush(records));
-  return traffic_start(&records->writing, level, suite, from,
-                       records->ctx->number[ITLS_NUMBER_HOST_AEAD_FROM]);
+  TRY(flush(&records->as_layer));
+  traffic_start(&records->writing, level, suite, from, &records->ctx->config);
+  return ITLS_OK;
 }
 
 static itls_fault read_with(channel *self, itls_level level, const cipher_suite *suite, const secret *from) {
   stream *records = (stream *)self;
   records->skips_early_data = false;
-  return traffic_start(&records->reading, level, suite, from,
-                       records->ctx->number[ITLS_NUMBER_HOST_AEAD_FROM]);
+  traffic_start(&records->reading, level, suite, from, &records->ctx->config);
+  return ITLS_OK;
 }
 
 static void expect_early_data(channel *self, uint32_t limit) {
@@ -116,7 +125,7 @@ static itls_fault appease_middleboxes(channel *self) {
     return ITLS_OK;
   }
   records->appeased = true;
-  TRY(stream_flush(records));
+  TRY(flush(&records->as_layer));
   const uint8_t one[] = {1};
   return send_record(records, &(traffic){0}, CHANGE_CIPHER_SPEC, NO_BYTES, SPAN_OF(one));
 }
@@ -133,14 +142,70 @@ static const channel_kind TLS_1_3 = {
     .appease_middleboxes = appease_middleboxes,
 };
 
-void stream_start(stream *records, const context *ctx, const stream_sink *sink, void *receiver) {
-  *records = (stream){.as_channel = {&TLS_1_3, NULL}, .ctx = ctx, .sink = sink, .receiver = receiver};
+static const uint16_t BUFFERS[] = {offsetof(stream, flight), offsetof(stream, partial_record),
+                                   offsetof(stream, partial_message)};
+
+static void start(record_layer *self, const connection_context *ctx, const record_sink *sink,
+                  void *receiver) {
+  stream *records = (stream *)self;
+  *self = (record_layer){{&TLS_1_3, NULL}, &TLS_RECORDS};
+  records->ctx = ctx;
+  records->sink = sink;
+  records->receiver = receiver;
+  buffers_start(records, BUFFER_LIST(BUFFERS), heap_of(ctx));
 }
 
-void stream_end(stream *records) {
-  buffer_free(&records->flight);
-  buffer_free(&records->partial_record);
-  buffer_free(&records->partial_message);
-  wipe(&records->reading, sizeof records->reading);
-  wipe(&records->writing, sizeof records->writing);
+static void end(record_layer *self) {
+  stream *records = (stream *)self;
+  buffers_free(records, BUFFER_LIST(BUFFERS));
+  itls_wipe(&records->reading, sizeof records->reading);
+  itls_wipe(&records->writing, sizeof records->writing);
 }
+
+// The program keeps what comes during a pause, and offers it again.
+static itls_fault resume(record_layer *self) {
+  (void)self;
+  return ITLS_OK;
+}
+
+static bool has_flight(const record_layer *self) { return ((const stream *)self)->flight.size > 0; }
+
+// A client learns that it was accepted from the first thing it reads after the handshake. That is a ticket,
+// or else an empty record.
+static itls_fault establish(record_layer *self, bool says_no_ticket) {
+  const stream *records = (stream *)self;
+  bool must_speak = is_server(records->ctx) && (records->writing.sequence == 0 || says_no_ticket);
+  return must_speak ? write_data(self, NO_BYTES, NO_BYTES) : ITLS_OK;
+}
+
+static size_t capacity(const record_layer *self) {
+  (void)self;
+  return 0;
+}
+
+static itls_fault send_close(record_layer *self) {
+  TRY(flush(self));
+  return send_alert(self, ITLS_ALERT_CLOSE_NOTIFY);
+}
+
+static bool may_alert(const record_layer *self) {
+  const stream *records = (const stream *)self;
+  return (is_server(records->ctx) || records->hello_passed) && !records->write_closed;
+}
+
+const record_layer_kind TLS_RECORDS = {
+    .size = sizeof(stream),
+    .start = start,
+    .end = end,
+    .read = stream_read,
+    .resume = resume,
+    .has_flight = has_flight,
+    .flush = flush,
+    .establish = establish,
+    .capacity = capacity,
+    .write = write_data,
+    .update_keys = stream_update_keys,
+    .close = send_close,
+    .may_alert = may_alert,
+    .send_alert = send_alert,
+};

@@ -1,7 +1,7 @@
 // The server's one HelloRetryRequest, and the hello that must follow it. It may ask for an authority and
 // epoch, a group and a puzzle's solution, and may bring a client's offloaded state.
-#ifndef ITLS_HANDSHAKE_RETRY_H
-#define ITLS_HANDSHAKE_RETRY_H
+#ifndef ITLS_HANDSHAKE_SERVER_RETRY_H
+#define ITLS_HANDSHAKE_SERVER_RETRY_H
 
 #include "handshake/handshake.h"
 

@@ -1,4 +1,4 @@
-#include "handshake/retry.h"
+#include "handshake/server/retry.h"
 
 #include "common/fault.h"
 #include "common/memory.h"
@@ -36,16 +36,16 @@ static void encode_retry(const handshake *hs, buffer *out, span cookie) {
 }
 
 static sealing_key cookie_key(const handshake *hs, span id) {
-  span keys = option_bytes(hs, ITLS_BYTES_SEALING_KEYS);
-  digest of_address = HASH_PARTS(span_of_text("itls1 datagram cookie"), option_bytes(hs, ITLS_BYTES_ADDRESS));
-  span purpose = uses_datagrams(hs->ctx) ? digest_span(&of_address) : span_of_text("itls1 cookie");
+  span keys = hs->config->sealing_keys;
+  digest of_address = HASH_PARTS(itls_text("itls1 datagram cookie"), hs->config->datagram.peer_address);
+  span purpose = uses_datagrams(hs->ctx) ? digest_span(&of_address) : itls_text("itls1 cookie");
   return id.size == 0 ? sealing_key_newest(keys, purpose) : sealing_key_by_id(id, keys, purpose);
 }
 
 static void put_cookie(const handshake *hs, buffer *out, const digest *first_hello) {
   const retry_plan *plan = &hs->server.retry;
   sealing_key key = cookie_key(hs, NO_BYTES);
-  put_bytes(out, span_of_text(PUZZLE_MARK));
+  put_bytes(out, itls_text(PUZZLE_MARK));
   put_uint(out, hs->server.difficulty, 1);
   put_bytes(out, SPAN_OF(key.id));
   put_uint(out, (uint32_t)hs->ctx->now, 4);
@@ -65,7 +65,7 @@ static itls_fault read_cookie(handshake *hs, span cookie, digest *first_hello) {
   retry_plan *plan = &hs->server.retry;
   parse state = {0};
   reader in = reader_start(&state, cookie);
-  read_bytes(&in, span_of_text(PUZZLE_MARK).size + 1, NULL);
+  read_bytes(&in, itls_text(PUZZLE_MARK).size + 1, NULL);
   span key_id = read_bytes(&in, SEALING_KEY_ID_SIZE, NULL);
   int64_t age = seconds_since(hs->ctx, read_uint(&in, 4, NULL));
   plan->suite = (uint16_t)read_uint(&in, 2, NULL);
@@ -111,8 +111,8 @@ itls_fault server_send_retry(handshake *hs) {
   digest first_hello = transcript_hash(&hs->messages, hs->settled->suite->hash);
   transcript_restart(&hs->messages, &first_hello);
 
-  buffer cookie = {0};
-  buffer message = {0};
+  buffer cookie = buffer_for(hs->ctx);
+  buffer message = buffer_for(hs->ctx);
   if (server->wants_cookie) {
     put_cookie(hs, &cookie, &first_hello);
   }
@@ -123,8 +123,8 @@ itls_fault server_send_retry(handshake *hs) {
   server->awaits_cookie = server->wants_cookie;
   if (server->awaits_cookie) {
     transcript_start(&hs->messages);
-    wipe(&server->retry, sizeof server->retry);
-    wipe(&hs->key, sizeof hs->key);
+    itls_wipe(&server->retry, sizeof server->retry);
+    itls_wipe(&hs->job.key, sizeof hs->job.key);
   }
   return ITLS_OK;
 }
@@ -139,7 +139,7 @@ static itls_fault recall_retry(handshake *hs) {
   hs->server.solved = (ext->present & HAS_SOLUTION) != 0 && puzzle_difficulty(ext->cookie) > 0;
   REQUIRE(!hs->server.solved || puzzle_is_solved(ext->cookie, ext->solution), BAD_SOLUTION);
 
-  buffer retry = {0};
+  buffer retry = buffer_for(hs->ctx);
   encode_retry(hs, &retry, ext->cookie);
   itls_fault fault = retry.fault;
   hs->retried = true;

@@ -1,0 +1,144 @@
+#include "handshake/key_exchange.h"
+
+#include <openssl/curve25519.h>
+
+#include "common/fault.h"
+
+enum { DH_SECRET_SIZE = 32, X25519_POINT_SIZE = 32, P256_POINT_SIZE = 65, UNCOMPRESSED = 4 };
+enum { P256_DRAWS = 4 }; // one draw in 2^32 is not below the group's order
+
+typedef struct exchange_kind exchange_kind;
+
+// The functions are given arrays of the sizes that their row states.
+struct exchange_kind {
+  uint16_t group;
+  uint16_t private_size;
+  uint16_t client_share_size;
+  uint16_t server_share_size;
+  uint16_t secret_size;
+  bool (*is_available)(const connection_context *ctx); // NULL: always
+  itls_fault (*generate)(const connection_context *ctx, uint8_t *own_key, uint8_t *client_share);
+  itls_fault (*encapsulate)(const exchange_kind *kind, const connection_context *ctx,
+                            const uint8_t *client_share, uint8_t *server_share, uint8_t *secret);
+  itls_fault (*decapsulate)(const connection_context *ctx, const uint8_t *own_key,
+                            const uint8_t *server_share, uint8_t *secret);
+};
+
+// In Diffie-Hellman the server does what the client does.
+static itls_fault dh_encapsulate(const exchange_kind *kind, const connection_context *ctx,
+                                 const uint8_t *client_share, uint8_t *server_share, uint8_t *secret) {
+  uint8_t own_key[DH_SECRET_SIZE];
+  TRY(kind->generate(ctx, own_key, server_share));
+  return kind->decapsulate(ctx, own_key, client_share, secret);
+}
+
+static itls_fault x25519_generate(const connection_context *ctx, uint8_t *own_key, uint8_t *share) {
+  TRY(itls_random(ctx->library, own_key, DH_SECRET_SIZE));
+  X25519_public_from_private(share, own_key);
+  return ITLS_OK;
+}
+
+// X25519 fails on a point of small order, whose secret would be zero.
+static itls_fault x25519_agree(const connection_context *ctx, const uint8_t *own_key, const uint8_t *share,
+                               uint8_t *secret) {
+  (void)ctx;
+  REQUIRE(X25519(secret, own_key, share) == 1, BAD_KEY_SHARE);
+  return ITLS_OK;
+}
+
+static bool p256_is_available(const connection_context *ctx) { return ctx->config.p256 != NULL; }
+
+static itls_fault p256_generate(const connection_context *ctx, uint8_t *own_key, uint8_t *share) {
+  for (int draw = 0; draw < P256_DRAWS; draw++) {
+    TRY(itls_random(ctx->library, own_key, DH_SECRET_SIZE));
+    if (ctx->config.p256(ctx->config.user, own_key, NULL, share)) {
+      return ITLS_OK;
+    }
+  }
+  return ITLS_FAULT_NO_RANDOMNESS;
+}
+
+static itls_fault p256_agree(const connection_context *ctx, const uint8_t *own_key, const uint8_t *share,
+                             uint8_t *secret) {
+  REQUIRE(share[0] == UNCOMPRESSED && ctx->config.p256(ctx->config.user, own_key, share, secret),
+          BAD_KEY_SHARE);
+  return ITLS_OK;
+}
+
+// Best first.
+static const exchange_kind EXCHANGES[KEY_EXCHANGE_KINDS] = {
+    {GROUP_X25519, DH_SECRET_SIZE, X25519_POINT_SIZE, X25519_POINT_SIZE, DH_SECRET_SIZE, NULL,
+     x25519_generate, dh_encapsulate, x25519_agree},
+    {GROUP_P256, DH_SECRET_SIZE, P256_POINT_SIZE, P256_POINT_SIZE, DH_SECRET_SIZE, p256_is_available,
+     p256_generate, dh_encapsulate, p256_agree},
+};
+
+static const exchange_kind *kind_of(const connection_context *ctx, uint16_t group) {
+  for (const exchange_kind *kind = EXCHANGES; kind < EXCHANGES + KEY_EXCHANGE_KINDS; kind++) {
+    if (kind->group == group && (kind->is_available == NULL || kind->is_available(ctx))) {
+      return kind;
+    }
+  }
+  return NULL;
+}
+
+bool key_exchange_allows(const connection_context *ctx, uint16_t group) {
+  return kind_of(ctx, group) != NULL;
+}
+
+span key_exchange_groups(const connection_context *ctx, uint8_t out[2 * KEY_EXCHANGE_KINDS]) {
+  size_t size = 0;
+  for (size_t i = 0; i < KEY_EXCHANGE_KINDS; i++) {
+    if (key_exchange_allows(ctx, EXCHANGES[i].group)) {
+      store_uint(out + size, EXCHANGES[i].group, 2);
+      size += 2;
+    }
+  }
+  return (span){out, size};
+}
+
+key_share key_exchange_share(const key_exchange *own) {
+  return (key_share){.group = own->group, .key = buffer_span(&own->share)};
+}
+
+void key_exchange_free(key_exchange *own) {
+  buffer_free(&own->share);
+  buffer_free(&own->private_key);
+}
+
+itls_fault key_exchange_generate(key_exchange *own, const connection_context *ctx, uint16_t group) {
+  const exchange_kind *kind = kind_of(ctx, group);
+  REQUIRE(kind != NULL, INTERNAL);
+  key_exchange_free(own);
+  own->group = group;
+  uint8_t *share = put_space(&own->share, kind->client_share_size);
+  uint8_t *own_key = put_space(&own->private_key, kind->private_size);
+  REQUIRE(share != NULL && own_key != NULL, OUT_OF_MEMORY);
+  return kind->generate(ctx, own_key, share);
+}
+
+static uint8_t *extend(agreed_secret *out, size_t size) {
+  out->size += size;
+  return out->data + out->size - size;
+}
+
+itls_fault key_exchange_encapsulate(key_exchange *own, const connection_context *ctx, span client_share,
+                                    agreed_secret *out) {
+  const exchange_kind *kind = kind_of(ctx, own->group);
+  REQUIRE(kind != NULL, INTERNAL);
+  REQUIRE(client_share.size == kind->client_share_size, BAD_KEY_SHARE);
+  uint8_t *share = put_space(&own->share, kind->server_share_size);
+  REQUIRE(share != NULL, OUT_OF_MEMORY);
+  return kind->encapsulate(kind, ctx, client_share.data, share, extend(out, kind->secret_size));
+}
+
+itls_fault key_exchange_decapsulate(key_exchange *own, const connection_context *ctx, span server_share,
+                                    agreed_secret *out) {
+  const exchange_kind *kind = kind_of(ctx, own->group);
+  REQUIRE(kind != NULL && own->private_key.size == kind->private_size, INTERNAL);
+  REQUIRE(server_share.size == kind->server_share_size, BAD_KEY_SHARE);
+  itls_fault fault =
+      kind->decapsulate(ctx, own->private_key.data, server_share.data, extend(out, kind->secret_size));
+  key_exchange_free(own);
+  return fault;
+}
