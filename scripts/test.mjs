@@ -14,7 +14,7 @@ await main(async () => {
   const env = { ITLS_CHROMIUM: await chromium() };
   for (const obtainProgram of [firefox, openssl, go, tshark, redis, valkey, mosquitto, nginx, newerNode])
     await obtainProgram();
-  await installAndBuild(["dist", "playground", "c-tests", "fuzzer", "device"]);
+  await installAndBuild(["dist", "playground", "c-tests", "c-vectors", "fuzzer", "device"]);
   if (process.platform === "linux") await installAndBuild(["c-tests-aarch64"]);
   await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
 });

@@ -11,7 +11,8 @@ string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Generic BARE_METAL)
 
 # include/itls/options.h says what these mean.
 set(LEFT_OUT "")
-foreach(part SERVER DATAGRAMS ONEPASS TRACE CERTIFICATES AES_GCM AES_CCM)
+set(OPTIONAL_PARTS SERVER DATAGRAMS ONEPASS TRACE CERTIFICATES AES_GCM AES_CCM)
+foreach(part IN LISTS OPTIONAL_PARTS)
   option(ITLS_WITH_${part} "Build this part of the library" ON)
   if(NOT ITLS_WITH_${part})
     list(APPEND LEFT_OUT ITLS_WITH_${part}=0)

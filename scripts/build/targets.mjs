@@ -5,7 +5,7 @@ import { ScriptError } from "../lib/report.mjs";
 import { build } from "./cmake.mjs";
 import { buildDist } from "./dist.mjs";
 import { buildPlayground } from "./playground.mjs";
-import { AARCH64, CORTEX_M4, FUZZING, NATIVE, SANITIZED, WASM } from "./trees.mjs";
+import { AARCH64, CORTEX_M4, FUZZING, NATIVE, SANITIZED, THREADED, WASM } from "./trees.mjs";
 import { buildWasm } from "./wasm.mjs";
 
 const buildLibrary = () => build(NATIVE, "all");
@@ -16,10 +16,15 @@ const TARGETS = {
   playground: [buildWasm, buildPlayground],
   probe: [() => build(WASM, "itls-probe")],
   "c-tests": [() => build(SANITIZED, "c-tests", "c-tests-certificates"), () => build(WASM, "c-tests")],
+  "c-vectors": [
+    () => build(NATIVE, "c-vectors", "c-vectors-least"),
+    () => build(WASM, "c-vectors"),
+    () => build(THREADED, "c-threads"),
+  ],
   "c-tests-native": [() => build(SANITIZED, "c-tests")],
   "c-tests-wasm": [() => build(WASM, "c-tests")],
   "c-tests-certificates": [() => build(SANITIZED, "c-tests-certificates")],
-  "c-tests-aarch64": [() => build(AARCH64, "c-tests")],
+  "c-tests-aarch64": [() => build(AARCH64, "c-tests", "c-vectors")],
   library: [buildLibrary],
   device: [buildLibrary, () => build(CORTEX_M4, "all")],
   fuzzer: [() => build(FUZZING, "fuzzer")],

@@ -21,6 +21,13 @@ export const SANITIZED = {
   },
 };
 
+export const THREADED = {
+  name: "threaded",
+  compiler: nativeCompiler,
+  programs: "build",
+  variables: { ITLS_SANITIZE: "thread" },
+};
+
 /** The library as it is installed, and the programs that stand on it. */
 export const NATIVE = { name: "native", compiler: nativeCompiler, programs: "build/device" };
 

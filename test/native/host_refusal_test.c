@@ -119,6 +119,32 @@ TEST(a_server_that_allows_only_client_offload_takes_the_compact_state_of_a_lost_
   }
 }
 
+static uint32_t spent_by_server(conversation *talk) {
+  side sides[2];
+  conversation_record(talk, sides);
+  talk->of[ITLS_ROLE_CLIENT].config.client.ticket = sides[ITLS_ROLE_CLIENT].ticket;
+  side_free(&sides[0]);
+  side_free(&sides[1]);
+  return sides[ITLS_ROLE_SERVER].spent;
+}
+
+TEST(each_thing_that_is_spent_has_its_own_kind) {
+  static const struct {
+    mode which;
+    itls_spend_kind kind;
+  } CASES[] = {{MODE_RESUMED_GATEWAY_OFFLOAD, ITLS_SPEND_RESUMPTION},
+               {MODE_PSK_KE, ITLS_SPEND_PSK_BINDER},
+               {MODE_PUZZLE, ITLS_SPEND_SOLUTION}};
+  for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+    conversation talk = *mode_conversation(CASES[i].which);
+    CHECK_NUMBER(spent_by_server(&talk), 1U << CASES[i].kind);
+  }
+  conversation talk = *mode_conversation(MODE_TICKET);
+  talk.of[ITLS_ROLE_SERVER].config.server.stateless_tickets = true;
+  CHECK_NUMBER(spent_by_server(&talk), 0); // this one takes a stored ticket, and issues a stateless one
+  CHECK_NUMBER(spent_by_server(&talk), 1U << ITLS_SPEND_TICKET);
+}
+
 // Takes only scalars that begin with a zero, and no peer's point.
 static bool fussy_p256(void *user, const uint8_t *scalar_bytes, const uint8_t *peer, uint8_t *out) {
   (void)user;

@@ -128,3 +128,23 @@ TEST(a_chain_is_refused_before_it_outgrows_its_array) {
   CHECK_NUMBER(decode_chain_of(MAX_CHAIN_LENGTH), ITLS_OK);
   CHECK_NUMBER(decode_chain_of(MAX_CHAIN_LENGTH + 1), ITLS_FAULT_CERTIFICATE_INVALID);
 }
+
+// Extensions of unknown types, each with a body of one byte.
+static itls_fault decode_types(const char *hex) {
+  tape list = {0};
+  for (span types = from_hex(hex); types.size > 0;) {
+    tape_add(&list, span_take(&types, 2));
+    tape_add_vector(&list, 2, from_hex("00"));
+  }
+  tape block = {0};
+  tape_add_vector(&block, 2, tape_span(&list));
+  reader in = reader_start(&(parse){0}, keep(tape_span(&block)));
+  return read_extensions(&in, IN_CLIENT_HELLO, &(extensions){0});
+}
+
+TEST(an_unknown_extension_may_come_only_once_whatever_its_type) {
+  CHECK_OK(decode_types("0a0a1a0afa0affff0fff1000"));
+  CHECK_FAULT(decode_types("0a0a1a0a0a0a"), DUPLICATE_EXTENSION);
+  CHECK_FAULT(decode_types("ffff0a0a1a0affff"), DUPLICATE_EXTENSION);
+  CHECK_FAULT(decode_types("fa0a10001000"), DUPLICATE_EXTENSION);
+}

@@ -12,7 +12,7 @@ const key_scheme *scheme_by_id(uint32_t id) {
 itls_fault draw_ephemeral(itls_context *context, scalar *out, const private_key *key) {
   uint8_t fresh[SCALAR_SIZE];
 #if defined(ITLS_TEST_SEAM) || defined(ITLS_EPHEMERAL_SEAM)
-  if (itls_seam_ephemeral(fresh)) {
+  if (itls_seam_ephemeral(context->config.user, fresh)) {
     return scalar_decode(out, SPAN_OF(fresh)) ? ITLS_OK : ITLS_FAULT_NO_RANDOMNESS;
   }
 #endif

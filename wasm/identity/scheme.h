@@ -45,7 +45,7 @@ itls_fault server_share_decode(curve_cache *cache, g1 *in_g1, g2 *in_g2, const k
 #if defined(ITLS_TEST_SEAM) || defined(ITLS_EPHEMERAL_SEAM)
 // Defined by the tests: the next ephemeral, if they want to choose it. No randomness could, since it is
 // hashed.
-bool itls_seam_ephemeral(uint8_t out[SCALAR_SIZE]);
+bool itls_seam_ephemeral(void *user, uint8_t out[SCALAR_SIZE]);
 #endif
 
 #endif

@@ -75,7 +75,8 @@ bool host_aes_gcm(void *user, const itls_aes_gcm *operation) {
                                                     operation->data, operation->size) == ITLS_OK;
 }
 
-bool itls_seam_ephemeral(uint8_t out[SCALAR_SIZE]) {
+bool itls_seam_ephemeral(void *user, uint8_t out[SCALAR_SIZE]) {
+  (void)user;
   span next = span_take(&host.dice.ephemerals, SCALAR_SIZE);
   span_copy(out, next);
   return next.size > 0;
