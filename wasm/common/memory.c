@@ -27,7 +27,7 @@ void memory_free(allocator *heap, void *block, size_t size) {
 
 // Not OPENSSL_cleanse, which is a bare memset when AWS-LC is built without assembly.
 void itls_wipe(void *bytes, size_t size) {
-  static void *(*const volatile opaque_memset)(void *, int, size_t) = memset;
+  void *(*volatile opaque_memset)(void *, int, size_t) = memset;
   opaque_memset(bytes, 0, size);
 }
 
