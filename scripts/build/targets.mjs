@@ -15,7 +15,10 @@ const TARGETS = {
   dist: [buildWasm, buildDist],
   playground: [buildWasm, buildPlayground],
   probe: [() => build(WASM, "itls-probe")],
-  "c-tests": [() => build(SANITIZED, "c-tests", "c-tests-certificates"), () => build(WASM, "c-tests")],
+  "c-tests": [
+    () => build(SANITIZED, "c-tests", "c-tests-certificates", "device-script"),
+    () => build(WASM, "c-tests"),
+  ],
   "c-vectors": [
     () => build(NATIVE, "c-vectors", "c-vectors-least"),
     () => build(WASM, "c-vectors"),
@@ -24,6 +27,7 @@ const TARGETS = {
   "c-tests-native": [() => build(SANITIZED, "c-tests")],
   "c-tests-wasm": [() => build(WASM, "c-tests")],
   "c-tests-certificates": [() => build(SANITIZED, "c-tests-certificates")],
+  "device-script": [() => build(SANITIZED, "device-script")],
   "c-tests-aarch64": [() => build(AARCH64, "c-tests", "c-vectors")],
   library: [buildLibrary],
   device: [buildLibrary, () => build(CORTEX_M4, "all")],

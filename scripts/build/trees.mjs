@@ -1,6 +1,12 @@
 // The build trees. `variables` go to CMake, and `programs` is the folder for what the tree links.
 import { aarch64Compiler, cortexMCompiler } from "../toolchain/arm.mjs";
 import { emscripten, fuzzingCompiler, nativeCompiler } from "../toolchain/compilers.mjs";
+import { jansson } from "../toolchain/jansson.mjs";
+
+async function nativeCompilerWithJansson() {
+  const { variables } = await nativeCompiler();
+  return { variables: { ...variables, ITLS_JANSSON_PREFIX: await jansson() } };
+}
 
 export const WASM = {
   name: "wasm",
@@ -29,7 +35,7 @@ export const THREADED = {
 };
 
 /** The library as it is installed, and the programs that stand on it. */
-export const NATIVE = { name: "native", compiler: nativeCompiler, programs: "build/device" };
+export const NATIVE = { name: "native", compiler: nativeCompilerWithJansson, programs: "build/device" };
 
 export const AARCH64 = {
   name: "aarch64",

@@ -1,12 +1,16 @@
+import { join } from "node:path";
 import { build, folderOf } from "../build/cmake.mjs";
 import { SANITIZED } from "../build/trees.mjs";
 import { listFiles } from "../lib/files.mjs";
 import { root } from "../lib/paths.mjs";
 import { inParallel, run } from "../lib/process.mjs";
 import { clangTools } from "../toolchain/clang-tools.mjs";
+import { jansson } from "../toolchain/jansson.mjs";
 
 const cFiles = (pattern) =>
-  ["wasm", "test/native", "test/fuzz", "scripts/bench"].flatMap((folder) => listFiles(root, folder, pattern));
+  ["wasm", "test/native", "test/fuzz", "test/device", "scripts/bench"].flatMap((folder) =>
+    listFiles(root, folder, pattern),
+  );
 
 export async function clangFormat({ write }) {
   const { format } = await clangTools();
@@ -22,7 +26,8 @@ export async function clangTidy() {
   const { tidy } = await clangTools();
   // This has CMake write the compile_flags.txt that clang-tidy reads.
   await build(SANITIZED, "build.ninja");
-  const flags = (await systemHeaderFlags()).map((flag) => `--extra-arg=${flag}`);
+  const portFlags = [`-I${join(root, "wasm/ports/posix")}`, `-idirafter${join(await jansson(), "include")}`];
+  const flags = [...portFlags, ...(await systemHeaderFlags())].map((flag) => `--extra-arg=${flag}`);
   // These include AWS-LC's own source, and need its private headers.
   const files = cFiles(/\.c$/).filter((file) => !/^wasm\/deps\/(?!standalone)/.test(file));
   const kernelOf = (file) => (file.includes("/field/simd/") ? ["--extra-arg=-DITLS_FIELD_SIMD"] : []);

@@ -40,6 +40,14 @@ export const TOOLS = {
     pacman: ["gcc"],
     macos: "xcode-select --install",
   },
+  jansson: {
+    title: "Jansson, with its headers",
+    conda: [["jansson=2.15"]],
+    apt: ["libjansson-dev"],
+    dnf: ["jansson-devel"],
+    pacman: ["jansson"],
+    brew: "jansson",
+  },
   clangTools: {
     title: "clang-format with clang-tidy",
     // Versions disagree on layout and on findings.

@@ -20,6 +20,18 @@ static key_slot *find(const itls_credential *credential, itls_role role, uint32_
   return slot;
 }
 
+static span find_in_table(const itls_credential *credential, itls_role role, uint32_t epoch) {
+  bool is_client = role == ITLS_ROLE_CLIENT;
+  return key_table_find(credential->tables[is_client ? ITLS_ROLE_CLIENT : ITLS_ROLE_SERVER], role, epoch);
+}
+
+static void drop_slot(itls_credential *credential, key_slot **link) {
+  key_slot *slot = *link;
+  *link = slot->next;
+  lines_release(credential_context(credential)->cache, slot->key.lease);
+  itls_release(credential_context(credential), slot, sizeof *slot);
+}
+
 itls_fault itls_credential_new(itls_credential **out, itls_authority *authority, const uint8_t *name,
                                size_t size) {
   REQUIRE(name_is_valid_for(ITLS_ROLE_CLIENT, (span){name, size}), BAD_NAME);
@@ -36,7 +48,7 @@ itls_fault itls_credential_add(itls_credential *credential, itls_role role, uint
                                const uint8_t *key, size_t size) {
   REQUIRE(!credential->erased, KEY_ERASED);
   REQUIRE(name_is_valid_for(role, short_bytes_span(&credential->name)), BAD_NAME);
-  REQUIRE(size == (role == ITLS_ROLE_CLIENT ? ITLS_CLIENT_KEY_SIZE : ITLS_SERVER_KEY_SIZE), BAD_KEY);
+  REQUIRE(size == key_size_for(role), BAD_KEY);
   REQUIRE(epoch == 0 || credential->authority->epoch_seconds != 0, BAD_KEY);
   REQUIRE(find(credential, role, epoch) == NULL, DUPLICATE_KEY);
   key_slot *slot = itls_allocate(credential_context(credential), sizeof *slot);
@@ -75,11 +87,26 @@ static lines_lease lease_for(const private_key *key) {
   return lease | (LINES_PUBLIC + 1);
 }
 
+// A client uses one epoch at a time, so its table's keys take turns in one slot, however long it runs.
+static itls_fault load_from_table(itls_credential *credential, itls_role role, uint32_t epoch) {
+  span key = find_in_table(credential, role, epoch);
+  REQUIRE(key.size > 0, NO_COMMON_EPOCH);
+  for (key_slot **link = &credential->slots; *link != NULL; link = &(*link)->next) {
+    if ((*link)->role == ITLS_ROLE_CLIENT && role == ITLS_ROLE_CLIENT &&
+        find_in_table(credential, role, (*link)->epoch).size > 0) {
+      drop_slot(credential, link);
+      break;
+    }
+  }
+  return itls_credential_add(credential, role, epoch, key.data, key.size);
+}
+
 NOINLINE itls_fault credential_use(itls_credential *credential, itls_role role, uint32_t epoch,
                                    private_key *out) {
   REQUIRE(!credential->erased, KEY_ERASED);
+  TRY(find(credential, role, epoch) == NULL ? load_from_table(credential, role, epoch) : ITLS_OK);
   key_slot *slot = find(credential, role, epoch);
-  REQUIRE(slot != NULL, NO_COMMON_EPOCH);
+  REQUIRE(slot != NULL, INTERNAL);
   if (!slot->checked) {
     identity who = {credential->authority, epoch, short_bytes_span(&credential->name)};
     REQUIRE(key_is_genuine(&slot->key, role, &who), BAD_KEY);
@@ -100,45 +127,52 @@ itls_fault itls_credential_check(itls_credential *credential, itls_role role, ui
 }
 
 bool credential_holds(const itls_credential *credential, itls_role role, uint32_t epoch) {
-  return find(credential, role, epoch) != NULL;
+  return itls_credential_key(credential, role, epoch).size > 0;
+}
+
+typedef struct {
+  epoch_range allowed;
+  itls_fault fault; // ITLS_OK once an epoch has been within the range
+  uint32_t lowest;  // of those
+} epoch_choice;
+
+static void consider_epoch(epoch_choice *choice, uint32_t epoch) {
+  bool has_one = choice->fault == ITLS_OK;
+  if (epoch >= choice->allowed.first && epoch <= choice->allowed.last) {
+    choice->lowest = has_one && choice->lowest < epoch ? choice->lowest : epoch;
+    choice->fault = ITLS_OK;
+  } else if (!has_one && choice->fault != ITLS_FAULT_KEYS_NOT_YET_VALID) {
+    choice->fault = epoch > choice->allowed.last ? ITLS_FAULT_KEYS_NOT_YET_VALID : ITLS_FAULT_KEYS_EXPIRED;
+  }
 }
 
 itls_fault credential_pick_epoch(const itls_credential *credential, itls_role role, epoch_range allowed,
                                  uint32_t *epoch) {
   REQUIRE(!credential->erased, KEY_ERASED);
-  itls_fault why = ITLS_FAULT_NO_KEY_FOR_ROLE;
-  const key_slot *best = NULL;
+  epoch_choice choice = {.allowed = allowed, .fault = ITLS_FAULT_NO_KEY_FOR_ROLE};
   for (const key_slot *slot = credential->slots; slot != NULL; slot = slot->next) {
-    if (slot->role != role) {
-      continue;
-    }
-    if (slot->epoch > allowed.last) {
-      why = ITLS_FAULT_KEYS_NOT_YET_VALID;
-    } else if (slot->epoch < allowed.first) {
-      why = why == ITLS_FAULT_NO_KEY_FOR_ROLE ? ITLS_FAULT_KEYS_EXPIRED : why;
-    } else if (best == NULL || slot->epoch < best->epoch) {
-      best = slot;
+    if (slot->role == role) {
+      consider_epoch(&choice, slot->epoch);
     }
   }
-  if (best == NULL) {
-    return why;
+  for (size_t i = 0; i < key_table_length(credential->tables[role], role); i++) {
+    consider_epoch(&choice, key_table_entry(credential->tables[role], role, i).epoch);
   }
-  *epoch = credential_holds(credential, role, allowed.current) ? allowed.current : best->epoch;
+  TRY(choice.fault);
+  *epoch = credential_holds(credential, role, allowed.current) ? allowed.current : choice.lowest;
   return ITLS_OK;
 }
 
 span itls_credential_key(const itls_credential *credential, itls_role role, uint32_t epoch) {
   const key_slot *slot = find(credential, role, epoch);
-  return slot == NULL ? NO_BYTES : private_key_bytes(&slot->key);
+  return slot == NULL ? find_in_table(credential, role, epoch) : private_key_bytes(&slot->key);
 }
 
 void itls_credential_erase(itls_credential *credential) {
   credential->erased = true;
+  credential->tables[ITLS_ROLE_CLIENT] = credential->tables[ITLS_ROLE_SERVER] = NO_BYTES;
   while (credential->slots != NULL) {
-    key_slot *slot = credential->slots;
-    credential->slots = slot->next;
-    lines_release(credential_context(credential)->cache, slot->key.lease);
-    itls_release(credential_context(credential), slot, sizeof *slot);
+    drop_slot(credential, &credential->slots);
   }
 }
 

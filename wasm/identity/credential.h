@@ -3,6 +3,7 @@
 #define ITLS_IDENTITY_CREDENTIAL_H
 
 #include "identity/authority.h"
+#include "identity/key_table.h"
 
 typedef struct {
   g1 in_g1;          // c1; a server has none
@@ -28,6 +29,7 @@ struct itls_credential {
   itls_authority *authority;
   short_bytes name;
   key_slot *slots;
+  span tables[2]; // by role: keys that stay in the program's memory, and get a slot when they are used
   bool erased;
 };
 

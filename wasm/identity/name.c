@@ -3,7 +3,7 @@
 #include "identity/authority.h"
 
 enum { GENERATION_SEPARATOR = 0x1f };
-enum { INVALID = 0 }; // NUL is a control character, so it can stand for every malformed sequence
+enum { INVALID = 0x110000 }; // stands for every malformed sequence
 
 static uint32_t next_code_point(span text, size_t *at) {
   static const uint32_t SMALLEST[] = {0, 0x80, 0x800, 0x10000};
@@ -27,10 +27,19 @@ static uint32_t next_code_point(span text, size_t *at) {
   return value < SMALLEST[following] || value > 0x10ffff || surrogate ? INVALID : value;
 }
 
+bool text_is_valid(span text) {
+  for (size_t at = 0; at < text.size;) {
+    if (next_code_point(text, &at) == INVALID) {
+      return false;
+    }
+  }
+  return true;
+}
+
 bool name_is_valid(span name) {
   for (size_t at = 0; at < name.size;) {
     uint32_t value = next_code_point(name, &at);
-    if (value < 0x20 || (value >= 0x7f && value <= 0x9f)) {
+    if (value < 0x20 || (value >= 0x7f && value <= 0x9f) || value == INVALID) {
       return false;
     }
   }
@@ -53,11 +62,16 @@ static bool generation_is_valid(span digits) {
   return digits.size > 0;
 }
 
-bool name_is_valid_for(itls_role role, span name) {
+span name_without_generation(span name) {
   size_t bare = 0;
   while (bare < name.size && name.data[bare] != GENERATION_SEPARATOR) {
     bare++;
   }
+  return (span){name.data, bare};
+}
+
+bool name_is_valid_for(itls_role role, span name) {
+  size_t bare = name_without_generation(name).size;
   if (bare == name.size || role != ITLS_ROLE_CLIENT) {
     return name_is_valid(name);
   }

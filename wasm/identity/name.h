@@ -12,10 +12,13 @@ typedef struct {
 
 enum { IDENTITY_MAX_SIZE = ITLS_AUTHORITY_HASH_SIZE + 4 + 255 };
 
+// Whether it is UTF-8.
+bool text_is_valid(span text);
 // 1 to 255 bytes of UTF-8 without control characters (C0, DEL and C1).
 bool name_is_valid(span name);
 // A client's name may also end in 0x1f and its generation, within the same 255 bytes. A server's may not.
 bool name_is_valid_for(itls_role role, span name);
+span name_without_generation(span name);
 
 // authority_hash || epoch || name
 typedef struct {

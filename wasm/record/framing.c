@@ -6,13 +6,16 @@
 // With acknowledged delivery, one may hold a whole message after a few fields.
 enum { KIND_RESERVED = 3, MAX_CONTROL_SIZE = 4096, MAX_DELIVERY_FIELDS_SIZE = 32 };
 
-span prefix_encode(uint8_t out[MAX_PREFIX_SIZE], itls_message_kind kind, uint32_t size) {
-  uint64_t value = ((uint64_t)size * 4) + kind;
+span varint_encode(uint8_t out[MAX_PREFIX_SIZE], uint64_t value) {
   unsigned log_width = (unsigned)(value >= 1U << 6) + (value >= 1U << 14) + (value >= 1U << 30);
   size_t width = (size_t)1 << log_width;
   store_uint(out, value, width);
   out[0] |= (uint8_t)(log_width << 6);
   return (span){out, width};
+}
+
+span prefix_encode(uint8_t out[MAX_PREFIX_SIZE], itls_message_kind kind, uint32_t size) {
+  return varint_encode(out, ((uint64_t)size * 4) + kind);
 }
 
 bool deframer_is_between_messages(const deframer *state) {

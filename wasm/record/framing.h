@@ -7,6 +7,7 @@
 
 enum { MAX_PREFIX_SIZE = 8 };
 
+span varint_encode(uint8_t out[MAX_PREFIX_SIZE], uint64_t value);
 span prefix_encode(uint8_t out[MAX_PREFIX_SIZE], itls_message_kind kind, uint32_t size);
 
 // Starts zeroed.

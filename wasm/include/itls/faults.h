@@ -126,7 +126,20 @@ enum {
   X(FRAGMENTS_DISAGREE, ILLEGAL_PARAMETER)                                                                   \
   X(CONNECTION_ID_TOO_LONG, ILLEGAL_PARAMETER)                                                               \
   X(KEY_WORN_OUT, INTERNAL_ERROR)                                                                            \
-  X(PEER_SILENT, NONE)
+  X(PEER_SILENT, NONE)                                                                                       \
+  /* Devices (itls/device.h) */                                                                              \
+  X(BAD_CREDENTIAL, NONE)                                                                                    \
+  X(LATER_VERSION, NONE)                                                                                     \
+  X(UNREACHABLE, NONE)                                                                                       \
+  X(CONNECTION_LOST, NONE)                                                                                   \
+  X(TIMEOUT, NONE)                                                                                           \
+  X(CLOSED, NONE)                                                                                            \
+  X(UNDELIVERED, NONE)                                                                                       \
+  X(NOT_ACKNOWLEDGED, NONE)                                                                                  \
+  X(BAD_TOKEN, NONE)                                                                                         \
+  X(TOKEN_ENDED, NONE)                                                                                       \
+  X(SERVICE_FAILED, NONE)                                                                                    \
+  X(NOT_SAVED, NONE)
 
 #define ITLS_FAULT_CONSTANT(name, alert) ITLS_FAULT_##name,
 typedef enum { ITLS_OK = 0, ITLS_FAULTS(ITLS_FAULT_CONSTANT) ITLS_FAULT_COUNT } itls_fault;
