@@ -14,8 +14,8 @@ const REVOKED_SHARE = 0.15;
 const BATCH_SIZE = 10_000;
 const CLI = join(root, "dist/cli.js");
 const FLEET = JSON.stringify(pathToFileURL(join(root, "dist/fleet.js")));
-const REPORT_MEMORY = `data:text/javascript,${encodeURIComponent(
-  'import { writeSync } from "node:fs"; process.on("exit", () => writeSync(3, String(process.resourceUsage().maxRSS)));',
+const REPORT_USAGE = `data:text/javascript,${encodeURIComponent(
+  'import { writeSync } from "node:fs"; process.on("exit", () => writeSync(3, JSON.stringify(process.resourceUsage())));',
 )}`;
 
 const program = (source) => ["--input-type=module", "--eval", source];
@@ -52,14 +52,15 @@ function entryAt(index, size, { domain, id: authority, epoch }) {
   ][index % 4];
 }
 
+/** CPU time, which other work on the machine changes far less than it does the time that passes. */
 function timeProcess(cwd, args) {
-  const start = performance.now();
-  const { output, status, stderr } = spawnSync(process.execPath, ["--import", REPORT_MEMORY, ...args], {
+  const { output, status, stderr } = spawnSync(process.execPath, ["--import", REPORT_USAGE, ...args], {
     cwd,
     stdio: ["ignore", "ignore", "pipe", "pipe"],
   });
   if (status !== 0) throw new ScriptError(`a reader of the log failed: ${stderr}`);
-  return { seconds: (performance.now() - start) / 1000, megabytes: Number(output[3]) / 1024 };
+  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(output[3]);
+  return { seconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: maxRSS / 1024 };
 }
 
 async function measure(cwd, size) {
