@@ -32,6 +32,21 @@ static void release(void *user, void *block, size_t size) {
   free(block);
 }
 
+// After the step "hurry", a wait that finds nothing at once counts as if it had lasted.
+static struct {
+  int (*receive)(void *user, uint8_t *out, size_t capacity, uint32_t wait_ms);
+  bool is_on;
+  uint64_t skipped_ms;
+} hurry;
+
+static int receive_in_haste(void *user, uint8_t *out, size_t capacity, uint32_t wait_ms) {
+  int size = hurry.receive(user, out, capacity, hurry.is_on ? 0 : wait_ms);
+  hurry.skipped_ms += hurry.is_on && size == 0 ? wait_ms : 0;
+  return size;
+}
+
+static uint64_t uptime_ms(void *user) { return posix_uptime_ms(user) + hurry.skipped_ms; }
+
 static bool refuse_to_save(void *user, itls_save_kind kind, itls_bytes bytes) {
   (void)user;
   (void)kind;
@@ -40,8 +55,8 @@ static bool refuse_to_save(void *user, itls_save_kind kind, itls_bytes bytes) {
 }
 
 static bool apply_setting(script *self, const char *word, long number) {
-  if (strcmp(word, "timeout") == 0) {
-    self->config.timeout_ms = (uint32_t)number;
+  if (strcmp(word, "hurry") == 0) {
+    hurry.is_on = true;
   } else if (strcmp(word, "no-clock") == 0) {
     self->config.unix_seconds = NULL;
   } else if (strcmp(word, "resumes") == 0) {
@@ -142,7 +157,7 @@ int main(int count, char **words) {
   script self = {.allocations_left = -1};
   self.config = (itls_device_config){.credential = posix_read_file(words[1]),
                                      .peer = "gateway",
-                                     .uptime_ms = posix_uptime_ms,
+                                     .uptime_ms = uptime_ms,
                                      .unix_seconds = posix_unix_seconds,
                                      .save = refuse_to_save,
                                      .timeout_ms = 20000};
@@ -153,6 +168,8 @@ int main(int count, char **words) {
       itls_context_new(&self.context, &means) != ITLS_OK) {
     abort();
   }
+  hurry.receive = self.config.transport.receive;
+  self.config.transport.receive = receive_in_haste;
   for (int i = 3; i < count; i++) {
     char *value = words[i] + strcspn(words[i], "=");
     if (*value == '=') {

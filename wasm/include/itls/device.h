@@ -58,7 +58,7 @@ typedef struct {
   // Without it the device keeps its ticket and watermark only in RAM. Enrolment and renewal require it.
   bool (*save)(void *user, itls_save_kind kind, itls_bytes bytes);
   // Changes any other setting, before each connection. It must leave the role, the keyring, `alpn`,
-  // `on_event` and `user` as they are.
+  // `has_no_clock`, `on_event` and `user` as they are.
   void (*configure)(void *user, itls_config *config);
 
   // What `save` was last given. These two are copied. A damaged ticket is ignored, and a damaged watermark is
