@@ -1,5 +1,5 @@
 import { type Costs, checkCosts, type Delivery, type Situation } from "itls/lab";
-import { encodingOf } from "../../ts/util/encoding.js";
+import { decodeText } from "../../ts/util/text.js";
 import { linkOf, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { html, setChildren } from "../ui/dom.js";
@@ -21,7 +21,7 @@ async function readSaved(file: File): Promise<Costs> {
   const bytes = new Uint8Array(await file.arrayBuffer());
   let parsed: unknown;
   try {
-    parsed = JSON.parse(new TextDecoder(encodingOf(bytes)).decode(bytes));
+    parsed = JSON.parse(decodeText(bytes));
   } catch {
     // checkCosts says what the file should be.
   }

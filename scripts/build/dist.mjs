@@ -47,6 +47,8 @@ export async function buildDist() {
         entryPoints: ENTRIES,
         outdir: draft,
         platform: "neutral",
+        // What is bundled also runs in a page, so it takes a package's small build.
+        conditions: ["browser"],
         external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
       });
       checkBrowserEntry(metafile);

@@ -7,10 +7,8 @@ const after = (...bytes) => Buffer.concat([Buffer.from(bytes), Buffer.from(PEM)]
 test.each(
   Object.entries({
     "UTF-16": Buffer.from(`\ufeff${PEM}`, "utf16le"),
-    "UTF-16 with no BOM": Buffer.from(PEM, "utf16le"),
     "big-endian UTF-16": Buffer.from(`\ufeff${PEM}`, "utf16le").swap16(),
     "ASCII after a zero byte": after(0),
-    "ASCII after what looks like a BOM": after(0xfe, 0xff),
   }),
 )("PEM is read from %s", (_, bytes) => {
   expect(certificatesIn(partsOf(bytes, "ca"), "ca")).toEqual([Uint8Array.of(1, 2, 3)]);

@@ -251,7 +251,7 @@ describe("inspect", () => {
     for (const input of [
       `\ufeff${text.replaceAll("\n", "\r\n")}`,
       Buffer.from(`\ufeff${text}`, "utf16le"),
-      Buffer.from(text, "utf16le").swap16(),
+      Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
       JSON.stringify(JSON.parse(text), undefined, "\t").normalize("NFD"),
     ]) {
       expect(await itls(["inspect", "-"], { input })).toMatchObject({ status: 0, stdout });

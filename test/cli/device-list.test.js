@@ -1,3 +1,4 @@
+import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
 import { readDeviceList } from "../../ts/cli/issue/device-list.js";
 import { fileNameOf } from "../../ts/cli/issue/file-name.js";
@@ -10,6 +11,7 @@ const CSV = 'id,name,place\n1,sensor-17,"Hall 1, north"\n2,007,\n3,Küche €,b\
 const SEMICOLONS = "id;name;place\n1;sensor-17;Hall 1, north\n2;007;\n3;Küche €;b\n4;=1+1;c\n5;../up;d\n";
 const TSV = SEMICOLONS.replaceAll(";", "\t");
 const LINES = `${NAMES.join("\n")}\n`;
+const RECORDS = NAMES.map((name, id) => ({ id, Name: name, tags: { name: "no" } }));
 const utf16 = (text) => Buffer.from(text, "utf16le");
 const ansi = (text) => Buffer.from(text.replace("€", "\x80"), "latin1");
 
@@ -35,31 +37,50 @@ describe("gives the same names", () => {
       "trailing delimiters": CSV.replaceAll("\n", ",\n"),
       "a repeated header": CSV.replace("3,", "ID,Name,Place\n3,"),
       "quotes and newlines in another column": CSV.replace(",b", ',5" pipe').replace(",c", ',"two\r\nlines"'),
-      "one name a line": LINES,
-      "one name a line from PowerShell": utf16(`\ufeff${LINES.replaceAll("\n", "  \r\n\r\n")}`),
-      "one padded column": LINES.replaceAll("\n", ";;\n"),
+      "a JSON array of names": JSON.stringify(NAMES),
+      "JSON from PowerShell": utf16(
+        `\ufeff${JSON.stringify(RECORDS, undefined, 4).replaceAll("\n", "\r\n")}`,
+      ),
+      "an array within an object": JSON.stringify({ devices: RECORDS, count: 5, nextToken: null }),
+      "JSON Lines": `${RECORDS.map((record) => JSON.stringify(record)).join("\r\n")}\r\n\r\n`,
       "one column with a title": `Devices\n\nName\n${LINES}`,
     }),
   )("from %s", (_, saved) => {
     expect(namesIn(saved)).toEqual(NAMES);
   });
 
+  test.each([LINES, utf16(`\ufeff${LINES.replaceAll("\n", "  \r\n\r\n")}`), LINES.replaceAll("\n", ";;\n")])(
+    "from lines that are said to have no header, %#",
+    (saved) => {
+      expect(namesIn(saved, { header: false })).toEqual(NAMES);
+    },
+  );
+
+  test("from lines that are numbered alike", () => {
+    expect(namesIn("sensor-17\ngateway\nsensor-18\n")).toEqual(["sensor-17", "gateway", "sensor-18"]);
+  });
+
+  test("when a long list has its first accent at its end", () => {
+    const text = `name\n${Array.from({ length: 20_000 }, (_, i) => `sensor-no-${i}\n`).join("")}Küche\n`;
+    expect([namesIn(text).at(-1), namesIn(ansi(text)).at(-1)]).toEqual(["Küche", "Küche"]);
+  });
+
   test("with a column, a delimiter or an encoding given", () => {
     expect(namesIn(CSV.replace("name", "Serial  No"), { column: "serial no" })).toEqual(NAMES);
     expect(namesIn("name\nPump, north\n", { delimiter: ";" })).toEqual(["Pump, north"]);
-    expect(namesIn(Buffer.from("c4e0f2f7e8ea", "hex"), { encoding: "windows-1251" })).toEqual(["Датчик"]);
+    expect(namesIn(iconv.encode("name\nДатчик", "cp1251"), { encoding: "windows-1251" })).toEqual(["Датчик"]);
+    expect(namesIn('{"things":[{"thingName":"pump"}]}', { column: "thingName" })).toEqual(["pump"]);
   });
 
   test("with what only looks like a delimiter or a formula", () => {
     const names = ["=cmd|' /C calc'!A0", '=HYPERLINK("x")', "@a", "+1", "12E45", "倉庫\u3000一"];
-    expect(namesIn(names.join("\n"))).toEqual(names);
+    expect(namesIn(names.join("\n"), { header: false })).toEqual(names);
     expect(namesIn('name\n"a,b"\n"say ""x"""\n')).toEqual(["a,b", 'say "x"']);
   });
 
   test("and says what it assumed", () => {
     expect(read(CSV).notes).toEqual([]);
     expect(read(ansi(`Devices\n${CSV}`)).notes.join()).toMatch(/header is on line 2.*1252.*line 5 "Küche €"/);
-    expect(read(LINES).notes.join()).toMatch(/no header, so "sensor-17"/);
   });
 });
 
@@ -73,8 +94,20 @@ test.each([
   ["Name,Jo Smith\nid,name\n1,a\n", "line 2: this and line 1 both look like the header"],
   ["gateway,roof\nname,place\npump,yard\n", 'line 1: "gateway", "roof" looks like a device'],
   ["a-1\nname\na-2\n", 'line 1: "a-1" looks like a device'],
-  ["Device ID\na\nb\n", 'line 1: "Device ID" looks like a heading'],
-  ["Hall 1 sensors\na\nb\n", 'line 1: "Hall 1 sensors" looks like a heading'],
+  ["Hall 1 sensors\na\nb\n", 'line 1: "Hall 1 sensors" may be a heading'],
+  ["name\na\n(1 row)\n", 'line 3: "(1 row)" looks like a comment or markup'],
+  ["name\n=====\na\n", 'line 2: "=====" looks like a comment or markup'],
+  ["- a-1\n- a-2\n", 'line 1: "- a-1" looks like a comment or markup'],
+  ["<li>a-1</li>\n<li>a-2</li>\n", 'line 1: "<li>a-1</li>" looks like a comment or markup'],
+  ['[{"deviceId":"a","etag":"b"}]', 'item 1: it has no member "name"; it has "deviceId", "etag"'],
+  ['{"name":"a"}\n{"name":"b"', "line 2: the list starts as JSON, but is neither"],
+  ['[\n"a-1",\n"a-2",\n]', "line 1: the list starts as JSON, but is neither"],
+  ['{"name":"a"}\n{"name":null}', "line 2: its name is not a string"],
+  ["[12345678901234567890]", "item 1: its name is not a string"],
+  ['{"name":"hall","devices":["a"]}', 'could be this object or its "devices"'],
+  ['{"things":["a"],"nextToken":"x"}', '"nextToken" shows that this is only one page'],
+  ["[]", "has no names"],
+  [iconv.encode("name\nДатчик-1\n", "cp1251"), 'as Windows-1252 this is "Äàò÷èê-1". Give its --encoding'],
   ["a\nPump, north\nb\n", "line 2: it has several cells"],
   ["name\na\n<b>b</b>&nbsp;\n", "line 3: it has several cells"],
   ["name,place\nPump, north,yard\n", "line 2: it has more cells than the header"],
@@ -92,10 +125,7 @@ test.each([
   ["```csv\nname\na\n```\n", 'line 4: "```" looks like a comment or markup'],
   ["name\nKÃ¼che\n", 'line 2: "KÃ¼che" is UTF-8 that was read as Windows-1252'],
   [Buffer.concat([ansi("Büro\n"), Buffer.from("Küche\n")]), 'line 2: "KÃ¼che" is UTF-8'],
-  [
-    Buffer.concat([Buffer.from("\ufeff"), ansi("Büro\n")]),
-    'line 1: "B\ufffdro" has a character that was lost',
-  ],
+  ["name\nB\ufffdro\n", 'line 2: "B\ufffdro" has a character that was lost'],
   ["name\na\u202eb\n", 'line 2: "a\\u{202e}b" has an invisible character'],
   ["name\na\x1b[2J\n", "line 2: a name must have no control character"],
   [`name\n${"é".repeat(128)}\n`, "line 2: a name must be at most 255 bytes"],
@@ -108,8 +138,17 @@ test.each([
   );
 });
 
+test.each(["thingName", "deviceId", "dev_eui", "Gerät", "Column1", "0", "ids.device_id"])(
+  "a column headed %s is read only when that is said",
+  (heading) => {
+    const saved = `${heading}\nsensor-17\nsensor-18\n`;
+    expect(() => read(saved)).toThrow(`line 1: "${heading}" may be a heading`);
+    expect(namesIn(saved, { column: heading })).toEqual(["sensor-17", "sensor-18"]);
+  },
+);
+
 test("reports many problems at once, and counts the rest", () => {
-  expect(() => read("a\n".repeat(30))).toThrow(/line 2: .*line 21: .*and 9 more$/s);
+  expect(() => read("a\n".repeat(30), { header: false })).toThrow(/line 2: .*line 21: .*and 9 more$/s);
 });
 
 describe("a file's name", () => {

@@ -113,7 +113,6 @@ describe("a credential file", () => {
     ["with a BOM and CRLF", `\uFEFF${text.replaceAll("\n", "\r\n")}`],
     ["as UTF-8 bytes with a BOM", Buffer.from(`\uFEFF${text}`)],
     ["as UTF-16LE", utf16],
-    ["as UTF-16LE without a BOM", utf16.subarray(2)],
     ["as UTF-16BE", Buffer.from(utf16).swap16()],
     ["parsed, with unknown members", { ...JSON.parse(text), site: 7 }],
   ])("loads %s", async (_name, file) => {

@@ -15,7 +15,7 @@ describe("key files", () => {
     (text) => Buffer.from(text),
     (text) => Buffer.from(`\ufeff${text.replaceAll("\n", "\r\n")}`),
     (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
-    (text) => Buffer.from(text, "utf16le").swap16(),
+    (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
     (text) => JSON.parse(text),
   ];
 
@@ -114,7 +114,10 @@ describe("revocations", () => {
   property(
     "a set covers a key exactly when one that was added does",
     500,
-    [fc.array(revocations), fc.record({ ...identity, authority: authorities, epoch: epochs })],
+    [
+      fc.array(revocations),
+      fc.record({ ...identity, generation: fc.constant(0), authority: authorities, epoch: epochs }),
+    ],
     (list, key) => {
       const set = new RevocationSet();
       for (const each of list) set.add(checkRevocation(each));

@@ -5,7 +5,7 @@ import { readInputFile, writeSecretFile } from "../fleet/secret-file.js";
 import { ItlsCredential } from "../keys/credential.js";
 import type { Trust } from "../keys/keyring.js";
 import { loadAuthority } from "../keys/params.js";
-import { decodeSaved } from "./saved-text.js";
+import { decodeText } from "../util/text.js";
 import { labelled, printResult, type Terminal, visible } from "./terminal.js";
 
 const PARAMS = /^[\w-]{200,}$/;
@@ -56,7 +56,7 @@ export function trustFileOf(value: string): string | undefined {
 export async function readAuthorities(source: string): Promise<Exclude<Trust, string | Uint8Array>[]> {
   const text = PARAMS.test(source)
     ? source
-    : decodeSaved(await readInputFile(source, "file of parameters")).trim();
+    : decodeText(await readInputFile(source, "file of parameters")).trim();
   const engine = await loadEngine();
   const read = async () => {
     let json: unknown = text;

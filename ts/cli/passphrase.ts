@@ -3,7 +3,6 @@ import { createInterface } from "node:readline";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { normalPassphrase } from "../fleet/authority-file.js";
 import { readInputFile } from "../fleet/secret-file.js";
-import { decodeSaved } from "./saved-text.js";
 import type { Terminal } from "./terminal.js";
 
 /** Where a passphrase is looked for, in this order, before the terminal is asked. */
@@ -18,9 +17,10 @@ export function usualSource(file: string | undefined): PassphraseSource {
 }
 
 async function fromFile(path: string): Promise<string> {
-  const text = decodeSaved(await readInputFile(path, "passphrase file")).trim();
+  const { decodeSaved } = await import("./saved-text.js");
+  const text = decodeSaved(await readInputFile(path, "passphrase file")).text.trim();
   if (text === "" || /[\r\n\0\ufffd]/.test(text)) {
-    throw invalidArgument(`The passphrase file ${path} must hold one line of text.`);
+    throw invalidArgument(`The passphrase file ${path} must hold one line of text. Save it as UTF-8.`);
   }
   return text;
 }

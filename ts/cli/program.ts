@@ -8,6 +8,7 @@ import { addEnrol } from "./commands/enrol.js";
 import { addExport } from "./commands/export.js";
 import { addInspect } from "./commands/inspect.js";
 import { addIssue } from "./commands/issue.js";
+import { addList } from "./commands/list.js";
 import { addLog } from "./commands/log.js";
 import { addRenew } from "./commands/renew.js";
 import { addReplace } from "./commands/replace.js";
@@ -23,6 +24,7 @@ import type { Terminal } from "./terminal.js";
 const COMMANDS = [
   addAuthority,
   addIssue,
+  addList,
   addInspect,
   addExport,
   addRevoke,

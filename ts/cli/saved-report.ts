@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { describe, invalidArgument } from "../errors.js";
-import { encodingOf } from "../util/encoding.js";
+import { decodeText } from "../util/text.js";
 
 /** An earlier run's --json output, or null if the file is not JSON. `usage` says what the option takes. */
 export async function readSavedReport(path: string, usage: string): Promise<unknown> {
@@ -8,7 +8,7 @@ export async function readSavedReport(path: string, usage: string): Promise<unkn
     throw invalidArgument(`${usage} Cannot read ${path}: ${describe(error)}`);
   });
   try {
-    return JSON.parse(new TextDecoder(encodingOf(bytes)).decode(bytes));
+    return JSON.parse(decodeText(bytes));
   } catch {
     return null;
   }

@@ -1,15 +1,19 @@
-import { isUtf8 } from "node:buffer";
+// Device lists and passphrases, which unlike key files may be in a Windows code page: Excel saves plain CSV in one, and
+// so does PowerShell's Set-Content. Import this late, since the detector's tables take long to load.
 import iconv from "iconv-lite";
-import { encodingOf } from "../util/encoding.js";
+import { chardet } from "jschardet";
 
-/** The encoding of a file as an editor or a spreadsheet saved it. What is not Unicode is Windows's "ANSI". */
-export function savedEncodingOf(bytes: Buffer): string {
-  const encoding = encodingOf(bytes);
-  const hasUtf8Bom = bytes.subarray(0, 3).equals(Buffer.from("\ufeff"));
-  return encoding !== "utf-8" || hasUtf8Bom || isUtf8(bytes) ? encoding : "windows-1252";
+// With more code pages to choose from, the detector misreads short Western texts.
+const ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "windows-1252"];
+
+export interface SavedText {
+  readonly text: string;
+  /** Whether it is not Unicode, and was taken for Windows-1252. */
+  readonly isGuess: boolean;
 }
 
-/** Without a BOM. Some versions of Node 20 have a TextDecoder that reads Windows-1252 as Latin-1. */
-export function decodeSaved(bytes: Buffer, encoding = savedEncodingOf(bytes)): string {
-  return iconv.decode(bytes, encoding);
+export function decodeSaved(bytes: Buffer, given?: string): SavedText {
+  const options = { includeEncodings: ENCODINGS, maxBytes: bytes.length + 1 };
+  const encoding = given ?? chardet.detect(bytes, options).encoding?.replace(/-sig$/i, "") ?? "utf-8";
+  return { text: iconv.decode(bytes, encoding), isGuess: given === undefined && !/^utf/i.test(encoding) };
 }

@@ -2,8 +2,8 @@
 // every cipher with it, and refuses text that has been indented or wrapped again.
 import { ItlsError } from "../errors.js";
 import { type Bytes, equalBytes, fromBase64, viewOf } from "../util/bytes.js";
-import { encodingOf } from "../util/encoding.js";
 import { listOf } from "../util/options.js";
+import { decodeText } from "../util/text.js";
 
 /** PEM text or its bytes, with any number of blocks and any text around them; or one DER value. */
 export type Pem = string | Uint8Array | readonly (string | Uint8Array)[];
@@ -46,9 +46,7 @@ function partOf(value: unknown, option: string): Part {
   if (first === 0x30 && (second >= 0x80 || second === bytes.length - 2)) {
     return bytes.slice();
   }
-  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
-  // Anything may come before the first block, even bytes that look like UTF-16.
-  return text.includes("-----BEGIN") ? text : new TextDecoder().decode(bytes);
+  return decodeText(bytes);
 }
 
 export function partsOf(pem: Pem, option: string): Part[] {

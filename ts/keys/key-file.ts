@@ -1,8 +1,8 @@
 // What credential and authority files have in common: JSON with a format and a version.
 import { type ErrorCode, ItlsError } from "../errors.js";
 import { viewOf } from "../util/bytes.js";
-import { encodingOf } from "../util/encoding.js";
 import { quote } from "../util/options.js";
+import { decodeText } from "../util/text.js";
 
 /** A file's text, its bytes, or its parsed JSON. */
 export type KeyFile = string | Uint8Array | ArrayBuffer | object;
@@ -33,7 +33,7 @@ function parse(kind: FileKind, file: unknown): unknown {
   const bytes = viewOf(file);
   let text = file;
   try {
-    text = bytes === undefined ? file : new TextDecoder(encodingOf(bytes), { fatal: true }).decode(bytes);
+    text = bytes === undefined ? file : decodeText(bytes, { fatal: true });
   } catch {
     throw damaged(kind, "is not UTF-8 or UTF-16 text");
   }
@@ -44,7 +44,9 @@ function parse(kind: FileKind, file: unknown): unknown {
     return JSON.parse(text.trim());
   } catch {
     // The parser's own message quotes the text, which holds keys.
-    const hint = text.includes("\0") ? " (for UTF-16, pass the file's bytes)" : "";
+    const hint = text.includes("\0")
+      ? " (UTF-16 needs its byte order mark, and must be passed as bytes)"
+      : "";
     throw damaged(kind, text.trim() === "" ? "is empty" : `is not JSON, or is cut short${hint}`);
   }
 }

@@ -3,8 +3,8 @@ import type { Command } from "commander";
 import { invalidArgument } from "../../errors.js";
 import { checkCanCreate, readInputFile } from "../../fleet/secret-file.js";
 import { enrol } from "../../node.js";
+import { decodeText } from "../../util/text.js";
 import { credentialSaver, printCredential } from "../key-files.js";
-import { decodeSaved } from "../saved-text.js";
 import type { Terminal } from "../terminal.js";
 
 interface Flags {
@@ -24,7 +24,7 @@ Examples:
 
 async function tokenOf({ tokenFile }: Flags, { env, stdin }: Terminal): Promise<string> {
   if (tokenFile !== undefined) {
-    return decodeSaved(await (tokenFile === "-" ? buffer(stdin) : readInputFile(tokenFile, "token file")));
+    return decodeText(await (tokenFile === "-" ? buffer(stdin) : readInputFile(tokenFile, "token file")));
   }
   if (!env.ITLS_TOKEN) {
     throw invalidArgument("Give the token with --token-file, or in ITLS_TOKEN.");

@@ -13,8 +13,8 @@ import { Authority } from "../../keys/authority.js";
 import { ItlsCredential, type KeySet, keysOf } from "../../keys/credential.js";
 import { readToken } from "../../keys/token.js";
 import { ignore } from "../../util/async.js";
+import { decodeText } from "../../util/text.js";
 import { authorityFacts, authorityLines, counted, startOfEpoch } from "../key-facts.js";
-import { decodeSaved } from "../saved-text.js";
 import { labelled, printResult, type Terminal, visible } from "../terminal.js";
 
 interface Flags {
@@ -187,7 +187,7 @@ async function inspect(path: string, flags: Flags, terminal: Terminal): Promise<
     return tokenReport(path);
   }
   const bytes = await (path === "-" ? buffer(terminal.stdin) : readInputFile(path, "file"));
-  const text = decodeSaved(bytes);
+  const text = decodeText(bytes);
   if (TOKEN.test(text)) {
     return tokenReport(text);
   }

@@ -11,13 +11,13 @@ import type { Authority } from "../../keys/authority.js";
 import { givenName, type Holder, wireName } from "../../keys/name.js";
 import { checkRevocation } from "../../keys/revocation.js";
 import { readToken } from "../../keys/token.js";
+import { decodeText } from "../../util/text.js";
 import { duration } from "../arguments.js";
 import { holdingSignals } from "../interruption.js";
 import { fileNameOf, tokenFileNameOf } from "../issue/file-name.js";
 import { examine } from "../issue/issuer.js";
 import { type AuthorityFlags, addAuthorityOptions, openAuthority, openLedger } from "../open-authority.js";
 import { addRevokingOptions, checkKnown, type RevokingFlags, tellStore } from "../revoking.js";
-import { decodeSaved } from "../saved-text.js";
 import { printResult, type Terminal, visible } from "../terminal.js";
 
 interface Flags extends AuthorityFlags, RevokingFlags {
@@ -55,7 +55,7 @@ async function holderOfFile(path: string, domain: string, isToken: boolean): Pro
     const found = await examine(path);
     return found?.domain === domain ? found.name : undefined;
   }
-  const text = decodeSaved(await readInputFile(path, "file"));
+  const text = decodeText(await readInputFile(path, "file"));
   try {
     return readToken(text).name;
   } catch {

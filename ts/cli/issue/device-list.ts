@@ -1,13 +1,16 @@
 // The names in a list as an operator saved it. What could be read in two ways is refused, with its line.
 import { ItlsError } from "../../errors.js";
-import { decodeSaved, savedEncodingOf } from "../saved-text.js";
+import { decodeSaved } from "../saved-text.js";
 import { visible } from "../terminal.js";
+import { readJsonList, startsAsJson } from "./json-list.js";
 import { checkNames, damageOf, type Entry } from "./names.js";
 import { Problems } from "./problems.js";
 import { filled, isTitled, type Row, readTable, type Table, USUAL_DELIMITERS } from "./table.js";
 
 export interface ListOptions {
   readonly column?: string | undefined;
+  /** False if every line is a name. */
+  readonly header?: boolean | undefined;
   readonly delimiter?: string | undefined;
   readonly encoding?: string | undefined;
 }
@@ -19,8 +22,8 @@ export interface DeviceList {
 }
 
 const WORKBOOK_SIGNATURES = ["504b0304", "d0cf11e0"];
-const USUAL_HEADING =
-  /^((device|host|sensor|client|asset|node)[ _-]?)?(names?|ids?|identity|serial([ _-]?(number|no\.?))?)$|^(devices?|sensors|hosts|mac([ _-]?address)?|imei|location|description|dev[ _-]?eui)$/i;
+// Western words have no such run, and Cyrillic, Greek, Hebrew, Arabic and East Asian ones read as Windows-1252 do.
+const MISREAD_CODE_PAGE = /[^ -~]{3}/;
 const TOTAL = /^(grand |sub)?totals?(:|\s|$)/i;
 const IN_QUOTES = "If it is one name, put it in double quotes, or give --delimiter.";
 
@@ -48,6 +51,11 @@ function onlyNames(rows: readonly Row[], problems: Problems): Entry[] {
   });
 }
 
+/** As sensor-17 and sensor-18 are. No heading is like that beside one of its names. */
+function areNumberedAlike(a: string, b: string): boolean {
+  return a !== b && a.length === b.length && a.replace(/\d/g, "0") === b.replace(/\d/g, "0");
+}
+
 function withoutHeader({ rows }: Table, column: string | undefined, problems: Problems): Entry[] {
   const wide = rows.filter((row) => filled(row).length > 1);
   const [first] = rows as [Row];
@@ -61,14 +69,12 @@ function withoutHeader({ rows }: Table, column: string | undefined, problems: Pr
     return [];
   }
   const entries = onlyNames(rows, problems);
-  const [top = "", ...rest] = entries.map(({ name }) => name);
-  const isTitle = /\s/.test(top) && rest.length > 1 && !rest.some((name) => /\s/.test(name));
-  const heading = entries.slice(0, 5).find(({ name }) => USUAL_HEADING.test(name)) ?? (isTitle && entries[0]);
-  if (heading) {
+  const [top, ...rest] = entries;
+  if (top !== undefined && !rest.some(({ name }) => areNumberedAlike(name, top.name))) {
     problems.add(
-      heading.place,
-      `${visible(heading.name)} looks like a heading. If it is one, give it with --column. ` +
-        'If it is a name, put a line "name" at the top.',
+      top.place,
+      `${visible(top.name.slice(0, 60))} may be a heading. If it is one, give it with --column. ` +
+        "If every line is a name, give --no-header.",
     );
   }
   return entries;
@@ -146,25 +152,52 @@ function underHeader(table: Table, title: string, notes: string[], problems: Pro
   });
 }
 
+function readRows(text: string, options: ListOptions, notes: string[], problems: Problems): Entry[] {
+  const title = options.column ?? "name";
+  const table = readTable(text, title, options.delimiter);
+  if (table.brokenLine !== undefined) {
+    problems.add(`line ${table.brokenLine}`, "a double quote is not closed at the end of its cell.");
+    return [];
+  }
+  if (options.header === false) {
+    return onlyNames(table.rows, problems);
+  }
+  if (table.headers.length > 0) {
+    return underHeader(table, title, notes, problems);
+  }
+  return table.rows.length > 0 ? withoutHeader(table, options.column, problems) : [];
+}
+
+function checkGuess(entries: readonly Entry[], notes: string[], problems: Problems): void {
+  const misread = entries.find(({ name }) => MISREAD_CODE_PAGE.test(name));
+  const affected = entries.find(({ name }) => /[^ -~]/.test(name));
+  if (misread !== undefined) {
+    problems.add(
+      misread.place,
+      `the list is not Unicode, and as Windows-1252 this is ${visible(misread.name)}. ` +
+        'Give its --encoding, such as windows-1251, or save it as "CSV UTF-8".',
+    );
+  } else if (affected !== undefined) {
+    notes.push(
+      `The list was read as Windows-1252, which makes ${affected.place} ${visible(affected.name)}. ` +
+        "If that is wrong, give --encoding.",
+    );
+  }
+}
+
 /** `path` is for messages. */
 export function readDeviceList(bytes: Buffer, path: string, options: ListOptions = {}): DeviceList {
-  const encoding = options.encoding ?? savedEncodingOf(bytes);
-  const text = decodeSaved(bytes, encoding);
+  const { text, isGuess } = decodeSaved(bytes, options.encoding);
   if (WORKBOOK_SIGNATURES.includes(bytes.toString("hex", 0, 4)) || text.includes("\0")) {
     throw new ItlsError("invalid-list", `${path} is a workbook, or is not text. Save it as "CSV UTF-8".`);
   }
-  const title = options.column ?? "name";
-  const table = readTable(text, title, options.delimiter);
   const problems = new Problems();
   const notes: string[] = [];
-  let found: Entry[] = [];
-  if (table.brokenLine !== undefined) {
-    problems.add(`line ${table.brokenLine}`, "a double quote is not closed at the end of its cell.");
-  } else if (table.headers.length > 0) {
-    found = underHeader(table, title, notes, problems);
-  } else if (table.rows.length > 0) {
-    found = withoutHeader(table, options.column, problems);
-    notes.push(`The list has no header, so ${visible(found[0]?.name)} was taken as its first name.`);
+  const found = startsAsJson(text)
+    ? readJsonList(text, options.column ?? "name", problems)
+    : readRows(text, options, notes, problems);
+  if (isGuess) {
+    checkGuess(found, notes, problems);
   }
   const entries = checkNames(found, problems, damageOf);
   const last = entries.at(-1);
@@ -174,14 +207,6 @@ export function readDeviceList(bytes: Buffer, path: string, options: ListOptions
   problems.throwIfAny("invalid-list", `The list ${path} needs mending.`);
   if (last === undefined) {
     throw new ItlsError("invalid-list", `The list ${path} has no names.`);
-  }
-  const guessed =
-    encoding === "windows-1252" && !options.encoding && entries.find(({ name }) => /[^ -~]/.test(name));
-  if (guessed) {
-    notes.push(
-      `The list was read as Windows-1252, which makes ${guessed.place} ${visible(guessed.name)}. ` +
-        "If that is wrong, give --encoding.",
-    );
   }
   return { entries, notes };
 }

@@ -7,7 +7,7 @@ import { invalidArgument } from "../../errors.js";
 import { readInputFile } from "../../fleet/secret-file.js";
 import { duration } from "../arguments.js";
 import { note, type Terminal } from "../terminal.js";
-import { type ListOptions, readDeviceList } from "./device-list.js";
+import type { ListOptions } from "./device-list.js";
 import { checkNames, type Entry } from "./names.js";
 import { Problems } from "./problems.js";
 
@@ -40,14 +40,16 @@ export async function entriesOf(
   }
   if (from !== undefined) {
     const bytes = await (from === "-" ? buffer(terminal.stdin) : readInputFile(from, "list"));
+    // Imported late, as saved-text.ts asks.
+    const { readDeviceList } = await import("./device-list.js");
     const { entries, notes } = readDeviceList(bytes, from === "-" ? "on standard input" : from, flags);
     for (const text of notes) {
       note(terminal, text);
     }
     return entries;
   }
-  if ((flags.column ?? flags.delimiter ?? flags.encoding) !== undefined) {
-    throw invalidArgument("--column, --delimiter and --encoding go with --from.");
+  if ((flags.column ?? flags.delimiter ?? flags.encoding) !== undefined || flags.header === false) {
+    throw invalidArgument("--column, --no-header, --delimiter and --encoding go with --from.");
   }
   const problems = new Problems();
   const entries = checkNames(
@@ -61,14 +63,15 @@ export async function entriesOf(
 export function addListOptions(command: Command): Command {
   return command
     .optionsGroup("Device list:")
-    .option("--from <list>", "CSV, TSV or one name a line; - for standard input")
-    .option("--column <heading>", "the column of the names (default: name)")
+    .option("--from <list>", "CSV, TSV, JSON, JSON Lines or one name a line; - for standard input")
+    .option("--column <heading>", "the column or member that holds the names (default: name)")
+    .addOption(new Option("--no-header", "every line is a name, the first too").conflicts("column"))
     .option(
       "--delimiter <character>",
       "(default: tab, semicolon, comma or |, as the header has it)",
       delimiter,
     )
-    .option("--encoding <name>", "(default: UTF-8 or UTF-16, or else Windows-1252)", encoding)
+    .option("--encoding <name>", "(default: UTF-8, UTF-16 or Windows-1252, as the list has it)", encoding)
     .optionsGroup("Options:");
 }
 

@@ -16,7 +16,10 @@ const DAMAGE: [RegExp, string][] = [
   [/^\d([.,]\d+)?E\+\d+$/i, `is a long number that a spreadsheet has rounded. ${AS_TEXT}`],
   [new RegExp(`^\\d\\d?-${MONTH}(-\\d\\d)?$`, "i"), `has been made a date by a spreadsheet. ${AS_TEXT}`],
   [/^#(N\/A|REF!|VALUE!|NAME\?|DIV\/0!|NUM!|NULL!|SPILL!|#{2,})$/, `is a spreadsheet's error. ${AS_TEXT}`],
-  [/^(#\s|```)/, "looks like a comment or markup, and a list has none. Delete the line."],
+  [
+    /^(#+\s|```|[-*+•]\s|\/\/|<\S.*>$|\{.*\}$|\[.*\]$|\(.*\)$|[|│].*[|│]$|[\s=*+|:~_\u2500-\u257f-]{3,}$|[{}[\]]+$)/,
+    "looks like a comment or markup, and a list has none. Delete the line.",
+  ],
   [/^(-+|\?+|n\/a)$/i, "stands for no name. Fill it in, or delete the row."],
   [/\ufffd/, "has a character that was lost in saving. Save the list as UTF-8, or give --encoding."],
   [
