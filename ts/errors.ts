@@ -45,13 +45,22 @@ export type ErrorCode =
   | "aborted"
   | "closed"
   | "message-too-large"
+  | "undelivered"
   | "queue-full"
   | "overloaded"
   | "store-failed"
   | "unsupported"
   | "internal";
 
+/** A message that was sent and not acknowledged. The peer's application may have seen it even so. */
+export interface UndeliveredMessage {
+  /** The `message.id` that it has, or would have had, at the peer. */
+  readonly id: string;
+  readonly data: string | Uint8Array;
+}
+
 export interface ErrorDetails {
+  undelivered?: readonly UndeliveredMessage[] | undefined;
   retryable?: boolean;
   alert?: string | undefined;
   cause?: unknown;
@@ -64,12 +73,17 @@ export class ItlsError extends Error {
   readonly retryable: boolean;
   /** The TLS alert that was sent or received, such as `unknown_ca`. */
   readonly alert: string | undefined;
+  /** Oldest first. It is not enumerable, so that logging the error does not print the messages. */
+  declare readonly undelivered: readonly UndeliveredMessage[] | undefined;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
     this.code = code;
     this.retryable = details.retryable ?? false;
     this.alert = details.alert;
+    if (details.undelivered !== undefined) {
+      Object.defineProperty(this, "undelivered", { value: details.undelivered });
+    }
   }
 }
 

@@ -18,6 +18,16 @@ const web: Platform = {
       port1.onmessage = () => resolve(port1.close());
       port2.postMessage(undefined);
     }),
+  onWake(listener) {
+    const stop = new AbortController();
+    const { signal } = stop;
+    // A worker has no document, and a runtime that is no browser may have neither.
+    globalThis.addEventListener?.("online", () => listener("online"), { signal });
+    globalThis.document?.addEventListener("visibilitychange", () => document.hidden || listener("visible"), {
+      signal,
+    });
+    return () => stop.abort();
+  },
   dial(url, options) {
     if (url.protocol === "https:") {
       return dialPlatformWebTransport(url, options);

@@ -70,10 +70,13 @@ test("it outlasts a gateway's restart, and sends what was queued meanwhile, in o
 
 describe("while it is down", () => {
   test("the queue is bounded, and close rejects what it holds", async () => {
-    const { client } = startClient(`ws://127.0.0.1:${await closedPort()}`, { maxQueuedBytes: 100_000 });
+    const { client } = startClient(`ws://127.0.0.1:${await closedPort()}`, {
+      maxQueuedBytes: 100_000,
+      closeTimeoutMs: 100,
+    });
     const held = client.send(new Uint8Array(60_000));
     expect((await failure(client.send(new Uint8Array(60_000)))).code).toBe("queue-full");
-    await client.close();
+    expect((await failure(client.close())).undelivered).toHaveLength(1);
     expect((await failure(held)).code).toBe("closed");
   });
 

@@ -130,8 +130,9 @@ describe.each([
   test("the peer learns the code and reason, after the messages before them", async () => {
     const { client, server } = await manualPair();
     server.send("last");
-    await server.close({ code: 4000, reason: "maintenance ✓" });
+    const closed = server.close({ code: 4000, reason: "maintenance ✓" });
     expect(await collect(client)).toEqual(["last"]);
+    await closed;
     expect(await client.closed).toEqual({ code: 4000, reason: "maintenance ✓" });
   });
 
@@ -189,7 +190,7 @@ describe.each([
     await client.send(new Uint8Array(2 * MIB));
     await client.send(new Uint8Array(100_000));
     client.abort();
-    expect((await server.closed).error.code).toBe("connection-lost");
+    expect((await server.closed).error).toMatchObject({ retryable: true });
     expect((await server.receive()).bytes.length).toBe(2 * MIB);
   });
 });
@@ -238,7 +239,8 @@ describe("a client closes while the handler is still at work", () => {
   });
 
   test("and fails if it never is", async () => {
-    expect((await sendThreeAndClose(3000, { closeTimeoutMs: 1000 })).error.code).toBe("peer-error");
+    const { error } = await sendThreeAndClose(3000, { closeTimeoutMs: 1000 });
+    expect([error.code, error.undelivered.map(({ data }) => data)]).toEqual(["undelivered", ["a", "b", "c"]]);
   });
 });
 
@@ -270,9 +272,10 @@ test("an aborted receive loses no message", async () => {
 
 test("bad data and bad close options are refused, and the connection goes on", async () => {
   const connection = await dial((await startGateway()).url);
+  for (const wrong of [[{ a: 1 }], ["\ud800"], [undefined], ["x", { redelivr: false }]]) {
+    expect(() => connection.send(...wrong)).toThrow(expect.objectContaining({ code: "invalid-argument" }));
+  }
   for (const attempt of [
-    connection.send({ a: 1 }),
-    connection.send("\ud800"),
     connection.close({ code: 70_000 }),
     connection.close({ reason: "x".repeat(2000) }),
   ]) {

@@ -104,18 +104,22 @@ describe.each(["sck", "yuan-li"])("a replayed first flight under %s delivers not
 });
 
 describe("tickets", () => {
-  test("declined data is sent again only if it is idempotent", async () => {
+  test("declined data is sent again, unless it is marked as not idempotent, and then close says so", async () => {
     const [other, gateway] = [await startGateway(), await recordingGateway()];
-    for (const earlyData of [{ data: "once" }, { data: "again", idempotent: true }]) {
+    const outcomes = [];
+    for (const idempotent of [undefined, true, false]) {
+      const earlyData = { data: `${idempotent}`, idempotent };
       const connection = await dial(gateway.url, { store: await storeWithTicket(other.url), earlyData });
-      expect(connection.handshake).toMatchObject({
-        mode: "full",
-        earlyData: "declined",
-        earlyDataReason: "peer-declined",
-      });
-      await connection.close();
+      expect(connection.handshake).toMatchObject({ mode: "full", earlyDataReason: "peer-declined" });
+      const error = await connection.close().catch((error) => error);
+      outcomes.push([connection.handshake.earlyData, error?.undelivered[0].data]);
     }
-    expect(gateway.got).toEqual(["false: again"]);
+    expect(outcomes).toEqual([
+      ["resent", undefined],
+      ["declined", undefined],
+      ["declined", "false"],
+    ]);
+    expect(gateway.got).toEqual(["false: undefined", "false: true"]);
     expect(gateway.handshakes[0].earlyDataReason).toBe("unknown-ticket");
   });
 
@@ -137,7 +141,7 @@ describe("tickets", () => {
     time.ahead.gateway = 40_000;
     await (await dial(gateway.url, { store, earlyData: { data: "old" } })).close();
     expect(gateway.handshakes[1].earlyDataReason).toBe("stale");
-    expect([gateway.got, tickets.size]).toEqual([[], 1]);
+    expect([gateway.got, tickets.size]).toEqual([["false: old"], 1]);
   });
 
   test("one is good for hours, and not past its lifetime", async () => {

@@ -1,5 +1,5 @@
 import { type Carrier, discard, type Platform } from "../connection/carrier.js";
-import { ConnectionDriver, type Policy } from "../connection/driver.js";
+import { ConnectionDriver } from "../connection/driver.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
 import { Endpoint } from "../endpoint/endpoint.js";
 import { ItlsError, retryable } from "../errors.js";
@@ -9,6 +9,8 @@ import { withDatagram } from "../options/datagram.js";
 import { type Settings, withCore } from "../options/settings.js";
 import type { Store } from "../options/store.js";
 import { ignore, onAbort, unlessAborted } from "../util/async.js";
+import { ClientPolicy, withDelivery } from "./client-policy.js";
+import type { ClientSession } from "./client-session.js";
 import { PeerMemory } from "./peer-memory.js";
 import { abortWhenRevoked } from "./revocation-watch.js";
 
@@ -17,6 +19,8 @@ export interface AttemptOptions {
   readonly settings: ConnectionSettings;
   readonly store: Store;
   readonly signal: AbortSignal;
+  /** For a client that reconnects. */
+  readonly resumable: ClientSession | undefined;
   readonly canRedial: boolean;
   readonly mayUseDatagrams: boolean;
   dial(): Promise<Carrier>;
@@ -53,7 +57,7 @@ export class Attempt {
   }
 
   async open(protocol: Settings): Promise<ConnectionDriver> {
-    const { settings, store, signal, canRedial, mayUseDatagrams, dial } = this.#options;
+    const { platform, resumable, settings, store, signal, canRedial, mayUseDatagrams, dial } = this.#options;
     // The ticket and the hello depend on the kind of carrier. If that is known, a bad option opens none.
     const carrier = mayUseDatagrams ? await dial() : undefined;
     const path = carrier?.path;
@@ -62,9 +66,10 @@ export class Attempt {
     let driver: ConnectionDriver | undefined;
     try {
       const own = withCore(protocol, { bytes: await unlessAborted(memory.load(), signal) });
-      endpoint = new Endpoint(withDatagram(own, path?.options));
+      endpoint = new Endpoint(withDelivery(withDatagram(own, path?.options), resumable));
       this.#warnOfExpiry(protocol);
-      driver = new ConnectionDriver(endpoint, carrier ?? (await dial()), settings, this.#policy(memory));
+      const policy = new ClientPolicy(memory, platform.nextTurn, protocol.early, resumable);
+      driver = new ConnectionDriver(endpoint, carrier ?? (await dial()), settings, policy);
       abortWhenRevoked(driver, protocol);
       const unlisten = onAbort(signal, (error) => driver?.abort(explainSilence(error, driver)));
       await driver.opened.promise.finally(unlisten);
@@ -95,14 +100,5 @@ export class Attempt {
     if (keys !== undefined && !core.numbers["clock-untrusted"]) {
       this.#options.settings.warn("credential-expiring", expiryWarning(keys, "client", now()));
     }
-  }
-
-  #policy(memory: PeerMemory): Policy {
-    const { nextTurn } = this.#options.platform;
-    return {
-      keep: (event) => memory.keep(event),
-      // A client pauses for a puzzle, and before slow work. Output leaves in the turn between.
-      answer: (_pause, endpoint) => nextTurn().then(() => endpoint.proceed()),
-    };
   }
 }

@@ -25,10 +25,14 @@ export class Backoff {
     return Math.round((step * (1 + Math.random())) / 2);
   }
 
+  reset(): void {
+    this.#failures = 0;
+  }
+
   /** Only a connection that lasted counts as a success, or a gateway that accepts and drops would be hammered. */
   noteUptime(uptimeMs: number): void {
     if (uptimeMs >= Math.min(this.#maxMs, 10 * this.#minMs)) {
-      this.#failures = 0;
+      this.reset();
     }
   }
 }

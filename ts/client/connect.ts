@@ -7,7 +7,7 @@ import {
   type Platform,
 } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import { handshakeTimeout } from "../connection/driver.js";
+import { type ConnectionDriver, handshakeTimeout } from "../connection/driver.js";
 import {
   CONNECTION_OPTIONS,
   type ConnectionOptions,
@@ -23,6 +23,7 @@ import { onAbort, unlessAborted } from "../util/async.js";
 import { checkOptions, detailsOf, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Attempt } from "./attempt.js";
+import type { ClientSession } from "./client-session.js";
 import { dialAnswer, dialUrls, isUdp, type Target, urlsOf } from "./target.js";
 
 export interface ConnectOptions extends ClientProtocolOptions, ConnectionOptions {
@@ -89,6 +90,15 @@ export async function connectOn(
   target: Target,
   options: ConnectOptions,
 ): Promise<Connection> {
+  return new Connection(await openDriver(platform, target, options), undefined);
+}
+
+export async function openDriver(
+  platform: Platform,
+  target: Target,
+  options: ConnectOptions,
+  resumable?: ClientSession,
+): Promise<ConnectionDriver> {
   const [protocol, settings] = connectSettings(platform, options);
   const [{ maxMessageSize }, { handshakeTimeoutMs }] = [protocol, settings];
   const urls = urlsOf(target);
@@ -114,7 +124,8 @@ export async function connectOn(
     await unlessAborted(loadFor(protocol), attempt.signal);
     const store = options.store ?? defaultStore(platform);
     const canRedial = given === undefined;
-    const driver = await new Attempt({
+    return await new Attempt({
+      resumable,
       platform,
       settings,
       store,
@@ -123,7 +134,6 @@ export async function connectOn(
       mayUseDatagrams: datagrams !== undefined,
       signal: attempt.signal,
     }).open(protocol);
-    return new Connection(driver, undefined);
   } finally {
     protocol.plainTls?.release();
     deadline.clear();

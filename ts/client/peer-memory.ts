@@ -1,4 +1,4 @@
-import type { Policy } from "../connection/driver.js";
+import type { KeptEvent } from "../connection/policy.js";
 import { RESUMPTIONS } from "../engine/abi.js";
 import type { CoreOptions } from "../engine/connection.js";
 import { asItlsError, describe } from "../errors.js";
@@ -8,10 +8,13 @@ import type { ConnectionSettings } from "../options/connection.js";
 import type { Settings } from "../options/settings.js";
 import type { Store } from "../options/store.js";
 import { concat, equalBytes, NO_BYTES, toBase64Url } from "../util/bytes.js";
+import { within } from "../util/timer.js";
 import { offloadKeys } from "./offload-keys.js";
 
 // The core knows the ticket's true age. This only bounds one that is put back.
 const RETURNED_TICKET_TTL_MS = 86_400_000;
+// A store that hangs, as IndexedDB does behind a frozen tab, must cost a ticket and not the connection.
+const STORE_PATIENCE_MS = 2000;
 
 /**
  * What a client keeps about one gateway between connections: a ticket or resumption state, and how far its
@@ -58,11 +61,17 @@ export class PeerMemory {
     }
   }
 
+  get offloads(): boolean {
+    return this.#loadOffloadKeys !== undefined;
+  }
+
   /** Without its ticket a client loses a round trip. Without its watermark it could be rolled back. */
   async load(): Promise<CoreOptions["bytes"]> {
     try {
       this.#watermark =
-        this.#watermarkKey === undefined ? undefined : await this.#store.peek(this.#watermarkKey);
+        this.#watermarkKey === undefined
+          ? undefined
+          : await within(STORE_PATIENCE_MS, this.#store.peek(this.#watermarkKey));
     } catch (cause) {
       throw asItlsError(cause, "store-failed", "The newest epoch could not be read from the store");
     }
@@ -72,9 +81,11 @@ export class PeerMemory {
       });
     }
     let sealingKeys: Uint8Array | undefined;
-    await this.#try("read", async () => {
-      sealingKeys = await this.#loadOffloadKeys?.();
-    });
+    if (this.#loadOffloadKeys !== undefined) {
+      await this.#try("read", async () => {
+        sealingKeys = await this.#loadOffloadKeys?.();
+      });
+    }
     return { ticket: this.#ticket, watermark: this.#watermark, "sealing-keys": sealingKeys };
   }
 
@@ -86,7 +97,7 @@ export class PeerMemory {
     }
   }
 
-  keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
+  keep(event: KeptEvent): Promise<void> {
     return this.#try("kept", async () => {
       const key = this.#watermarkKey;
       if (event.type === "ticket" && event.lifetimeSeconds === 0) {
@@ -104,7 +115,7 @@ export class PeerMemory {
 
   async #try(verb: string, action: () => Promise<unknown>): Promise<void> {
     try {
-      await action();
+      await within(STORE_PATIENCE_MS, action());
     } catch (cause) {
       this.#warn("store-failed", `A ticket or epoch could not be ${verb}: ${describe(cause)}`);
     }

@@ -9,6 +9,8 @@ import type { Bytes } from "../util/bytes.js";
 export interface CarrierSink {
   /** `follow` is called if this datagram proves that the peer is now where it came from, which is `source`. */
   data(bytes: Uint8Array, follow?: () => void, source?: string): void;
+  /** The carrier holds this much of a message of its own, which it passes on only when whole. */
+  buffering?(size: number): void;
   /** The carrier has become writable. */
   drain(): void;
   /** No more input. Writing may still work. */
@@ -101,6 +103,8 @@ export interface DialOptions {
   readonly signal: AbortSignal;
 }
 
+export type WakeCause = "online" | "visible" | "sleep";
+
 export interface Platform {
   /** The carrier may still be opening; a failure to connect then comes through the sink. */
   dial(url: URL, options: DialOptions): Carrier | Promise<Carrier>;
@@ -113,6 +117,8 @@ export interface Platform {
   descriptors?(): { readonly forClients: number; readonly heldByHandlers: number };
   /** Counts a stream against those descriptors, if it is a socket. `accepted` gives its connection, if it gets one. */
   countStream?(stream: unknown, accepted: Promise<{ readonly closed: Promise<unknown> } | undefined>): void;
+  /** Listens for a page's return to the network or to view. Returns a function that stops listening. */
+  onWake?(listener: (cause: WakeCause) => void): () => void;
   defaultRoots?(): readonly string[];
   addressMatcher?(ranges: string | readonly string[], name: string): (address: string) => boolean;
 }

@@ -1,7 +1,9 @@
+import type { Channel } from "../delivery/channel.js";
 import type { ReceiveOptions } from "../delivery/inbox.js";
-import type { CloseOptions } from "../endpoint/control.js";
+import type { Message } from "../delivery/message.js";
+import { unsupported, withUndelivered } from "../delivery/session.js";
+import { type CloseOptions, encodeClose } from "../endpoint/control.js";
 import type { HandshakeInfo } from "../endpoint/facts.js";
-import type { Message } from "../endpoint/message.js";
 import { ItlsError } from "../errors.js";
 import type { Peer } from "../keys/peer.js";
 import type { Data } from "../options/payload.js";
@@ -9,9 +11,10 @@ import { handled } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import type { CarrierName } from "./carrier.js";
 import type { CloseInfo, ConnectionDriver } from "./driver.js";
+import { promised, type RequestOptions, request, type SendOptions, send } from "./sending.js";
 
-function checkReliable(driver: ConnectionDriver): void {
-  if (!driver.isReliable) {
+function checkReliable({ reliable }: Connection): void {
+  if (!reliable) {
     throw new ItlsError(
       "unsupported",
       "A datagram connection is no byte stream: its messages may be lost or overtaken. Use send and receive, or " +
@@ -20,9 +23,32 @@ function checkReliable(driver: ConnectionDriver): void {
   }
 }
 
-function readableOf(driver: ConnectionDriver): ReadableStream<Bytes> {
-  checkReliable(driver);
-  const messages = driver.inbox.iterate();
+/** The message in hand stays unacknowledged, unless it is a reconnecting client's, which outlasts the connection. */
+function abort(driver: ConnectionDriver, error?: ItlsError): void {
+  const { session, inbox } = driver.channel as Channel;
+  if (session.kind !== "client") {
+    inbox.markFailed();
+  }
+  driver.abort(error);
+  session.inboxChanged();
+}
+
+async function whenClosed(driver: ConnectionDriver): Promise<void> {
+  const { session } = driver.channel as Channel;
+  const info = await driver.closed.promise;
+  // A gateway keeps what it sent for the client's return, but cannot promise that.
+  const { error, undelivered = session.kind === "gateway" ? session.undelivered() : [] } = info;
+  if (error?.undelivered !== undefined || (error !== undefined && undelivered.length === 0)) {
+    throw error;
+  }
+  if (undelivered.length > 0) {
+    throw withUndelivered(error ?? new ItlsError("closed", "The connection has closed."), undelivered);
+  }
+}
+
+function readableOf(connection: Connection): ReadableStream<Bytes> {
+  checkReliable(connection);
+  const messages = connection[Symbol.asyncIterator]();
   return new ReadableStream(
     {
       async pull(controller) {
@@ -35,20 +61,20 @@ function readableOf(driver: ConnectionDriver): ReadableStream<Bytes> {
       },
       cancel() {
         handled(messages.return());
-        driver.closeAndStopReading();
+        connection.close();
       },
     },
     { highWaterMark: 0 },
   );
 }
 
-function writableOf(driver: ConnectionDriver): WritableStream<Data> {
-  checkReliable(driver);
+function writableOf(connection: Connection, driver: ConnectionDriver): WritableStream<Data> {
+  checkReliable(connection);
   driver.hasWriter = true;
   return new WritableStream({
-    write: (chunk) => driver.send(chunk),
+    write: (chunk) => connection.send(chunk),
     close: () => driver.halfClose(),
-    abort: (cause) => driver.abort(new ItlsError("aborted", "The writable stream was aborted.", { cause })),
+    abort: (cause) => abort(driver, new ItlsError("aborted", "The writable stream was aborted.", { cause })),
   });
 }
 
@@ -69,7 +95,10 @@ export class Connection<Context = unknown> {
   readonly carrier: CarrierName;
   /** False on datagrams, where a message may be lost or overtaken, but never comes twice. */
   readonly reliable: boolean;
+  /** Whether the peer acknowledges messages, which `flush` and `request` need. */
+  readonly acknowledged: boolean;
   readonly #driver: ConnectionDriver;
+  readonly #channel: Channel;
   #readable: ReadableStream<Bytes> | undefined;
   #writable: WritableStream<Data> | undefined;
 
@@ -83,11 +112,13 @@ export class Connection<Context = unknown> {
     this.remoteAddress = remoteAddress;
     this.carrier = driver.carrierName;
     this.reliable = driver.isReliable;
+    this.#channel = driver.channel as Channel;
+    this.acknowledged = this.#channel.isAcknowledged;
   }
 
   /** @internal */
-  static endpointOf(connection: Connection): ConnectionDriver["endpoint"] {
-    return connection.#driver.endpoint;
+  static driverOf(connection: Connection): ConnectionDriver {
+    return connection.#driver;
   }
 
   /** Resolves on a client when the gateway has accepted it, and on a gateway when the handshake is complete. */
@@ -97,12 +128,18 @@ export class Connection<Context = unknown> {
 
   /** Resolves at the end, however it comes. Never rejects. */
   get closed(): Promise<CloseInfo> {
+    this.#channel.inbox.noteAwaitsClose();
     return this.#driver.closed.promise;
+  }
+
+  /** On a client whose `earlyData` was a request, the answer. */
+  get earlyAnswer(): Promise<Message> | undefined {
+    return this.#channel.firstAnswer;
   }
 
   /** False once this side has closed, or the connection has failed. */
   get canSend(): boolean {
-    return this.#driver.endpoint.canSend;
+    return this.#driver.canSend;
   }
 
   /** The most bytes that `send` takes. On datagrams, what fits in one. */
@@ -112,46 +149,64 @@ export class Connection<Context = unknown> {
 
   /** The incoming bytes. Ends at the peer's close; cancelling it closes the connection. */
   get readable(): ReadableStream<Bytes> {
-    this.#readable ??= readableOf(this.#driver);
+    this.#readable ??= readableOf(this);
     return this.#readable;
   }
 
   /** Closing it ends this direction only. */
   get writable(): WritableStream<Data> {
-    this.#writable ??= writableOf(this.#driver);
+    this.#writable ??= writableOf(this, this.#driver);
     return this.#writable;
   }
 
-  /** Resolves when the carrier has taken the message, which is no receipt. The buffer may be reused at once. */
-  send(data: Data): Promise<void> {
-    return this.#driver.send(data);
+  /**
+   * Resolves when the carrier has taken the message, which is kept until the peer acknowledges it. The buffer may be
+   * reused at once.
+   */
+  send(data: Data, options?: SendOptions): Promise<void> {
+    return send(this.#driver.sender, data, options);
+  }
+
+  /** Resolves to the answer that the peer gives with `message.reply`. */
+  request(data: Data, options?: RequestOptions): Promise<Message> {
+    return request(this.#driver.sender, data, options);
+  }
+
+  /** Resolves when the peer's application is done with all that was sent, and rejects if that cannot be. */
+  flush(): Promise<void> {
+    return this.acknowledged ? this.#channel.session.flush() : handled(Promise.reject(unsupported("flush")));
   }
 
   /** Rejects with `closed` after a close. Messages that came before the peer's close or an error come first. */
   receive(options?: ReceiveOptions): Promise<Message> {
-    return this.#driver.inbox.receive(options);
+    return this.#channel.inbox.receive(options);
   }
 
   /** Ends at a close and throws at an error. Leaving the loop early does not close the connection. */
   [Symbol.asyncIterator](): AsyncGenerator<Message, void> {
-    return this.#driver.inbox.iterate();
+    return this.#channel.inbox.iterate();
   }
 
   /**
-   * Resolves after the peer's close_notify, with tickets saved, and rejects if the connection fails first.
-   * Messages that nobody is reading are dropped.
+   * Resolves when the peer has acknowledged all that was sent and has closed too, with tickets saved. Otherwise it
+   * rejects, and `error.undelivered` has the messages. Those of the peer's that nobody is reading stay unacknowledged.
    */
-  close(options?: CloseOptions): Promise<void> {
-    try {
-      return this.#driver.closeAndStopReading(options);
-    } catch (error) {
-      return handled(Promise.reject(error));
-    }
+  close(options: CloseOptions = {}): Promise<void> {
+    return promised(() => {
+      const { session, inbox } = this.#channel;
+      encodeClose(options);
+      if (session.kind !== "client") {
+        inbox.abandon();
+      }
+      this.#driver.close(options);
+      session.inboxChanged();
+      return handled(whenClosed(this.#driver));
+    });
   }
 
-  /** Ends the connection at once. The peer sees an error. */
+  /** Ends the connection at once. The peer sees an error, and the message in hand stays unacknowledged. */
   abort(): void {
-    this.#driver.abort();
+    abort(this.#driver);
   }
 
   /** Replaces the keys of both directions now. They are also replaced by themselves, well before they wear. */

@@ -13,6 +13,7 @@ const MAX_REPEATS = 4;
 /** Never holds its input back: a datagram that waited would hold up the acknowledgements behind it. */
 export class DatagramPump extends Pump {
   readonly isPaused = false;
+  readonly bufferedBytes = 0;
   readonly setPaused = ignore;
   readonly #state: DatagramState;
   readonly #retransmission = new Timer("foreground");
@@ -31,7 +32,7 @@ export class DatagramPump extends Pump {
     this.#isProved = carrier.path?.options.address === undefined;
     carrier.start({
       data: (datagram, follow, source) => this.#onDatagram(datagram, follow, source),
-      drain: () => listener.changed(),
+      drain: () => listener.run(),
       end: ignore,
       gone: (error) => this.#onGone(error),
       leave: (reason) => listener.leaving(reason),
@@ -51,14 +52,13 @@ export class DatagramPump extends Pump {
   }
 
   // The last datagrams can be lost like any, and a peer that goes on sending shows that they were.
-  finish(error: ItlsError | undefined, graceMs: number): void {
+  finish(graceMs: number): void {
     this.#repeatsLeft = this.#isProved ? MAX_REPEATS : 0;
     this.#retransmission.clear();
     this.flush();
     for (const datagram of this.#takeUnsent()) {
       this.write(datagram);
     }
-    this.outbox.fail(error ?? this.lossError);
     if (this.#isProved && !this.isGone) {
       this.#hangUp.set(graceMs, () => this.carrier.abort());
       this.carrier.close();
@@ -76,7 +76,7 @@ export class DatagramPump extends Pump {
     return unsent;
   }
 
-  override write(datagram: Bytes): void {
+  protected override write(datagram: Bytes): void {
     this.#last = [...this.#last, datagram].slice(-LAST_DATAGRAMS);
     super.write(datagram);
   }
@@ -102,7 +102,7 @@ export class DatagramPump extends Pump {
     if (this.#state.newest > newest) {
       follow?.();
     }
-    this.listener.changed();
+    this.listener.run();
   }
 
   #repeatLast(): void {
@@ -142,7 +142,7 @@ export class DatagramPump extends Pump {
     }
     this.#retransmission.set(timeoutMs, () => {
       this.#state.handleTimeout();
-      this.listener.changed();
+      this.listener.run();
     });
   }
 }

@@ -6,13 +6,14 @@ export interface LivenessSubject {
   ping(): void;
   /** Whether this side has stopped reading, and so could not hear an answer. */
   isDeaf(): boolean;
-  giveUp(): void;
+  giveUp(waitedMs: number): void;
 }
 
 // After a stall, timers run before the input that waited beside them.
 const LATE_MS = 1000;
 // Where half of all round trips fail, this many in a row do once in a million times.
 const PINGS_IF_LOSSY = 20;
+const PROBE_TIMEOUT_MS = 10_000;
 
 /** Finds a peer that has vanished. Silence alone is never the verdict: only an unanswered ping is. */
 export class Liveness {
@@ -21,16 +22,29 @@ export class Liveness {
   readonly #timer = new Timer("background");
   #heardAt = performance.now();
   #deadline: number | undefined;
+  #timeoutMs: number;
 
   constructor(times: LivenessTimes, subject: LivenessSubject) {
     this.#times = times;
     this.#subject = subject;
+    this.#timeoutMs = times.timeoutMs;
     this.#wait(times.intervalMs);
   }
 
   heard(): void {
     this.#heardAt = performance.now();
     this.#deadline = undefined;
+    this.#timeoutMs = this.#times.timeoutMs;
+  }
+
+  /** Pings now, and gives up sooner than usual, because the path has probably changed. */
+  probe(): void {
+    if (this.#timer.isSet) {
+      this.#timeoutMs = Math.min(this.#times.timeoutMs, PROBE_TIMEOUT_MS);
+      this.#deadline = undefined;
+      this.#heardAt = -Infinity;
+      this.#check(performance.now());
+    }
   }
 
   stop(): void {
@@ -43,7 +57,7 @@ export class Liveness {
   }
 
   #check(due: number): void {
-    const { intervalMs, timeoutMs } = this.#times;
+    const [{ intervalMs }, timeoutMs] = [this.#times, this.#timeoutMs];
     const { losesPings } = this.#subject;
     const stepMs = Math.min(intervalMs, timeoutMs / (losesPings ? PINGS_IF_LOSSY : 1));
     const now = performance.now();
@@ -66,7 +80,7 @@ export class Liveness {
     } else if (now - due > LATE_MS) {
       this.#wait(LATE_MS);
     } else {
-      this.#subject.giveUp();
+      this.#subject.giveUp(this.#timeoutMs);
     }
   }
 }

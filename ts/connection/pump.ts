@@ -4,15 +4,18 @@ import type { ConnectionSettings } from "../options/connection.js";
 import { notify } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import type { Carrier } from "./carrier.js";
-import { Outbox } from "./outbox.js";
+
+const WRITE_SIZE = 128 * 1024;
 
 export interface PumpListener {
   /** Bytes came, the carrier took more, or it ended. */
-  changed(): void;
+  run(): void;
   heard(): void;
   /** The peer has taken more of a stream. */
   drained(): void;
-  failed(error: ItlsError): void;
+  /** The carrier has ended, so the time to read what is left begins. */
+  progressed(): void;
+  abort(error: ItlsError): void;
   leaving(reason: string): void;
   /** A datagram carrier has ended, with no close from the peer. */
   lost(error: ItlsError): void;
@@ -22,7 +25,7 @@ export interface PumpListener {
 
 /** What passes between one Endpoint and one carrier, bounded in both directions. */
 export abstract class Pump {
-  readonly outbox: Outbox;
+  hasWritten = false;
   protected readonly endpoint: Endpoint;
   protected readonly carrier: Carrier;
   protected readonly listener: PumpListener;
@@ -34,14 +37,20 @@ export abstract class Pump {
     this.carrier = carrier;
     this.listener = listener;
     this.#tap = tap;
-    this.outbox = new Outbox(endpoint, carrier, this);
   }
 
   get isGone(): boolean {
     return this.loss !== undefined;
   }
 
+  get isWritable(): boolean {
+    return !this.isGone && this.carrier.writable;
+  }
+
   abstract readonly isPaused: boolean;
+
+  /** Input that the Endpoint has not been given. */
+  abstract readonly bufferedBytes: number;
 
   get lossError(): ItlsError {
     return (
@@ -56,18 +65,20 @@ export abstract class Pump {
   abstract setPaused(paused: boolean): void;
 
   /** Sends what it can now, which after a fault is the alert, and gives the carrier `graceMs` to end. */
-  abstract finish(error: ItlsError | undefined, graceMs: number): void;
+  abstract finish(graceMs: number): void;
 
+  /** Gives the carrier as much of the output as it takes. Once it is gone, the output is dropped. */
   flush(): void {
-    if (!this.isGone) {
-      this.outbox.flush();
-    } else if (this.outbox.size > 0) {
-      this.outbox.fail(this.lossError);
+    while (this.endpoint.outputSize > 0 && (this.isGone || this.carrier.writable)) {
+      const bytes = this.endpoint.takeOutput(WRITE_SIZE) as Bytes;
+      if (!this.isGone) {
+        this.write(bytes);
+      }
     }
   }
 
-  /** For its outbox. */
-  write(bytes: Bytes): void {
+  protected write(bytes: Bytes): void {
+    this.hasWritten = true;
     this.show("sent", bytes);
     this.carrier.write(bytes);
   }

@@ -15,24 +15,35 @@ export class StreamPump extends Pump implements CarrierSink {
   #input: "open" | "ended" | "reported" = "open";
   #finished = false;
   #unasked = 0;
+  #inCarrier = 0;
 
   constructor(...parts: ConstructorParameters<typeof Pump>) {
     super(...parts);
     this.carrier.start(this);
   }
 
+  get bufferedBytes(): number {
+    return this.#backlog.size + this.#inCarrier;
+  }
+
+  buffering(size: number): void {
+    this.#inCarrier = size;
+    this.listener.run();
+  }
+
   drain(): void {
     this.listener.drained();
-    this.listener.changed();
+    this.listener.run();
   }
 
   end(): void {
     this.#input = this.#input === "open" ? "ended" : this.#input;
-    this.listener.changed();
+    this.listener.run();
   }
 
   gone(error?: ItlsError): void {
     this.loss ??= { error };
+    this.listener.progressed();
     this.#hangUp?.clear();
     this.end();
   }
@@ -47,13 +58,14 @@ export class StreamPump extends Pump implements CarrierSink {
     }
     if (this.#backlog.size > this.listener.maxBacklog()) {
       const advice = "Read messages as they come, or raise maxQueuedBytes.";
-      this.listener.failed(retryable("queue-full", `The peer sends faster than this side reads. ${advice}`));
+      this.listener.abort(retryable("queue-full", `The peer sends faster than this side reads. ${advice}`));
       return;
     }
+    this.#inCarrier = 0;
     this.show("received", bytes);
     this.#backlog.push(bytes);
     this.listener.heard();
-    this.listener.changed();
+    this.listener.run();
   }
 
   feed(): boolean {
@@ -75,7 +87,7 @@ export class StreamPump extends Pump implements CarrierSink {
   #countUnasked(sizeBefore: number): void {
     this.#unasked = Math.min(this.#unasked, sizeBefore) + this.endpoint.outputSize - sizeBefore;
     if (this.#unasked > MAX_UNASKED_OUTPUT && !this.carrier.writable) {
-      this.listener.failed(retryable("queue-full", "The peer asks for answers and does not read them."));
+      this.listener.abort(retryable("queue-full", "The peer asks for answers and does not read them."));
     }
   }
 
@@ -86,19 +98,16 @@ export class StreamPump extends Pump implements CarrierSink {
     }
   }
 
-  finish(error: ItlsError | undefined, graceMs: number): void {
+  finish(graceMs: number): void {
     this.#finished = true;
     this.#backlog.clear();
     this.flush();
     const isWhole = this.endpoint.outputSize === 0;
-    // After a clean close nothing is left, and an error's stack trace is dear.
-    if (this.outbox.size > 0) {
-      this.outbox.fail(error ?? this.lossError);
-    }
+    while (this.endpoint.takeOutput(FEED_SIZE) !== undefined) {}
     if (isWhole && !this.isGone) {
       // Unread input would make TCP reset the connection, and the peer could lose the last bytes.
       this.setPaused(false);
-      this.#hangUp = new Timer("foreground");
+      this.#hangUp = new Timer("background");
       this.#hangUp.set(graceMs, () => this.carrier.abort());
       this.carrier.close();
     } else {

@@ -10,7 +10,9 @@ export interface CloseOptions {
 }
 
 export type Control =
-  { type: "ping"; pong: Uint8Array } | { type: "close"; code: number; reason: string } | { type: "leave" };
+  | { type: "ping"; pong: Uint8Array }
+  | { type: "close"; code: number; reason: string }
+  | { type: "leave"; code?: number; reason?: string };
 
 const PING = 1;
 const PONG = 2;
@@ -24,8 +26,9 @@ export function encodePing(): Uint8Array {
   return Uint8Array.of(PING);
 }
 
-export function encodeLeave(): Uint8Array {
-  return Uint8Array.of(LEAVE);
+/** Only a client that acknowledges messages understands a code here. */
+export function encodeLeave(options: CloseOptions = {}): Uint8Array {
+  return (encodeClose(options) ?? new Uint8Array(1)).fill(LEAVE, 0, 1);
 }
 
 /** Undefined when there is nothing to say. */
@@ -52,14 +55,15 @@ export function shortenClose(control: Uint8Array, most: number): Uint8Array {
   return control.subarray(0, size);
 }
 
-/** Undefined for those that need no action: a pong has done its work by arriving. */
+/** Undefined for a pong, which has done its work by arriving, and for any type that section 8 does not define. */
 export function decodeControl(bytes: Uint8Array): Control | undefined {
   const [type, high, low] = bytes;
   if (type === PING) {
     return { type: "ping", pong: concat([Uint8Array.of(PONG), bytes.subarray(1)]) };
   }
-  if (type === CLOSE && high !== undefined && low !== undefined) {
-    return { type: "close", code: (high << 8) | low, reason: new TextDecoder().decode(bytes.subarray(3)) };
+  if ((type === CLOSE || type === LEAVE) && high !== undefined && low !== undefined) {
+    const reason = new TextDecoder().decode(bytes.subarray(3));
+    return { type: type === CLOSE ? "close" : "leave", code: (high << 8) | low, reason };
   }
   return type === LEAVE ? { type: "leave" } : undefined;
 }

@@ -11,7 +11,7 @@ import type { EndpointEvent, Pause } from "./events.js";
 
 /** What the core has said, which the Endpoint acts on once the call has returned. */
 export type CoreReport =
-  | Exclude<EndpointEvent, { type: "message" | "close" | "leave" | "error" }>
+  | Exclude<EndpointEvent, { type: "message" | "control" | "close" | "leave" | "error" }>
   | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
   | { readonly type: "unverified-fault"; readonly fault: number }
   | { readonly type: "peer-closed" };
@@ -48,6 +48,10 @@ export class CoreListener implements Host {
     this.pskIdentity = settings.pskIdentity;
 
     this.#now = settings.now;
+  }
+
+  get partialSize(): number {
+    return this.#partial?.bytes.length ?? 0;
   }
 
   onEvent(event: CoreEvent): void {

@@ -24,12 +24,12 @@ import {
   routeOf,
   type SentDatagram,
 } from "./datagrams.js";
-import { settleEarlyData } from "./early.js";
+import { settleEarlyData, sizeInFlight, writeEarlyData } from "./early.js";
 import { checkState, closedError, errorForFault, tooLargeError } from "./errors.js";
 import type { EndpointEvent, Pause, Refusal } from "./events.js";
 import { exporterArguments } from "./exporter.js";
 import { type Facts, type HandshakeInfo, modeOf, readFacts, readName } from "./facts.js";
-import { Message } from "./message.js";
+import { EndpointMessage } from "./message.js";
 
 const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloaded: "OVERLOADED" } as const;
 const MAX_INPUT_DURING_PAUSE = 2 ** 20;
@@ -43,6 +43,12 @@ export class Endpoint {
   readonly role: Role;
   /** @internal */
   sentEarlyData = false;
+  /** @internal */
+  peerHasClosed = false;
+  /** @internal The code and reason that the peer has given for its close. */
+  peerClose: CloseOptions | undefined;
+  /** @internal */
+  error: ItlsError | undefined;
   readonly #core: CoreConnection;
   readonly #listener: CoreListener;
   readonly #datagrams: Datagrams | undefined;
@@ -52,15 +58,12 @@ export class Endpoint {
   readonly #clientKeys: Settings["keys"];
   /** The state of the sending direction. The core is released once the connection has ended. */
   #sending: "not-yet" | "open" | "closed" = "not-yet";
-  #peerHasClosed = false;
-  #peerClose: CloseOptions | undefined;
   #pause: Pause["question"] | undefined;
   #inputDuringPause: ByteQueue | undefined;
   #events: EndpointEvent[] = [];
   #early: Settings["early"];
   #facts: Facts | undefined;
   #lastClaim: Claim | undefined;
-  #error: ItlsError | undefined;
 
   /** Needed once before an Endpoint that has no credential, or that uses certificates. */
   static async load(options: { certificates?: boolean } = {}): Promise<void> {
@@ -149,6 +152,16 @@ export class Endpoint {
     return this.#facts?.keys;
   }
 
+  /** @internal Undefined unless both ends acknowledge messages. */
+  get delivery(): Facts["delivery"] {
+    return this.#facts?.delivery;
+  }
+
+  /** @internal Its output, and the room taken by a message that has not all come. */
+  get bufferedBytes(): number {
+    return this.outputSize + this.#listener.partialSize;
+  }
+
   get alpn(): string | undefined {
     return this.#facts?.alpn;
   }
@@ -226,7 +239,7 @@ export class Endpoint {
   /** The carrier has no more bytes. Without the peer's close_notify, that is an error: `cause`, if given. */
   receiveEnd(cause?: ItlsError): void {
     checkState(!this.paused, "receiveEnd must wait until the pause has been answered.");
-    if (!this.#peerHasClosed) {
+    if (!this.peerHasClosed) {
       const when =
         this.#sending === "not-yet" ? "during the handshake" : "without a close, so messages may be missing";
       this.#fail(
@@ -270,8 +283,8 @@ export class Endpoint {
     this.#checkCanSend();
     this.checkSize(payload.bytes.length);
     this.write(payload);
-    if (this.#error !== undefined) {
-      throw this.#error;
+    if (this.error !== undefined) {
+      throw this.error;
     }
   }
 
@@ -360,23 +373,22 @@ export class Endpoint {
     const { early } = settings;
     const core = this.#core;
     const isStream = settings.keys === undefined || early?.protocol !== undefined;
-
-    let fault = core.start(early?.wasDeclined ? undefined : early?.bytes.length);
+    let fault = core.start(early === undefined || early.wasDeclined ? undefined : sizeInFlight(early));
     if (early !== undefined && fault === undefined) {
       this.checkSize(early.bytes.length, isStream);
       this.sentEarlyData = EARLY_DATA[core.number("early-data")] === "offered";
-      fault = this.sentEarlyData ? core.write(isStream ? undefined : early.kind, early.bytes) : undefined;
+      fault = this.sentEarlyData ? writeEarlyData(core, early, isStream) : undefined;
     }
     this.#settle(fault);
     this.#advance();
-    if (this.#error !== undefined) {
-      throw this.#error;
+    if (this.error !== undefined) {
+      throw this.error;
     }
   }
 
   #checkCanSend(): void {
-    if (this.#error !== undefined) {
-      throw this.#error;
+    if (this.error !== undefined) {
+      throw this.error;
     }
     if (this.#sending === "closed" || this.#core.released) {
       throw closedError();
@@ -420,7 +432,7 @@ export class Endpoint {
     const datagrams = this.#sending === "not-yet" ? this.#datagrams : undefined;
     this.#call(datagrams === undefined ? call : () => datagrams.timed(call), error);
     this.#advance();
-    if (this.#sending === "closed" && this.#peerHasClosed && this.#datagrams === undefined) {
+    if (this.#sending === "closed" && this.peerHasClosed && this.#datagrams === undefined) {
       this.destroy();
     }
   }
@@ -433,7 +445,7 @@ export class Endpoint {
     this.#call(() => this.#core.advance(datagrams.tick()));
     if (datagrams.ended && !this.#core.released) {
       // The peer's close_notify was lost, or the peer is gone.
-      if (!this.#peerHasClosed) {
+      if (!this.peerHasClosed) {
         this.#onPeerClosed();
       }
       this.destroy();
@@ -478,7 +490,7 @@ export class Endpoint {
     if (!this.#core.released) {
       this.#lastClaim = error.code === "internal" ? undefined : this.claimed;
       this.destroy();
-      this.#error = error;
+      this.error = error;
       this.#events.push({ type: "error", error });
     }
   }
@@ -486,7 +498,7 @@ export class Endpoint {
   /** `canWrite` is false when the core failed later in the same call. */
   #actOn(report: CoreReport, canWrite: boolean): void {
     if (report.type === "payload" && report.kind === "control") {
-      this.#onControl(report.bytes, canWrite);
+      this.#onControl(report, canWrite);
     } else if (report.type === "payload") {
       this.#onMessage(report);
     } else if (report.type === "peer-closed") {
@@ -545,19 +557,21 @@ export class Endpoint {
   }
 
   #onPeerClosed(): void {
-    this.#peerHasClosed = true;
-    this.#events.push({ type: "close", code: this.#peerClose?.code, reason: this.#peerClose?.reason });
+    this.peerHasClosed = true;
+    this.#events.push({ type: "close", code: this.peerClose?.code, reason: this.peerClose?.reason });
   }
 
-  #onControl(bytes: Bytes, canWrite: boolean): void {
+  #onControl({ bytes, early }: CoreReport & { type: "payload" }, canWrite: boolean): void {
     const control = decodeControl(bytes);
     if (control?.type === "close") {
-      this.#peerClose = control;
+      this.peerClose = { code: control.code, reason: control.reason };
     } else if (control?.type === "leave" && this.role === "client") {
       this.#events.push(control);
     } else if (control?.type === "ping" && canWrite && this.canSend) {
       const room = this.#datagrams && this.#core.number("message-limit");
       this.write({ kind: "control", bytes: control.pong.subarray(0, room) });
+    } else if (control === undefined && this.delivery !== undefined) {
+      this.#events.push({ type: "control", bytes, early: this.#earlyMode(early) });
     }
   }
 
@@ -567,7 +581,10 @@ export class Endpoint {
       this.#abortWith("BAD_TEXT");
       return;
     }
-    const mode = this.#facts?.handshake.mode as Message["early"];
-    this.#events.push({ type: "message", message: new Message(bytes, text, early && mode) });
+    this.#events.push({ type: "message", message: new EndpointMessage(bytes, text, this.#earlyMode(early)) });
+  }
+
+  #earlyMode(isEarly: boolean): EndpointMessage["early"] {
+    return isEarly && (this.#facts?.handshake.mode as EndpointMessage["early"]);
   }
 }

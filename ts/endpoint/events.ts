@@ -1,7 +1,7 @@
 import type { Trace } from "../engine/trace.js";
 import type { ItlsError } from "../errors.js";
 import type { Bytes } from "../util/bytes.js";
-import type { Message } from "./message.js";
+import type { EndpointMessage } from "./message.js";
 
 /**
  * "cheap": a PSK or resumption, with its binder verified. "earned": a valid ticket or a solved puzzle.
@@ -55,9 +55,11 @@ export type EndpointEvent =
   | { readonly type: "open" }
   /** A client was accepted; a server has the client's Finished. */
   | { readonly type: "confirmed" }
-  | { readonly type: "message"; readonly message: Message }
-  /** On a client: the gateway asks it to close and connect again, because its keys are no longer accepted. */
-  | { readonly type: "leave" }
+  | { readonly type: "message"; readonly message: EndpointMessage }
+  /** A frame of acknowledged delivery, which only a connection asks for. */
+  | { readonly type: "control"; readonly bytes: Bytes; readonly early: EndpointMessage["early"] }
+  /** On a client: the gateway asks it to close and connect again. Without a code, its epoch has ended. */
+  | { readonly type: "leave"; readonly code?: number; readonly reason?: string }
   /** The peer's close_notify. */
   | { readonly type: "close"; readonly code: number | undefined; readonly reason: string | undefined }
   /** The last event. The output may still hold an alert. */

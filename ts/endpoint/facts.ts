@@ -1,5 +1,5 @@
 // What a handshake settled, in the API's words.
-import { EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
+import { DELIVERIES, EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
 import type { CertificateInfo } from "../engine/certificates.js";
 import type { CoreConnection } from "../engine/connection.js";
 import { parseWireName } from "../keys/name.js";
@@ -14,13 +14,13 @@ import {
   SUITES,
   type Suite,
 } from "../options/algorithms.js";
-import { fromUtf8 } from "../util/bytes.js";
+import { fromUtf8, toBase64Url } from "../util/bytes.js";
 
 export type EarlyDataReason = Exclude<(typeof EARLY_REASONS)[number], "none">;
 
 export interface HandshakeInfo {
   readonly mode: Mode;
-  readonly earlyData: "none" | "accepted" | "declined";
+  readonly earlyData: "none" | "accepted" | "declined" | "resent";
   /** Why early data did not go in the first flight, or was declined. */
   readonly earlyDataReason: EarlyDataReason | undefined;
   /** Undefined with certificates or an external PSK. */
@@ -42,6 +42,8 @@ export interface Facts {
   readonly alpn: string | undefined;
   /** Only between names. */
   readonly keys: Record<"own" | "peer", KeyInUse> | undefined;
+  /** Only if both ends acknowledge messages. `helloId` names the first flight, and any copy of it. */
+  readonly delivery: { readonly hasSession: boolean; readonly helloId: string } | undefined;
 }
 
 /** What the host knows of a peer without a name. */
@@ -84,6 +86,7 @@ export function readFacts(core: CoreConnection, proofs: Proofs): Facts {
   const resumption = RESUMPTIONS[core.number("resumption")];
   const earlyData = EARLY_DATA[core.number("early-data")];
   const reason = EARLY_REASONS[core.number("early-reason")];
+  const delivery = DELIVERIES[core.number("delivery")];
   const peer = Object.freeze(readPeer(core, proofs));
   return {
     peer,
@@ -96,6 +99,10 @@ export function readFacts(core: CoreConnection, proofs: Proofs): Facts {
       suite: SUITES[core.number("suite") - FIRST_SUITE_ID] as Suite,
       resumption: resumption === "none" ? undefined : resumption,
     }),
+    delivery:
+      delivery === "none"
+        ? undefined
+        : { hasSession: delivery === "session", helloId: toBase64Url(core.bytes("hello-id")) },
     alpn: fromUtf8(core.bytes("alpn")) || undefined,
   };
 }

@@ -2,7 +2,7 @@ import type { Mode } from "../options/algorithms.js";
 import type { Bytes } from "../util/bytes.js";
 
 /** One authenticated message. On a connection with ALPN, the next bytes of the stream. */
-export class Message {
+export class EndpointMessage {
   /** As it was sent: a string or bytes. */
   readonly data: string | Bytes;
   readonly bytes: Bytes;
@@ -10,7 +10,7 @@ export class Message {
   readonly early: false | Exclude<Mode, "full" | "certificate">;
 
   /** @internal */
-  constructor(bytes: Bytes, text: string | undefined, early: Message["early"]) {
+  constructor(bytes: Bytes, text: string | undefined, early: EndpointMessage["early"]) {
     this.data = text ?? bytes;
     this.bytes = bytes;
     this.early = early;

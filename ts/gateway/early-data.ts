@@ -1,17 +1,13 @@
-import { describe } from "../errors.js";
 import type { ConnectionSettings } from "../options/connection.js";
 import type { Settings } from "../options/settings.js";
 import type { Store } from "../options/store.js";
 import { NO_BYTES, toBase64Url } from "../util/bytes.js";
-import { within } from "../util/timer.js";
 import type { ClusterKeys } from "./cluster-keys.js";
 import type { Observe } from "./observation.js";
 import { type QuotaOptions, TicketQuota } from "./quotas.js";
 import { ReplayRecord } from "./replay-record.js";
+import { type StoreGuard, storeGuard } from "./store-guard.js";
 
-// A store that hangs must cost a round trip, not the handshake.
-const STORE_PATIENCE_MS = 2000;
-const WARNING_INTERVAL_MS = 60_000;
 // A gateway whose clock is behind still honours what has expired here.
 const CLOCK_ERROR_SECONDS = 600;
 
@@ -20,9 +16,7 @@ export class EarlyDataState {
   readonly #store: Store;
   readonly #replays: ReplayRecord;
   readonly #quota: TicketQuota;
-  readonly #warn: ConnectionSettings["warn"];
-  readonly #observe: Observe;
-  #warnedAt = -Infinity;
+  readonly #try: StoreGuard;
 
   constructor(
     store: Store,
@@ -32,9 +26,8 @@ export class EarlyDataState {
     quotas: QuotaOptions = {},
   ) {
     this.#quota = new TicketQuota(quotas);
-    this.#observe = observe;
     this.#store = store;
-    this.#warn = warn;
+    this.#try = storeGuard("Early data is being declined", warn, observe);
     this.#replays = new ReplayRecord(
       store,
       { windowSeconds: Number(core.numbers["contact-window"]), clockErrorSeconds },
@@ -93,24 +86,5 @@ export class EarlyDataState {
       // Asked after the write, so that a loss just before it is seen.
       (generation === undefined || cluster.isGeneration(generation));
     return (await this.#try(spend)) === true;
-  }
-
-  async #try<T>(action: () => Promise<T>): Promise<T | undefined> {
-    const startedAt = performance.now();
-    try {
-      const result = await within(STORE_PATIENCE_MS, Promise.resolve(action()));
-      this.#observe({ type: "store", failed: false, durationMs: performance.now() - startedAt });
-      return result;
-    } catch (cause) {
-      this.#observe({ type: "store", failed: true, durationMs: performance.now() - startedAt });
-      if (performance.now() - this.#warnedAt >= WARNING_INTERVAL_MS) {
-        this.#warnedAt = performance.now();
-        this.#warn(
-          "store-failed",
-          `Early data is being declined, because the store failed: ${describe(cause)}`,
-        );
-      }
-      return undefined;
-    }
   }
 }

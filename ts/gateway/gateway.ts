@@ -7,10 +7,12 @@ import {
 } from "../connection/carrier.js";
 import type { Connection } from "../connection/connection.js";
 import { type CloseInfo, ConnectionDriver } from "../connection/driver.js";
+import { withUndelivered } from "../delivery/session.js";
 import { GOING_AWAY } from "../endpoint/control.js";
 import { Endpoint } from "../endpoint/endpoint.js";
-import { asItlsError, type ItlsError, invalidArgument, retryable } from "../errors.js";
+import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
+import type { Peer } from "../keys/peer.js";
 import type { Revocation } from "../keys/revocation.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
 import { authorizer } from "../options/authorize.js";
@@ -20,20 +22,27 @@ import { SERVER_PROTOCOL_OPTIONS } from "../options/protocol.js";
 import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from "../options/settings.js";
 import { handled, ignore, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
-import { checkFunctions, checkOptions, pick } from "../util/options.js";
-import { Timer } from "../util/timer.js";
+import { Counter } from "../util/counter.js";
+import { checkFunctions, checkOptions, pick, quote } from "../util/options.js";
+import { within } from "../util/timer.js";
 import { Admission } from "./admission.js";
+import { BufferBudget } from "./buffer-budget.js";
 import { ClusterKeys } from "./cluster-keys.js";
 import { ConnectionLimits } from "./connection-limits.js";
 import { EarlyDataState } from "./early-data.js";
+import { FirstMessages } from "./first-messages.js";
 import { Identity, type ReloadOptions } from "./identity.js";
 import { LatestEpoch } from "./latest-epoch.js";
 import { NameIndex } from "./name-index.js";
 import type { Observation } from "./observation.js";
 import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
+import { Positions } from "./positions.js";
+import { holderOf } from "./quotas.js";
 import { SealingKeys } from "./sealing-keys.js";
 import { type GatewayState, ServerPolicy } from "./server-policy.js";
+import { DEFAULT_SESSION_TIMEOUT_MS, Sessions } from "./sessions.js";
 import { SpentRecord } from "./spent-record.js";
+import { storeGuard } from "./store-guard.js";
 
 export interface AcceptOptions {
   /** Passed on to `authorize` and the connection. */
@@ -41,16 +50,29 @@ export interface AcceptOptions {
 }
 
 export interface GatewayCloseOptions {
-  /** How long connections get to close before they are aborted. Default: `closeTimeoutMs`. */
+  /** How long connections and their handlers get to finish. Connections are then aborted. Default: `closeTimeoutMs`. */
   timeoutMs?: number | undefined;
 }
 
+type OwnStore = ReturnType<Platform["newStore"]>;
+
 const COOKIE_LIFETIME_SECONDS = 60;
 
-function logApplicationErrors(error: ItlsError, { source }: ErrorInfo): void {
-  if (source !== "connection") {
-    console.error(`itls: the gateway's ${source} failed:`, error.cause ?? error);
-  }
+const LOSS_LOG_INTERVAL_MS = 60_000;
+
+/** Logs the application's own errors, and now and then that messages were not delivered. */
+function defaultOnError(): (error: ItlsError, info: ErrorInfo) => void {
+  let lossLoggedAt = -Infinity;
+  return (error, { source, peer }) => {
+    if (source !== "connection") {
+      console.error(`itls: the gateway's ${source} failed:`, error.cause ?? error);
+    } else if (error.undelivered !== undefined && performance.now() - lossLoggedAt >= LOSS_LOG_INTERVAL_MS) {
+      lossLoggedAt = performance.now();
+      console.warn(
+        `itls: sending to ${quote(peer?.name ?? peer?.kind)}: ${error.message} onError hears of each.`,
+      );
+    }
+  };
 }
 
 /** Of the longest-lived thing that is sealed, in seconds. */
@@ -70,7 +92,8 @@ export class Gateway<Context = unknown> {
   readonly #settings: ConnectionSettings;
   readonly #state: GatewayState<Context>;
   readonly #sealing: SealingKeys;
-  readonly #ownStore: ReturnType<Platform["newStore"]>;
+  /** For tickets and for the records of delivery, apart so that neither pushes the other out. */
+  readonly #ownStores: [tickets: OwnStore, positions: OwnStore];
   readonly #policies = new Map<ConnectionDriver, ServerPolicy<Context>>();
   readonly #pending = new Set<ConnectionDriver>();
   #closed: Promise<void> | undefined;
@@ -85,22 +108,29 @@ export class Gateway<Context = unknown> {
     this.#platform = platform;
     const limits = new ConnectionLimits(platform, options);
     this.#settings = connectionSettings("server", options);
-    const protocol = serverSettings({
+    const offered = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
       psk: options.psk !== undefined,
       aead: platform.aead,
       keyLog: options.keyLog !== undefined,
       trace: options.trace !== undefined,
     });
+    const protocol = withCore(offered, { numbers: { delivery: true } });
     const { warn } = this.#settings;
     const { now } = protocol;
     const admission = new Admission(platform, options);
     const identity = new Identity(protocol, options.credential, warn, () => this.#review());
-    this.#ownStore = platform.newStore();
-    const store = options.store ?? this.#ownStore;
-    const onError = options.onError ?? logApplicationErrors;
+    this.#ownStores = [platform.newStore(), platform.newStore()];
+    const store = options.store ?? this.#ownStores[0];
+    const onError = options.onError ?? defaultOnError();
     const observe = options.observe ? (event: Observation) => notify(options.observe, event) : ignore;
     const spent = new SpentRecord(options);
+    const { maxQueuedBytes, closeTimeoutMs, handshakeTimeoutMs } = this.#settings;
+    const budget = new BufferBudget(options, maxQueuedBytes, protocol.maxMessageSize);
+    const keepMs = delayOption(options.sessionTimeoutMs, "sessionTimeoutMs") ?? DEFAULT_SESSION_TIMEOUT_MS;
+    const positionStore = options.store ?? this.#ownStores[1];
+    const guard = storeGuard("Messages may be redelivered", warn, observe);
+    const positions = new Positions(positionStore, guard, options.store !== undefined);
     const earlyData = new EarlyDataState(store, protocol, warn, observe, options);
     // From here on timers run, so every option must have been checked.
     const revocations = new RevocationFeed({
@@ -123,7 +153,17 @@ export class Gateway<Context = unknown> {
       authorize: authorizer(options.authorize, warn),
       limits,
       latestEpoch: protocol.keys && new LatestEpoch(store, protocol.keys[0]),
+      budget,
+      sessions: new Sessions(positions, budget, keepMs, closeTimeoutMs),
+      firstMessages: new FirstMessages(
+        store.shared ? store : this.#ownStores[1],
+        guard,
+        protocol,
+        handshakeTimeoutMs,
+      ),
       handler,
+      runningHandlers: new Counter(),
+      isClosing: false,
       connections: new Set(),
       byName: new NameIndex(),
       unstarted: new Map(),
@@ -136,6 +176,25 @@ export class Gateway<Context = unknown> {
   /** The open connections. */
   get connections(): ReadonlySet<Connection<Context>> {
     return this.#state.connections;
+  }
+
+  /** One peer's open connections on this gateway, newest first. A bare name is one of the gateway's own domain. */
+  connectionsOf(
+    peer: string | Peer | { readonly name: string; readonly domain?: string | undefined },
+  ): Connection<Context>[] {
+    const given = typeof peer === "string" ? { name: peer, domain: undefined } : peer;
+    if (typeof given?.name === "string") {
+      const domain = given.domain ?? this.#state.identity.settings.keys?.[0].authority.domain ?? "";
+      const drivers = this.#state.byName.of({ name: given.name, domain }).filter(({ hasEnded }) => !hasEnded);
+      return drivers.map((driver) => this.#policies.get(driver)?.connection as Connection<Context>).reverse();
+    }
+    const holder = holderOf(given as Peer);
+    if (holder === "") {
+      throw invalidArgument(
+        "connectionsOf takes a name, { name, domain }, or a connection's peer that is not anonymous.",
+      );
+    }
+    return [...this.connections].filter((connection) => holderOf(connection.peer) === holder).reverse();
   }
 
   /** @internal */
@@ -201,7 +260,7 @@ export class Gateway<Context = unknown> {
     this.#state.identity.acceptEndedEpochs(seconds);
   }
 
-  /** Takes no more clients, closes each connection with code 1001, and resolves when all have ended. */
+  /** Takes no more clients, closes each connection with code 1001, and resolves when they and their handlers have ended. */
   close(options: GatewayCloseOptions = {}): Promise<void> {
     checkOptions(options, ["timeoutMs"], "close");
     this.#closed ??= this.#close(
@@ -257,7 +316,7 @@ export class Gateway<Context = unknown> {
     driver.onClosed = this.#onClosed;
   }
 
-  readonly #onClosed = (driver: ConnectionDriver, { error }: CloseInfo): void => {
+  readonly #onClosed = (driver: ConnectionDriver, { error, undelivered }: CloseInfo): void => {
     const policy = this.#policies.get(driver) as ServerPolicy<Context>;
     this.#policies.delete(driver);
     policy.releaseSlot();
@@ -271,7 +330,10 @@ export class Gateway<Context = unknown> {
     } else if (error !== undefined) {
       this.#state.observe({ type: "refusal", error });
     }
-    if (error !== undefined && !policy.isReported) {
+    if (undelivered !== undefined) {
+      const closed = new ItlsError("closed", "The connection has closed.");
+      policy.report(error ?? withUndelivered(closed, undelivered), driver.endpoint, "connection");
+    } else if (error !== undefined && !policy.isReported) {
       policy.report(error, driver.endpoint, "connection");
     }
   };
@@ -285,29 +347,34 @@ export class Gateway<Context = unknown> {
   async #close(timeoutMs: number): Promise<void> {
     const reason = "The gateway is shutting down.";
     const drivers = [...this.#policies.keys()];
+    this.#state.isClosing = true;
     for (const [driver, policy] of this.#policies) {
       if (policy.connection === undefined) {
         driver.abort(retryable("closed", reason));
       } else {
-        driver.closeSoon({ code: GOING_AWAY, reason });
+        driver.shutDown({ code: GOING_AWAY, reason });
       }
     }
-    const deadline = new Timer("foreground");
-    deadline.set(timeoutMs, () => {
+    const closed = Promise.all(drivers.map((driver) => driver.closed.promise));
+    await within(timeoutMs, Promise.all([closed, this.#state.runningHandlers.whenZero()])).catch(() => {
+      const late = retryable(
+        "timeout",
+        `The connection did not close within ${timeoutMs} ms of the gateway's shutdown.`,
+      );
       for (const driver of drivers) {
-        driver.abort(
-          retryable("timeout", `The peer did not close within ${timeoutMs} ms of the gateway's shutdown.`),
-        );
+        driver.abort(late);
       }
     });
-    await Promise.all(drivers.map((driver) => driver.closed.promise));
-    deadline.clear();
+    await closed;
+    await this.#state.sessions.close(new ItlsError("closed", reason));
     const { identity, revocations, cluster } = this.#state;
     identity.stop();
     revocations.close();
     cluster?.erase();
     this.#sealing.erase();
     identity.settings.plainTls?.release();
-    this.#ownStore.clear();
+    for (const store of this.#ownStores) {
+      store.clear();
+    }
   }
 }

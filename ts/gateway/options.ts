@@ -9,6 +9,7 @@ import { CONNECTION_OPTIONS, type ConnectionOptions } from "../options/connectio
 import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../options/protocol.js";
 import type { Psk } from "../options/psk.js";
 import type { PuzzleOptions } from "./admission.js";
+import { BUFFER_BUDGET_OPTIONS, type BufferBudgetOptions } from "./buffer-budget.js";
 import { CONNECTION_LIMIT_OPTIONS, type ConnectionLimitOptions } from "./connection-limits.js";
 import type { Observe } from "./observation.js";
 import { QUOTA_OPTIONS, type QuotaOptions } from "./quotas.js";
@@ -32,19 +33,22 @@ export interface GatewayOptions<Context = unknown>
   extends ServerProtocolOptions,
     ConnectionOptions,
     QuotaOptions,
-    ConnectionLimitOptions {
+    ConnectionLimitOptions,
+    BufferBudgetOptions {
   /**
    * Runs before anything of the peer's is delivered. A truthy result admits, and becomes `connection.context`. Any
    * other result, or a throw, refuses. Without it, every peer that completes a handshake is let in.
    */
   authorize?: AuthorizeHook<[peer: Peer, info: AuthorizeInfo], Context> | undefined;
   /**
-   * Hears of every failed connection. What a hook or the handler threw is the error's `cause`, unless it was an
-   * `ItlsError` itself. Without it, only errors from the application's own code are logged.
+   * Hears of every failed connection, and of undelivered messages. What a hook or the handler threw is the error's
+   * `cause`, unless it was an `ItlsError` itself. Without it, only those errors and undelivered messages are logged.
    */
   onError?: ((error: ItlsError, info: ErrorInfo) => void) | undefined;
   /** Where revocations come from, beside `store` if that has any. Until each has been read, no name is let in. */
   revocations?: RevocationSource | readonly RevocationSource[] | undefined;
+  /** How long unacknowledged messages are kept for a reconnecting client that is away. Default 120,000. */
+  sessionTimeoutMs?: number | undefined;
   /** For counters and timings, as `GatewayMetrics` from itls/fleet keeps them. */
   observe?: Observe | undefined;
   /** How many may wait for their turn at the costly work. Default 1,024. */
@@ -63,6 +67,8 @@ export const GATEWAY_OPTIONS = [
   ...CONNECTION_OPTIONS,
   ...QUOTA_OPTIONS,
   ...CONNECTION_LIMIT_OPTIONS,
+  ...BUFFER_BUDGET_OPTIONS,
+  "sessionTimeoutMs",
   "authorize",
   "onError",
   "revocations",

@@ -1,7 +1,11 @@
 import type { Carrier, CarrierName, DatagramPath } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import type { ConnectionDriver, Policy } from "../connection/driver.js";
+import type { ConnectionDriver } from "../connection/driver.js";
 import { closeAtEpochEnd } from "../connection/epoch-end.js";
+import type { KeptEvent, Policy } from "../connection/policy.js";
+import type { Channel, FirstVerdict } from "../delivery/channel.js";
+import { deliveryFault, type OpenedFrame, type OpenFrame } from "../delivery/frames.js";
+import { randomId, Session } from "../delivery/session.js";
 import { withClaim } from "../endpoint/claim.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Pause, Refusal } from "../endpoint/events.js";
@@ -11,17 +15,22 @@ import type { IdentityPeer, Peer } from "../keys/peer.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import type { RevocationFeed } from "../keys/revocation-feed.js";
 import type { Authorizer } from "../options/authorize.js";
+import type { Counter } from "../util/counter.js";
 import { quote } from "../util/options.js";
 import type { Admission } from "./admission.js";
+import type { BufferBudget, BufferHolder } from "./buffer-budget.js";
 import type { ClusterKeys } from "./cluster-keys.js";
 import type { ConnectionLimits, Slot } from "./connection-limits.js";
 import type { EarlyDataState } from "./early-data.js";
+import type { FirstMessages } from "./first-messages.js";
 import type { Identity } from "./identity.js";
 import type { LatestEpoch } from "./latest-epoch.js";
 import type { NameIndex } from "./name-index.js";
 import type { Observe } from "./observation.js";
 import type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./options.js";
 import { holderOf } from "./quotas.js";
+import type { ServerSession } from "./server-session.js";
+import type { Sessions } from "./sessions.js";
 import type { SpentRecord } from "./spent-record.js";
 
 /** What all of a gateway's connections share. */
@@ -38,13 +47,21 @@ export interface GatewayState<Context> {
   readonly authorize: Authorizer<[Peer, AuthorizeInfo], Context>;
   readonly limits: ConnectionLimits;
   readonly latestEpoch: LatestEpoch | undefined;
+  readonly budget: BufferBudget;
+  readonly sessions: Sessions;
+  readonly firstMessages: FirstMessages;
   readonly handler: Handler<Context>;
+  readonly runningHandlers: Counter;
+  isClosing: boolean;
   readonly connections: Set<Connection<Context>>;
   readonly byName: NameIndex<ConnectionDriver>;
   /** Handshakes that no work has been spent on yet, oldest first. */
   readonly unstarted: Map<Endpoint, ConnectionDriver>;
   report(error: ItlsError, info: ErrorInfo): void;
 }
+
+// After any other error a client may come back, and its session is kept.
+const ENDS_SESSION: readonly ErrorCode[] = ["revoked", "overloaded", "queue-full", "protocol-error"];
 
 /** Undefined until the peer has proved that it has a name. */
 function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
@@ -54,7 +71,7 @@ function peerKeyOf({ peer, keys }: Endpoint): KeyIdentity | undefined {
 
 /** The key that a gateway's client has used. */
 export function keyOf(connection: Connection): KeyIdentity | undefined {
-  return peerKeyOf(Connection.endpointOf(connection));
+  return peerKeyOf(Connection.driverOf(connection).endpoint);
 }
 
 // A hook that cannot decide now, its database being down, must not make a fleet give up for good. A program refuses
@@ -68,6 +85,14 @@ function refusalFor(thrown: unknown): Refusal {
   return isFailure ? "overloaded" : "access-denied";
 }
 
+/** It holds nothing of the connection, which a session outlives. */
+function reporter(
+  { report }: Pick<GatewayState<unknown>, "report">,
+  info: ErrorInfo,
+): (error: ItlsError) => void {
+  return (error) => report(error, info);
+}
+
 function failureOf(what: string, code: ErrorCode, thrown: unknown): ItlsError {
   return thrown instanceof ItlsError
     ? thrown
@@ -75,7 +100,7 @@ function failureOf(what: string, code: ErrorCode, thrown: unknown): ItlsError {
 }
 
 /** The gateway's policy for one client: the answers to its handshake's pauses, and then the handler. */
-export class ServerPolicy<Context> implements Policy {
+export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHolder {
   connection: Connection<Context> | undefined;
   /** Whether the application's own error has been reported as the cause of the end. */
   isReported = false;
@@ -87,7 +112,10 @@ export class ServerPolicy<Context> implements Policy {
   readonly #generation: string | undefined;
   readonly #acceptedAt = performance.now();
   #context: Context | undefined;
-  #peer: Peer | undefined;
+  /** The proved peer, as quotas know it. */
+  #identity = "";
+  #driver: ConnectionDriver | undefined;
+  #session: ServerSession | undefined;
   #slot: Slot | undefined;
   #demanded = 0;
 
@@ -99,9 +127,9 @@ export class ServerPolicy<Context> implements Policy {
     this.#generation = state.cluster?.generation;
   }
 
-  async keep(event: Parameters<Policy["keep"]>[0]): Promise<void> {
+  async keep(event: KeptEvent): Promise<void> {
     if (event.type === "ticket") {
-      await this.#state.earlyData.keepTicket(event, holderOf(this.#peer));
+      await this.#state.earlyData.keepTicket(event, this.#identity);
     }
   }
 
@@ -183,7 +211,7 @@ export class ServerPolicy<Context> implements Policy {
   async #authorize(endpoint: Endpoint): Promise<void> {
     const { authorize, limits, revocations } = this.#state;
     const { mode } = endpoint.handshake as HandshakeInfo;
-    this.#peer = endpoint.peer;
+    this.#identity = holderOf(endpoint.peer);
     if (endpoint.keys !== undefined) {
       this.#state.latestEpoch?.note(endpoint.keys.own);
       // If it throws, so does this, and the handshake ends with its error.
@@ -244,25 +272,106 @@ export class ServerPolicy<Context> implements Policy {
     }
   }
 
-  async serve(driver: ConnectionDriver): Promise<void> {
+  onOpen(driver: ConnectionDriver): void {
+    const { delivery } = driver.endpoint;
+    this.#driver = driver;
+    if (!delivery?.hasSession) {
+      const session = new Session("connection");
+      session.peerStream = delivery?.helloId ?? randomId();
+      session.ownStream = `${session.peerStream}.0`;
+      driver.attach(session).start();
+      this.#serve(driver);
+    }
+  }
+
+  async onSessionFrame(frame: OpenFrame | OpenedFrame, driver: ConnectionDriver): Promise<void> {
+    const { endpoint } = driver;
+    if (frame.type !== "open" || driver.channel !== undefined || this.#session !== undefined) {
+      throw deliveryFault(`${frame.type} is out of place`);
+    }
+    // A replacement for a stolen device has the same name, and must share no session with it.
+    const id = `${(endpoint.peer as IdentityPeer).generation ?? 0}/${frame.id}`;
+    const info: ErrorInfo = { remoteAddress: this.#remoteAddress, peer: endpoint.peer, source: "connection" };
+    this.#session = this.#state.sessions.find(this.#identity, id);
+    if (await this.#session.open(frame, driver, reporter(this.#state, info))) {
+      this.#serve(driver);
+    }
+  }
+
+  admitFirst(isRepeat: boolean, driver: ConnectionDriver): Promise<FirstVerdict> {
+    const helloId = driver.endpoint.delivery?.helloId as string;
+    return this.#state.firstMessages.admit(this.#identity, helloId, isRepeat, () => driver.hasEnded);
+  }
+
+  beforeMessage(): Promise<void> | undefined {
+    return this.#session?.beforeMessage();
+  }
+
+  // What is unread when a connection ends is still held, for as long as a handler may read it.
+  afterRun(driver: ConnectionDriver): void {
+    const { channel, hasEnded } = driver;
+    const unread =
+      channel !== undefined && (!hasEnded || channel.inbox.hasHandler) ? channel.inbox.bufferedBytes : 0;
+    const unsent = channel === undefined || hasEnded ? 0 : channel.session.bufferedBytes;
+    if (this.#driver !== undefined) {
+      this.#state.budget.update(this.#identity, this, driver.bufferedBytes + unread + unsent);
+    }
+  }
+
+  evict(error: ItlsError): void {
+    const driver = this.#driver as ConnectionDriver;
+    driver.channel?.inbox.discard(error);
+    driver.abort(error);
+  }
+
+  onEnd(driver: ConnectionDriver, error: ItlsError | undefined): boolean {
+    const hasLeft =
+      error === undefined ? !driver.channel?.peerEnd?.returns : ENDS_SESSION.includes(error.code);
+    const goesOn =
+      this.#session !== undefined && !this.#state.isClosing && (!hasLeft || driver.channel === undefined);
+    this.#session?.onEnd(driver, goesOn);
+    this.afterRun(driver);
+    return goesOn;
+  }
+
+  async #serve(driver: ConnectionDriver): Promise<void> {
     const connection = new Connection(driver, this.#context as Context, this.#remoteAddress);
-    const { connections, handler, identity, observe } = this.#state;
+    const { connections, handler, identity, observe, runningHandlers } = this.#state;
     const { peer, handshake } = connection;
+    const { inbox, session } = driver.channel as Channel;
     this.connection = connection;
     connections.add(connection);
     this.#state.byName.add(peer, driver);
     observe({ type: "handshake", peer, handshake, durationMs: performance.now() - this.#acceptedAt });
+    driver.opened.resolve();
     closeAtEpochEnd(driver, identity.settings);
     this.review(driver);
+    inbox.hasHandler = true;
+    runningHandlers.increment();
     try {
       await handler(connection);
-    } catch (thrown) {
-      // A handler that ends because its connection did has done nothing wrong, unless it leaves messages unread.
-      const followsTheEnd = thrown instanceof ItlsError && (!connection.canSend || driver.peerHasEnded);
-      if (!followsTheEnd || (driver.inbox.wasAsked && !driver.inbox.isEmpty)) {
-        this.report(failureOf("The handler", "internal", thrown), driver.endpoint, "handler");
-        driver.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
+      // A loop that the handler has left running is not done with its message.
+      if (!inbox.hasLoop) {
+        inbox.markHandled();
       }
+    } catch (thrown) {
+      this.#onHandlerThrew(thrown, driver);
+    }
+    inbox.hasHandler = false;
+    session.inboxChanged();
+    this.afterRun(driver);
+    runningHandlers.decrement();
+  }
+
+  #onHandlerThrew(thrown: unknown, driver: ConnectionDriver): void {
+    const { inbox } = driver.channel as Channel;
+    const followsTheEnd = thrown instanceof ItlsError && (!driver.canSend || driver.peerHasEnded);
+    // A handler that has answered a message and sends until the end, as for a subscription, is done with that message.
+    followsTheEnd && inbox.hasAnswered ? inbox.markHandled() : inbox.markFailed();
+    // One that ends because its connection did has done nothing wrong, unless it leaves messages unread.
+    if (!followsTheEnd || (inbox.wasAsked && !inbox.isEmpty && this.#session === undefined)) {
+      this.report(failureOf("The handler", "internal", thrown), driver.endpoint, "handler");
+      driver.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
     }
   }
 

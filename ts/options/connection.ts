@@ -1,6 +1,7 @@
 // The options that only mean something with a carrier and timers.
 
 import type { Trace } from "../engine/trace.js";
+import type { ItlsError } from "../errors.js";
 import { notify } from "../util/async.js";
 import { checkFunctions, checkOptions, integerOption } from "../util/options.js";
 import { LONGEST_DELAY_MS } from "../util/timer.js";
@@ -38,8 +39,12 @@ export interface Warning {
     | "store-failed"
     | "renewal-failed"
     | "revocations-stale"
+    | "undelivered"
+    | "messages-missed"
     | "authorize-undefined";
   readonly message: string;
+  /** With `undelivered`, the error that holds the messages. */
+  readonly error?: ItlsError;
 }
 
 export const CONNECTION_OPTIONS = [
@@ -61,7 +66,7 @@ export interface ConnectionSettings
   readonly closeTimeoutMs: number;
   readonly liveness: LivenessTimes | undefined;
   readonly maxQueuedBytes: number;
-  warn(code: Warning["code"], message: string | undefined): void;
+  warn(code: Warning["code"], message: string | undefined, error?: ItlsError): void;
 }
 
 // The gateway pings first, because a client answers from a message event, which a background tab still gets
@@ -94,9 +99,9 @@ function livenessTimes(
 export function warnerFor(options: Pick<ConnectionOptions, "onWarning">): ConnectionSettings["warn"] {
   checkFunctions(options, ["onWarning"]);
   const onWarning = options.onWarning ?? (({ message }: Warning) => console.warn(`itls: ${message}`));
-  return (code, message) => {
+  return (code, message, error) => {
     if (message !== undefined) {
-      notify(onWarning, { code, message });
+      notify(onWarning, { code, message, ...(error && { error }) });
     }
   };
 }

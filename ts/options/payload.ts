@@ -21,3 +21,8 @@ export function payloadOf(data: unknown): Payload {
   }
   return { kind: "binary", bytes };
 }
+
+/** For data that is used after the call has returned, when the caller may have reused its buffer. */
+export function copyOf(data: Data): Data {
+  return typeof data === "string" ? data : new Uint8Array(payloadOf(data).bytes);
+}

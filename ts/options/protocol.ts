@@ -30,8 +30,13 @@ export interface ProtocolOptions {
 
 export interface EarlyData {
   data: Data;
-  /** Whether it is safe to deliver twice. Only then is it sent again after a decline. */
+  /**
+   * What happens if it is declined. By default it is sent again, and the gateway drops it if it has had it. True
+   * sends it again even so, and false drops it.
+   */
   idempotent?: boolean | undefined;
+  /** Sends it as a request, whose answer is `connection.earlyAnswer`. */
+  request?: boolean | undefined;
 }
 
 export interface ResumptionOptions {

@@ -58,7 +58,12 @@ export interface Settings extends SansIoOptions {
 }
 
 export interface Early extends Payload {
-  readonly idempotent: boolean;
+  readonly isRequest: boolean;
+  /** A control message to go in its place. A gateway that does not know requests ignores it. */
+  readonly asControl?: Uint8Array | undefined;
+  /** A control message to go before it. */
+  readonly preamble?: Uint8Array | undefined;
+  readonly idempotent: boolean | undefined;
   readonly protocol: string | undefined;
   /** An earlier attempt has sent it already, and was cut off. */
   readonly wasDeclined?: boolean;
@@ -172,14 +177,15 @@ function earlySettings({ earlyData, alpn }: ClientProtocolOptions): Settings["ea
   if (earlyData === undefined) {
     return undefined;
   }
-  checkOptions(earlyData, ["data", "idempotent"], "earlyData");
+  checkOptions(earlyData, ["data", "idempotent", "request"], "earlyData");
   const { kind, bytes } = payloadOf(earlyData.data);
   // A copy, since it may be sent again after the caller has reused its buffer.
   return {
     kind,
     bytes: bytes.slice(),
     protocol: listOf(alpn)[0],
-    idempotent: flagOption(earlyData.idempotent, "idempotent") ?? false,
+    isRequest: flagOption(earlyData.request, "request") ?? false,
+    idempotent: flagOption(earlyData.idempotent, "idempotent"),
   };
 }
 

@@ -16,9 +16,9 @@ export interface Store {
   add(key: string, value: Uint8Array, ttlMs: number): Promise<boolean>;
 }
 
-export function checkStore(store: Store | undefined): void {
+export function checkStore(store: Store | undefined, option = "store"): void {
   const methods = ["put", "peek", "take", "add"] as const;
   if (store !== undefined && methods.some((name) => typeof store?.[name] !== "function")) {
-    throw invalidArgument("store must have put, peek, take and add, as MemoryStore and FileStore do.");
+    throw invalidArgument(`${option} must have put, peek, take and add, as MemoryStore and FileStore do.`);
   }
 }

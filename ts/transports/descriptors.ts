@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import type { Connection } from "../connection/connection.js";
+import { Connection } from "../connection/connection.js";
 import { retryable } from "../errors.js";
 import { ignore } from "../util/async.js";
 
@@ -57,7 +57,7 @@ export function descriptors(): { forClients: number; heldByHandlers: number } {
 export function reserveDescriptor(connection: Connection): void {
   heldByHandlers++;
   closeExcess();
-  connection.closed.then(() => heldByHandlers--);
+  Connection.driverOf(connection).closed.promise.then(() => heldByHandlers--);
 }
 
 function forget(this: Duplex): void {
@@ -87,10 +87,7 @@ export function countSocket(socket: Duplex): void {
 }
 
 /** Counts a socket, and spares it for as long as it carries the connection that `accepted` gives. */
-export function countStream(
-  socket: unknown,
-  accepted: Promise<{ readonly closed: Promise<unknown> } | undefined>,
-): void {
+export function countStream(socket: unknown, accepted: Promise<Connection | undefined>): void {
   if (!(socket instanceof Socket)) {
     return;
   }
@@ -99,7 +96,7 @@ export function countStream(
     if (connection !== undefined && unused.delete(socket)) {
       socket.off("close", forget);
       inUse++;
-      connection.closed.then(() => {
+      Connection.driverOf(connection).closed.promise.then(() => {
         inUse--;
         countSocket(socket);
       });

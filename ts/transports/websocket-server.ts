@@ -11,7 +11,7 @@ import { loadWs, socketOptions } from "./node-websocket.js";
 import { type PendingLimits, PendingSockets } from "./pending-sockets.js";
 import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
 import { type RequestOptions, requestRules } from "./request-rules.js";
-import { SUBPROTOCOL } from "./websocket.js";
+import { SUBPROTOCOL, WebSocketCarrier } from "./websocket.js";
 import { answerPing, UnprovedBudget } from "./ws-guards.js";
 
 export interface WebSocketPortOptions extends RequestOptions {
@@ -87,6 +87,7 @@ async function attach(
         webSocket.on("ping", answerPing);
         const accepted = accept(webSocket as WebSocketLike, address);
         unproved.watch(request.socket, accepted);
+        WebSocketCarrier.countPartialMessages(webSocket, request.socket);
         // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
         countStream(socket, accepted);
         // `ws` keeps a socket's error to itself, and the gateway should hear why a handshake was cut.

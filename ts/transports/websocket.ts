@@ -39,6 +39,13 @@ export class WebSocketCarrier implements Carrier {
     message(this: object, data: unknown, isBinary?: boolean): void {
       carrierOf(this).#onMessage(isBinary === false ? undefined : data);
     },
+    data(this: object, { length }: Uint8Array): void {
+      const carrier = carrierOf(this);
+      carrier.#partialSize += length;
+      if (carrier.#partialSize > HIGH_WATER) {
+        carrier.#sink.buffering?.(carrier.#partialSize);
+      }
+    },
     error(this: object, cause: unknown): void {
       carrierOf(this).#onError(cause);
     },
@@ -54,6 +61,7 @@ export class WebSocketCarrier implements Carrier {
   #poll: Timer | undefined;
   #sink!: CarrierSink;
   #blocked = false;
+  #partialSize = 0;
   #hasOpened = false;
   #cause: unknown;
 
@@ -109,8 +117,21 @@ export class WebSocketCarrier implements Carrier {
     this.#sink.gone(this.#hasOpened ? loss : this.#explainFailureToOpen(cause));
   }
 
+  /** `ws` passes a message on only when it is whole, so until then its bytes are counted at the TCP socket. */
+  static countPartialMessages(
+    webSocket: object,
+    socket: { on(event: "data", listener: (data: Uint8Array) => void): unknown },
+  ): void {
+    const carrier = carriers.get(webSocket);
+    if (carrier !== undefined) {
+      carriers.set(socket, carrier);
+      socket.on("data", WebSocketCarrier.#nodeListeners.data);
+    }
+  }
+
   #onMessage(data: unknown): void {
     const bytes = viewOf(data);
+    this.#partialSize = 0;
     if (bytes !== undefined) {
       this.#sink.data(bytes);
       return;

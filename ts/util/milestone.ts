@@ -2,10 +2,14 @@ import { type Deferred, deferred, handled } from "./async.js";
 
 const REACHED: Promise<unknown> = /* @__PURE__ */ Promise.resolve();
 
-/** A Deferred that a connection holds for life. It takes memory only while someone may be waiting. */
+/** A Deferred that is held for long, or made often. It takes memory only while someone may be waiting. */
 export class Milestone<T = void> {
   #waiting: Deferred<T> | undefined;
   #settled: Promise<T> | undefined;
+
+  get isSettled(): boolean {
+    return this.#settled !== undefined;
+  }
 
   get promise(): Promise<T> {
     if (this.#settled !== undefined) {

@@ -46,6 +46,10 @@ export class Queue<T> {
     this.#items[this.#items.length - 1] = item;
   }
 
+  toArray(): T[] {
+    return this.#items.slice(this.#head) as T[];
+  }
+
   /** Empties the queue and returns what it held. */
   drain(): T[] {
     const isWhole = this.#head === 0 && this.#items !== NONE;

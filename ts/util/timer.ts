@@ -39,7 +39,7 @@ export class Timer {
 /** Ends early, without an error, when the signal aborts. */
 export function sleep(
   delayMs: number,
-  signal: AbortSignal,
+  signal?: AbortSignal,
   kind: "foreground" | "background" = "foreground",
 ): Promise<void> {
   return new Promise((resolve) => {

@@ -1,0 +1,101 @@
+import type { Channel, Output } from "../delivery/channel.js";
+import type { Outgoing } from "../delivery/outgoing.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
+import type { ItlsError } from "../errors.js";
+import type { Pump } from "./pump.js";
+
+export const ACK_DELAY_MS = 200;
+// An ack that has waited this long rides with the next message. Sooner, it would cost each message of a fast exchange.
+const ACK_RIDES_AFTER_MS = 5;
+const BATCH_SIZE = 64 * 1024;
+
+/** Writes a channel's messages and acks, and resolves each `send` when the carrier has taken its message. */
+export class Writer {
+  /** A gateway sends no ticket before it is stored, or a quick client would show one that is not there yet. */
+  isHeld = false;
+  /** Since when an ack has been waiting for company. */
+  ackDueSince: number | undefined;
+  readonly #endpoint: Endpoint;
+  readonly #pump: Pump;
+  /** What is in the Endpoint's output, and has not reached the carrier. */
+  #unwritten: Outgoing["sent"][] | undefined;
+
+  constructor(endpoint: Endpoint, pump: Pump) {
+    this.#endpoint = endpoint;
+    this.#pump = pump;
+  }
+
+  write(output: Output): void {
+    this.#endpoint.write(output);
+    if (output.entry !== undefined) {
+      this.resolveWhenWritten(output.entry.sent);
+    }
+  }
+
+  resolveWhenWritten(sent: Outgoing["sent"]): void {
+    this.#unwritten ??= [];
+    this.#unwritten.push(sent);
+  }
+
+  /** Writes an ack if one is urgent or has waited long enough. Otherwise it notes since when one has been due. */
+  acknowledge(channel: Channel): void {
+    const due = this.#endpoint.canSend ? channel.ackDue : "no";
+    const since = this.ackDueSince;
+    const isLate = due === "soon" && since !== undefined && performance.now() >= since + ACK_DELAY_MS;
+    if (due === "now" || isLate) {
+      this.write(channel.ack());
+    }
+    this.ackDueSince = due === "soon" && !isLate ? (since ?? performance.now()) : undefined;
+  }
+
+  /** Messages are encrypted only as the carrier takes them, so that a cut loses none that could have waited. */
+  transmit(channel: Channel): void {
+    const endpoint = this.#endpoint;
+    let output: Output | undefined;
+    while (channel.hasWork && endpoint.canSend && this.#hasRoom(output !== undefined)) {
+      const since = this.ackDueSince;
+      output = channel.next(since !== undefined && performance.now() - since >= ACK_RIDES_AFTER_MS);
+      if (output === undefined) {
+        break;
+      }
+      this.#writeIfItFits(output);
+      this.ackDueSince = channel.ackDue === "no" ? undefined : since;
+    }
+  }
+
+  /** False while some output is left. */
+  flush(): boolean {
+    if (!this.isHeld) {
+      this.#pump.flush();
+    }
+    if (this.#endpoint.outputSize === 0) {
+      this.settle(this.#pump.isGone && this.#unwritten !== undefined ? this.#pump.lossError : undefined);
+    }
+    return this.#endpoint.outputSize === 0;
+  }
+
+  /** Settles the `send` of each message that has been written to the Endpoint. */
+  settle(error: ItlsError | undefined): void {
+    for (const sent of this.#unwritten ?? []) {
+      error === undefined ? sent.resolve() : sent.reject(error);
+    }
+    this.#unwritten = undefined;
+  }
+
+  // Small messages are gathered, so that the carrier gets them in one write.
+  #hasRoom(isInBatch: boolean): boolean {
+    const { outputSize } = this.#endpoint;
+    const isGathering = outputSize < (isInBatch ? BATCH_SIZE : 1);
+    return (isGathering || this.flush()) && this.#pump.isWritable;
+  }
+
+  // A client's message may have been queued before it knew that this connection would be on datagrams.
+  #writeIfItFits(output: Output): void {
+    try {
+      this.#endpoint.checkSize(output.entry?.bytes.length ?? 0);
+      this.write(output);
+    } catch (error) {
+      output.entry?.sent.reject(error);
+    }
+  }
+}
