@@ -20,7 +20,7 @@ const gateway = await listen(
     for await (const message of connection) {
       const how = message.early ? "as early data" : "after the handshake";
       console.log(`${connection.peer.name} sent ${JSON.stringify(message.text())} ${how}`);
-      await connection.send("ok");
+      await message.reply("ok");
     }
   },
 );

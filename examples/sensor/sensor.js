@@ -16,13 +16,10 @@ try {
     peer: "gateway",
     // The ticket that one run leaves here puts the next run's reading in the first flight.
     store: new FileStore(`${credentialFile}.tickets`),
-    // Hearing a reading twice does no harm, so it may be sent again if the gateway declines it.
-    earlyData: { data: reading, idempotent: true },
-    // A gateway that never answers must not keep the device awake.
-    idleTimeoutMs: 15_000,
+    earlyData: { data: reading, request: true },
   });
-  const reply = await connection.receive();
-  // This resolves once the next ticket is saved.
+  const reply = await connection.earlyAnswer;
+  // This resolves once the gateway has acknowledged the reading, and the next ticket is saved.
   await connection.close();
   console.log(`The gateway said ${reply.text()} (mode ${connection.handshake.mode})`);
 } catch (error) {

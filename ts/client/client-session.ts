@@ -11,6 +11,7 @@ import { within } from "../util/timer.js";
 
 // Another implementation may send nothing that confirms a client.
 const CONFIRMATION_PATIENCE_MS = 5000;
+const REMEMBERED_STREAMS = 16;
 
 /** Joins one session to each connection of a client in turn. */
 export class ClientSession {
@@ -26,6 +27,8 @@ export class ClientSession {
   /** Which numbering of a gateway's the inbox follows, and what it adds to those numbers. */
   #stream = 0;
   #offset = 0;
+  /** How far it had received the last few others, in case it returns to their gateways. */
+  readonly #receivedOf = new Map<string, number>();
   #wasCut = false;
 
   constructor(warn: ConnectionSettings["warn"]) {
@@ -93,7 +96,7 @@ export class ClientSession {
       }
       this.#leaveStream(`${session.ownStream}.${opened.stream}`);
       this.#stream = opened.stream;
-      this.#offset = session.inbox.received - opened.base;
+      this.#offset = session.inbox.received - Math.max(opened.base, this.#receivedOf.get(session.peerStream) ?? 0);
     }
     channel.start({ base: opened.base, offset: this.#offset, doubt: opened.ownDoubt });
   }
@@ -112,6 +115,13 @@ export class ClientSession {
     session.rejectRequests(lost, 1, session.outbox.acknowledged);
     session.outbox.dropReplies();
     session.settleFlushes();
+    this.#receivedOf.delete(session.peerStream);
+    if (this.#stream !== 0) {
+      this.#receivedOf.set(session.peerStream, session.inbox.received - this.#offset);
+    }
+    if (this.#receivedOf.size > REMEMBERED_STREAMS) {
+      this.#receivedOf.delete(this.#receivedOf.keys().next().value as string);
+    }
     session.peerStream = next;
     this.#stream = 0;
   }
