@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { ServiceQuota } from "../../ts/fleet/service-quota.js";
 import { RevocationSet } from "../../ts/keys/revocation.js";
-import { createOpener, createSealer, FileStore, ItlsCredential, MemoryStore } from "../../ts/node.js";
+import { createOpener, createSealer, FileStore, ItlsCredential, MemoryStore, renew } from "../../ts/node.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { dial, EPOCH_MS, failure, startGateway, startProxy } from "../support/fixtures.js";
 import { startPlant } from "./plant.js";
@@ -186,6 +186,27 @@ test("a service whose clock goes wrong keeps its followers up to date", async ()
     .poll(() => revocations.readRevocations(), PATIENT)
     .toMatchObject({ revocations: [{ name: "sensor-18" }] });
 });
+
+test.each([
+  ["in 1970", (now) => -now + EPOCH_MS],
+  ["two epochs behind", () => -2 * EPOCH_MS],
+  ["40 years ahead", () => 480 * EPOCH_MS],
+])(
+  "a service that starts with its clock %s can be followed, and spoils no credential",
+  async (_, errorAt) => {
+    const { plant, gatewayKey, good } = await startFleet();
+    await plant.service.close();
+    plant.now.advance(errorAt(Date.now()));
+    await plant.restart();
+    await plant.revoke("sensor-18");
+    const { revocations } = plant.renewer(gatewayKey, { now: Date.now });
+    await expect
+      .poll(() => revocations.readRevocations(), PATIENT)
+      .toMatchObject({ revocations: [{ name: "sensor-18" }] });
+    const renewed = await renew(plant.url, { credential: good }).catch(() => good);
+    expect(renewed).toBe(good);
+  },
+);
 
 test("a service with another list takes nothing back, and none of its own is skipped", async () => {
   const [first, second] = [await startFleet(), await startFleet()];

@@ -150,9 +150,13 @@ export class Exchanges {
       return await decide();
     } catch (thrown) {
       // The service's own troubles, and its paths, are not the device's to know.
-      const isVerdict = ["revoked", "invalid-token", "access-denied", "overloaded"].includes(
-        (thrown as ItlsError).code,
-      );
+      const isVerdict = [
+        "revoked",
+        "invalid-token",
+        "access-denied",
+        "overloaded",
+        "epoch-mismatch",
+      ].includes((thrown as ItlsError).code);
       const error = isVerdict
         ? (thrown as ItlsError)
         : retryable("peer-error", "The authority service has failed.");

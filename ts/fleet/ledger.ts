@@ -146,6 +146,11 @@ export class Ledger {
     return this.#summary.serverNames;
   }
 
+  /** The first epoch of the last server key to be issued. */
+  get gatewayEpoch(): number | undefined {
+    return this.#summary.gatewayEpoch;
+  }
+
   tokenOf(id: string): TokenGrant | undefined {
     return this.#summary.tokens.get(id);
   }

@@ -28,6 +28,8 @@ export class LogSummary {
   /** The ids of all the authorities that the log names, of any domain. */
   readonly authorities = new Set<string>();
   readonly serverNames = new Set<string>();
+  /** The first epoch of the last server key to be issued. */
+  gatewayEpoch: number | undefined;
   readonly issued = new Map<string, Issued>();
   /** For each name that has been given one above 0, in a credential or a token, its highest generation. */
   readonly generations = new Map<string, number>();
@@ -132,7 +134,16 @@ export class LogSummary {
     this.openTokens.get(name)?.delete(id);
   }
 
-  #issue({ event, name, generation = 0, role, validFor, lastEpoch = Infinity, token }: Issuance): void {
+  #issue({
+    event,
+    name,
+    generation = 0,
+    role,
+    validFor,
+    firstEpoch,
+    lastEpoch = Infinity,
+    token,
+  }: Issuance): void {
     const before = this.issued.get(name);
     const issued: Issued = before ?? {
       generation,
@@ -152,6 +163,7 @@ export class LogSummary {
     issued.recoveries = this.recoveries;
     if (role !== "client") {
       this.serverNames.add(name);
+      this.gatewayEpoch = firstEpoch ?? this.gatewayEpoch;
     }
     if (event !== "renew" && issued.validFor?.[role] !== validFor) {
       issued.validFor = { ...issued.validFor, [role]: validFor };

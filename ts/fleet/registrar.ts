@@ -11,6 +11,7 @@ import { type Bytes, toUtf8 } from "../util/bytes.js";
 import { quote } from "../util/options.js";
 import { issuance, type Ledger } from "./ledger.js";
 import { authorityId, type Grant, type Issuance, type TokenGrant } from "./log-entry.js";
+import { epochsByClock } from "./service-epochs.js";
 import { tokenKey } from "./tokens.js";
 
 // A device can ask again after a lost reply, but cannot fill the log or keep the service busy.
@@ -86,6 +87,7 @@ export class Registrar {
     connection: Connection,
   ): Promise<ItlsCredential | undefined> {
     await this.#ledger.update();
+    this.#checkFitsClock(key);
     const serverEpoch = request.lastEpochs?.server;
     if (serverEpoch !== undefined) {
       if (key.generation > 0) {
@@ -125,6 +127,18 @@ export class Registrar {
       );
     }
     return { ...masterKey, master: masterKey.master };
+  }
+
+  // A handshake may have been taken against the clock, for gateways to follow. Keys issued by that clock might not work.
+  #checkFitsClock(key: KeyIdentity): void {
+    const { authority } = this.#masterKey(({ params }) => params === key.authority);
+    const { first, last } = epochsByClock(authority, this.#graceSeconds, this.#now());
+    if (key.epoch < first || key.epoch > last) {
+      throw retryable(
+        "epoch-mismatch",
+        `The key of ${quote(key.name)} is outside the grace period, or the service's clock is wrong.`,
+      );
+    }
   }
 
   #checkInGrace(key: KeyIdentity): void {

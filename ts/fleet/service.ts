@@ -3,16 +3,9 @@ import { asItlsError, describe, ItlsError, invalidArgument } from "../errors.js"
 import { CONNECTION_LIMIT_OPTIONS } from "../gateway/connection-limits.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
-import { epochAt } from "../keys/params.js";
+import { epochAt, type PublicAuthority } from "../keys/params.js";
 import type { RevocationSource } from "../keys/revocation-source.js";
-import {
-  type Duration,
-  epochsFrom,
-  MAX_DEFAULT_EPOCHS,
-  MAX_EPOCHS,
-  secondsOf,
-  YEAR,
-} from "../keys/validity.js";
+import { type Duration, MAX_DEFAULT_EPOCHS, MAX_EPOCHS, secondsOf, YEAR } from "../keys/validity.js";
 import { COMPACT_SUFFIX, ENROL_ALPN, FOLLOW_ALPN, RENEW_ALPN, SERVICE_NAME } from "../lifecycle/messages.js";
 import { STREAM_PORT_OPTIONS } from "../listen.js";
 import { type ListeningGateway, type ListenOptions, listen } from "../node.js";
@@ -27,6 +20,7 @@ import { FleetLog } from "./log.js";
 import { mirrorRevocations } from "./mirror.js";
 import { Registrar } from "./registrar.js";
 import { RevocationPublisher } from "./revocation-publisher.js";
+import { type ServiceEpochs, serviceEpochs } from "./service-epochs.js";
 import { ServiceQuota } from "./service-quota.js";
 
 const PASSED_ON = [
@@ -64,14 +58,11 @@ function graceOf({ epochSeconds }: Authority, grace: Duration | undefined): numb
 /** A device speaks in an epoch and under an authority of its own, so the service has a key for each that it allows. */
 function serviceCredential(
   authority: Authority,
-  graceSeconds: number,
-  nowMs: number,
+  epochsOf: (authority: PublicAuthority) => ServiceEpochs,
 ): Promise<ItlsCredential> {
-  return authority.extract({ name: SERVICE_NAME, generation: 0 }, (masterKey, role) => {
-    const first = Math.max(0, epochAt(masterKey.authority, nowMs - graceSeconds * 1000));
-    const last = epochAt(masterKey.authority, nowMs + 2 * authority.epochSeconds * 1000);
-    return role === "server" ? epochsFrom(first, last - first + 1) : [];
-  });
+  return authority.extract({ name: SERVICE_NAME, generation: 0 }, (masterKey, role) =>
+    role === "server" ? [...epochsOf(masterKey.authority).held] : [],
+  );
 }
 
 /**
@@ -79,6 +70,7 @@ function serviceCredential(
  * nothing else.
  */
 export class AuthorityService {
+  readonly #ledger: Ledger;
   readonly #registrar: Registrar;
   readonly #publisher: RevocationPublisher;
   readonly #quota: ServiceQuota;
@@ -90,11 +82,14 @@ export class AuthorityService {
   #gateway!: ListeningGateway;
   #stopMirror = ignore;
   #stopWatching = ignore;
-  #keysEpoch = 0;
+  /** What its keys were last chosen for. */
+  #keysBasis = "";
+  #earliestMs = 0;
   #reloading: Promise<unknown> = Promise.resolve();
 
   private constructor(options: ServiceOptions, ledger: Ledger) {
     this.#options = options;
+    this.#ledger = ledger;
     this.#now = options.now ?? (() => Date.now());
     this.#warn = warnerFor(options);
     this.#graceSeconds = graceOf(options.authority, options.grace);
@@ -153,14 +148,17 @@ export class AuthorityService {
     const exchanges = new Exchanges(this.#registrar, this.#publisher, this.#quota, {
       report: (...what) => this.#report(...what),
     });
-    this.#keysEpoch = this.#epoch();
+    this.#keysBasis = this.#basis();
+    const { credential, epochs } = await this.#keysOf(authority);
+    this.#earliestMs = epochs.earliestMs;
     this.#gateway = await listen<unknown>(
       {
         ...pick(this.#options, PASSED_ON),
         // Its own key is never near its end: it makes the next itself.
         onWarning: ({ code, message }) =>
           this.#warn(code, code === "credential-expiring" ? undefined : message),
-        credential: await serviceCredential(authority, this.#graceSeconds, this.#now()),
+        credential,
+        now: () => Math.max(this.#now(), this.#earliestMs),
         psk: (id) => this.#registrar.keyOfToken(id).then((key) => key && { key }),
         alpn: [ENROL_ALPN, RENEW_ALPN, FOLLOW_ALPN, ENROL_ALPN + COMPACT_SUFFIX, RENEW_ALPN + COMPACT_SUFFIX],
         authorize: (peer, { alpn }) => alpn?.startsWith(ENROL_ALPN) === (peer.kind === "psk"),
@@ -170,7 +168,7 @@ export class AuthorityService {
       },
       (connection) => exchanges.serve(connection),
     );
-    this.#gateway.acceptEndedEpochs(Math.max(1, this.#graceSeconds));
+    this.#gateway.acceptEndedEpochs(Math.max(1, epochs.graceSeconds));
     this.#followEpochs();
   }
 
@@ -182,14 +180,23 @@ export class AuthorityService {
     }
   }
 
-  #epoch(): number {
-    return epochAt(this.#registrar.authority.masterKeys()[0].authority, this.#now());
+  #basis(): string {
+    return `${epochAt(this.#registrar.authority.masterKeys()[0].authority, this.#now())} ${this.#ledger.gatewayEpoch}`;
+  }
+
+  async #keysOf(authority: Authority): Promise<{ credential: ItlsCredential; epochs: ServiceEpochs }> {
+    const [nowMs, { gatewayEpoch }] = [this.#now(), this.#ledger];
+    const epochsOf = (each: PublicAuthority) => serviceEpochs(each, this.#graceSeconds, nowMs, gatewayEpoch);
+    return {
+      credential: await serviceCredential(authority, epochsOf),
+      epochs: epochsOf(authority.masterKeys()[0].authority),
+    };
   }
 
   #followEpochs(): void {
     this.#timer.set(EPOCH_CHECK_MS, () => this.#followEpochs());
-    if (this.#keysEpoch !== this.#epoch()) {
-      this.#keysEpoch = this.#epoch();
+    if (this.#keysBasis !== this.#basis()) {
+      this.#keysBasis = this.#basis();
       this.#reloading = this.#reloading
         .then(() => this.#reload(this.#registrar.authority))
         .catch((error) => this.#report(error, "handler"));
@@ -205,7 +212,10 @@ export class AuthorityService {
       );
     }
     const isSuccessor = authority.params !== this.#registrar.authority.params;
-    this.#gateway.reload({ credential: await serviceCredential(authority, this.#graceSeconds, this.#now()) });
+    const { credential, epochs } = await this.#keysOf(authority);
+    this.#earliestMs = epochs.earliestMs;
+    this.#gateway.reload({ credential });
+    this.#gateway.acceptEndedEpochs(Math.max(1, epochs.graceSeconds));
     this.#registrar.authority = authority;
     // This comes last, so that a log that fails cannot keep a compromised secret in service.
     if (isSuccessor) {
