@@ -1,8 +1,11 @@
 // First flights, caught on their way and played again.
+import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { connect as connectTcp } from "node:net";
 import { connect } from "../../ts/node.js";
 import { sensorKey } from "../support/fixtures.js";
+
+const RETRY_RANDOM = createHash("sha256").update("HelloRetryRequest").digest();
 
 /** The bytes that a client would send first, with this early data. */
 export async function firstFlight(data, options) {
@@ -29,6 +32,11 @@ export async function play(url, flight) {
   socket.on("data", (chunk) => chunks.push(chunk)).end(flight);
   await once(socket, "close").catch(() => {});
   const reply = Buffer.concat(chunks);
-  // The last byte of the ServerHello's record is early_key.
-  return reply.length > 5 && reply[0] === 22 && reply[4 + reply.readUInt16BE(3)] === 1;
+  // The last byte of the ServerHello's record is early_key. That of a retry is from its cookie, and may be anything.
+  return (
+    reply.length > 5 &&
+    reply[0] === 22 &&
+    !reply.subarray(11, 43).equals(RETRY_RANDOM) &&
+    reply[4 + reply.readUInt16BE(3)] === 1
+  );
 }
