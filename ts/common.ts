@@ -13,7 +13,7 @@ export type { Claim } from "./endpoint/claim.js";
 export type { CloseOptions } from "./endpoint/control.js";
 export type { DatagramRoute, DatagramState } from "./endpoint/datagrams.js";
 export { Endpoint } from "./endpoint/endpoint.js";
-export type { EndpointEvent, Pause, Refusal, Standing } from "./endpoint/events.js";
+export type { EndpointEvent, Pause, Proof, Refusal } from "./endpoint/events.js";
 export type { EarlyDataReason, HandshakeInfo } from "./endpoint/facts.js";
 export type { EndpointMessage } from "./endpoint/message.js";
 export type { HostAead } from "./engine/engine.js";

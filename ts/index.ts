@@ -4,8 +4,8 @@ import type { Platform } from "./connection/carrier.js";
 import { ItlsError } from "./errors.js";
 import { MemoryStore } from "./stores/memory.js";
 import { adopt } from "./transports/adopt.js";
-import { dialPlatformWebSocket } from "./transports/websocket.js";
-import { dialPlatformWebTransport } from "./transports/webtransport.js";
+import { dialPlatformWebSocket } from "./transports/websocket/carrier.js";
+import { dialPlatformWebTransport } from "./transports/webtransport/carrier.js";
 
 export * from "./common.js";
 

@@ -7,15 +7,15 @@ import { connectionSettings } from "./options/connection.js";
 import { DEFAULT_MAX_MESSAGE_SIZE } from "./options/settings.js";
 import type { Accept, Port } from "./transports/port.js";
 import { requestRules } from "./transports/request-rules.js";
-import { listenTcp } from "./transports/tcp.js";
-import { listenUdp, type UdpPortOptions } from "./transports/udp-server.js";
+import { listenTcp } from "./transports/tcp/sockets.js";
+import { listenUdp, type UdpPortOptions } from "./transports/udp/server.js";
 import {
   borrowHttpServer,
   listenWebSocket,
   type WebSocketPortOptions,
-} from "./transports/websocket-server.js";
-import type { WebTransportCertificate } from "./transports/webtransport-certificate.js";
-import { WebTransportPort, type WebTransportPortOptions } from "./transports/webtransport-server.js";
+} from "./transports/websocket/server.js";
+import type { WebTransportCertificate } from "./transports/webtransport/certificate.js";
+import { WebTransportPort, type WebTransportPortOptions } from "./transports/webtransport/server.js";
 import { checkOptions, integerOption, pick } from "./util/options.js";
 
 export interface ListenOptions<Context = unknown> extends GatewayOptions<Context>, WebSocketPortOptions {

@@ -11,19 +11,19 @@ import { MemoryStore } from "./stores/memory.js";
 import { addressMatcher } from "./transports/addresses.js";
 import { adopt } from "./transports/adopt.js";
 import { countStream, descriptors } from "./transports/descriptors.js";
-import { dialNodeWebSocket } from "./transports/node-websocket.js";
-import { dialNodeWebTransport } from "./transports/node-webtransport.js";
-import { dialTcp } from "./transports/tcp.js";
-import { dialUdp } from "./transports/udp.js";
+import { dialTcp } from "./transports/tcp/sockets.js";
+import { dialUdp } from "./transports/udp/client.js";
+import { dialNodeWebSocket } from "./transports/websocket/node.js";
+import { dialNodeWebTransport } from "./transports/webtransport/node.js";
 
 export * from "./common.js";
 export type { ListeningGateway, ListenOptions } from "./listen.js";
 export { nodeAead } from "./node-aead.js";
 export { FileStore } from "./stores/file.js";
-export { toDuplex } from "./transports/node-stream.js";
-export type { UdpPortOptions } from "./transports/udp-server.js";
-export type { WebTransportCertificate } from "./transports/webtransport-certificate.js";
-export type { WebTransportPortOptions } from "./transports/webtransport-server.js";
+export { toDuplex } from "./transports/tcp/to-duplex.js";
+export type { UdpPortOptions } from "./transports/udp/server.js";
+export type { WebTransportCertificate } from "./transports/webtransport/certificate.js";
+export type { WebTransportPortOptions } from "./transports/webtransport/server.js";
 
 const node: Platform = {
   adopt,

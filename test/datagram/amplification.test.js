@@ -54,7 +54,7 @@ test.each([99, 1200])("a cookie is asked for only if the reply would pass that, 
 test("under load it is asked for on an unproved path alone, and cancels early data", () => {
   const link = scene({ ...firstContact, answer: underLoad }).run();
   expect(link.client.handshake).toMatchObject({ earlyData: "declined", earlyDataReason: "retry" });
-  expect(link.of("server", "pause").find(({ question }) => question === "work").standing).toBe("unproven");
+  expect(link.of("server", "pause").find(({ question }) => question === "work").proof).toBe("none");
   const server = { ...firstContact.server, datagram: { address: undefined } };
   expect(scene({ ...firstContact, server, answer: underLoad }).run().client.handshake.earlyData).toBe(
     "accepted",

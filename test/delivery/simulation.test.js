@@ -42,11 +42,22 @@ function replace(prototype, name, make) {
 test.each([
   [
     "a message is acknowledged when it arrives",
-    () => vi.spyOn(Inbox.prototype, "handled", "get").mockImplementation(function () { return this.received; }),
+    () =>
+      vi.spyOn(Inbox.prototype, "handled", "get").mockImplementation(function () {
+        return this.received;
+      }),
     /was lost|flush resolved/,
   ],
-  ["nothing is sent again", () => replace(Outbox.prototype, "rewind", (rewind) => rewind(() => false)), /was lost|never finished/],
-  ["the stored position is ignored", () => replace(Positions.prototype, "claim", async () => undefined), /came twice/],
+  [
+    "nothing is sent again",
+    () => replace(Outbox.prototype, "rewind", (rewind) => rewind(() => false)),
+    /was lost|never finished/,
+  ],
+  [
+    "the stored position is ignored",
+    () => replace(Positions.prototype, "claim", async () => undefined),
+    /came twice/,
+  ],
   [
     "a gateway does not wait for another that is still delivering",
     () => replace(Positions.prototype, "claim", (claim, session) => claim(session, () => false)),
@@ -54,11 +65,18 @@ test.each([
   ],
   [
     "a repeat is not marked",
-    () => replace(Channel.prototype, "start", (start, numbering) => start(numbering && { ...numbering, doubt: 0 })),
+    () =>
+      replace(Channel.prototype, "start", (start, numbering) =>
+        start(numbering && { ...numbering, inDoubt: 0 }),
+      ),
     /without being marked/,
   ],
   ["redeliver: false is ignored", () => replace(Session.prototype, "giveUp", () => {}), /would rather lose/],
-  ["a gateway drops what it kept in silence", () => replace(Session.prototype, "undelivered", () => []), /was lost/],
+  [
+    "a gateway drops what it kept in silence",
+    () => replace(Session.prototype, "undelivered", () => []),
+    /was lost/,
+  ],
 ])("the simulation notices when %s", { timeout: 600_000 }, async (_fault, plant, expected) => {
   plant();
   let breaches = [];

@@ -144,10 +144,10 @@ describe("the cookie", () => {
 
   test("lets a server that never saw the first hello finish the handshake", () => {
     const { client, hello } = challenged();
-    const { server, standing, canChallenge } = serve(hello);
+    const { server, proof, canChallenge } = serve(hello);
     client.receive(server.takeOutput());
     server.receive(client.takeOutput());
-    expect([standing, canChallenge, server.peer.name]).toEqual(["earned", false, "sensor-17"]);
+    expect([proof, canChallenge, server.peer.name]).toEqual(["ticket-or-puzzle", false, "sensor-17"]);
   });
 
   test("is good once, for a minute, under its own key, for its own hello, with its own solution", () => {
@@ -182,16 +182,15 @@ test("the window slides, and difficulty is capped", async () => {
     { nextTurn, addressMatcher },
     { puzzles: { threshold: 2, maxDifficulty: 18 } },
   );
-  const work = (standing) =>
-    admission.work({ paused: true, proceed() {} }, { standing, solvedDifficulty: 0 }, 0);
-  await Promise.all([work("unproven"), work("cheap"), work("cheap")]);
+  const work = (proof) => admission.work({ paused: true, proceed() {} }, { proof, solvedDifficulty: 0 }, 0);
+  await Promise.all([work("none"), work("psk"), work("psk")]);
   expect(admission.difficultyFor()).toBe(0);
   vi.advanceTimersByTime(600);
-  await Promise.all(Array.from({ length: 3 }, () => work("earned")));
+  await Promise.all(Array.from({ length: 3 }, () => work("ticket-or-puzzle")));
   expect(admission.difficultyFor()).toBe(17);
   vi.advanceTimersByTime(400);
   expect(admission.difficultyFor()).toBe(16);
-  await Promise.all(Array.from({ length: 60 }, () => work("earned")));
+  await Promise.all(Array.from({ length: 60 }, () => work("ticket-or-puzzle")));
   expect(admission.difficultyFor()).toBe(18);
   vi.advanceTimersByTime(1000);
   expect(admission.difficultyFor()).toBe(0);
@@ -200,18 +199,14 @@ test("the window slides, and difficulty is capped", async () => {
 test("unpaid hellos do not raise the price, and hoarded solutions do not go first", async () => {
   const admission = new Admission({ nextTurn }, { puzzles: { threshold: 4, windowMs: 60_000 } });
   const order = [];
-  const work = (name, standing, solvedDifficulty) =>
-    admission.work(
-      { paused: true, proceed: () => void order.push(name) },
-      { standing, solvedDifficulty },
-      20,
-    );
-  await Promise.all(Array.from({ length: 50 }, () => work("unpaid", "unproven", 0)));
+  const work = (name, proof, solvedDifficulty) =>
+    admission.work({ paused: true, proceed: () => void order.push(name) }, { proof, solvedDifficulty }, 20);
+  await Promise.all(Array.from({ length: 50 }, () => work("unpaid", "none", 0)));
   expect(admission.difficultyFor()).toBe(0);
   await Promise.all([
-    work("unpaid", "unproven", 0),
-    work("hoarded", "earned", 15),
-    work("paid", "earned", 19),
+    work("unpaid", "none", 0),
+    work("hoarded", "ticket-or-puzzle", 15),
+    work("paid", "ticket-or-puzzle", 19),
   ]);
   expect(order.slice(-3)).toEqual(["paid", "hoarded", "unpaid"]);
 });
@@ -278,7 +273,7 @@ test("a long wait brings puzzles before the threshold does", () => {
   vi.useFakeTimers({ toFake: ["performance"] });
   const admission = new Admission({ nextTurn }, {});
   for (let i = 0; i < 2; i++) {
-    admission.work({ paused: true, proceed() {} }, { standing: "unproven", solvedDifficulty: 0 }, 0);
+    admission.work({ paused: true, proceed() {} }, { proof: "none", solvedDifficulty: 0 }, 0);
   }
   const before = admission.difficultyFor();
   vi.advanceTimersByTime(250);
@@ -290,7 +285,7 @@ test("a flood that does not solve gets no free handshakes, and does not raise th
   const admission = new Admission({ nextTurn }, {});
   for (let i = 0; i < 500; i++) {
     admission.noteChallenge();
-    await admission.work({ proceed() {} }, { standing: "cheap" }, 15);
+    await admission.work({ proceed() {} }, { proof: "psk" }, 15);
   }
   expect(admission.difficultyFor()).toBe(0);
   for (let i = 0; i < 500; i++) {

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { expect, test, vi } from "vitest";
 import { Endpoint } from "../../ts/node.js";
-import { MAX_UNPROVED } from "../../ts/transports/udp-router.js";
+import { MAX_UNPROVED } from "../../ts/transports/udp/router.js";
 import { echoed } from "../support/datagram-cases.js";
 import { dial, sensorKey, startGateway, storeWithTicket } from "../support/fixtures.js";
 import { PATIENT } from "../support/processes.js";

@@ -73,7 +73,7 @@ describe("a server", () => {
     const result = run(answering((bits) => bits === DIFFICULTY));
     expectEnd(result, "closed", SERVED.server);
     expect(difficultyOf(result.link.received[0].extensions.cookie.value)).toBe(DIFFICULTY);
-    expect(pauses(result, "work")).toMatchObject([{ standing: "earned" }]);
+    expect(pauses(result, "work")).toMatchObject([{ proof: "ticket-or-puzzle" }]);
   });
 
   test("refuses a solution that is one bit short", () => {
@@ -90,7 +90,7 @@ describe("a server", () => {
   test("serves a client that only echoes the cookie, as unproven", () => {
     const result = run(withExtensions(SECOND, { puzzle_solution: undefined }));
     expectEnd(result, "closed", SERVED.server);
-    expect(pauses(result, "work")).toMatchObject([{ standing: "unproven" }]);
+    expect(pauses(result, "work")).toMatchObject([{ proof: "none" }]);
   });
 
   test("refuses a second hello without the cookie", () => {
@@ -164,14 +164,14 @@ describe("a server", () => {
     });
   });
 
-  test("gives no standing for a solution in a first hello", () => {
+  test("gives no credit for a solution in a first hello", () => {
     const result = duel(
       SCK.full,
       "server",
       withExtensions("ClientHello", { puzzle_solution: { nonce: Buffer.alloc(8) } }),
     );
     expectEnd(result, "closed", SERVED.server);
-    expect(pauses(result, "work")).toMatchObject([{ standing: "unproven" }]);
+    expect(pauses(result, "work")).toMatchObject([{ proof: "none" }]);
   });
 
   test("sets the puzzle before it decodes a point", () => {

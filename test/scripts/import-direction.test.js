@@ -25,8 +25,8 @@ test.each([
   ["ts/lab/link.ts", "../gateway/gateway.js"],
   ["ts/client/client.ts", "../keys/credential.js"],
   ["ts/gateway/gateway.ts", "./index.js"],
-  ["ts/transports/tcp.ts", "../connection/carrier.js"],
-  ["ts/transports/tcp.ts", "node:net"],
+  ["ts/transports/tcp/sockets.ts", "../connection/carrier.js"],
+  ["ts/transports/tcp/sockets.ts", "node:net"],
   ["ts/engine/load.ts", "../errors.js"],
   ["ts/util/bytes.ts", "../errors.js"],
 ])("%s may import %s", (file, specifier) => {

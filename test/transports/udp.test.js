@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { describe, expect, test, vi } from "vitest";
 import { seededNumbers } from "../../ts/lab/random.js";
 import { Endpoint, MemoryStore } from "../../ts/node.js";
-import { CROWD, MAX_UNPROVED } from "../../ts/transports/udp-router.js";
+import { CROWD, MAX_UNPROVED } from "../../ts/transports/udp/router.js";
 import { echoed, testDatagrams } from "../support/datagram-cases.js";
 import {
   closedPort,

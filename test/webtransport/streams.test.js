@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { WebTransport } from "rwebtransport";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createClient, MemoryStore } from "../../ts/node.js";
-import { selfSigned } from "../../ts/transports/self-signed.js";
+import { selfSigned } from "../../ts/transports/webtransport/self-signed.js";
 import {
   collect,
   DAY_MS,

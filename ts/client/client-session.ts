@@ -88,7 +88,7 @@ export class ClientSession {
     if (driver.hasEnded) {
       return;
     }
-    session.resume(opened.position, opened.doubt);
+    session.resume(opened.position, opened.inDoubt);
     if (opened.stream !== this.#stream) {
       if (opened.status === "missed" && this.#wasCut) {
         const why = "It has restarted, is another gateway, or had stopped keeping them";
@@ -96,9 +96,10 @@ export class ClientSession {
       }
       this.#leaveStream(`${session.ownStream}.${opened.stream}`);
       this.#stream = opened.stream;
-      this.#offset = session.inbox.received - Math.max(opened.base, this.#receivedOf.get(session.peerStream) ?? 0);
+      this.#offset =
+        session.inbox.received - Math.max(opened.base, this.#receivedOf.get(session.peerStream) ?? 0);
     }
-    channel.start({ base: opened.base, offset: this.#offset, doubt: opened.ownDoubt });
+    channel.start({ base: opened.base, offset: this.#offset, inDoubt: opened.ownInDoubt });
   }
 
   noteEnd(channel: Channel, wasCut: boolean): void {

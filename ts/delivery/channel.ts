@@ -30,7 +30,7 @@ export interface Numbering {
   /** What to add to a number for the inbox. */
   readonly offset: number;
   /** Those up to this number are marked as redelivered. */
-  readonly doubt: number;
+  readonly inDoubt: number;
 }
 
 /** An incoming message, with what its frame said. */
@@ -115,7 +115,7 @@ export class Channel {
     this.isNumbered = helloId === undefined;
     this.#helloId = helloId ?? "";
     this.#replySink = replySink;
-    this.#numbering = { base: 0, offset: this.inbox.received, doubt: 0 };
+    this.#numbering = { base: 0, offset: this.inbox.received, inDoubt: 0 };
     this.#sentCost = this.inbox.handledCost;
   }
 
@@ -179,12 +179,12 @@ export class Channel {
       session.receiveReply(arrival.replyTo, reply);
       return;
     }
-    const { base, offset, doubt } = this.#numbering;
+    const { base, offset, inDoubt } = this.#numbering;
     const number = base + ++this.#arrived;
     // A client's inbox outlasts its connections, so it may hold this one already.
     if (offset + number > inbox.received && !this.#isRefusing) {
       inbox.push(
-        this.#message(arrival, `${session.peerStream}.${number}`, number, number <= doubt),
+        this.#message(arrival, `${session.peerStream}.${number}`, number, number <= inDoubt),
         offset + number,
       );
     }

@@ -61,11 +61,11 @@ export interface OpenedFrame {
   /** The last of the client's messages that was handled. If the attempt is stale, the newest attempt. */
   readonly position: number;
   /** The client's messages up to this one may have been delivered before. */
-  readonly doubt: number;
+  readonly inDoubt: number;
   readonly stream: number;
   /** The gateway's next message follows this number. */
   readonly base: number;
-  readonly ownDoubt: number;
+  readonly ownInDoubt: number;
 }
 
 export type Frame =
@@ -111,8 +111,8 @@ function fieldsOf(frame: Exclude<Frame, DataFrame>): number[] {
       return [...(fromBase64Url(id) as Bytes), ...numbers];
     }
     case "opened": {
-      const { status, position, doubt, stream, base, ownDoubt } = frame;
-      return encodeVarints([STATUSES.indexOf(status), position, doubt, stream, base, ownDoubt]);
+      const { status, position, inDoubt, stream, base, ownInDoubt } = frame;
+      return encodeVarints([STATUSES.indexOf(status), position, inDoubt, stream, base, ownInDoubt]);
     }
     default:
       return [];
@@ -180,10 +180,10 @@ function decodeKnown(bytes: Bytes, type: number): Frame | undefined {
         type: "opened",
         status: STATUSES[next()] ?? "missed",
         position: next(),
-        doubt: next(),
+        inDoubt: next(),
         stream: next(),
         base: next(),
-        ownDoubt: next(),
+        ownInDoubt: next(),
       };
     default:
       return undefined;

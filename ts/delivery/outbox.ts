@@ -63,7 +63,7 @@ export class Outbox {
   /** No message after this number can have reached the peer's application. */
   written = 0;
   /** Messages up to this number may have been delivered by a peer that has no record of it. */
-  doubt = 0;
+  inDoubt = 0;
   readonly #messages = new Lane();
   /** Made at the first reply, since most connections have none. */
   #replies: Lane | undefined;
@@ -128,7 +128,7 @@ export class Outbox {
       this.#replies.acknowledge(replies);
     }
     if (taken !== undefined) {
-      this.written = Math.min(this.written, Math.max(this.doubt, this.acknowledged + taken - handled));
+      this.written = Math.min(this.written, Math.max(this.inDoubt, this.acknowledged + taken - handled));
     }
   }
 

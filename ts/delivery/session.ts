@@ -187,15 +187,15 @@ export class Session implements InboxListener {
     }
   }
 
-  /** On a new connection: the peer has handled all up to `position`, and cannot tell about those up to `doubt`. */
-  resume(position: number, doubt: number): void {
+  /** On a new connection: the peer has handled all up to `position`, and cannot tell about those up to `inDoubt`. */
+  resume(position: number, inDoubt: number): void {
     const { outbox } = this;
     outbox.skipTo(position);
-    outbox.doubt = Math.max(outbox.doubt, doubt);
-    if (outbox.doubt > outbox.acknowledged) {
+    outbox.inDoubt = Math.max(outbox.inDoubt, inDoubt);
+    if (outbox.inDoubt > outbox.acknowledged) {
       const inDoubt = outbox
         .entries()
-        .filter(({ number, mayRepeat }) => !mayRepeat && number <= outbox.doubt);
+        .filter(({ number, mayRepeat }) => !mayRepeat && number <= outbox.inDoubt);
       this.giveUp(inDoubt, "The peer has lost its record of messages that were sent with redeliver: false.");
     }
     this.settleFlushes();

@@ -16,8 +16,6 @@ export type CoreReport =
   | { readonly type: "unverified-fault"; readonly fault: number }
   | { readonly type: "peer-closed" };
 
-const STANDINGS = { none: "unproven", "ticket-or-puzzle": "earned", psk: "cheap" } as const;
-
 const RECORD_SIZE = 16384;
 // A header, a type and a tag, and a share of the message's prefix.
 const RECORD_OVERHEAD = 24;
@@ -134,7 +132,7 @@ export class CoreListener implements Host {
         return {
           type,
           question: event.type,
-          standing: STANDINGS[event.proof],
+          proof: event.proof,
           solvedDifficulty: event.solvedDifficulty,
         };
       case "solve":

@@ -3,10 +3,8 @@ import type { ItlsError } from "../errors.js";
 import type { Bytes } from "../util/bytes.js";
 import type { EndpointMessage } from "./message.js";
 
-/**
- * "cheap": a PSK or resumption, with its binder verified. "earned": a valid ticket or a solved puzzle.
- */
-export type Standing = "unproven" | "earned" | "cheap";
+/** What a client has shown before the server does public-key work. "psk" is an external PSK or a resumption, with its binder verified. */
+export type Proof = "none" | "ticket-or-puzzle" | "psk";
 
 /** Nothing more is read until `proceed` or `refuse` is called. */
 export type Pause =
@@ -40,7 +38,7 @@ export type Pause =
   | {
       readonly type: "pause";
       readonly question: "work";
-      readonly standing: Standing;
+      readonly proof: Proof;
       readonly solvedDifficulty: number;
     }
   /** On a client. Each `proceed` works on the puzzle for a few milliseconds, and pauses again until it is solved. */

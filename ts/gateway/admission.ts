@@ -1,7 +1,7 @@
 // Flood protection, after Hummen et al., section IV-B.
 import type { Platform } from "../connection/carrier.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
-import type { Standing } from "../endpoint/events.js";
+import type { Proof } from "../endpoint/events.js";
 import { ItlsError } from "../errors.js";
 import { delayOption } from "../options/connection.js";
 import { MAX_PUZZLE_DIFFICULTY } from "../options/settings.js";
@@ -86,7 +86,7 @@ function puzzleSettings(platform: Platform, option: boolean | PuzzleOptions): Pu
 }
 
 interface WorkClaim {
-  readonly standing: Standing;
+  readonly proof: Proof;
   readonly solvedDifficulty: number;
 }
 
@@ -94,8 +94,8 @@ interface WorkClaim {
 const STALE_PRICE_BITS = 2;
 
 /** `demanded` is the difficulty that was due when this hello came. */
-function laneFor({ standing, solvedDifficulty }: WorkClaim, demanded: number): Lane {
-  if (standing === "unproven") {
+function laneFor({ proof, solvedDifficulty }: WorkClaim, demanded: number): Lane {
+  if (proof === "none") {
     return demanded > 0 ? "unpaid" : "admitted";
   }
   return solvedDifficulty > 0 && solvedDifficulty < demanded - STALE_PRICE_BITS ? "admitted" : "earned";
@@ -175,10 +175,10 @@ export class Admission {
 
   /** Answers the endpoint's `work` pause, when its turn has come. */
   async work(endpoint: Endpoint, claim: WorkClaim, demanded: number): Promise<void> {
-    if (demanded > 0 && claim.standing !== "unproven") {
+    if (demanded > 0 && claim.proof !== "none") {
       this.#unanswered.takeBack();
     }
-    if (claim.standing === "cheap") {
+    if (claim.proof === "psk") {
       return endpoint.proceed();
     }
     const done = deferred();

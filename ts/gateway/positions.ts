@@ -17,7 +17,7 @@ export interface Position {
   /** The application is done with the client's messages up to this one. */
   readonly handled: number;
   /** Those after it, up to this one, may have been delivered. */
-  readonly doubt: number;
+  readonly inDoubt: number;
   /** Whether the gateway may hold messages for the client. */
   readonly owes: boolean;
 }
@@ -33,8 +33,8 @@ const POLL_MS = 50;
 const VERSION = 1;
 const MAX_ENTRIES_PER_IDENTITY = 1024;
 
-function encode({ attempt, handled, doubt, owes }: Position, beat = 0): Uint8Array {
-  return Uint8Array.from(encodeVarints([VERSION, attempt, handled, doubt, Number(owes), beat]));
+function encode({ attempt, handled, inDoubt, owes }: Position, beat = 0): Uint8Array {
+  return Uint8Array.from(encodeVarints([VERSION, attempt, handled, inDoubt, Number(owes), beat]));
 }
 
 function decode(bytes: Uint8Array | undefined, isExact: boolean): StoredPosition | undefined {
@@ -45,7 +45,7 @@ function decode(bytes: Uint8Array | undefined, isExact: boolean): StoredPosition
   return {
     attempt: fields.next(),
     handled: fields.next(),
-    doubt: fields.next(),
+    inDoubt: fields.next(),
     owes: fields.next() !== 0,
     isExact,
   };

@@ -14,7 +14,7 @@ interface Start extends ReplayTerms {
   readonly time: number;
 }
 
-/** Which first-contact flights have been seen (protocol section 5). Every doubt is a no. */
+/** Which first-contact flights have been seen (protocol section 5). What it cannot be sure of, it refuses. */
 export class ReplayRecord {
   readonly #store: Store;
   readonly #terms: ReplayTerms;

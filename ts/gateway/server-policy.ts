@@ -150,7 +150,7 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
       case "work":
         this.#state.unstarted.delete(endpoint);
         // Its state is spent by now, and it owes no cookie, so junk must not push it out of the port.
-        if (pause.standing !== "unproven") {
+        if (pause.proof !== "none") {
           this.#path?.proved?.("client");
         }
         return admission.work(endpoint, pause, this.#demanded);

@@ -30,10 +30,10 @@ function refuseAsStale(driver: ConnectionDriver, newest: number): never {
     type: "opened",
     status: "stale",
     position: newest,
-    doubt: 0,
+    inDoubt: 0,
     stream: 0,
     base: 0,
-    ownDoubt: 0,
+    ownInDoubt: 0,
   };
   driver.write({ kind: "control", bytes: encodeFrame(frame) });
   throw retryable("connection-lost", "The session has had a later connection than this one.");
@@ -53,7 +53,7 @@ export class ServerSession implements SessionListener, LockOwner, BufferHolder {
   /** The attempt at which the session's outgoing numbering began. */
   #stream = 0;
   /** Where the client's messages stood when the present inbox began. */
-  #start = { attempt: 0, handled: 0, doubt: 0 };
+  #start = { attempt: 0, handled: 0, inDoubt: 0 };
   /** The newest connection, which is being served or is waiting to be. */
   #newest: { readonly attempt: number; driver: ConnectionDriver | undefined } = {
     attempt: 0,
@@ -75,11 +75,11 @@ export class ServerSession implements SessionListener, LockOwner, BufferHolder {
 
   get position(): Position {
     const { inbox, isFlushed, end } = this.#session;
-    const { attempt, handled, doubt } = this.#start;
+    const { attempt, handled, inDoubt } = this.#start;
     return {
       attempt,
       handled: Math.max(handled, inbox.handled),
-      doubt: Math.max(doubt, inbox.taken),
+      inDoubt: Math.max(inDoubt, inbox.taken),
       owes: this.#isAttached || !isFlushed || end?.undelivered !== undefined,
     };
   }
@@ -236,8 +236,8 @@ export class ServerSession implements SessionListener, LockOwner, BufferHolder {
     }
     const local: StoredPosition = { ...this.position, isExact: true };
     // A position is exact if no later connection can have carried a message.
-    const isCurrent = ({ isExact, attempt, handled, doubt }: StoredPosition): boolean =>
-      isExact && attempt >= frame.answered && Math.max(handled, doubt) >= frame.acknowledged;
+    const isCurrent = ({ isExact, attempt, handled, inDoubt }: StoredPosition): boolean =>
+      isExact && attempt >= frame.answered && Math.max(handled, inDoubt) >= frame.acknowledged;
     const stored = await this.#lock.claim(
       (other) => !driver.hasEnded && !isCurrent(local) && other.attempt < frame.attempt,
     );
@@ -247,8 +247,8 @@ export class ServerSession implements SessionListener, LockOwner, BufferHolder {
     }
     const known = stored === undefined ? [local] : [local, stored];
     const handled = Math.max(frame.acknowledged, ...known.map((each) => each.handled));
-    const doubt = Math.max(known.some(isCurrent) ? 0 : frame.written, ...known.map((each) => each.doubt));
-    this.#start = { attempt: frame.attempt, handled, doubt };
+    const inDoubt = Math.max(known.some(isCurrent) ? 0 : frame.written, ...known.map((each) => each.inDoubt));
+    this.#start = { attempt: frame.attempt, handled, inDoubt };
     return this.#attach(frame, driver, stored?.isExact !== true || stored.owes);
   }
 
@@ -259,7 +259,7 @@ export class ServerSession implements SessionListener, LockOwner, BufferHolder {
     }
     const session = this.#session;
     const { outbox } = session;
-    const { handled, doubt } = this.#start;
+    const { handled, inDoubt } = this.#start;
     const isKnown = frame.stream === this.#stream;
     session.inbox = new Inbox(session, handled);
     session.ownStream = `${frame.id}.${this.#stream}`;
@@ -281,13 +281,13 @@ export class ServerSession implements SessionListener, LockOwner, BufferHolder {
       type: "opened",
       status,
       position: handled,
-      doubt,
+      inDoubt,
       stream: this.#stream,
       base: outbox.acknowledged,
-      ownDoubt: outbox.doubt,
+      ownInDoubt: outbox.inDoubt,
     };
     driver.write({ kind: "control", bytes: encodeFrame(opened) });
-    channel.start({ base: handled, offset: 0, doubt });
+    channel.start({ base: handled, offset: 0, inDoubt });
     return channel;
   }
 }

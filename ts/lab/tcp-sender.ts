@@ -100,11 +100,11 @@ export class TcpSender {
     if (!advances && selective === undefined) {
       return;
     }
-    const news = this.#segments.filter(
+    const newlyAcked = this.#segments.filter(
       ({ state, offset }) => state !== "received" && (offset < upTo || selective?.has(offset)),
     );
-    this.#measure(news, advances ? echoMs : undefined);
-    for (const segment of news) {
+    this.#measure(newlyAcked, advances ? echoMs : undefined);
+    for (const segment of newlyAcked) {
       this.#mark(segment, "received");
     }
     while ((this.#segments[0]?.offset ?? Infinity) < upTo) {
@@ -116,9 +116,9 @@ export class TcpSender {
     }
     const lost = this.#findLosses();
     if (this.#recovery?.cause === "overtaken") {
-      this.#reduce(this.#recovery, news.length, advances && lost === 0);
+      this.#reduce(this.#recovery, newlyAcked.length, advances && lost === 0);
     } else if (advances) {
-      this.#grow(news.length);
+      this.#grow(newlyAcked.length);
     }
     this.#sendWhatFits();
   }
@@ -143,15 +143,15 @@ export class TcpSender {
   }
 
   /** Only the echoed timestamp can time a retransmission. */
-  #measure(news: readonly Segment[], echoMs: number | undefined): void {
+  #measure(newlyAcked: readonly Segment[], echoMs: number | undefined): void {
     const { nowMs } = this.#clock;
-    for (const { order, sentMs, tries } of news) {
+    for (const { order, sentMs, tries } of newlyAcked) {
       const answersEarlierTry = tries > 1 && nowMs - sentMs < this.#rtt.leastMs - PROBE_SLACK_MS;
       if (order > this.#newestReceived.order && !answersEarlierTry) {
         this.#newestReceived = { order, rttMs: nowMs - sentMs };
       }
     }
-    const sentMs = news[0]?.tries === 1 ? news[0].sentMs : echoMs;
+    const sentMs = newlyAcked[0]?.tries === 1 ? newlyAcked[0].sentMs : echoMs;
     if (sentMs !== undefined) {
       this.#rtt.note(nowMs - sentMs);
       this.#backoff = 1;

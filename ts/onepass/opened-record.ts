@@ -58,7 +58,7 @@ function parseStart(stored: Uint8Array, key: string): Start {
   return start as Start;
 }
 
-/** Every doubt is a no. */
+/** What it cannot be sure of, it refuses. */
 export class OpenedRecord {
   readonly #store: Store;
   // Written once. A store that has lost its entries has lost this too, which is how the loss is seen.

@@ -1,8 +1,8 @@
 import type { ByteStream, Carrier, DuplexLike, WebSocketLike, WebStreamPair } from "../connection/carrier.js";
 import { invalidArgument } from "../errors.js";
-import { DuplexCarrier } from "./duplex.js";
+import { DuplexCarrier } from "./tcp/carrier.js";
 import { WebStreamsCarrier } from "./web-streams.js";
-import { WebSocketCarrier } from "./websocket.js";
+import { WebSocketCarrier } from "./websocket/carrier.js";
 
 /** What a gateway's own ports give it. */
 function isCarrier(stream: unknown): stream is Carrier {

@@ -13,12 +13,15 @@ function* checkArrival(log, { direction, label, kind, process, isAccepted }) {
   const hasArrived = direction === "up" ? log.handled.has(label) : first !== undefined;
   // A dead sender cannot be told. What its outbox had taken must still arrive.
   const isExcused = process.isDead && !(direction === "up" && isAccepted);
-  if (!hasArrived && !log.told.has(label) && !isExcused) yield `${label} was lost, and its sender was not told`;
+  if (!hasArrived && !log.told.has(label) && !isExcused)
+    yield `${label} was lost, and its sender was not told`;
   if (repeats.some(({ redelivered }) => !redelivered)) yield `${label} came again without being marked`;
   if (repeats.some(({ id }) => id !== first.id)) yield `${label} came again with another id`;
-  if (repeats.length > 0 && kind === "once") yield `${label} came again, though its sender would rather lose it`;
+  if (repeats.length > 0 && kind === "once")
+    yield `${label} came again, though its sender would rather lose it`;
   const isSameReader = repeats.some((repeat) => repeat.process === first.process);
-  if (direction === "up" ? repeats.length > 0 && keepsRecords(log) : isSameReader) yield `${label} came twice`;
+  if (direction === "up" ? repeats.length > 0 && keepsRecords(log) : isSameReader)
+    yield `${label} came twice`;
   // The network heals in the end, so only a client that closes has an excuse for giving up an ordinary message.
   if (kind === "send" && isAccepted && !hasArrived && !log.faults.has("client-restart")) {
     yield `${label} was given up`;
@@ -39,14 +42,20 @@ function* checkOrder(log) {
 /** Returns a sentence for each breach. */
 export function checkPromise(log) {
   const ids = new Map(log.deliveries.map(({ id, label }) => [id, label]));
-  const isOneGateway = log.gateways === 1 && ["restart", "crash", "client-restart", "client-crash"].every((fault) => !log.faults.has(fault));
+  const isOneGateway =
+    log.gateways === 1 &&
+    ["restart", "crash", "client-restart", "client-crash"].every((fault) => !log.faults.has(fault));
   const unanswered = log.sent.filter(({ kind, label }) => kind === "request" && log.told.has(label));
   return [
     ...log.sent.flatMap((entry) => [...checkArrival(log, entry)]),
     ...checkOrder(log),
-    ...log.deliveries.filter(({ id, label }) => ids.get(id) !== label).map(({ id }) => `two messages have the id ${id}`),
+    ...log.deliveries
+      .filter(({ id, label }) => ids.get(id) !== label)
+      .map(({ id }) => `two messages have the id ${id}`),
     ...log.flushes.flat().map(({ label }) => `flush resolved before ${label} was handled`),
-    ...log.answers.filter(([label, answer]) => answer !== `answer-to-${label}`).map(([label]) => `${label} got another's answer`),
+    ...log.answers
+      .filter(([label, answer]) => answer !== `answer-to-${label}`)
+      .map(([label]) => `${label} got another's answer`),
     ...(isOneGateway ? unanswered : []).map(({ label }) => `${label} was not answered across a reconnect`),
     ...(log.timersLeft > 0 ? [`${log.timersLeft} timers outlived the close`] : []),
   ];

@@ -14,14 +14,31 @@ const issue = (name, role) => authority.issue(name, { role, validFor: "2h", now:
 const [gatewayKey, sensorKey] = [await issue("gateway", "server"), await issue("sensor-17", "client")];
 const COMMON = { clockToleranceSeconds: 2, resumption: true, onWarning() {} };
 
-export const FAULTS = ["cut", "cut-at-byte", "half-open", "restart", "crash", "client-restart", "client-crash", "throw"];
+export const FAULTS = [
+  "cut",
+  "cut-at-byte",
+  "half-open",
+  "restart",
+  "crash",
+  "client-restart",
+  "client-crash",
+  "throw",
+];
 
 /** A payload's label is its text up to the padding. */
 const labelOf = (data) => data.split(" ", 1)[0];
 
 class Schedule {
   /** What happened, for `checkPromise`. */
-  log = { faults: new Set(), sent: [], deliveries: [], handled: new Set(), told: new Set(), flushes: [], answers: [] };
+  log = {
+    faults: new Set(),
+    sent: [],
+    deliveries: [],
+    handled: new Set(),
+    told: new Set(),
+    flushes: [],
+    answers: [],
+  };
   #random;
   #gateways = [];
   #client;
@@ -207,7 +224,8 @@ class Schedule {
       this.#nextCutAt = 1 + Math.floor(this.#random() * 900);
     } else {
       for (const path of live) {
-        path.noticedBy = fault === "half-open" ? [this.#pick(["client", "client", "gateway"])] : path.noticedBy;
+        path.noticedBy =
+          fault === "half-open" ? [this.#pick(["client", "client", "gateway"])] : path.noticedBy;
         path.cut();
       }
     }

@@ -5,7 +5,7 @@ import type { Connection } from "../../connection/connection.js";
 import { describe, invalidArgument, retryable } from "../../errors.js";
 import type { Handler } from "../../gateway/options.js";
 import { reserveDescriptor } from "../../transports/descriptors.js";
-import { toDuplex } from "../../transports/node-stream.js";
+import { toDuplex } from "../../transports/tcp/to-duplex.js";
 import { within } from "../../util/timer.js";
 import type { Address } from "../arguments.js";
 import type { Journal } from "../daemon/journal.js";

@@ -1,6 +1,6 @@
-import type { Carrier, CarrierName, CarrierSink, DuplexLike } from "../connection/carrier.js";
-import { asItlsError, type ItlsError, invalidArgument } from "../errors.js";
-import { type Bytes, viewOf } from "../util/bytes.js";
+import type { Carrier, CarrierName, CarrierSink, DuplexLike } from "../../connection/carrier.js";
+import { asItlsError, type ItlsError, invalidArgument } from "../../errors.js";
+import { type Bytes, viewOf } from "../../util/bytes.js";
 
 /** A Node Duplex, such as a TCP socket or a serial port. */
 export class DuplexCarrier implements Carrier {

@@ -1,11 +1,11 @@
 // A gateway's UDP port: one socket, and a route for each client.
 import { createSocket, type Socket } from "node:dgram";
 import { once } from "node:events";
-import type { DatagramTuning } from "../connection/carrier.js";
-import { ignore } from "../util/async.js";
-import { resolveHost } from "./addresses.js";
-import { type Accept, cannotListen, type Port, urlOfAddress } from "./port.js";
-import { UdpRouter } from "./udp-router.js";
+import type { DatagramTuning } from "../../connection/carrier.js";
+import { ignore } from "../../util/async.js";
+import { resolveHost } from "../addresses.js";
+import { type Accept, cannotListen, type Port, urlOfAddress } from "../port.js";
+import { UdpRouter } from "./router.js";
 
 export interface UdpPortOptions extends DatagramTuning {
   /** 0 picks a free one. */

@@ -1,6 +1,6 @@
 import { Duplex } from "node:stream";
-import type { Connection } from "../connection/connection.js";
-import { ignore } from "../util/async.js";
+import type { Connection } from "../../connection/connection.js";
+import { ignore } from "../../util/async.js";
 
 /**
  * A connection as a Node stream, for code that expects a socket. `end()` closes this direction only, and

@@ -1,10 +1,10 @@
 import { connect, createServer } from "node:net";
-import type { Carrier, DialOptions } from "../connection/carrier.js";
-import { invalidArgument } from "../errors.js";
-import { countStream } from "./descriptors.js";
-import { DuplexCarrier } from "./duplex.js";
-import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "./port.js";
-import { unreachable } from "./url.js";
+import type { Carrier, DialOptions } from "../../connection/carrier.js";
+import { invalidArgument } from "../../errors.js";
+import { countStream } from "../descriptors.js";
+import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "../port.js";
+import { unreachable } from "../url.js";
+import { DuplexCarrier } from "./carrier.js";
 
 // Half-open, so that a peer's FIN behind its close_notify does not cut this side's last words. Keep-alive is
 // all the liveness that a connection with ALPN has.

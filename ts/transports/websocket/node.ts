@@ -1,9 +1,9 @@
 import type * as Ws from "ws";
-import type { Carrier, DialOptions, WebSocketLike } from "../connection/carrier.js";
-import { describe, type ItlsError, invalidArgument, retryable } from "../errors.js";
-import { shownUrl, unreachable } from "./url.js";
-import { SUBPROTOCOL, WebSocketCarrier } from "./websocket.js";
-import { answerPing } from "./ws-guards.js";
+import type { Carrier, DialOptions, WebSocketLike } from "../../connection/carrier.js";
+import { describe, type ItlsError, invalidArgument, retryable } from "../../errors.js";
+import { shownUrl, unreachable } from "../url.js";
+import { SUBPROTOCOL, WebSocketCarrier } from "./carrier.js";
+import { answerPing } from "./guards.js";
 
 let ws: Promise<typeof Ws> | undefined;
 

@@ -1,15 +1,15 @@
 // A gateway's side of its WebTransport sessions, each of which carries one connection: on its first stream or in
 // its datagrams, whichever the client uses first.
-import type { Carrier, WebStreamPair } from "../connection/carrier.js";
-import { ignore } from "../util/async.js";
-import { Timer } from "../util/timer.js";
-import type { ServerSession } from "./node-webtransport.js";
-import { type PendingLimits, PendingSockets } from "./pending-sockets.js";
-import { type Accept, plainAddress } from "./port.js";
-import type { RequestRules } from "./request-rules.js";
-import { WebStreamsCarrier } from "./web-streams.js";
-import { closeSession, datagramWriter, FORBIDDEN, NOT_FOUND, SessionCarrier } from "./webtransport.js";
-import { SessionDatagrams } from "./webtransport-datagrams.js";
+import type { Carrier, WebStreamPair } from "../../connection/carrier.js";
+import { ignore } from "../../util/async.js";
+import { Timer } from "../../util/timer.js";
+import { type PendingLimits, PendingSockets } from "../pending-sockets.js";
+import { type Accept, plainAddress } from "../port.js";
+import type { RequestRules } from "../request-rules.js";
+import { WebStreamsCarrier } from "../web-streams.js";
+import { closeSession, datagramWriter, FORBIDDEN, NOT_FOUND, SessionCarrier } from "./carrier.js";
+import { SessionDatagrams } from "./datagrams.js";
+import type { ServerSession } from "./node.js";
 
 export interface SessionRules extends PendingLimits {
   readonly request: RequestRules;

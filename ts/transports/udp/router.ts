@@ -2,13 +2,13 @@
 // moves a connection whose client has proved its address.
 import { randomBytes } from "node:crypto";
 import type { Socket } from "node:dgram";
-import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../connection/carrier.js";
-import { Endpoint } from "../endpoint/endpoint.js";
-import { retryable } from "../errors.js";
-import { deferred, ignore } from "../util/async.js";
-import { type Bytes, equalBytes } from "../util/bytes.js";
-import { type Accept, plainAddress } from "./port.js";
-import { UdpSender } from "./udp-sender.js";
+import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../../connection/carrier.js";
+import { Endpoint } from "../../endpoint/endpoint.js";
+import { retryable } from "../../errors.js";
+import { deferred, ignore } from "../../util/async.js";
+import { type Bytes, equalBytes } from "../../util/bytes.js";
+import { type Accept, plainAddress } from "../port.js";
+import { UdpSender } from "./sender.js";
 
 interface Source {
   readonly address: string;

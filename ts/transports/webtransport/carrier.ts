@@ -1,12 +1,12 @@
 // iTLS on a WebTransport session (protocol section 8): the platform's, or one from `rwebtransport`.
 
-import type { Carrier, CarrierSink, DialOptions, WebStreamPair } from "../connection/carrier.js";
-import { describe, ItlsError, invalidArgument, retryable } from "../errors.js";
-import { deferred, ignore, unlessAborted } from "../util/async.js";
-import { type Bytes, fromBase64Url, toBase64Url } from "../util/bytes.js";
-import { shownUrl } from "./url.js";
-import { WebStreamsCarrier } from "./web-streams.js";
-import { SessionDatagrams } from "./webtransport-datagrams.js";
+import type { Carrier, CarrierSink, DialOptions, WebStreamPair } from "../../connection/carrier.js";
+import { describe, ItlsError, invalidArgument, retryable } from "../../errors.js";
+import { deferred, ignore, unlessAborted } from "../../util/async.js";
+import { type Bytes, fromBase64Url, toBase64Url } from "../../util/bytes.js";
+import { shownUrl } from "../url.js";
+import { WebStreamsCarrier } from "../web-streams.js";
+import { SessionDatagrams } from "./datagrams.js";
 
 export interface Session {
   readonly ready: Promise<unknown>;

@@ -1,10 +1,10 @@
 // iTLS records as binary messages on a WebSocket (protocol section 8): the platform's, or one from `ws`.
 
-import type { Carrier, CarrierSink, WebSocketLike } from "../connection/carrier.js";
-import { asItlsError, describe, ItlsError, retryable } from "../errors.js";
-import { type Bytes, viewOf } from "../util/bytes.js";
-import { Timer } from "../util/timer.js";
-import { shownUrl } from "./url.js";
+import type { Carrier, CarrierSink, WebSocketLike } from "../../connection/carrier.js";
+import { asItlsError, describe, ItlsError, retryable } from "../../errors.js";
+import { type Bytes, viewOf } from "../../util/bytes.js";
+import { Timer } from "../../util/timer.js";
+import { shownUrl } from "../url.js";
 
 export const SUBPROTOCOL = "itls.v1";
 

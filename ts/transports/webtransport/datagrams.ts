@@ -1,7 +1,7 @@
-import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../connection/carrier.js";
-import { ignore } from "../util/async.js";
-import type { Bytes } from "../util/bytes.js";
-import { Timer } from "../util/timer.js";
+import type { Carrier, CarrierSink, DatagramPath, DatagramTuning } from "../../connection/carrier.js";
+import { ignore } from "../../util/async.js";
+import type { Bytes } from "../../util/bytes.js";
+import { Timer } from "../../util/timer.js";
 
 // rwebtransport drops a larger one without a word.
 const LARGEST_DATAGRAM = 1024;

@@ -8,13 +8,13 @@ import type {
   DatagramPath,
   DatagramTuning,
   DialOptions,
-} from "../connection/carrier.js";
-import { invalidArgument } from "../errors.js";
-import { ignore, unlessAborted } from "../util/async.js";
-import { type Bytes, NO_BYTES } from "../util/bytes.js";
-import { resolveHost } from "./addresses.js";
-import { UdpSender } from "./udp-sender.js";
-import { unreachable } from "./url.js";
+} from "../../connection/carrier.js";
+import { invalidArgument } from "../../errors.js";
+import { ignore, unlessAborted } from "../../util/async.js";
+import { type Bytes, NO_BYTES } from "../../util/bytes.js";
+import { resolveHost } from "../addresses.js";
+import { unreachable } from "../url.js";
+import { UdpSender } from "./sender.js";
 
 class UdpCarrier implements Carrier {
   readonly name = "udp";

@@ -1,9 +1,9 @@
 // The certificate that HTTP/3 needs. It proves nothing to iTLS, which authenticates inside the session.
 
 import { createHash, createPrivateKey, X509Certificate } from "node:crypto";
-import { describe, ItlsError } from "../errors.js";
-import { checkOptions } from "../util/options.js";
-import { DAY_MS } from "../util/time.js";
+import { describe, ItlsError } from "../../errors.js";
+import { checkOptions } from "../../util/options.js";
+import { DAY_MS } from "../../util/time.js";
 
 export interface WebTransportCertificate {
   /** PEM: the gateway's certificate, and then its intermediates. */

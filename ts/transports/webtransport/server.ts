@@ -2,20 +2,20 @@ import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { isIPv6 } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { describe, ItlsError } from "../errors.js";
-import { ignore } from "../util/async.js";
-import { Timer, within } from "../util/timer.js";
-import { resolveHost } from "./addresses.js";
-import { loadServer, type SessionServer, type StartServer } from "./node-webtransport.js";
-import { cannotListen, type Port, urlOfAddress } from "./port.js";
-import { hashFragment } from "./webtransport.js";
+import { describe, ItlsError } from "../../errors.js";
+import { ignore } from "../../util/async.js";
+import { Timer, within } from "../../util/timer.js";
+import { resolveHost } from "../addresses.js";
+import { cannotListen, type Port, urlOfAddress } from "../port.js";
+import { hashFragment } from "./carrier.js";
 import {
   givenCertificate,
   ownCertificate,
   type ServedCertificate,
   type WebTransportCertificate,
-} from "./webtransport-certificate.js";
-import { type SessionRules, Sessions } from "./webtransport-sessions.js";
+} from "./certificate.js";
+import { loadServer, type SessionServer, type StartServer } from "./node.js";
+import { type SessionRules, Sessions } from "./sessions.js";
 
 export interface WebTransportPortOptions {
   /** A UDP port. 0 picks a free one. */

@@ -1,9 +1,9 @@
 // The optional package `rwebtransport`, and cures for its faults.
 import type * as Library from "rwebtransport";
-import type { Carrier, DialOptions } from "../connection/carrier.js";
-import { describe, ItlsError } from "../errors.js";
-import { NO_BYTES } from "../util/bytes.js";
-import { dialWebTransport, type Session } from "./webtransport.js";
+import type { Carrier, DialOptions } from "../../connection/carrier.js";
+import { describe, ItlsError } from "../../errors.js";
+import { NO_BYTES } from "../../util/bytes.js";
+import { dialWebTransport, type Session } from "./carrier.js";
 
 const NODE_VERSIONS = [24, 26];
 const REMEDY = "Install Node 24 or 26, and then: npm install rwebtransport";

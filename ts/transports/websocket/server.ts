@@ -2,17 +2,17 @@ import type { IncomingMessage, Server } from "node:http";
 import type { Server as HttpsServer } from "node:https";
 import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
-import type { WebSocketLike } from "../connection/carrier.js";
-import { ItlsError, invalidArgument } from "../errors.js";
-import { ignore } from "../util/async.js";
-import { addressResolver, type TrustProxy } from "./addresses.js";
-import { countSocket, countStream } from "./descriptors.js";
-import { loadWs, socketOptions } from "./node-websocket.js";
-import { type PendingLimits, PendingSockets } from "./pending-sockets.js";
-import { type Accept, type Port, startListening, stopListening, urlOfServer } from "./port.js";
-import { type RequestOptions, requestRules } from "./request-rules.js";
-import { SUBPROTOCOL, WebSocketCarrier } from "./websocket.js";
-import { answerPing, UnprovedBudget } from "./ws-guards.js";
+import type { WebSocketLike } from "../../connection/carrier.js";
+import { ItlsError, invalidArgument } from "../../errors.js";
+import { ignore } from "../../util/async.js";
+import { addressResolver, type TrustProxy } from "../addresses.js";
+import { countSocket, countStream } from "../descriptors.js";
+import { type PendingLimits, PendingSockets } from "../pending-sockets.js";
+import { type Accept, type Port, startListening, stopListening, urlOfServer } from "../port.js";
+import { type RequestOptions, requestRules } from "../request-rules.js";
+import { SUBPROTOCOL, WebSocketCarrier } from "./carrier.js";
+import { answerPing, UnprovedBudget } from "./guards.js";
+import { loadWs, socketOptions } from "./node.js";
 
 export interface WebSocketPortOptions extends RequestOptions {
   /** Serve WebSocket on this server in place of a port. Its other upgrades are left alone. */
