@@ -9,7 +9,9 @@ class NewerNodeWorker extends ForksPoolWorker {
 
   // Vitest has no option for the program. It forks process.execPath, before `start` first waits.
   async start() {
-    const [newer, own] = [await newerNode(), process.execPath];
+    const own = process.execPath;
+    // Without one, the runner skips the file.
+    const newer = process.env.ITLS_REQUIRE_TOOLS ? await newerNode() : await newerNode().catch(() => own);
     process.execPath = newer;
     const started = super.start();
     process.execPath = own;
@@ -21,6 +23,7 @@ export default defineConfig({
   test: {
     // Vitest leaves a core unused, which on two is half of them.
     maxWorkers: "100%",
+    runner: process.env.ITLS_REQUIRE_TOOLS ? undefined : "./scripts/test/runner.mjs",
     testTimeout: 30_000,
     hookTimeout: 30_000,
     projects: [

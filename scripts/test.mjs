@@ -1,20 +1,59 @@
 // Usage: node scripts/test.mjs [arguments for vitest run]
-import { installAndBuild } from "./build/targets.mjs";
+// With ITLS_REQUIRE_TOOLS=1, a program that cannot be had is a failure. Otherwise its tests are skipped.
+import { join, relative } from "node:path";
+import { installAndBuild, programsOf } from "./build/targets.mjs";
+import { listFiles } from "./lib/files.mjs";
+import { root } from "./lib/paths.mjs";
 import { run } from "./lib/process.mjs";
-import { main } from "./lib/report.mjs";
-import { chromium } from "./toolchain/chromium.mjs";
-import { firefox } from "./toolchain/firefox.mjs";
-import { go, openssl, tshark } from "./toolchain/interop.mjs";
-import { newerNode } from "./toolchain/node.mjs";
-import { packageProgram } from "./toolchain/packages.mjs";
-import { mosquitto, nginx, redis, valkey } from "./toolchain/servers.mjs";
+import { main, say } from "./lib/report.mjs";
+import { needsOf } from "./test/needs.mjs";
+import { ccacheIfAny } from "./toolchain/ccache.mjs";
+import { missingAmong } from "./toolchain/missing.mjs";
+import { installPackages, packageProgram } from "./toolchain/packages.mjs";
+
+const PACKAGE_TARGETS = ["dist", "playground"];
+
+/** The files that these arguments choose, as paths in test/. */
+async function chosenFiles(args) {
+  const tests = join(root, "test");
+  if (args.length === 0) return listFiles(tests, ".", /\.test\.js$/).map((path) => path.slice(2));
+  await installPackages();
+  const listed = await run(packageProgram("vitest"), ["list", ...args, "--filesOnly", "--json"]);
+  return JSON.parse(listed).map(({ file }) => relative(tests, file));
+}
+
+/** Resolves to the error that names the missing tools, if tests can run without them. */
+async function prepare({ programs, targets, extraTargets }) {
+  const packageTargets = PACKAGE_TARGETS.filter((target) => targets.includes(target));
+  const others = [...targets, ...extraTargets].filter((target) => !packageTargets.includes(target));
+  // The package compiles while the other programs are installed.
+  const [built, fetched, installed] = await Promise.allSettled([
+    installAndBuild(packageTargets),
+    missingAmong([...programsOf([...packageTargets, ...others]), ...programs]),
+    installPackages(),
+  ]);
+  const missing = fetched.value;
+  if (missing && (process.env.ITLS_REQUIRE_TOOLS || built.reason?.tools)) throw missing;
+  const failure = [built, fetched, installed].find(({ status }) => status === "rejected");
+  if (failure) throw failure.reason;
+
+  // From here on, neither this process nor a test tries again to install them.
+  process.env.ITLS_MISSING_TOOLS = missing?.tools.map(({ title }) => title).join("\n") ?? "";
+  for (const target of others) {
+    if (!missing || !(await missingAmong(programsOf([target])))) await installAndBuild([target]);
+  }
+  return missing;
+}
 
 await main(async () => {
-  // First, so that a missing program is reported before the long part.
-  const env = { ITLS_CHROMIUM: await chromium() };
-  for (const obtainProgram of [firefox, openssl, go, tshark, redis, valkey, mosquitto, nginx, newerNode])
-    await obtainProgram();
-  await installAndBuild(["dist", "playground", "c-tests", "c-vectors", "fuzzer", "device"]);
-  if (process.platform === "linux") await installAndBuild(["c-tests-aarch64"]);
-  await run(packageProgram("vitest"), ["run", ...process.argv.slice(2)], { env, stdio: "inherit" });
+  const args = process.argv.slice(2);
+  const files = await chosenFiles(args);
+  // That test builds a second clone, which can take this one's object files.
+  if (files.includes("package/git.test.js")) await ccacheIfAny({ mayDownload: true });
+  const missing = await prepare(needsOf(files));
+  try {
+    await run(packageProgram("vitest"), ["run", ...args], { stdio: "inherit" });
+  } finally {
+    if (missing) say(`the tests that need them were skipped, because ${missing.message}`);
+  }
 });

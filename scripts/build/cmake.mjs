@@ -5,8 +5,9 @@ import { join } from "node:path";
 import { readIfPresent, writeIfChanged } from "../lib/files.mjs";
 import { withLock } from "../lib/lock.mjs";
 import { cacheDirectory, root } from "../lib/paths.mjs";
-import { run, which } from "../lib/process.mjs";
+import { run } from "../lib/process.mjs";
 import { ScriptError, step } from "../lib/report.mjs";
+import { ccacheIfAny } from "../toolchain/ccache.mjs";
 import { buildTools } from "../toolchain/cmake.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 
@@ -20,11 +21,14 @@ const CCACHE_SETTINGS = {
 
 export const folderOf = (tree) => join(root, "build", "cmake", tree.name);
 
+/** The functions that obtain what building in this tree needs. */
+export const programsOfTree = (tree) => [tree.compiler, buildTools, librarySources];
+
 /** Makes the tree unless it already has these settings, and gives `work` a function that runs CMake. */
 async function withTree(tree, work) {
   const { cmake, ninja } = await buildTools();
   const compiler = await tree.compiler();
-  const launcher = which("ccache") ?? "";
+  const launcher = (await ccacheIfAny()) ?? "";
   const variables = {
     CMAKE_MAKE_PROGRAM: ninja,
     CMAKE_C_COMPILER_LAUNCHER: launcher,

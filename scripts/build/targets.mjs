@@ -2,47 +2,61 @@ import { join } from "node:path";
 import { withLock } from "../lib/lock.mjs";
 import { root } from "../lib/paths.mjs";
 import { ScriptError } from "../lib/report.mjs";
-import { build } from "./cmake.mjs";
+import { obtainAll } from "../toolchain/missing.mjs";
+import { build, programsOfTree } from "./cmake.mjs";
 import { buildDist } from "./dist.mjs";
 import { buildPlayground } from "./playground.mjs";
 import { AARCH64, CORTEX_M4, FUZZING, NATIVE, SANITIZED, THREADED, WASM } from "./trees.mjs";
 import { buildWasm } from "./wasm.mjs";
 
-const buildLibrary = () => build(NATIVE, "all");
+// A step is { run, tree }. It has a tree if it compiles.
+const compile = (tree, ...targets) => ({ tree, run: () => build(tree, ...targets) });
+const wasm = { tree: WASM, run: buildWasm };
+const library = compile(NATIVE, "all");
 
 const TARGETS = {
-  wasm: [buildWasm],
-  dist: [buildWasm, buildDist],
-  playground: [buildWasm, buildPlayground],
-  probe: [() => build(WASM, "itls-probe")],
+  wasm: [wasm],
+  dist: [wasm, { run: buildDist }],
+  playground: [wasm, { run: buildPlayground }],
+  probe: [compile(WASM, "itls-probe")],
   "c-tests": [
-    () => build(SANITIZED, "c-tests", "c-tests-certificates", "device-script"),
-    () => build(WASM, "c-tests"),
+    compile(SANITIZED, "c-tests", "c-tests-certificates", "device-script"),
+    compile(WASM, "c-tests"),
   ],
   "c-vectors": [
-    () => build(NATIVE, "c-vectors", "c-vectors-least"),
-    () => build(WASM, "c-vectors"),
-    () => build(THREADED, "c-threads"),
+    compile(NATIVE, "c-vectors", "c-vectors-least"),
+    compile(WASM, "c-vectors"),
+    compile(THREADED, "c-threads"),
   ],
-  "c-tests-native": [() => build(SANITIZED, "c-tests")],
-  "c-tests-wasm": [() => build(WASM, "c-tests")],
-  "c-tests-certificates": [() => build(SANITIZED, "c-tests-certificates")],
-  "device-script": [() => build(SANITIZED, "device-script")],
-  "c-tests-aarch64": [() => build(AARCH64, "c-tests", "c-vectors")],
-  library: [buildLibrary],
-  device: [buildLibrary, () => build(CORTEX_M4, "all")],
-  fuzzer: [() => build(FUZZING, "fuzzer")],
+  "c-tests-native": [compile(SANITIZED, "c-tests")],
+  "c-tests-wasm": [compile(WASM, "c-tests")],
+  "c-tests-certificates": [compile(SANITIZED, "c-tests-certificates")],
+  "device-script": [compile(SANITIZED, "device-script")],
+  "c-tests-aarch64": [compile(AARCH64, "c-tests", "c-vectors")],
+  library: [library],
+  device: [library, compile(CORTEX_M4, "all")],
+  fuzzer: [compile(FUZZING, "fuzzer")],
 };
 
-/** Builds the named targets in order, installing what each needs. It works in a fresh clone. */
-export async function installAndBuild(names = ["dist", "playground"]) {
+function stepsOf(names) {
   const unknown = names.find((name) => !Object.hasOwn(TARGETS, name));
   if (unknown !== undefined) {
     throw new ScriptError(
       `there is no target "${unknown}". Choose from: ${Object.keys(TARGETS).join(", ")}.`,
     );
   }
+  return [...new Set(names.flatMap((name) => TARGETS[name]))];
+}
+
+/** The functions that obtain the programs which these targets need. */
+export const programsOf = (names) => [
+  ...new Set(stepsOf(names).flatMap(({ tree }) => (tree ? programsOfTree(tree) : []))),
+];
+
+/** Builds the named targets in order, after installing what they need. It works in a fresh clone. */
+export async function installAndBuild(names = ["dist", "playground"]) {
+  await obtainAll(programsOf(names));
   await withLock(join(root, "build", "outputs"), async () => {
-    for (const action of new Set(names.flatMap((name) => TARGETS[name]))) await action();
+    for (const { run } of stepsOf(names)) await run();
   });
 }

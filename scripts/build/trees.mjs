@@ -2,10 +2,11 @@
 import { aarch64Compiler, cortexMCompiler } from "../toolchain/arm.mjs";
 import { emscripten, fuzzingCompiler, nativeCompiler } from "../toolchain/compilers.mjs";
 import { jansson } from "../toolchain/jansson.mjs";
+import { obtainAll } from "../toolchain/missing.mjs";
 
 async function nativeCompilerWithJansson() {
-  const { variables } = await nativeCompiler();
-  return { variables: { ...variables, ITLS_JANSSON_PREFIX: await jansson() } };
+  const [{ variables }, prefix] = await obtainAll([nativeCompiler, jansson]);
+  return { variables: { ...variables, ITLS_JANSSON_PREFIX: prefix } };
 }
 
 export const WASM = {

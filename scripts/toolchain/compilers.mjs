@@ -4,6 +4,7 @@ import { realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { writeIfChanged } from "../lib/files.mjs";
 import { isProgram, run, which } from "../lib/process.mjs";
+import { obtainAll } from "./missing.mjs";
 import { obtain } from "./obtain.mjs";
 import { TOOLS } from "./routes.mjs";
 
@@ -66,10 +67,11 @@ function findFuzzingClang() {
 
 /** It links with the C and C++ libraries that the native compiler brings. */
 export async function fuzzingCompiler() {
-  await nativeCompiler();
-  const cc = await obtain(TOOLS.fuzzingCompiler, {
-    find: findFuzzingClang,
-    fromConda: (prefix) => join(prefix, "bin/clang-21"),
-  });
+  const clang = () =>
+    obtain(TOOLS.fuzzingCompiler, {
+      find: findFuzzingClang,
+      fromConda: (prefix) => join(prefix, "bin/clang-21"),
+    });
+  const [, cc] = await obtainAll([nativeCompiler, clang]);
   return forBothLanguages(cc);
 }

@@ -19,12 +19,21 @@ function prefixOf(packages) {
 
 export const hasEnvironment = (packages) => isCreated(prefixOf(packages));
 
-/** Resolves to the prefix of an environment that holds `packages`, creating it on first use. */
-export function environment(packages) {
+function create(packages) {
   return createOnce(prefixOf(packages), (prefix) =>
     step(`installing ${packages.join(" ")} from conda-forge into ${prefix}`, () => {
       const channel = ["--override-channels", "--channel", "conda-forge"];
       return run(findConda(), ["create", "--yes", "--prefix", prefix, ...channel, ...packages]);
     }),
   );
+}
+
+// conda's own cache of packages is not safe for two of them at once.
+let latest = Promise.resolve();
+
+/** Resolves to the prefix of an environment that holds `packages`, creating it on first use. */
+export async function environment(packages) {
+  if (hasEnvironment(packages)) return prefixOf(packages);
+  latest = latest.catch(() => {}).then(() => create(packages));
+  return latest;
 }

@@ -3,7 +3,8 @@ import { which } from "../lib/process.mjs";
 import { ScriptError, say } from "../lib/report.mjs";
 import { aptInstall } from "./apt.mjs";
 import { environment, findConda, hasEnvironment } from "./conda.mjs";
-import { installLine, routesFor } from "./routes.mjs";
+import { MissingToolsError } from "./missing.mjs";
+import { routesFor } from "./routes.mjs";
 
 /**
  * Gets a tool by the first route that works. `find` looks for an installed copy, and `fromConda` makes the
@@ -20,14 +21,13 @@ export async function obtain(tool, { find, fromConda }) {
   };
   const routes = {
     installed: find,
-    async conda() {
-      const prefixes = [];
-      for (const packages of tool.conda) prefixes.push(await environment(packages));
-      return fromConda(...prefixes);
-    },
+    conda: async () => fromConda(...(await Promise.all(tool.conda.map(environment)))),
     apt: () => aptInstall(tool.apt).then(find),
   };
-  for (const route of machine.platform === "win32" ? [] : routesFor(tool, machine)) {
+  // scripts/test.mjs lists the tools that it has failed to install.
+  const isHopeless =
+    machine.platform === "win32" || process.env.ITLS_MISSING_TOOLS?.split("\n").includes(tool.title);
+  for (const route of isHopeless ? [] : routesFor(tool, machine)) {
     try {
       const found = await routes[route]();
       if (found) return found;
@@ -36,8 +36,5 @@ export async function obtain(tool, { find, fromConda }) {
       say(error.message);
     }
   }
-  const retry = machine.platform === "win32" ? "build inside WSL" : "try again";
-  throw new ScriptError(
-    `${tool.title} is missing. Run this, then ${retry}:\n\n  ${installLine(tool, machine)}\n`,
-  );
+  throw new MissingToolsError([tool], machine);
 }

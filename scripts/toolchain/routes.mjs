@@ -5,7 +5,8 @@ const CLANG = ["clang-tools=21.1.8", "clang-21=21.1.8"];
 
 /**
  * What each source calls each tool. `conda` lists environments, each a list of packages.
- * With `preferPinned`, conda comes before a copy that is already installed.
+ * With `preferPinned`, conda comes before a copy that is already installed. A source is left out where a current
+ * release of it lacks the tool, because one unknown package would fail the line that installs them all.
  */
 export const TOOLS = {
   emscripten: {
@@ -87,7 +88,6 @@ export const TOOLS = {
     apt: ["g++-aarch64-linux-gnu", "qemu-user"],
     dnf: ["gcc-c++-aarch64-linux-gnu", "qemu-user"],
     pacman: ["aarch64-linux-gnu-gcc", "qemu-user"],
-    macos: "# qemu-aarch64 runs only on Linux",
   },
   pkgConfig: {
     title: "pkg-config",
@@ -145,7 +145,6 @@ export const TOOLS = {
   valkey: {
     title: "Valkey",
     conda: [["valkey-server=9.1"]],
-    apt: ["valkey-server"],
     dnf: ["valkey"],
     pacman: ["valkey"],
     brew: "valkey",
@@ -169,7 +168,6 @@ export const TOOLS = {
   newerNode: {
     title: "Node 24 or 26",
     conda: [["nodejs=26.10"]],
-    apt: ["nodejs"],
     pacman: ["nodejs"],
     brew: "node",
   },
@@ -183,23 +181,40 @@ export function routesFor(tool, machine) {
   const installed = machine.installed ? ["installed"] : [];
   const conda = tool.conda && machine.conda ? ["conda"] : [];
   // `prepare` runs inside someone's `npm install`, which has no business changing their system.
-  const mayUseApt = machine.packageManager === "apt-get" && machine.isRoot && machine.lifecycle !== "prepare";
+  const mayUseApt =
+    tool.apt && machine.packageManager === "apt-get" && machine.isRoot && machine.lifecycle !== "prepare";
   const preferred = tool.preferPinned ? [...conda, ...installed] : [...installed, ...conda];
   return mayUseApt ? [...preferred, "apt"] : preferred;
 }
 
-/** The one line that gets a person the tool. `machine` is { platform, packageManager, isRoot }. */
-export function installLine(tool, { platform, packageManager, isRoot }) {
-  const sudo = isRoot ? "" : "sudo ";
+const SOURCES = { "apt-get": "apt", dnf: "dnf", pacman: "pacman" };
+
+/** Whether `installLine` can get the tool. */
+export function isPackaged(tool, { platform, packageManager }) {
+  if (platform === "win32") return true;
+  return Boolean(platform === "darwin" ? (tool.brew ?? tool.macos) : tool[SOURCES[packageManager]]);
+}
+
+function macosLine(tools) {
+  const brewed = tools.flatMap(({ brew }) => brew ?? []);
+  const casks = brewed.filter((entry) => entry.startsWith("--cask ")).map((entry) => entry.split(" ")[1]);
+  const formulae = brewed.filter((entry) => !entry.startsWith("--cask "));
+  return [
+    ...tools.flatMap(({ macos }) => macos ?? []),
+    ...(formulae.length > 0 ? [`brew install ${formulae.join(" ")}`] : []),
+    ...(casks.length > 0 ? [`brew install --cask ${casks.join(" ")}`] : []),
+  ].join("; ");
+}
+
+/** The one line that gets a person all these tools. `machine` is { platform, packageManager, isRoot }. */
+export function installLine(tools, { platform, packageManager, isRoot }) {
   if (platform === "win32") return "wsl --install";
-  if (platform === "darwin") return tool.macos ?? `brew install ${tool.brew}`;
-  if (packageManager === "apt-get") {
-    const hasAlternatives = tool.apt.some((entry) => entry.includes("|"));
-    const request = hasAlternatives ? `satisfy "${tool.apt.join(", ")}"` : `install ${tool.apt.join(" ")}`;
-    return `${sudo}apt-get update && ${sudo}apt-get ${request}`;
-  }
-  if (packageManager === "pacman") return `${sudo}pacman -S ${tool.pacman.join(" ")}`;
-  // Where Fedora lacks the tool, conda is enough: the next run takes it from there.
-  if (packageManager === "dnf") return `${sudo}dnf install ${(tool.dnf ?? ["conda"]).join(" ")}`;
-  return `# with this system's package manager, install: ${tool.conda ? "micromamba" : tool.apt.join(" ")}`;
+  if (platform === "darwin") return macosLine(tools);
+  const sudo = isRoot ? "" : "sudo ";
+  const packages = [...new Set(tools.flatMap((tool) => tool[SOURCES[packageManager]]))];
+  if (packageManager === "pacman") return `${sudo}pacman -S ${packages.join(" ")}`;
+  if (packageManager === "dnf") return `${sudo}dnf install ${packages.join(" ")}`;
+  const hasAlternatives = packages.some((entry) => entry.includes("|"));
+  const request = hasAlternatives ? `satisfy "${packages.join(", ")}"` : `install ${packages.join(" ")}`;
+  return `${sudo}apt-get update && ${sudo}apt-get ${request}`;
 }

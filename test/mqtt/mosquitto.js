@@ -17,8 +17,6 @@ user observer
 topic readwrite #
 `;
 
-const program = await mosquitto();
-
 /** `settings` are further lines of mosquitto.conf. */
 export async function startMosquitto({ acl = ACL, settings = "allow_anonymous true" } = {}) {
   const folder = scratchFolder({ acl: acl + OBSERVER_ACL }, 0o600);
@@ -29,7 +27,7 @@ export async function startMosquitto({ acl = ACL, settings = "allow_anonymous tr
     writeFileSync(config, [...lines, `user ${userInfo().username}`, "log_dest stderr", ""].join("\n"));
     return ["-c", config];
   };
-  const server = await startServer(program, argsFor, / running/, "stderr");
+  const server = await startServer(await mosquitto(), argsFor, / running/, "stderr");
   const address = { host: "127.0.0.1", port: server.port };
 
   return Object.assign(server, {

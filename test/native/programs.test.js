@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { fileURLToPath } from "node:url";
 import { beforeAll, describe, expect, test } from "vitest";
+import { aarch64Emulator } from "../../scripts/toolchain/arm.mjs";
 
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 
@@ -12,7 +13,11 @@ const PROGRAMS = [
   ["WebAssembly", [process.execPath, pathOf("../../build/c-tests-wasm.cjs")]],
 ];
 if (process.platform === "linux") {
-  PROGRAMS.push(["aarch64, under QEMU", ["qemu-aarch64", pathOf("../../build/c-tests-aarch64")]]);
+  PROGRAMS.push([
+    "aarch64, under QEMU",
+    ["qemu-aarch64", pathOf("../../build/c-tests-aarch64")],
+    aarch64Emulator,
+  ]);
 }
 
 const GROUPS = readdirSync(pathOf(".")).filter((name) => name.endsWith("_test.c"));
@@ -49,10 +54,11 @@ function run([program, ...args], input, signal) {
   });
 }
 
-describe.each(PROGRAMS)("%s", (_name, command) => {
+describe.each(PROGRAMS)("%s", (_name, command, obtainEmulator) => {
   let listed;
 
   beforeAll(async () => {
+    await obtainEmulator?.();
     expect(existsSync(command.at(-1)), "run `npm test -- test/native`, which builds it").toBe(true);
     listed = (await run(command, "")).map((line) => line.split(" "));
   });

@@ -4,6 +4,7 @@ import { readdirSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test, vi } from "vitest";
+import { aarch64Emulator } from "../../scripts/toolchain/arm.mjs";
 
 vi.setConfig({ testTimeout: 300_000 });
 
@@ -31,8 +32,9 @@ function passes(lines) {
 test.for([
   ["this machine", [built("device/c-vectors")]],
   ["WebAssembly", [process.execPath, built("c-vectors-wasm.cjs")]],
-  ...(onLinux ? [["aarch64", ["qemu-aarch64", built("c-vectors-aarch64")]]] : []),
-])("the vectors pass on %s, with no caches", async ([, command]) => {
+  ...(onLinux ? [["aarch64", ["qemu-aarch64", built("c-vectors-aarch64")], aarch64Emulator]] : []),
+])("the vectors pass on %s, with no caches", async ([, command, obtainEmulator]) => {
+  await obtainEmulator?.();
   expect(passes(await run(...command))).toEqual({ keys: 6, client: 14, server: 14, onePass: 5 });
 });
 

@@ -1,6 +1,8 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
+import { aptInstall } from "../../scripts/toolchain/apt.mjs";
+import { obtainAll } from "../../scripts/toolchain/missing.mjs";
 import { obtain } from "../../scripts/toolchain/obtain.mjs";
 import { TOOLS } from "../../scripts/toolchain/routes.mjs";
 import { scratchFolder } from "./scratch.js";
@@ -11,7 +13,13 @@ const MICROMAMBA = '#!/bin/sh\necho "$*" >> "$0.log"\n/bin/mkdir -p "$4"\n';
 /** Makes `programs` the only ones on PATH, with an empty cache. */
 function machineWith(programs) {
   const bin = scratchFolder(programs, 0o755);
-  const env = { PATH: bin, ITLS_CACHE: scratchFolder(), MAMBA_EXE: "", CONDA_EXE: "" };
+  const env = {
+    PATH: bin,
+    ITLS_CACHE: scratchFolder(),
+    MAMBA_EXE: "",
+    CONDA_EXE: "",
+    ITLS_MISSING_TOOLS: "",
+  };
   for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
   vi.spyOn(process.stderr, "write").mockReturnValue(true);
   return bin;
@@ -41,7 +49,29 @@ test("when conda fails, the next route is taken", async () => {
   expect(await obtain(TOOLS.clangTools, { ...notInstalled, find: () => "installed" })).toBe("installed");
 });
 
-test("with no route left, the error says what to do", async () => {
-  machineWith({});
-  await expect(obtain(TOOLS.emscripten, notInstalled)).rejects.toThrow(/Emscripten is missing.*install/s);
+test.runIf(process.platform === "linux")(
+  "with no route left, one error names every tool, and one line installs them",
+  async () => {
+    machineWith({ dnf: "" });
+    const programs = [TOOLS.go, TOOLS.tshark, TOOLS.emscripten].map(
+      (tool) => () => obtain(tool, notInstalled),
+    );
+    const { message } = await obtainAll(programs).catch((error) => error);
+    expect(message).toMatch(
+      /- Go .*- tshark.*- Emscripten.*dnf install golang wireshark-cli\n.*micromamba.*- Emscripten/s,
+    );
+  },
+);
+
+test("requests share one call of apt, and an unknown package fails only its own", async () => {
+  const bin = machineWith({
+    "apt-get": '#!/bin/sh\nshift 2\necho "$*" >> "$0.log"\ncase "$*" in *unknown*) exit 100;; esac\n',
+  });
+  const install = async (...requests) =>
+    (await Promise.allSettled(requests.map(aptInstall))).map(({ status }) => status);
+  expect(await install(["a"], ["b", "c"])).toEqual(["fulfilled", "fulfilled"]);
+  expect(readFileSync(join(bin, "apt-get.log"), "utf8")).toBe(
+    "update\nsatisfy --yes --no-install-recommends a b c\n",
+  );
+  expect(await install(["a"], ["unknown"])).toEqual(["fulfilled", "rejected"]);
 });

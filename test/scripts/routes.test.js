@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { cacheDirectory } from "../../scripts/lib/paths.mjs";
-import { installLine, routesFor, TOOLS } from "../../scripts/toolchain/routes.mjs";
+import { installLine, isPackaged, routesFor, TOOLS } from "../../scripts/toolchain/routes.mjs";
 
 const everything = {
   installed: true,
@@ -34,16 +34,30 @@ describe("installLine", () => {
     [{ packageManager: "apt-get" }, "sudo apt-get update && sudo apt-get install emscripten"],
     [{ packageManager: "pacman", isRoot: true }, "pacman -S emscripten"],
   ])("on %j", (machine, line) => {
-    expect(installLine(TOOLS.emscripten, { platform: "linux", ...machine })).toBe(line);
+    expect(installLine([TOOLS.emscripten], { platform: "linux", ...machine })).toBe(line);
   });
 
-  test("every tool has a line on every system", () => {
-    const linux = ["apt-get", "dnf", "pacman", ""].map((packageManager) => ({
+  test.each([
+    [{ platform: "darwin" }, "xcode-select --install; brew install go; brew install --cask firefox"],
+    [
+      { packageManager: "apt-get", isRoot: true },
+      'apt-get update && apt-get satisfy "firefox-esr | firefox, golang-go, gcc, g++"',
+    ],
+    [{ packageManager: "dnf" }, "sudo dnf install firefox golang gcc gcc-c++ libasan libubsan"],
+  ])("several tools share one line on %j", (machine, line) => {
+    expect(
+      installLine([TOOLS.firefox, TOOLS.go, TOOLS.nativeCompiler], { platform: "linux", ...machine }),
+    ).toBe(line);
+  });
+
+  test("all that a system packages fits in one line", () => {
+    const linux = ["apt-get", "dnf", "pacman"].map((packageManager) => ({
       platform: "linux",
       packageManager,
     }));
     for (const machine of [...linux, { platform: "darwin" }, { platform: "win32" }]) {
-      for (const tool of Object.values(TOOLS)) expect(installLine(tool, machine)).not.toMatch(/undefined|\n/);
+      const tools = Object.values(TOOLS).filter((tool) => isPackaged(tool, machine));
+      expect(installLine(tools, machine)).not.toMatch(/undefined|\n/);
     }
   });
 });

@@ -1,0 +1,3 @@
+import { tshark } from "../../../scripts/toolchain/interop.mjs";
+
+await tshark();
