@@ -38,6 +38,7 @@ export class Deadlines {
   }
 
   stop(): void {
+    this.#nearest = Infinity;
     this.#timer.clear();
   }
 }
