@@ -1,22 +1,20 @@
 // What version 0.1.0 wrote opens whole, and a process of that version does not fail open on what is written now.
 // The fixtures are that version's own files. The package itself is not part of the repository.
-import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { root } from "../../scripts/lib/paths.mjs";
 import { readAuthorityFile } from "../../ts/fleet/index.js";
 import { enrol, renew } from "../../ts/node.js";
 import { itls, itlsJson, failure as refusal } from "../cli/operator.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { failure, startGateway } from "../support/fixtures.js";
+import { unpackReleased } from "../support/released.js";
 import { startRedis } from "./servers.js";
 import { openShell } from "./shell.js";
 import { openLog, openSite, PATIENT, startService, visit } from "./site.js";
 
 vi.setConfig({ testTimeout: 60_000 });
 
-const PACKAGE = join(root, "../shared/released/itls-0.1.0.tgz");
 const fixture = (name) => readFileSync(new URL(`fixtures/${name}`, import.meta.url), "utf8");
 const LOG = fixture("log-0.1.0.jsonl");
 const TOKEN =
@@ -75,10 +73,8 @@ describe.each([
 test.for(["log", "Redis"])(
   "its gateway follows today's %s, and refuses a generation",
   async (source, { skip }) => {
-    skip(!existsSync(PACKAGE), "the package is not in ../shared/released");
     const shell = openShell();
-    execFileSync("tar", ["xzf", PACKAGE], { cwd: shell.folder });
-    symlinkSync(join(root, "node_modules"), join(shell.folder, "node_modules"));
+    unpackReleased(shell.folder, skip);
     const { at, on, key, path, good, stolen } = await openSite();
     const store = source === "Redis" ? ["--store", (await startRedis()).url] : [];
     const follow = source === "Redis" ? store.join(" ") : `--revocations "${path}"`;
