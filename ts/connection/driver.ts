@@ -13,6 +13,7 @@ import type { Carrier, CarrierName } from "./carrier.js";
 import { EPOCH_ENDED, readingPatienceMs, sendingPatienceMs, stallPatienceMs } from "./closing.js";
 import { DatagramPump } from "./datagram-pump.js";
 import { Deadlines } from "./deadlines.js";
+import { stopWatchingEpoch } from "./epoch-end.js";
 import { Intake, type IntakeOwner } from "./intake.js";
 import { Liveness, type LivenessSubject } from "./liveness.js";
 import type { KeptEvent, Policy } from "./policy.js";
@@ -667,6 +668,7 @@ export class ConnectionDriver
     this.progressed();
     this.#limit?.clear();
     this.#intake.clear();
+    stopWatchingEpoch(this);
     for (const watch of [this.#idleness, this.#deadlines, this.#liveness]) {
       watch?.stop();
     }

@@ -1,9 +1,15 @@
 // A connection lasts no longer than the keys that opened it are accepted.
 
+import type { Endpoint } from "../endpoint/endpoint.js";
 import type { KeyInUse } from "../endpoint/facts.js";
 import type { Settings } from "../options/settings.js";
 import { Timer } from "../util/timer.js";
-import type { ConnectionDriver } from "./driver.js";
+
+interface Watched {
+  readonly endpoint: Endpoint;
+  readonly hasEnded: boolean;
+  endEpoch(): void;
+}
 
 interface Watch {
   readonly dueMs: number;
@@ -13,20 +19,23 @@ interface Watch {
 // The clock is asked, because a timer neither runs in sleep nor follows a clock that is set.
 const CHECK_MS = 1000;
 
-const watches = /* @__PURE__ */ new Map<ConnectionDriver, Watch>();
+const watches = /* @__PURE__ */ new Map<Watched, Watch>();
 const timer = /* @__PURE__ */ new Timer("background");
 
 function check(): void {
-  if (watches.size > 0) {
-    timer.set(CHECK_MS, check);
-  }
+  timer.set(CHECK_MS, check);
   for (const [driver, { dueMs, now }] of watches) {
-    if (driver.hasEnded) {
-      watches.delete(driver);
-    } else if (now() >= dueMs) {
-      watches.delete(driver);
+    if (now() >= dueMs) {
+      stopWatchingEpoch(driver);
       driver.endEpoch();
     }
+  }
+}
+
+export function stopWatchingEpoch(driver: Watched): void {
+  watches.delete(driver);
+  if (watches.size === 0) {
+    timer.clear();
   }
 }
 
@@ -42,12 +51,13 @@ function dueMs({ authority, epoch }: KeyInUse, { role, core, now }: Settings): n
   return firstMs + Math.random() * (lastMs - firstMs);
 }
 
-/** For a link that has opened. */
-export function closeAtEpochEnd(driver: ConnectionDriver, settings: Settings): void {
+/** For a connection that has opened. */
+export function closeAtEpochEnd(driver: Watched, settings: Settings): void {
+  const { numbers } = settings.core;
   const keys = Object.values(driver.endpoint.keys ?? {}).filter(
     ({ authority }) => authority.epochSeconds > 0,
   );
-  if (keys.length === 0 || settings.core.numbers["clock-untrusted"] || settings.core.numbers.grace) {
+  if (driver.hasEnded || keys.length === 0 || numbers["clock-untrusted"] || numbers.grace) {
     return;
   }
   watches.set(driver, { dueMs: Math.min(...keys.map((key) => dueMs(key, settings))), now: settings.now });
