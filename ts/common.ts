@@ -20,11 +20,11 @@ export type { HostAead } from "./engine/engine.js";
 export { useModule } from "./engine/precompiled.js";
 export type { MessageTrace, RecordTrace, Trace, TraceField } from "./engine/trace.js";
 export { type ErrorCode, ItlsError, type UndeliveredMessage } from "./errors.js";
-export type { PuzzleOptions } from "./gateway/admission.js";
 export type { AcceptOptions, Gateway, GatewayCloseOptions } from "./gateway/gateway.js";
 export type { ReloadOptions } from "./gateway/identity.js";
 export type { Observation } from "./gateway/observation.js";
 export type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./gateway/options.js";
+export type { PuzzleOptions } from "./gateway/puzzles.js";
 export {
   Authority,
   type AuthorityOptions,

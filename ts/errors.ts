@@ -62,6 +62,7 @@ export interface UndeliveredMessage {
 export interface ErrorDetails {
   undelivered?: readonly UndeliveredMessage[] | undefined;
   retryable?: boolean;
+  retryAfterMs?: number | undefined;
   alert?: string | undefined;
   cause?: unknown;
 }
@@ -73,6 +74,8 @@ export class ItlsError extends Error {
   readonly retryable: boolean;
   /** The TLS alert that was sent or received, such as `unknown_ca`. */
   readonly alert: string | undefined;
+  /** When a busy gateway expects to have room. It is advice, which anyone on the path could have forged. */
+  declare readonly retryAfterMs?: number;
   /** Oldest first. It is not enumerable, so that logging the error does not print the messages. */
   declare readonly undelivered: readonly UndeliveredMessage[] | undefined;
 
@@ -81,6 +84,9 @@ export class ItlsError extends Error {
     this.code = code;
     this.retryable = details.retryable ?? false;
     this.alert = details.alert;
+    if (details.retryAfterMs !== undefined) {
+      this.retryAfterMs = details.retryAfterMs;
+    }
     if (details.undelivered !== undefined) {
       Object.defineProperty(this, "undelivered", { value: details.undelivered });
     }

@@ -3,6 +3,7 @@
 import tls from "node:tls";
 import * as api from "./api.js";
 import type { Platform } from "./connection/carrier.js";
+import { ThreadPool } from "./engine/node/pool.js";
 import { ItlsError } from "./errors.js";
 import type { Handler } from "./gateway/options.js";
 import { ListeningGateway, type ListenOptions } from "./listen.js";
@@ -28,6 +29,7 @@ export type { WebTransportPortOptions } from "./transports/webtransport/server.j
 const node: Platform = {
   adopt,
   aead: nodeAead,
+  newThreads: (most, onFailure) => new ThreadPool(most, onFailure),
   newStore: () => new MemoryStore(),
   nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
   // Where Node has it, getCACertificates also knows of NODE_EXTRA_CA_CERTS.

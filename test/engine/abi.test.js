@@ -65,22 +65,19 @@ test("so is itls_info, whose members are all whole words", () => {
 
 const READ_AS = { itls_bytes: "bytes", bool: "flag", uint8_t: "byte", uint32_t: "word", itls_fault: "word" };
 
-test.each(valuesOf("itls_event_type").filter((type) => type !== "agreement"))(
-  "so is the event %s",
-  (type) => {
-    // Each read gives the way in which it was made, but for the first, which is of the event's type.
-    const struct = Object.fromEntries(Object.values(READ_AS).map((way) => [way, () => way]));
-    struct.choice = (readers) => {
-      struct.choice = (names) => names;
-      return readers[valuesOf("itls_event_type").indexOf(type)];
-    };
-    const members = membersOf(type.replaceAll("-", "_")).map(([cType, name]) => [
-      name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
-      READ_AS[cType] ?? valuesOf(cType),
-    ]);
-    expect(Object.entries(readEvent(struct))).toEqual([["type", type], ...members]);
-  },
-);
+test.each(valuesOf("itls_event_type"))("so is the event %s", (type) => {
+  // Each read gives the way in which it was made, but for the first, which is of the event's type.
+  const struct = Object.fromEntries(Object.values(READ_AS).map((way) => [way, () => way]));
+  struct.choice = (readers) => {
+    struct.choice = (names) => names;
+    return readers[valuesOf("itls_event_type").indexOf(type)];
+  };
+  const members = membersOf(type.replaceAll("-", "_")).map(([cType, name]) => [
+    name.replace(/_(.)/g, (_, letter) => letter.toUpperCase()),
+    READ_AS[cType] ?? valuesOf(cType),
+  ]);
+  expect(Object.entries(readEvent(struct))).toEqual([["type", type], ...members]);
+});
 
 test("so are the sizes", () => {
   const size = (name) => Number(new RegExp(`ITLS_${name}_SIZE = (\\d+)`).exec(headers)[1]);

@@ -1,10 +1,7 @@
-import { afterEach, describe, expect, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { loadEngine } from "../../ts/engine/load.js";
-import { Admission } from "../../ts/gateway/admission.js";
 import { SpentRecord } from "../../ts/gateway/spent-record.js";
-import { WorkQueue } from "../../ts/gateway/work-queue.js";
 import { createClient, Endpoint, MemoryStore } from "../../ts/node.js";
-import { addressMatcher } from "../../ts/transports/addresses.js";
 import {
   dial,
   EPOCH_MS,
@@ -17,9 +14,6 @@ import {
 
 const engine = await loadEngine();
 const ALWAYS = { threshold: 0, difficulty: 8 };
-const nextTurn = () => new Promise((resolve) => setImmediate(resolve));
-
-afterEach(() => vi.useRealTimers());
 
 /** Connects, and says how many bits were demanded, if any. */
 async function demanded(url, options) {
@@ -176,41 +170,6 @@ describe("the cookie", () => {
   });
 });
 
-test("the window slides, and difficulty is capped", async () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
-  const admission = new Admission(
-    { nextTurn, addressMatcher },
-    { puzzles: { threshold: 2, maxDifficulty: 18 } },
-  );
-  const work = (proof) => admission.work({ paused: true, proceed() {} }, { proof, solvedDifficulty: 0 }, 0);
-  await Promise.all([work("none"), work("psk"), work("psk")]);
-  expect(admission.difficultyFor()).toBe(0);
-  vi.advanceTimersByTime(600);
-  await Promise.all(Array.from({ length: 3 }, () => work("ticket-or-puzzle")));
-  expect(admission.difficultyFor()).toBe(17);
-  vi.advanceTimersByTime(400);
-  expect(admission.difficultyFor()).toBe(16);
-  await Promise.all(Array.from({ length: 60 }, () => work("ticket-or-puzzle")));
-  expect(admission.difficultyFor()).toBe(18);
-  vi.advanceTimersByTime(1000);
-  expect(admission.difficultyFor()).toBe(0);
-});
-
-test("unpaid hellos do not raise the price, and hoarded solutions do not go first", async () => {
-  const admission = new Admission({ nextTurn }, { puzzles: { threshold: 4, windowMs: 60_000 } });
-  const order = [];
-  const work = (name, proof, solvedDifficulty) =>
-    admission.work({ paused: true, proceed: () => void order.push(name) }, { proof, solvedDifficulty }, 20);
-  await Promise.all(Array.from({ length: 50 }, () => work("unpaid", "none", 0)));
-  expect(admission.difficultyFor()).toBe(0);
-  await Promise.all([
-    work("unpaid", "none", 0),
-    work("hoarded", "ticket-or-puzzle", 15),
-    work("paid", "ticket-or-puzzle", 19),
-  ]);
-  expect(order.slice(-3)).toEqual(["paid", "hoarded", "unpaid"]);
-});
-
 test("a trusted hook that rejects is reported, and trusts nobody", async () => {
   const logged = vi.spyOn(console, "error").mockImplementation(() => {});
   const { url } = await startGateway({
@@ -219,79 +178,4 @@ test("a trusted hook that rejects is reported, and trusts nobody", async () => {
   expect((await demanded(url)).bits).toBe(8);
   expect(logged.mock.calls[0][1].message).toBe("no");
   logged.mockRestore();
-});
-
-test("the queue runs one job a turn, best lane first, and sheds the worst when full", async () => {
-  const queue = new WorkQueue(3, nextTurn);
-  const log = [];
-  for (const [lane, name] of [
-    ["admitted", "running"],
-    ["unpaid", "u1"],
-    ["unpaid", "u2"],
-    ["admitted", "a"],
-    ["earned", "e"],
-    ["unpaid", "u3"],
-  ]) {
-    queue.add(lane, { run: () => log.push(name), refuse: () => log.push(`no ${name}`) });
-  }
-  expect(log).toEqual(["running", "no u2", "no u3"]);
-  await nextTurn();
-  expect(log.length).toBeLessThanOrEqual(4);
-  await vi.waitFor(() => expect(log.slice(3)).toEqual(["e", "a", "u1"]));
-});
-
-test("those who were asked for no puzzle get one turn in four once they have waited a second", async () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
-  const queue = new WorkQueue(100, nextTurn);
-  const log = [];
-  for (const lane of ["earned", "admitted", "admitted", ...Array(10).fill("earned")]) {
-    queue.add(lane, { run: () => log.push(lane[0]) === 5 && vi.advanceTimersByTime(1000) });
-  }
-  while (log.length < 13) await nextTurn();
-  expect(log.join("")).toBe("eeeeeaeeeaeee");
-});
-
-test("the rest after a job lasts while sockets keep arriving, up to four times the job", async () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
-  const queue = new WorkQueue(3, nextTurn);
-  const startedAt = [];
-  const run = () => {
-    startedAt.push(performance.now());
-    vi.advanceTimersByTime(10);
-  };
-  queue.add("earned", { run });
-  queue.add("earned", { run });
-  while (startedAt.length < 2) {
-    queue.noteArrival();
-    vi.advanceTimersByTime(1);
-    await nextTurn();
-  }
-  expect(startedAt[1] - startedAt[0]).toBe(50);
-});
-
-test("a long wait brings puzzles before the threshold does", () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
-  const admission = new Admission({ nextTurn }, {});
-  for (let i = 0; i < 2; i++) {
-    admission.work({ paused: true, proceed() {} }, { proof: "none", solvedDifficulty: 0 }, 0);
-  }
-  const before = admission.difficultyFor();
-  vi.advanceTimersByTime(250);
-  expect([before, admission.difficultyFor()]).toEqual([0, 15]);
-});
-
-test("a flood that does not solve gets no free handshakes, and does not raise the price", async () => {
-  vi.useFakeTimers({ toFake: ["performance"] });
-  const admission = new Admission({ nextTurn }, {});
-  for (let i = 0; i < 500; i++) {
-    admission.noteChallenge();
-    await admission.work({ proceed() {} }, { proof: "psk" }, 15);
-  }
-  expect(admission.difficultyFor()).toBe(0);
-  for (let i = 0; i < 500; i++) {
-    admission.noteChallenge();
-  }
-  expect(admission.difficultyFor()).toBe(15);
-  vi.advanceTimersByTime(1000);
-  expect(admission.difficultyFor()).toBe(0);
 });

@@ -29,12 +29,22 @@ describe("a client", () => {
     [9, 8],
     [1, 0],
     [23, undefined],
-    [255, 40],
+    [127, 40],
   ])("does no work on %i bits with a cap of %s", (puzzle, maxPuzzleDifficulty) => {
     const result = run({ endpoint: { maxPuzzleDifficulty }, peer: { puzzle } });
     expectEnd(result, "handshake_failure");
     expect(result.error).toMatchObject({ code: "puzzle-too-hard", retryable: true });
     expect(pauses(result, "solve")).toEqual([]);
+  });
+
+  test.each([
+    [128, { code: "puzzle-too-hard" }],
+    [135, { code: "overloaded", retryAfterMs: 7000 }],
+    [255, { code: "overloaded", retryAfterMs: 127_000 }],
+  ])("takes a difficulty of %i as advice on when to come back", (puzzle, error) => {
+    const result = run({ peer: { puzzle } });
+    expectEnd(result, "handshake_failure");
+    expect(result.error).toMatchObject({ ...error, retryable: true });
   });
 
   test.each([SCK.retry, CERTIFICATES, RESUMED.lost, RESUMED.offload])(

@@ -20,9 +20,12 @@ export class Backoff {
     this.#maxMs = delayOption(options.maxMs, "maxMs") ?? Math.max(30_000, this.#minMs);
   }
 
-  next(): number {
+  /** A gateway's advice is in whole seconds, so those who got the same are spread over that second. */
+  next(advisedMs = 0): number {
     const step = Math.min(this.#maxMs, this.#minMs * 2 ** this.#failures++);
-    return Math.round((step * (1 + Math.random())) / 2);
+    const spread = Math.random();
+    const advised = Math.min(advisedMs, this.#maxMs) - 1000 * spread;
+    return Math.round(Math.max((step * (1 + spread)) / 2, advised));
   }
 
   reset(): void {

@@ -382,7 +382,7 @@ export class Client {
   }
 
   async #wait(error: ItlsError): Promise<void> {
-    const delayMs = this.#backoff.next();
+    const delayMs = this.#backoff.next(error.retryAfterMs);
     if (this.#options.whileDown === "reject") {
       this.#session.withdrawUnsent(notQueued());
     }

@@ -1,4 +1,5 @@
 // What the entry points pump in: ways to move bytes, and a place to keep tickets.
+import type { AgreementThreads } from "../engine/agreement.js";
 import type { HostAead } from "../engine/engine.js";
 import type { ItlsError } from "../errors.js";
 import type { DatagramOptions } from "../options/datagram.js";
@@ -111,6 +112,8 @@ export interface Platform {
   adopt(stream: ByteStream | Carrier): Carrier;
   newStore(): Store & { clear(): void };
   readonly aead?: HostAead;
+  /** For a gateway's agreement jobs. `most` defaults to what suits the machine. */
+  newThreads?(most: number | undefined, onFailure: (cause: unknown) => void): AgreementThreads;
   /** Resolves after the event loop has had a turn. Unlike a timer, it is not slowed in a background tab. */
   nextTurn(): Promise<void>;
   /** How many of the process's file descriptors are for its gateways' clients, and how many their handlers hold. */

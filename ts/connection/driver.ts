@@ -44,6 +44,7 @@ type State =
 
 const ALERT_GRACE_MS = 2000;
 const MAX_BACKLOG_BEFORE_OPEN = 2 ** 20;
+const READ_AHEAD_IN_HANDSHAKE = 32 * 1024;
 const MAX_UNREAD_WITHOUT_WINDOW = 2 ** 20;
 
 export function handshakeTimeout(ms: number): ItlsError {
@@ -137,6 +138,11 @@ export class ConnectionDriver
   /** Nothing more will come from the peer but acknowledgements. */
   get peerHasEnded(): boolean {
     return this.channel?.peerEnd !== undefined || this.endpoint.peerHasClosed || this.#pump.isGone;
+  }
+
+  /** The carrier has given its last bytes, though they may not all have been read. */
+  get hasInputEnded(): boolean {
+    return this.#pump.hasInputEnded;
   }
 
   get expectsNoReply(): boolean {
@@ -542,7 +548,9 @@ export class ConnectionDriver
     if (this.#state === "handshake" && endpoint.role === "client" && this.hasWritten) {
       endpoint.workAhead();
     }
-    this.#pump.setPaused(!this.#canTakeInput());
+    // A handshake that waits reads on a little, or it could not tell that its peer has gone.
+    const readsOn = this.#state === "handshake" && this.#pump.bufferedBytes < READ_AHEAD_IN_HANDSHAKE;
+    this.#pump.setPaused(!readsOn && !this.#canTakeInput());
     if (endpoint.peerHasClosed || this.#state === "closing" || this.#pump.isGone) {
       this.#endIfDue();
     }

@@ -43,6 +43,10 @@ export abstract class Pump {
     return this.loss !== undefined;
   }
 
+  get hasInputEnded(): boolean {
+    return this.isGone;
+  }
+
   get isWritable(): boolean {
     return !this.isGone && this.carrier.writable;
   }

@@ -26,6 +26,10 @@ export class StreamPump extends Pump implements CarrierSink {
     return this.#backlog.size + this.#inCarrier;
   }
 
+  override get hasInputEnded(): boolean {
+    return this.#input !== "open";
+  }
+
   buffering(size: number): void {
     this.#inCarrier = size;
     this.listener.run();

@@ -14,6 +14,7 @@ export type CoreReport =
   | Exclude<EndpointEvent, { type: "message" | "control" | "close" | "leave" | "error" }>
   | { readonly type: "payload"; readonly kind: MessageKind; readonly bytes: Bytes; readonly early: boolean }
   | { readonly type: "unverified-fault"; readonly fault: number }
+  | { readonly type: "agreement"; readonly job: Bytes }
   | { readonly type: "peer-closed" };
 
 const RECORD_SIZE = 16384;
@@ -92,6 +93,8 @@ export class CoreListener implements Host {
         return { ...event, id: event.id.slice(), state: event.state.slice() };
       case "watermark":
         return { ...event, state: event.state.slice() };
+      case "agreement":
+        return { ...event, job: event.job.slice() };
       case "open":
       case "confirmed":
       case "peer-closed":

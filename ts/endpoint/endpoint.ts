@@ -1,4 +1,5 @@
-import { EARLY_DATA, type MessageKind, type Role } from "../engine/abi.js";
+import { EARLY_DATA, type MessageKind, RETRY_AFTER, type Role } from "../engine/abi.js";
+import type { JobResult } from "../engine/agreement.js";
 import { CoreConnection, type Outcome } from "../engine/connection.js";
 import { loadCertificates, loadEngine, loadedEngine } from "../engine/load.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
@@ -25,7 +26,7 @@ import {
   type SentDatagram,
 } from "./datagrams.js";
 import { settleEarlyData, sizeInFlight, writeEarlyData } from "./early.js";
-import { checkState, closedError, errorForFault, tooLargeError } from "./errors.js";
+import { busyError, checkState, closedError, errorForFault, tooLargeError } from "./errors.js";
 import type { EndpointEvent, Pause, Refusal } from "./events.js";
 import { exporterArguments } from "./exporter.js";
 import { type Facts, type HandshakeInfo, modeOf, readFacts, readName } from "./facts.js";
@@ -58,7 +59,8 @@ export class Endpoint {
   readonly #clientKeys: Settings["keys"];
   /** The state of the sending direction. The core is released once the connection has ended. */
   #sending: "not-yet" | "open" | "closed" = "not-yet";
-  #pause: Pause["question"] | undefined;
+  #pause: Pause["question"] | "agreement" | undefined;
+  #job: Bytes | undefined;
   #inputDuringPause: ByteQueue | undefined;
   #events: EndpointEvent[] = [];
   #early: Settings["early"];
@@ -272,6 +274,24 @@ export class Endpoint {
     this.#answer(undefined, Uint8Array.of(bits));
   }
 
+  /** @internal Answers `admit` by telling the client when to come back, unless the hello holds a valid ticket or PSK. */
+  turnAway(seconds: number): void {
+    this.#answer(undefined, Uint8Array.of(RETRY_AFTER + seconds));
+  }
+
+  /** @internal With "defer-agreement", a server pauses at each agreement job, with no event. The taker wipes it. */
+  takeJob(): Bytes | undefined {
+    const job = this.#job;
+    this.#job = undefined;
+    return job;
+  }
+
+  /** @internal */
+  finishJob({ fault, bytes }: JobResult): void {
+    this.#answer(fault, bytes);
+    bytes?.fill(0);
+  }
+
   /** Answers a pause with no. That declines the early data at `take-ticket` and `check-replay`. */
   refuse(why: Refusal = "access-denied"): void {
     choiceOption(why, "The refusal", Object.keys(REFUSALS));
@@ -364,6 +384,7 @@ export class Endpoint {
   destroy(): void {
     this.#core.release();
     this.#datagrams?.stop();
+    this.takeJob()?.fill(0);
     this.#inputDuringPause = undefined;
     this.#early = undefined;
     this.#pause = undefined;
@@ -481,6 +502,11 @@ export class Endpoint {
   }
 
   #errorFor(fault: string): ItlsError {
+    const seconds =
+      fault === "PUZZLE_TOO_HARD" && !this.#core.released && this.#core.number("retry-after-seconds");
+    if (seconds) {
+      return busyError(seconds);
+    }
     const isPlainTls = !this.#core.released && modeOf(this.#core) === "certificate";
     const isOpen = this.#sending !== "not-yet";
     return errorForFault(fault, this.#listener, { isOpen, isPlainTls, nowMs: this.#now() });
@@ -510,6 +536,9 @@ export class Endpoint {
       this.#onOpen(canWrite);
     } else if (report.type === "pause") {
       this.#onPause(report);
+    } else if (report.type === "agreement") {
+      this.#pause = report.type;
+      this.#job = report.job;
     } else {
       this.#events.push(report);
     }

@@ -13,6 +13,17 @@ export function closedError(): ItlsError {
   return new ItlsError("closed", "The connection is closed, so nothing more can be sent.");
 }
 
+export function busyError(seconds: number): ItlsError {
+  return new ItlsError(
+    "overloaded",
+    `The gateway has too many handshakes waiting. Try again in ${seconds} s.`,
+    {
+      retryable: true,
+      retryAfterMs: 1000 * seconds,
+    },
+  );
+}
+
 /** `isConfigured` if the limit is the option's, and not a datagram's. */
 export function tooLargeError(size: number, limit: number, isConfigured: boolean): ItlsError {
   return new ItlsError(

@@ -33,6 +33,7 @@ export const NUMBER_OPTIONS = [
   "unproved-path",
   "delivery",
   "latest-served",
+  "defer-agreement",
   "certificates",
 ] as const;
 export const BYTES_OPTIONS = [
@@ -73,6 +74,7 @@ export const FACTS = {
   delivery: 1,
   "hello-id": 2,
   "claimed-authority": 2,
+  "retry-after-seconds": 1,
 } as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;
@@ -108,6 +110,8 @@ export const SECRET_SIZE = 32;
 export const KEY_SIZE = { client: 144, server: 96 } as const;
 
 export const SEALING_KEY_SIZE = 36;
+/** Added to a number of seconds, it takes the place of a puzzle's difficulty. */
+export const RETRY_AFTER = 128;
 
 type Call = (...args: number[]) => number;
 
@@ -117,6 +121,7 @@ type FunctionName =
   | "reserve"
   | "live_blocks"
   | "curve_operations"
+  | `agreement_${"version" | "job_size" | "result_size" | "run"}`
   | `authority_${"load" | "params" | "domain" | "hash" | "epoch_seconds" | "release"}`
   | `master_${"create" | "load" | "authority" | "export" | "extract" | "free"}`
   | `credential_${"new" | "add" | "check" | "key" | "erase" | "release"}`

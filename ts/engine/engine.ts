@@ -57,17 +57,23 @@ export function newSealingKey(): Bytes {
 
 /** One instance of the module, and the passing of bytes in and out of it. */
 export class Engine {
+  /** A WebAssembly.Module, from which a thread makes an instance of its own. */
+  readonly module: object;
   #exports!: Exports;
   #memory: Bytes = new Uint8Array(0);
   #scratch = 0;
   #scratchUsed = 0;
   #host: Host | undefined;
   #hostFailure: { error: unknown } | undefined;
-  readonly #faultNames: string[] = [];
+  readonly faultNames: string[] = [];
+
+  private constructor(module: object) {
+    this.module = module;
+  }
 
   /** @internal */
   static async instantiate(module: WebAssembly.Module): Promise<Engine> {
-    const engine = new Engine();
+    const engine = new Engine(module);
     const instance = await WebAssembly.instantiate(module, engine.#imports(module));
     engine.#start(instance.exports as unknown as Exports);
     return engine;
@@ -78,8 +84,8 @@ export class Engine {
     exports._initialize();
     for (let name = exports.itls_fault_name(0); name !== 0; ) {
       const bytes = this.view(name, 64);
-      this.#faultNames.push(fromUtf8(bytes.subarray(0, bytes.indexOf(0))) as string);
-      name = exports.itls_fault_name(this.#faultNames.length);
+      this.faultNames.push(fromUtf8(bytes.subarray(0, bytes.indexOf(0))) as string);
+      name = exports.itls_fault_name(this.faultNames.length);
     }
     this.check(exports.itls_init());
     this.#scratch = this.allocated(exports.itls_reserve(SCRATCH_SIZE));
@@ -268,11 +274,11 @@ export class Engine {
   }
 
   faultName(fault: number): string {
-    return this.#faultNames[fault] as string;
+    return this.faultNames[fault] as string;
   }
 
   faultNumber(name: string): number {
-    return this.#faultNames.indexOf(name);
+    return this.faultNames.indexOf(name);
   }
 
   check(fault: number): void {

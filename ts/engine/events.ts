@@ -2,7 +2,7 @@
 import { HELLO_PROOFS, LEVELS, MESSAGE_KINDS, SPEND_KINDS } from "./abi.js";
 import type { StructReader } from "./struct.js";
 
-// In the order of itls_event_type. The last of those, the agreement, comes only to a host that asks for it.
+// In the order of itls_event_type.
 const READERS = [
   (c: StructReader) =>
     ({ type: "output", bytes: c.bytes(), pieces: c.word(), isRetransmission: c.flag() }) as const,
@@ -54,6 +54,7 @@ const READERS = [
       contentType: c.byte(),
       isSent: c.flag(),
     }) as const,
+  (c: StructReader) => ({ type: "agreement", job: c.bytes() }) as const,
 ];
 
 /** Its bytes are views of the module's memory, which are gone when the handler returns. */

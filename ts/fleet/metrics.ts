@@ -25,6 +25,7 @@ export class GatewayMetrics {
     const refusals = new Counter(named("handshake_failures_total", "Clients that were not let in.", "code"));
     const closes = new Counter(named("connections_closed_total", "Connections that have ended.", "code"));
     const puzzles = new Counter(named("puzzles_total", "Puzzles demanded."));
+    const busy = new Counter(named("busy_total", "Hellos that came while too many were waiting."));
     const storeFailures = new Counter(named("store_failures_total", "Store operations that failed."));
     const open = new Gauge(named("connections", "Open connections."));
     const handshakeTime = new Histogram({
@@ -55,6 +56,8 @@ export class GatewayMetrics {
           return closes.inc({ code: event.error?.code ?? "none" });
         case "puzzle":
           return puzzles.inc();
+        case "busy":
+          return busy.inc();
         case "store":
           storeFailures.inc(Number(event.failed));
           return storeTime.observe(event.durationMs / 1000);

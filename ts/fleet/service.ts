@@ -26,6 +26,7 @@ import { ServiceQuota } from "./service-quota.js";
 const PASSED_ON = [
   ...STREAM_PORT_OPTIONS,
   ...CONNECTION_LIMIT_OPTIONS,
+  "threads",
   "puzzles",
   "observe",
   "onError",

@@ -1,88 +1,29 @@
-// Flood protection, after Hummen et al., section IV-B.
+// Flood protection, after Hummen et al., section IV-B, and what a gateway does about more honest clients than it can take.
 import type { Platform } from "../connection/carrier.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Proof } from "../endpoint/events.js";
-import { ItlsError } from "../errors.js";
-import { delayOption } from "../options/connection.js";
-import { MAX_PUZZLE_DIFFICULTY } from "../options/settings.js";
-import { deferred, notify } from "../util/async.js";
-import { detailsOf, integerOption } from "../util/options.js";
-import { Queue } from "../util/queue.js";
-import { type Lane, WorkQueue } from "./work-queue.js";
-
-export interface PuzzleOptions {
-  /** How many costly handshakes in a window need no puzzle. Default 50; 0 always asks for one. */
-  threshold?: number | undefined;
-  /** Default 1,000. */
-  windowMs?: number | undefined;
-  /** In bits, at the threshold. It rises by two each time the load doubles. Default 15. */
-  difficulty?: number | undefined;
-  /** The same for trusted networks. Default 10. */
-  trustedDifficulty?: number | undefined;
-  /** Default 20. */
-  maxDifficulty?: number | undefined;
-  /** The networks that get the easier puzzles: addresses and CIDR ranges (in Node), or a synchronous function. */
-  trusted?: string | readonly string[] | ((remoteAddress: string | undefined) => boolean) | undefined;
-}
+import { type ConnectionSettings, DEFAULT_HANDSHAKE_TIMEOUT_MS } from "../options/connection.js";
+import { deferred } from "../util/async.js";
+import { integerOption } from "../util/options.js";
+import { FloodDetector } from "./flood-detector.js";
+import { JobRunner } from "./job-runner.js";
+import { type PuzzleOptions, type PuzzleSettings, puzzleSettings } from "./puzzles.js";
+import { SlidingWindow } from "./sliding-window.js";
+import { type Job, type Lane, WorkQueue } from "./work-queue.js";
 
 export interface AdmissionOptions {
   readonly puzzles?: boolean | PuzzleOptions | undefined;
   readonly maxQueuedHandshakes?: number | undefined;
+  readonly threads?: number | undefined;
 }
 
-interface PuzzleSettings {
-  readonly threshold: number;
-  readonly windowMs: number;
-  readonly maxDifficulty: number;
-  baseFor(remoteAddress: string | undefined): number;
-}
-
-const DEFAULT_THRESHOLD = 50;
-const LONGEST_FREE_WAIT_MS = 250;
-const FLOOD_PER_SECOND = 50;
-
-function trustCheck(
-  platform: Platform,
-  trusted: PuzzleOptions["trusted"],
-): (address: string | undefined) => boolean {
-  if (trusted === undefined || typeof trusted === "function") {
-    return (address) => {
-      let isTrusted = false;
-      notify(() => {
-        const answer = trusted?.(address);
-        isTrusted = answer === true;
-        return answer;
-      });
-      return isTrusted;
-    };
-  }
-  if (platform.addressMatcher === undefined) {
-    throw new ItlsError(
-      "unsupported",
-      "Address ranges work in Node only. Pass a function as puzzles.trusted.",
-    );
-  }
-  const matches = platform.addressMatcher(trusted, "puzzles.trusted");
-  return (address) => matches(address ?? "");
-}
-
-function puzzleSettings(platform: Platform, option: boolean | PuzzleOptions): PuzzleSettings | undefined {
-  const known = ["threshold", "windowMs", "difficulty", "trustedDifficulty", "maxDifficulty", "trusted"];
-  const options = detailsOf(option, "puzzles", known);
-  if (options === undefined) {
-    return undefined;
-  }
-  const bits = (name: "difficulty" | "trustedDifficulty" | "maxDifficulty"): number | undefined =>
-    integerOption(options[name], name, 1, MAX_PUZZLE_DIFFICULTY);
-  const usual = bits("difficulty") ?? 15;
-  const easier = bits("trustedDifficulty") ?? Math.min(10, usual);
-  const isTrusted = trustCheck(platform, options.trusted);
-  return {
-    threshold: integerOption(options.threshold, "threshold", 0, 2 ** 31) ?? DEFAULT_THRESHOLD,
-    windowMs: delayOption(options.windowMs, "windowMs") ?? 1000,
-    maxDifficulty: bits("maxDifficulty") ?? Math.max(20, usual, easier),
-    baseFor: (address) => (isTrusted(address) ? easier : usual),
-  };
+/** One handshake's claim on the costly work. Its owner ends it with `proved` or `abandon`. */
+export interface Turn {
+  /** Resolves when the `work` pause has been answered and its jobs are done, or the turn has been abandoned. */
+  readonly done: Promise<void>;
+  readonly isWaiting: boolean;
+  proved(identity: string): void;
+  abandon(): void;
 }
 
 interface WorkClaim {
@@ -92,6 +33,10 @@ interface WorkClaim {
 
 // A solution that is far cheaper than today's price may have been hoarded, and does not go first.
 const STALE_PRICE_BITS = 2;
+// Of the time that a client waits by default, or that this gateway does if that is less. The rest is for the way here
+// and back, and for an estimate that was too low.
+const LONGEST_WAIT_SHARE = 1 / 2;
+const LONGEST_RETRY_AFTER_SECONDS = 60;
 
 /** `demanded` is the difficulty that was due when this hello came. */
 function laneFor({ proof, solvedDifficulty }: WorkClaim, demanded: number): Lane {
@@ -101,50 +46,29 @@ function laneFor({ proof, solvedDifficulty }: WorkClaim, demanded: number): Lane
   return solvedDifficulty > 0 && solvedDifficulty < demanded - STALE_PRICE_BITS ? "admitted" : "earned";
 }
 
-/** How many times something has happened lately. */
-class SlidingWindow {
-  readonly #lengthMs: number;
-  readonly #times = new Queue<number>();
-
-  constructor(lengthMs: number) {
-    this.#lengthMs = lengthMs;
-  }
-
-  get count(): number {
-    this.#forgetOld();
-    return this.#times.length;
-  }
-
-  add(): void {
-    this.#forgetOld();
-    this.#times.push(performance.now());
-  }
-
-  takeBack(): void {
-    this.#times.shift();
-  }
-
-  #forgetOld(): void {
-    while ((this.#times.first ?? Infinity) <= performance.now() - this.#lengthMs) {
-      this.#times.shift();
-    }
-  }
-}
-
-/** Decides who must solve a puzzle, and whose costly work is done when. */
+/** Decides who must solve a puzzle, who must come back later, and whose costly work is done when. */
 export class Admission {
   readonly #puzzles: PuzzleSettings | undefined;
+  readonly #runner: JobRunner;
   readonly #queue: WorkQueue;
+  readonly #floods = new FloodDetector();
+  /** Only for a threshold that the application has set. */
   readonly #done: SlidingWindow;
-  /** Hellos that were turned away with a puzzle, and have not come back. */
-  readonly #unanswered: SlidingWindow;
+  readonly #longestWaitMs: number;
+  /** When the last client that was turned away is due back. */
+  #bookedUntil = -Infinity;
 
-  constructor(platform: Platform, { puzzles = true, maxQueuedHandshakes }: AdmissionOptions) {
-    this.#puzzles = puzzleSettings(platform, puzzles);
-    this.#done = new SlidingWindow(this.#puzzles?.windowMs ?? 0);
-    this.#unanswered = new SlidingWindow(1000);
+  constructor(
+    platform: Platform,
+    { puzzles = true, maxQueuedHandshakes, threads }: AdmissionOptions,
+    { handshakeTimeoutMs, warn }: Pick<ConnectionSettings, "handshakeTimeoutMs" | "warn">,
+  ) {
     const limit = integerOption(maxQueuedHandshakes, "maxQueuedHandshakes", 1, 100_000) ?? 1024;
-    this.#queue = new WorkQueue(limit, platform.nextTurn);
+    this.#puzzles = puzzleSettings(platform, puzzles);
+    this.#runner = new JobRunner(platform, threads, warn);
+    this.#queue = new WorkQueue(limit, platform.nextTurn, () => this.#runner.width);
+    this.#done = new SlidingWindow(this.#puzzles?.threshold === undefined ? 0 : this.#puzzles.windowMs);
+    this.#longestWaitMs = LONGEST_WAIT_SHARE * Math.min(handshakeTimeoutMs, DEFAULT_HANDSHAKE_TIMEOUT_MS);
   }
 
   noteArrival(): void {
@@ -152,7 +76,7 @@ export class Admission {
   }
 
   noteChallenge(): void {
-    this.#unanswered.add();
+    this.#floods.noteChallenge();
   }
 
   /** 0 for no puzzle. */
@@ -161,38 +85,103 @@ export class Admission {
       return 0;
     }
     const { threshold, maxDifficulty, baseFor } = this.#puzzles;
-    const load = this.#done.count + this.#queue.backlog;
-    // A long wait shows a machine that is too slow for its threshold. Many unanswered puzzles show a flood, which
-    // would take nearly every free handshake.
-    const isStrained =
-      this.#queue.waitMs >= LONGEST_FREE_WAIT_MS || this.#unanswered.count >= FLOOD_PER_SECOND;
-    if (load < threshold && !isStrained) {
+    // Those who were let in for nothing do not show that the price is too low.
+    const load =
+      threshold === undefined
+        ? this.#floods.waste + this.#queue.count(["earned"])
+        : this.#done.count + this.#queue.count(["earned", "admitted"]);
+    if (!this.#isFlooded && load < (threshold ?? Infinity)) {
       return 0;
     }
-    const doublings = Math.log2(Math.max(1, load / (threshold || DEFAULT_THRESHOLD)));
+    const doublings = Math.log2(
+      Math.max(1, load / (threshold || FloodDetector.threshold(this.#runner.capacity))),
+    );
     return Math.min(maxDifficulty, baseFor(remoteAddress) + Math.floor(2 * doublings));
   }
 
-  /** Answers the endpoint's `work` pause, when its turn has come. */
-  async work(endpoint: Endpoint, claim: WorkClaim, demanded: number): Promise<void> {
+  /** In how many seconds a client that has just come should come back, or 0 if it can be served in time. */
+  retryAfter(): number {
+    const now = performance.now();
+    const isFlooded = this.#isFlooded;
+    // In a flood, a client solves a puzzle, and so waits only behind others that have.
+    const lanes: Lane[] = isFlooded ? ["earned"] : ["earned", "admitted"];
+    const waitMs = this.#waitBehind(lanes);
+    if (waitMs < this.#longestWaitMs && this.#queue.count(lanes) < this.#queue.limit) {
+      return 0;
+    }
+    // Each is given the next free place, so that they return as fast as they can be served. A flood books none.
+    const booked = isFlooded ? now : this.#bookedUntil + 1000 / this.#runner.capacity;
+    this.#bookedUntil = Math.min(
+      Math.max(booked, now + waitMs / 2),
+      now + 1000 * LONGEST_RETRY_AFTER_SECONDS,
+    );
+    return Math.min(Math.floor((this.#bookedUntil - now) / 1000) + 1, LONGEST_RETRY_AFTER_SECONDS);
+  }
+
+  /** Answers the endpoint's `work` pause, when its turn has come. A PSK needs no turn. */
+  work(endpoint: Endpoint, claim: WorkClaim, demanded: number): Turn | undefined {
     if (demanded > 0 && claim.proof !== "none") {
-      this.#unanswered.takeBack();
+      this.#floods.noteAnswer();
     }
     if (claim.proof === "psk") {
-      return endpoint.proceed();
+      return void endpoint.proceed();
     }
-    const done = deferred();
+    const { promise, resolve, reject } = deferred();
     const lane = laneFor(claim, demanded);
-    this.#queue.add(lane, {
+    let state: "waiting" | "counted" | "uncounted" = "waiting";
+    const end = (identity?: string): void => {
+      if (state === "waiting") {
+        this.#queue.remove(lane, job);
+        resolve();
+      } else if (state === "counted") {
+        this.#floods.noteOutcome(job, identity);
+      }
+      state = "uncounted";
+    };
+    const job: Job = {
       run: () => {
         // Unpaid work is free to ask for, so it must not raise the price for everyone else.
-        if (endpoint.paused && this.#puzzles !== undefined && lane !== "unpaid") {
+        state = lane === "unpaid" ? "uncounted" : "counted";
+        if (state === "counted") {
           this.#done.add();
+          this.#floods.noteWork(job);
         }
-        done.resolve(endpoint.proceed());
+        return this.#runner.start(endpoint).then(resolve, reject);
       },
-      refuse: () => done.resolve(endpoint.refuse("overloaded")),
-    });
-    return done.promise;
+      refuse: () => {
+        state = "uncounted";
+        resolve(endpoint.refuse("overloaded"));
+      },
+    };
+    this.#queue.add(lane, job);
+    return {
+      done: promise,
+      get isWaiting() {
+        return state === "waiting";
+      },
+      proved: end,
+      abandon: () => end(),
+    };
+  }
+
+  /** Runs any jobs that the answer to a later pause has led to. Their handshake has had its turn. */
+  async finishWork(endpoint: Endpoint): Promise<void> {
+    await this.#runner.finish(endpoint);
+  }
+
+  close(): Promise<void> {
+    return this.#runner.close();
+  }
+
+  get #isFlooded(): boolean {
+    return (
+      this.#puzzles !== undefined &&
+      this.#floods.isFlooded(this.#runner.capacity, this.#waitBehind(["earned", "admitted"]))
+    );
+  }
+
+  // The capacity leaves out the main thread's own work, which the time that others have really waited shows.
+  #waitBehind(lanes: readonly Lane[]): number {
+    return Math.max((1000 * this.#queue.count(lanes)) / this.#runner.capacity, this.#queue.waitMs(lanes));
   }
 }

@@ -115,10 +115,10 @@ export class Gateway<Context = unknown> {
       keyLog: options.keyLog !== undefined,
       trace: options.trace !== undefined,
     });
-    const protocol = withCore(offered, { numbers: { delivery: true } });
+    const protocol = withCore(offered, { numbers: { delivery: true, "defer-agreement": true } });
     const { warn } = this.#settings;
     const { now } = protocol;
-    const admission = new Admission(platform, options);
+    const admission = new Admission(platform, options, this.#settings);
     const identity = new Identity(protocol, options.credential, warn, () => this.#review());
     this.#ownStores = [platform.newStore(), platform.newStore()];
     const store = options.store ?? this.#ownStores[0];
@@ -365,7 +365,7 @@ export class Gateway<Context = unknown> {
         driver.abort(late);
       }
     });
-    await closed;
+    await Promise.all([closed, this.#state.admission.close()]);
     await this.#state.sessions.close(new ItlsError("closed", reason));
     const { identity, revocations, cluster } = this.#state;
     identity.stop();

@@ -16,6 +16,8 @@ export type Observation =
   /** A client that was let in has gone. */
   | { readonly type: "close"; readonly error: ItlsError | undefined }
   | { readonly type: "puzzle"; readonly difficulty: number }
+  /** A hello came while too many were waiting. Unless it holds a ticket or PSK, its client must come back later. */
+  | { readonly type: "busy"; readonly retryAfterMs: number }
   | { readonly type: "store"; readonly failed: boolean; readonly durationMs: number };
 
 export type Observe = (observation: Observation) => void;

@@ -8,10 +8,10 @@ import type { AuthorizeHook } from "../options/authorize.js";
 import { CONNECTION_OPTIONS, type ConnectionOptions } from "../options/connection.js";
 import { SERVER_PROTOCOL_OPTIONS, type ServerProtocolOptions } from "../options/protocol.js";
 import type { Psk } from "../options/psk.js";
-import type { PuzzleOptions } from "./admission.js";
 import { BUFFER_BUDGET_OPTIONS, type BufferBudgetOptions } from "./buffer-budget.js";
 import { CONNECTION_LIMIT_OPTIONS, type ConnectionLimitOptions } from "./connection-limits.js";
 import type { Observe } from "./observation.js";
+import type { PuzzleOptions } from "./puzzles.js";
 import { QUOTA_OPTIONS, type QuotaOptions } from "./quotas.js";
 
 export interface AuthorizeInfo {
@@ -53,7 +53,9 @@ export interface GatewayOptions<Context = unknown>
   observe?: Observe | undefined;
   /** How many may wait for their turn at the costly work. Default 1,024. */
   maxQueuedHandshakes?: number | undefined;
-  /** Default: on, past 50 costly handshakes a second. */
+  /** The most worker threads for that work, which start under load. Default: one a core, up to 8. 0 uses none. */
+  threads?: number | undefined;
+  /** Default: on, while the gateway's work goes to clients that never prove who they are. */
   puzzles?: boolean | PuzzleOptions | undefined;
   /** Also serves clients with an external PSK. The identity is a stranger's text until the handshake ends. */
   psk?: ((identity: string) => Psk | undefined | Promise<Psk | undefined>) | undefined;
@@ -74,6 +76,7 @@ export const GATEWAY_OPTIONS = [
   "revocations",
   "observe",
   "maxQueuedHandshakes",
+  "threads",
   "puzzles",
   "psk",
 ] as const;

@@ -10,14 +10,14 @@ import { withClaim } from "../endpoint/claim.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Pause, Refusal } from "../endpoint/events.js";
 import type { HandshakeInfo } from "../endpoint/facts.js";
-import { describe, type ErrorCode, ItlsError } from "../errors.js";
+import { describe, type ErrorCode, ItlsError, retryable } from "../errors.js";
 import type { IdentityPeer, Peer } from "../keys/peer.js";
 import type { KeyIdentity } from "../keys/revocation.js";
 import type { RevocationFeed } from "../keys/revocation-feed.js";
 import type { Authorizer } from "../options/authorize.js";
 import type { Counter } from "../util/counter.js";
 import { quote } from "../util/options.js";
-import type { Admission } from "./admission.js";
+import type { Admission, Turn } from "./admission.js";
 import type { BufferBudget, BufferHolder } from "./buffer-budget.js";
 import type { ClusterKeys } from "./cluster-keys.js";
 import type { ConnectionLimits, Slot } from "./connection-limits.js";
@@ -118,6 +118,8 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
   #session: ServerSession | undefined;
   #slot: Slot | undefined;
   #demanded = 0;
+  /** From the request for costly work until the client has proved who it is. */
+  #turn: Turn | undefined;
 
   constructor(state: GatewayState<Context>, remoteAddress: string | undefined, { name, path }: Carrier) {
     this.#state = state;
@@ -146,23 +148,31 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
       case "spend":
         return allowIf(await this.#spend(pause, endpoint));
       case "check-replay":
-        return allowIf(await earlyData.isNewFlight(pause.share, pause.time));
+        allowIf(await earlyData.isNewFlight(pause.share, pause.time));
+        // With a hidden name, this pause comes between two jobs.
+        return admission.finishWork(endpoint);
       case "work":
         this.#state.unstarted.delete(endpoint);
         // Its state is spent by now, and it owes no cookie, so junk must not push it out of the port.
         if (pause.proof !== "none") {
           this.#path?.proved?.("client");
         }
-        return admission.work(endpoint, pause, this.#demanded);
+        this.#turn = admission.work(endpoint, pause, this.#demanded);
+        return this.#turn?.done;
       default:
         return this.#authorize(endpoint);
     }
   }
 
   #admit(canChallenge: boolean, endpoint: Endpoint): void {
-    this.#demanded = this.#state.admission.difficultyFor(this.#remoteAddress);
-    if (this.#demanded > 0 && canChallenge) {
-      this.#state.admission.noteChallenge();
+    const { admission } = this.#state;
+    this.#demanded = admission.difficultyFor(this.#remoteAddress);
+    const seconds = canChallenge ? admission.retryAfter() : 0;
+    if (seconds > 0) {
+      this.#state.observe({ type: "busy", retryAfterMs: 1000 * seconds });
+      endpoint.turnAway(seconds);
+    } else if (this.#demanded > 0 && canChallenge) {
+      admission.noteChallenge();
       this.#state.observe({ type: "puzzle", difficulty: this.#demanded });
       endpoint.challenge(this.#demanded);
     } else if (canChallenge && this.#path?.isCrowded?.()) {
@@ -212,6 +222,10 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     const { authorize, limits, revocations } = this.#state;
     const { mode } = endpoint.handshake as HandshakeInfo;
     this.#identity = holderOf(endpoint.peer);
+    if (this.#revocation(endpoint) === undefined) {
+      this.#turn?.proved(this.#identity);
+      this.#turn = undefined;
+    }
     if (endpoint.keys !== undefined) {
       this.#state.latestEpoch?.note(endpoint.keys.own);
       // If it throws, so does this, and the handshake ends with its error.
@@ -310,6 +324,16 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
   // What is unread when a connection ends is still held, for as long as a handler may read it.
   afterRun(driver: ConnectionDriver): void {
     const { channel, hasEnded } = driver;
+    if (this.#turn !== undefined && (hasEnded || (driver.hasInputEnded && this.#turn.isWaiting))) {
+      this.#turn.abandon();
+      this.#turn = undefined;
+      if (!hasEnded) {
+        driver.abort(
+          retryable("connection-lost", "The client left while its handshake waited for its turn."),
+        );
+      }
+      return;
+    }
     const unread =
       channel !== undefined && (!hasEnded || channel.inbox.hasHandler) ? channel.inbox.bufferedBytes : 0;
     const unsent = channel === undefined || hasEnded ? 0 : channel.session.bufferedBytes;

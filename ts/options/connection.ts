@@ -37,6 +37,7 @@ export interface Warning {
   readonly code:
     | "credential-expiring"
     | "store-failed"
+    | "threads-failed"
     | "renewal-failed"
     | "revocations-stale"
     | "undelivered"
@@ -68,6 +69,8 @@ export interface ConnectionSettings
   readonly maxQueuedBytes: number;
   warn(code: Warning["code"], message: string | undefined, error?: ItlsError): void;
 }
+
+export const DEFAULT_HANDSHAKE_TIMEOUT_MS = 15_000;
 
 // The gateway pings first, because a client answers from a message event, which a background tab still gets
 // while its timers stall. Its timeout also outlasts a tab that is frozen whole for a minute. A client's own
@@ -113,7 +116,8 @@ export function connectionSettings(
   checkStore(options.store);
   checkFunctions(options, ["keyLog", "trace", "tap"]);
   return {
-    handshakeTimeoutMs: delayOption(options.handshakeTimeoutMs, "handshakeTimeoutMs") ?? 15_000,
+    handshakeTimeoutMs:
+      delayOption(options.handshakeTimeoutMs, "handshakeTimeoutMs") ?? DEFAULT_HANDSHAKE_TIMEOUT_MS,
     idleTimeoutMs: delayOption(options.idleTimeoutMs, "idleTimeoutMs"),
     closeTimeoutMs: delayOption(options.closeTimeoutMs, "closeTimeoutMs") ?? 10_000,
     liveness: livenessTimes(role, options.liveness),

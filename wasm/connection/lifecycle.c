@@ -113,6 +113,7 @@ itls_info itls_get_info(const itls_connection *connection) {
       .own = describe(settled, is_client(connection) ? &settled->client : &settled->server),
       .message_limit = connection_message_limit(connection),
       .delivery = settled->delivery,
+      .retry_after_seconds = settled->retry_after_seconds,
       .hello_id = SPAN_OF(settled->hello_id),
       .claimed_authority = settled->has_claim ? SPAN_OF(settled->claimed_authority) : NO_BYTES,
   };

@@ -49,6 +49,14 @@ void lines_release(curve_cache *cache, lines_lease lease) {
   }
 }
 
+void lines_release_all(curve_cache *cache) {
+  for (size_t i = 0; i < cache->lines_count; i++) {
+    if (cache->lines[i].lease != LINES_PUBLIC) {
+      empty(&cache->lines[i]);
+    }
+  }
+}
+
 const mcl_line *lines_of(curve_cache *cache, const g2 *q, lines_lease lease) {
   if (!may_keep(cache, lease)) {
     return NULL;

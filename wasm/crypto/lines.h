@@ -14,6 +14,7 @@ enum { LINES_NOT_KEPT = 0, LINES_PUBLIC = 1 };
 // After that, a copy of the key that is still in use keeps nothing.
 void lines_renew(curve_cache *cache, lines_lease lease);
 void lines_release(curve_cache *cache, lines_lease lease);
+void lines_release_all(curve_cache *cache);
 
 // NULL if they are not kept. Otherwise they outlast the next call.
 const mcl_line *lines_of(curve_cache *cache, const mclBnG2 *q, lines_lease lease);

@@ -37,6 +37,7 @@ typedef struct {
   party server;
   bool has_claim; // a server: a hello has named an authority, which may be unknown here
   uint8_t claimed_authority[AUTHORITY_ID_SIZE];
+  uint8_t retry_after_seconds; // a client
   short_bytes alpn;
   itls_delivery delivery;
   uint8_t hello_id[ITLS_HELLO_ID_SIZE];

@@ -183,3 +183,5 @@ itls_fault itls_agreement_run(itls_context *context, const uint8_t job[ITLS_AGRE
   wipe_stack();
   return fault;
 }
+
+void itls_agreement_forget_keys(itls_context *context) { lines_release_all(context->cache); }

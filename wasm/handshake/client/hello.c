@@ -266,6 +266,10 @@ itls_fault client_on_retry(handshake *hs, const server_hello *retry, span messag
           POINTLESS_RETRY);
   REQUIRE(is_itls || (asked->present & HAS_RESUMPTION) == 0, MISSING_EXTENSION);
   uint8_t difficulty = puzzle_difficulty(asked->cookie);
+  if (difficulty >= ITLS_RETRY_AFTER) {
+    hs->settled->retry_after_seconds = (uint8_t)(difficulty - ITLS_RETRY_AFTER);
+    return ITLS_FAULT_PUZZLE_TOO_HARD;
+  }
   REQUIRE(difficulty <= hs->config->client.max_puzzle_bits, PUZZLE_TOO_HARD);
 
   hs->retried = true;

@@ -66,6 +66,7 @@ typedef struct {
   itls_delivery delivery;
   itls_bytes hello_id; // with delivery, the first ITLS_HELLO_ID_SIZE bytes of the ClientHello's random
   itls_bytes claimed_authority; // on a server, the authority id in the hello, known here or not
+  uint32_t retry_after_seconds; // on a client, after ITLS_FAULT_PUZZLE_TOO_HARD: the server's advice, or 0
 } itls_info;
 
 // Returns ITLS_FAULT_MISUSE for a configuration that is incomplete or out of range.

@@ -58,8 +58,10 @@ ITLS_API void itls_wipe(void *bytes, size_t size);
 
 // Runs a job from ITLS_EVENT_AGREEMENT or `run_agreement`, in any context. It draws no randomness. A fault
 // is the handshake's, and is passed on to it. If the context caches lines, it keeps those of the job's
-// private key until they are displaced or the context is freed.
+// private key until they are displaced, or until itls_agreement_forget_keys.
 ITLS_API itls_fault itls_agreement_run(itls_context *context, const uint8_t job[ITLS_AGREEMENT_JOB_SIZE],
                                        uint8_t result[ITLS_AGREEMENT_RESULT_SIZE]);
+// Wipes all that the context has kept of any private key.
+ITLS_API void itls_agreement_forget_keys(itls_context *context);
 
 #endif

@@ -210,6 +210,10 @@ typedef struct {
   uint32_t max_early_data;
 } itls_psk;
 
+// A "difficulty" of this much or more is no puzzle. It turns the client away, for as many seconds as it is
+// more.
+enum { ITLS_RETRY_AFTER = 128 };
+
 // Ends a pause. One that is all zeros goes on, with nothing found and nothing demanded.
 typedef struct {
   // Any fault but ITLS_OK refuses. A refusal ends the handshake, except at TAKE_TICKET, where it means that

@@ -25,7 +25,8 @@ EXPORT(itls_fault, advance, itls_connection *connection, double steady_ms) {
   return itls_advance(connection, (uint64_t)whole(steady_ms));
 }
 
-// Only the pause at hand reads the bytes: as one byte of difficulty, as a ticket's state or as a PSK.
+// Only the pause at hand reads the bytes: as one byte of difficulty, a ticket's state, a PSK or a job's
+// result.
 EXPORT(itls_fault, proceed, itls_connection *connection, itls_fault refusal, const uint8_t *bytes,
        size_t size) {
   itls_answer answer = {.refusal = refusal,

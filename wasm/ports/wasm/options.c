@@ -59,6 +59,7 @@ static const option_place PLACES[] = {
     NUMBER("unproved-path", datagram.is_path_unproved),
     NUMBER("delivery", delivery),
     NUMBER("latest-served", server.latest_served),
+    NUMBER("defer-agreement", server.defers_agreement),
     NUMBER("certificates", certificates.callbacks),
     BYTES("alpn", alpn, AS_BYTES),
     BYTES("peer-name", client.peer_name, AS_BYTES),

@@ -1,0 +1,54 @@
+/**
+ * What each thread of the pool runs. It is text, and is given the compiled module, so that it needs no file and
+ * survives any bundler. It says "ready", answers each job in order, and ends when it is sent null.
+ *
+ * The module keeps a private key's lines from one job to the next. They are wiped `forgetMs` after they were made.
+ */
+export const THREAD_PROGRAM = `
+const { parentPort, workerData } = require("node:worker_threads");
+const { module: compiled, faultNames, resultSize, forgetMs } = workerData;
+
+function startModule() {
+  const refuse = () => {
+    throw new Error("An agreement job called its host");
+  };
+  const c = new WebAssembly.Instance(compiled, { itls: new Proxy({}, { get: () => refuse }) }).exports;
+  c._initialize();
+  const jobSize = c.itls_agreement_job_size();
+  const room = c.itls_init(0) === 0 ? c.itls_reserve(jobSize + resultSize) : 0;
+  if (room === 0) throw new Error("The iTLS module did not start");
+  return {
+    run(job, result) {
+      new Uint8Array(c.memory.buffer, room, jobSize).set(job);
+      const fault = c.itls_agreement_run(room, room + jobSize);
+      const bytes = new Uint8Array(c.memory.buffer, room, jobSize + resultSize);
+      result.set(bytes.subarray(jobSize));
+      bytes.fill(0);
+      return fault === 0 ? undefined : faultNames[fault];
+    },
+    forgetKeys: () => c.itls_agreement_forget_keys(),
+  };
+}
+
+const runner = startModule();
+let forgetting;
+
+function forgetKeys() {
+  clearTimeout(forgetting);
+  forgetting = undefined;
+  runner.forgetKeys();
+}
+
+parentPort.on("message", (buffer) => {
+  if (buffer === null) {
+    forgetKeys();
+    return parentPort.close();
+  }
+  const [job, result, startedAt] = [new Uint8Array(buffer), new Uint8Array(resultSize), performance.now()];
+  const fault = runner.run(job, result);
+  job.fill(0);
+  forgetting ??= setTimeout(forgetKeys, forgetMs);
+  parentPort.postMessage([fault, result.buffer, performance.now() - startedAt], [result.buffer]);
+});
+parentPort.postMessage("ready");
+`;
