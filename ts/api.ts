@@ -1,26 +1,17 @@
 // The functions that both entry points export, each on its own platform.
 import { Client, type ClientOptions } from "./client/client.js";
-import { type ClientTarget, type ConnectOptions, connectOn, type Target } from "./client/connect.js";
+import { type ClientProof, type ClientTarget, type Connect, connectOn } from "./client/connect.js";
 import type { Platform } from "./connection/carrier.js";
-import type { Connection } from "./connection/connection.js";
 import { Gateway } from "./gateway/gateway.js";
 import type { GatewayOptions, Handler } from "./gateway/options.js";
 
+export type { Connect } from "./client/connect.js";
 export { type Enrol, enrolFor } from "./lifecycle/enrol.js";
 export { type Renew, renewFor } from "./lifecycle/renew.js";
 export { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
 
-/** A client needs one of these. */
-type Proof =
-  | { credential: NonNullable<ConnectOptions["credential"]>; peer: NonNullable<ConnectOptions["peer"]> }
-  | { credential?: undefined; psk: NonNullable<ConnectOptions["psk"]> }
-  | { credential?: undefined; fallback: NonNullable<ConnectOptions["fallback"]> };
-
-/** Resolves when the gateway has proved who it is. */
-export type Connect = (target: Target, options: ConnectOptions & Proof) => Promise<Connection>;
-
 /** A client that connects now, and again whenever its connection ends. */
-export type CreateClient = (target: ClientTarget, options: ClientOptions & Proof) => Client;
+export type CreateClient = (target: ClientTarget, options: ClientOptions & ClientProof) => Client;
 
 /** A gateway with no port, which serves the streams passed to its `accept`. */
 export type CreateGateway = <Context = unknown>(

@@ -44,6 +44,15 @@ export interface ConnectOptions extends ClientProtocolOptions, ConnectionOptions
 
 export type { ClientTarget, Target } from "./target.js";
 
+/** A client needs one of these. */
+export type ClientProof =
+  | { credential: NonNullable<ConnectOptions["credential"]>; peer: NonNullable<ConnectOptions["peer"]> }
+  | { credential?: undefined; psk: NonNullable<ConnectOptions["psk"]> }
+  | { credential?: undefined; fallback: NonNullable<ConnectOptions["fallback"]> };
+
+/** Resolves when the gateway has proved who it is. */
+export type Connect = (target: Target, options: ConnectOptions & ClientProof) => Promise<Connection>;
+
 export const CONNECT_OPTIONS = [
   ...CLIENT_PROTOCOL_OPTIONS,
   ...CONNECTION_OPTIONS,

@@ -1,6 +1,5 @@
 // One exchange with the authority service.
-import type { Connect } from "../api.js";
-import type { ClientTarget, ConnectOptions } from "../client/connect.js";
+import type { ClientTarget, Connect, ConnectOptions } from "../client/connect.js";
 import type { Connection } from "../connection/connection.js";
 import { ItlsError, retryable } from "../errors.js";
 import { ItlsCredential, KeySet } from "../keys/credential.js";

@@ -1,5 +1,4 @@
-import type { Connect } from "../api.js";
-import type { ClientTarget } from "../client/connect.js";
+import type { ClientTarget, Connect } from "../client/connect.js";
 import { ItlsError, invalidArgument, retryable } from "../errors.js";
 import { type ItlsCredential, keysOf } from "../keys/credential.js";
 import { readToken, type Token } from "../keys/token.js";

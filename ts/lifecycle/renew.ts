@@ -1,5 +1,4 @@
-import type { Connect } from "../api.js";
-import type { ClientTarget } from "../client/connect.js";
+import type { ClientTarget, Connect } from "../client/connect.js";
 import { ItlsError } from "../errors.js";
 import { ItlsCredential, type KeySet, keysOf } from "../keys/credential.js";
 import { parseRevocations } from "../keys/known-revocations.js";

@@ -1,6 +1,5 @@
-import type { Connect } from "../api.js";
 import { Backoff } from "../client/backoff.js";
-import type { ClientTarget } from "../client/connect.js";
+import type { ClientTarget, Connect } from "../client/connect.js";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type ItlsCredential, keysOf } from "../keys/credential.js";
 import { isExpiring } from "../keys/expiry.js";

@@ -1,10 +1,10 @@
 // The options that put an Endpoint on datagrams, checked and put in the core's terms.
 import { RETRANSMISSIONS } from "../engine/abi.js";
+import type { CoreOptions } from "../engine/connection.js";
 import { invalidArgument } from "../errors.js";
 import { type Bytes, NO_BYTES, toUtf8, viewOf } from "../util/bytes.js";
 import { checkFunctions, checkOptions, choiceOption, flagOption, integerOption } from "../util/options.js";
 import { suiteId } from "./algorithms.js";
-import type { Settings } from "./settings.js";
 
 /** "aggressive" repeats every 100 ms, and "doubling" after 1 s, 2 s and so on. Both are for comparison. */
 export type Retransmission = (typeof RETRANSMISSIONS)[number];
@@ -48,7 +48,7 @@ function shortBytes(value: unknown, name: string, most: number): Uint8Array | un
 }
 
 // RFC 9147, section 4.5.3: a forger may try again and again, which a tag of 8 bytes does not withstand.
-function withoutShortTags({ suites = NO_BYTES, psk }: Settings["core"]["bytes"]): Bytes {
+function withoutShortTags({ suites = NO_BYTES, psk }: CoreOptions["bytes"]): Bytes {
   const [, shortTag] = suiteId("TLS_AES_128_CCM_8_SHA256", "suite");
   const rest = suites.filter((_, at) => suites[at | 1] !== shortTag);
   if (rest.length === 0 || psk?.[1] === shortTag) {
@@ -58,7 +58,10 @@ function withoutShortTags({ suites = NO_BYTES, psk }: Settings["core"]["bytes"])
 }
 
 /** For one connection, from settings that many may share. */
-export function withDatagram(settings: Settings, option: boolean | DatagramOptions | undefined): Settings {
+export function withDatagram<Settings extends { readonly core: CoreOptions }>(
+  settings: Settings,
+  option: boolean | DatagramOptions | undefined,
+): Settings {
   if (option === undefined || option === false) {
     return settings;
   }
@@ -83,6 +86,6 @@ export function withDatagram(settings: Settings, option: boolean | DatagramOptio
     "connection-id": connectionId,
     address: shortBytes(typeof address === "string" ? toUtf8(address, "address") : address, "address", 255),
   };
-  const datagram = { slow: flagOption(options.slow, "slow"), clock: options.clock };
+  const datagram: DatagramSettings = { slow: flagOption(options.slow, "slow"), clock: options.clock };
   return { ...settings, core: { numbers, bytes }, datagram };
 }
