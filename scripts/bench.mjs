@@ -4,7 +4,17 @@ import { parseArgs } from "node:util";
 import { installAndBuild } from "./build/targets.mjs";
 import { main, ScriptError } from "./lib/report.mjs";
 
-const BENCHMARKS = ["table", "curve", "timing", "resumption", "flood", "onepass", "log", "revocations"];
+const BENCHMARKS = [
+  "table",
+  "curve",
+  "timing",
+  "resumption",
+  "flood",
+  "delivery",
+  "onepass",
+  "log",
+  "revocations",
+];
 // It takes many minutes of every core.
 const ONLY_BY_NAME = ["issue"];
 
