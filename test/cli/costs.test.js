@@ -103,7 +103,7 @@ describe("itls advise", () => {
   test("ends with status 1 when nothing meets the needs", async () => {
     const { status, stdout, stderr } = await itls("advise --need early-data,standard-tls --json", KNOWN);
     expect([status, JSON.parse(stdout).choice]).toEqual([1, null]);
-    expect(stderr).toMatch(/Nothing here gives early-data and standard-tls together/);
+    expect(stderr).toMatch(/Nothing here gives “0-RTT on reconnects” and “Standard TLS” together/);
   });
 });
 

@@ -79,13 +79,13 @@ describe("the choice", () => {
 
   test("is none when needs conflict, and only those needs are named", () => {
     expect(advise(costs, { needs: also("first-contact", "no-key-table") })).toMatchObject({
-      verdict: "Nothing here gives forward-secrecy and first-contact together.",
+      verdict: "Nothing here gives “Forward secrecy” and “0-RTT from the start” together.",
       choice: null,
     });
   });
 
   test("is none one way, unless forward secrecy is waived", () => {
-    expect(advise(costs, { delivery: "one-way" }).verdict).toBe("Nothing here gives forward-secrecy.");
+    expect(advise(costs, { delivery: "one-way" }).verdict).toBe("Nothing here gives “Forward secrecy”.");
   });
 
   test("tunes datagrams to a narrow or slow link, and never gives them short tags", () => {

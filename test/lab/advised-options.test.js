@@ -4,43 +4,16 @@ import { once } from "node:events";
 import { connect as connectTcp } from "node:net";
 import { expect, onTestFinished, test } from "vitest";
 import { HANDSHAKES } from "../../ts/lab/costs/handshakes.js";
-import { certificateInputs } from "../../ts/lab/costs/kit.js";
 import { advise, HANDSHAKE_IDS, ONE_PASS_IDS, SERVICES } from "../../ts/lab/index.js";
 import { LAB_KEYS } from "../../ts/lab/keys.js";
-import { Authority, connect, createOpener, createSealer, listen, MemoryStore } from "../../ts/node.js";
+import { connect, createOpener, createSealer, listen, MemoryStore } from "../../ts/node.js";
 import { startProxy } from "../support/fixtures.js";
 import { CHACHA, knownCosts } from "./known-costs.js";
+import { CLIENT, paste, REQUEST } from "./pasted-advice.js";
 
-const [CLIENT, REQUEST] = ["sensor-17", "21.5 C"];
 const KEY_SHARE = /key_share|identity_share/;
 
 const costs = await knownCosts({ suites: [CHACHA] });
-const authority = await Authority.create({ domain: "plant.example", epochSeconds: 0 });
-const key = crypto.getRandomValues(new Uint8Array(32));
-const INPUTS = {
-  clientKey: await authority.issue(CLIENT),
-  gatewayKey: await authority.issue("gateway", { role: "server" }),
-  gatewayName: "gateway",
-  identity: CLIENT,
-  key,
-  pskTable: new Map([[CLIENT, key]]),
-  request: REQUEST,
-  port: 0,
-};
-
-/** Runs the code with only the inputs that its comments name. */
-function paste({ handshake, code }) {
-  const { certificates } = HANDSHAKES[handshake] ?? {};
-  const inputs = {
-    ...INPUTS,
-    store: new MemoryStore(),
-    ...(certificates && certificateInputs(certificates.key)),
-  };
-  const names = [...code.matchAll(/^\/\/ (\w+): /gm)].map(([, name]) => name);
-  const declared = [...code.matchAll(/^const (\w+)/gm)].map(([, name]) => name);
-  const run = new Function(...names, `${code}\nreturn { ${declared} };`);
-  return run(...names.map((name) => inputs[name]));
-}
 
 /** It has been up for a minute by `now`, and has a store of its own. */
 async function startGateway(options, now) {

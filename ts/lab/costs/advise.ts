@@ -88,7 +88,7 @@ export function advise(costs: Costs, situation: Situation = {}): Advice {
     .sort((a, b) => a.costMs - b.costMs);
   if (ranked.length === 0) {
     throw invalidArgument(
-      `There is nothing to choose from for the delivery ${checked.delivery}: these handshakes and suites were ` +
+      "There is nothing to choose from for this delivery: these handshakes and suites were " +
         "not measured, or do not suit so rare a connection or so large a message.",
     );
   }
@@ -96,7 +96,8 @@ export function advise(costs: Costs, situation: Situation = {}): Advice {
   const best = ranked.find(({ lacks }) => lacks.length === 0);
   if (best === undefined) {
     const conflict = conflictOf(checked.needs, candidates);
-    const verdict = `Nothing here gives ${conflict.join(" and ")}${conflict.length > 1 ? " together" : ""}.`;
+    const titles = conflict.map((need) => `“${SERVICES[need].title}”`);
+    const verdict = `Nothing here gives ${titles.join(" and ")}${conflict.length > 1 ? " together" : ""}.`;
     return { verdict, choice: null, candidates };
   }
   return { verdict: `Use ${best.title}.`, choice: choiceOf(best), candidates };

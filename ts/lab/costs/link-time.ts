@@ -4,7 +4,7 @@ import { IP_AND_UDP_HEADERS, type LinkModel, Path } from "../link.js";
 import { LIMIT_MS, race } from "../race.js";
 import type { Step } from "../recording.js";
 import { bySide, otherSide, type Side } from "../sides.js";
-import { sum } from "../statistics.js";
+import { percentile, sum } from "../statistics.js";
 import { TCP_HEADERS } from "../tcp.js";
 import type { Shape } from "./pair.js";
 import type { Delivery } from "./services.js";
@@ -78,12 +78,22 @@ function overUdp(flights: readonly number[], link: LinkModel): (seed: number) =>
   };
 }
 
+/** For each seed, the time from the first packet until the last of the flights has arrived, without CPU time. */
+function timesOf(flights: readonly number[], delivery: Delivery, link: LinkModel): number[] {
+  const timeAt = (delivery === "stream" ? overTcp : overUdp)(flights, link);
+  const length = link.loss > 0 || link.jitterMs > 0 ? SEEDS : 1;
+  return Array.from({ length }, (_, i) => Math.min(timeAt(i + 1), LIMIT_MS));
+}
+
+/** The time within which 99 connections in 100 have exchanged all their flights, without CPU time. */
+export function slowConnectionMs({ flights }: Shape, delivery: Delivery, link: LinkModel): number {
+  return percentile(timesOf(flights, delivery, link), 99);
+}
+
 /** From the first packet to the reply, without CPU time: a trimmed mean over seeds. */
 export function replyMs({ flights, flightsToReply }: Shape, delivery: Delivery, link: LinkModel): number {
-  const timeAt = (delivery === "stream" ? overTcp : overUdp)(flights.slice(0, flightsToReply), link);
-  const length = link.loss > 0 || link.jitterMs > 0 ? SEEDS : 1;
-  const times = Array.from({ length }, (_, i) => Math.min(timeAt(i + 1), LIMIT_MS));
-  const kept = times.sort((a, b) => a - b).slice(0, Math.ceil(KEPT_SHARE * length));
+  const times = timesOf(flights.slice(0, flightsToReply), delivery, link);
+  const kept = times.sort((a, b) => a - b).slice(0, Math.ceil(KEPT_SHARE * times.length));
   return sum(kept) / kept.length;
 }
 

@@ -17,7 +17,7 @@ import {
   type Offer,
   optionsOf,
 } from "./handshakes.js";
-import { airMs, expectedRttMs, inPackets, replyMs, USUAL_RTT_MS } from "./link-time.js";
+import { airMs, expectedRttMs, inPackets, replyMs, slowConnectionMs, USUAL_RTT_MS } from "./link-time.js";
 import { ONE_PASS, type OnePassId } from "./one-pass.js";
 import type { Costs, HandshakeCost, SuiteCost } from "./report.js";
 import type { Checked } from "./situation.js";
@@ -48,6 +48,9 @@ const USUAL_DATAGRAM = 1200;
 const MESSAGE_PREFIX = 2;
 /** A writer's default: 254 segments of 4. */
 const STREAM_SAMPLES = 1016;
+/** A connection's default timeouts. */
+const USUAL_TIMEOUTS = { handshakeTimeoutMs: 15_000, closeTimeoutMs: 10_000 };
+const TIMEOUT_STEP_MS = 5000;
 
 /** The share of connections that are the first of their epoch. */
 const firstInEpoch = (perDay: number): number => Math.min(1, 1 / (EPOCH_DAYS * perDay));
@@ -67,9 +70,20 @@ function messagesMs(
   return bySide((side) => messages * recordMs(side === "client" ? seal : open, messageSize));
 }
 
+/** The timeouts whose defaults are less than twice what a slow full handshake takes, raised to that. */
+function timeoutsFor(shape: SuiteCost, cpuMs: BySide, { delivery, link, slowdown }: Checked): object {
+  const computingMs = slowdown.client * cpuMs.client + slowdown.server * cpuMs.server;
+  const neededMs = Math.min(2 * (slowConnectionMs(shape, delivery, link) + computingMs), 1000 * DAY_SECONDS);
+  const tooShort = Object.entries(USUAL_TIMEOUTS).filter(([, usualMs]) => usualMs < neededMs);
+  return Object.fromEntries(
+    tooShort.map(([name]) => [name, TIMEOUT_STEP_MS * Math.ceil(neededMs / TIMEOUT_STEP_MS)]),
+  );
+}
+
 function connectionCode(
   handshake: Handshake,
   { suite, flights }: SuiteCost,
+  timeouts: object,
   { connectionsPerDay, link }: Checked,
 ): string {
   // Twice the interval, so that a late client still has its ticket.
@@ -89,8 +103,12 @@ function connectionCode(
       gateway.tcp = { port: kit.input("port") };
     }
     return [
-      { name: "gatewayOptions", use: "listen(gatewayOptions, handler)", options: gateway },
-      { name: "clientOptions", use: "connect(url, clientOptions)", options: client },
+      {
+        name: "gatewayOptions",
+        use: "listen(gatewayOptions, handler)",
+        options: { ...gateway, ...timeouts },
+      },
+      { name: "clientOptions", use: "connect(url, clientOptions)", options: { ...client, ...timeouts } },
     ];
   });
 }
@@ -148,7 +166,8 @@ export function connectionQuotes(costs: Costs, situation: Checked): Quote[][] {
         bytes: Math.round(mean(({ bytes }) => bytes) + dataBytes(record)),
         fullShare,
       },
-      code: () => connectionCode(handshake, own.shape, situation),
+      code: () =>
+        connectionCode(handshake, own.shape, timeoutsFor(full.shape, full.cpuMs, situation), situation),
     };
   }
 
