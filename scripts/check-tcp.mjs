@@ -1,4 +1,4 @@
-// Checks the emulator's TCP against this kernel's, and prints the tables of docs/lab.md. It needs Linux, root,
+// Checks the emulator's TCP against this kernel's, and prints what docs/lab.md sums up. It needs Linux, root,
 // iproute2, python3 and a built dist/, and takes about two minutes.
 // Usage: node scripts/check-tcp.mjs [--congestion NAME] [lossless] [lossy] [paper]
 import { existsSync } from "node:fs";

@@ -19,6 +19,11 @@ export class VirtualClock {
     };
   }
 
+  /** Whether nothing is scheduled. */
+  get isIdle(): boolean {
+    return this.#agenda.every(({ action }) => action === undefined);
+  }
+
   #isDueBy(limitMs: number): boolean {
     const next = this.#agenda.at(-1);
     return next !== undefined && next.atMs <= limitMs;

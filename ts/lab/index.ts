@@ -38,7 +38,7 @@ export {
 } from "./link.js";
 export { type LossOptions, type LossPoint, SWEEP_LOSSES, sweepLoss } from "./loss-sweep.js";
 export { PAPER_METHOD, PAPER_RUNS, PAPER_SIZES, PAPER_VALUES, type PaperValue } from "./paper.js";
-export { energyOf, type Packet, type Power, type Race, type RaceOptions, race } from "./race.js";
+export { energyOf, type Packet, type Power, type Race, type RaceOptions, race, type Stop } from "./race.js";
 export {
   bytesOf,
   cpuTimesOf,

@@ -25,7 +25,14 @@ export interface Packet extends TcpPacket {
   readonly part?: WireRecord["part"] | undefined;
 }
 
-/** Times are from the first SYN, and Infinity for what had not happened after ten minutes. */
+/** When and why the emulator ended a race that was still going on. */
+export interface Stop {
+  readonly atMs: number;
+  /** Ten minutes had passed, or the two sides had written 3,000 datagrams. */
+  readonly limit: "time" | "datagrams";
+}
+
+/** Times are from the first SYN, and Infinity for what had not happened when the race ended. */
 export interface Race {
   readonly packets: readonly Packet[];
   readonly busy: readonly { side: Side; fromMs: number; toMs: number }[];
@@ -36,9 +43,16 @@ export interface Race {
   readonly firstReplyMs: number;
   /** The paper's measure: at the server, from the ClientHello's arrival to the end of the handshake. */
   readonly serverHandshakeMs: number;
+  /** Undefined if the race ran to its end. */
+  readonly stopped: Stop | undefined;
 }
 
 export const LIMIT_MS = 600_000;
+
+/** Leaves out the packets that were still waiting for the link when the race was stopped. */
+export function packetsUntil(stopped: Stop | undefined, packets: readonly Packet[]): Packet[] {
+  return packets.filter(({ sentMs }) => sentMs <= (stopped?.atMs ?? Infinity));
+}
 
 function overlapping(stretches: readonly Stretch[], { from, offset, payloadSize }: TcpPacket): Stretch[] {
   return stretches.filter(
@@ -112,8 +126,10 @@ export function race(script: Script, options: RaceOptions = {}): Race {
   }
   sockets.client.connect();
   clock.run(LIMIT_MS, () => stepsLeft === 0);
+  const stopped: Stop | undefined = stepsLeft > 0 ? { atMs: LIMIT_MS, limit: "time" } : undefined;
   return {
-    packets,
+    packets: packetsUntil(stopped, packets),
+    stopped,
     busy: busy.filter(({ fromMs, toMs }) => toMs > fromMs),
     carrierOpenMs: reached.start?.fromMs ?? Infinity,
     clientOpenMs: reached["client-open"]?.toMs ?? Infinity,

@@ -6,10 +6,11 @@ import type { MessageTrace, RecordTrace } from "../engine/trace.js";
 import { ItlsError, invalidArgument } from "../errors.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { type Cast, CONTENDERS, type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
+import { LEAST_SAMPLE_TICKS, tickOf } from "./costs/stopwatch.js";
 import { numberOption } from "./options.js";
 import type { Side } from "./sides.js";
 import { type Exchange, type Performance, Stage, type Turn } from "./stage.js";
-import { percentile } from "./statistics.js";
+import { percentile, sum } from "./statistics.js";
 
 /** The client has started, has authenticated the server, has its reply; the server has a hello, has finished. */
 export type Milestone = "start" | "client-open" | "reply" | "hello" | "server-done";
@@ -55,6 +56,8 @@ export interface RecordOptions extends ContenderOptions {
 }
 
 const MAX_PAYLOAD = 16_000;
+const MAX_REPEATS = 200;
+const LONGEST_RUN_MS = 200;
 
 export function exchangeOf(options: RecordOptions): Exchange {
   const payload = (size: unknown, name: string, usual: number): Uint8Array =>
@@ -132,9 +135,25 @@ function wireRecordsOf({ turns, client }: Performance): WireRecord[] {
   });
 }
 
-function stepsOf(turns: readonly Turn[], timed: readonly (readonly Turn[])[]): Step[] {
+/**
+ * Each step's CPU time in each run. A browser's clock may step by a millisecond, which is longer than a whole PSK
+ * handshake, so a run repeats the connection until the clock has ticked often enough, and takes the mean.
+ */
+function timeRuns(runs: number, connect: () => Turn[]): number[][] {
+  return Array.from({ length: runs }, () => {
+    const leastMs = Math.min(LONGEST_RUN_MS, LEAST_SAMPLE_TICKS * tickOf(() => performance.now()));
+    let totals: number[] = [];
+    let repeats = 0;
+    do {
+      totals = connect().map(({ cpuMs }, step) => cpuMs + (totals[step] ?? 0));
+    } while (++repeats < MAX_REPEATS && sum(totals) < leastMs);
+    return totals.map((ms) => ms / repeats);
+  });
+}
+
+function stepsOf(turns: readonly Turn[], timed: readonly (readonly number[])[]): Step[] {
   return turns.map((turn, index) => {
-    const times = timed.map((run) => (run[index] as Turn).cpuMs);
+    const times = timed.map((run) => run[index] as number);
     const { side, after, output } = turn;
     return {
       side,
@@ -167,7 +186,7 @@ export async function record(id: ContenderId, options: RecordOptions = {}): Prom
     contender: id,
     title: hasScheme ? `${title} (${handshake.scheme})` : title,
     handshake,
-    steps: stepsOf(seen.turns, Array.from({ length: runs }, again)),
+    steps: stepsOf(seen.turns, timeRuns(runs, again)),
     records: wireRecordsOf(seen),
   };
 }

@@ -8,7 +8,15 @@ import { checkOptions } from "../util/options.js";
 import { VirtualClock } from "./clock.js";
 import { type Cast, CONTENDERS, castFor } from "./contenders.js";
 import { DatagramLink, IP_AND_UDP_HEADERS } from "./link.js";
-import { LIMIT_MS, type Packet, type Race, type RaceOptions, raceSettings } from "./race.js";
+import {
+  LIMIT_MS,
+  type Packet,
+  packetsUntil,
+  type Race,
+  type RaceOptions,
+  raceSettings,
+  type Stop,
+} from "./race.js";
 import { seededBytes } from "./random.js";
 import { exchangeOf, type Recording, type RecordOptions, type WireRecord } from "./recording.js";
 import { otherSide, type Side } from "./sides.js";
@@ -199,15 +207,22 @@ function play({ cast, exchange, recording, memory }: DatagramScript, options: Da
   const hasTicket = recording.records.some(({ title }) => title === "NewSessionTicket");
   const awaited = ["client message", "server confirmed", ...(hasTicket ? ["client ticket"] : [])];
   const hosts = { server: host("server"), client: host("client") };
+  const isDone = (): boolean => awaited.every((name) => name in reached);
   try {
-    clock.run(LIMIT_MS, () => packets.length >= MAX_DATAGRAMS || awaited.every((name) => name in reached));
+    clock.run(LIMIT_MS, () => packets.length >= MAX_DATAGRAMS || isDone());
   } finally {
     hosts.client.end()?.destroy();
     hosts.server.end()?.destroy();
   }
   const title = recording.title.replace("TLS", "DTLS");
+  const limit: Stop =
+    packets.length >= MAX_DATAGRAMS
+      ? { atMs: clock.nowMs, limit: "datagrams" }
+      : { atMs: LIMIT_MS, limit: "time" };
+  const stopped = isDone() || clock.isIdle ? undefined : limit;
   const race: DatagramRace = {
-    packets,
+    packets: packetsUntil(stopped, packets),
+    stopped,
     busy: busy.filter(({ fromMs, toMs }) => toMs > fromMs),
     carrierOpenMs: 0,
     clientOpenMs: reached["client open"] ?? Infinity,

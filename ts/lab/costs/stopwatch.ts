@@ -6,12 +6,12 @@ import { percentile } from "../statistics.js";
 export type Timed = <T>(side: Side, action: () => T) => T;
 
 const LEAST_SAMPLE_MS = 2;
-const LEAST_SAMPLE_TICKS = 20;
+export const LEAST_SAMPLE_TICKS = 20;
 const MAX_REPEATS = 20_000;
 const MAX_READINGS = 1_000_000;
 
 /** The clock's smallest step. Browsers round theirs, to 0.1 ms or more. */
-function tickOf(clock: () => number): number {
+export function tickOf(clock: () => number): number {
   const steps: number[] = [];
   for (let last = clock(), readings = 0; steps.length < 5 && readings < MAX_READINGS; readings++) {
     const now = clock();
