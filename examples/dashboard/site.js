@@ -23,27 +23,33 @@ const COOKIE = "HttpOnly; SameSite=Strict; Path=/";
 const USER = /^[^\p{C}]{1,40}$/u;
 const MAX_BODY_SIZE = 1024;
 
-const HEADERS = {
-  "Content-Security-Policy":
-    "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; " +
-    // The gateway has ports of its own.
-    "connect-src 'self' ws://127.0.0.1:* https://127.0.0.1:*; " +
-    "base-uri 'self'; form-action 'self'; frame-ancestors 'self'",
-  "Cache-Control": "no-store",
-  "X-Content-Type-Options": "nosniff",
-};
+function headersFor(url) {
+  // The dashboard's gateway has ports of its own. The playground connects to any gateway that its visitor names.
+  const gateways = url.startsWith("/playground/")
+    ? "ws: wss: https:"
+    : "ws://127.0.0.1:* https://127.0.0.1:*";
+  return {
+    "Content-Security-Policy":
+      `default-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' ${gateways}; ` +
+      "base-uri 'self'; form-action 'self'; frame-ancestors 'self'",
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+  };
+}
 
 const refusal = (status, body) => ({ status, type: "text/plain", body });
 const json = (value) => ({ type: "application/json", body: JSON.stringify(value) });
 const nothing = (headers) => ({ status: 204, type: "text/plain", headers });
 
 /** Tells the playground's Live view how to reach the gateway. */
-function playgroundSite({ peer, webSocket }) {
-  const paths = { dashboard: "/", credential: "/playground/credential", carriers: "/carriers.json" };
-  return {
-    demo: { ...paths, gateway: webSocket, peer: peer.name, authority: peer.authority, request: "subscribe" },
-  };
-}
+const PLAYGROUND_SITE = {
+  demo: {
+    dashboard: "/",
+    credential: "/playground/credential",
+    carriers: "/carriers.json",
+    request: "subscribe",
+  },
+};
 
 async function readSiteFile(path) {
   if (path === "/playground") return { ...refusal(308, "Moved."), headers: { Location: "/playground/" } };
@@ -88,7 +94,7 @@ export function createSite({ users, origins, findGateway }) {
     if (!origins.includes(origin)) return refusal(403, `Open ${origins[0]} instead.`);
     if (findGateway() === undefined) return refusal(503, "The demo is starting.");
     if (path === "/carriers.json") return json(findGateway());
-    if (path === "/playground/site.json") return json(playgroundSite(findGateway()));
+    if (path === "/playground/site.json") return json(PLAYGROUND_SITE);
     if (!Object.hasOwn(actions, path)) return readSiteFile(path);
     if (method !== "POST" || headers.origin !== origin) {
       return refusal(403, "Only the demo's pages may log in or out, or ask for a credential.");
@@ -102,7 +108,11 @@ export function createSite({ users, origins, findGateway }) {
       return refusal(500, "The request failed.");
     });
     const { status = 200, type, body, headers } = reply;
-    response.writeHead(status, { ...HEADERS, ...headers, "Content-Type": `${type}; charset=utf-8` });
+    response.writeHead(status, {
+      ...headersFor(request.url),
+      ...headers,
+      "Content-Type": `${type}; charset=utf-8`,
+    });
     response.end(body);
   };
 }

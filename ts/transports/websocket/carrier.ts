@@ -203,6 +203,14 @@ export function dialPlatformWebSocket(url: URL): Carrier {
       cause,
     });
   }
+  // Chromium closes the socket at once, before any packet is sent, if the page may not open it.
+  if (socket.readyState === CLOSED) {
+    throw new ItlsError(
+      "connect-failed",
+      `The browser did not let this page open a WebSocket to ${shownUrl(url)}. Check connect-src in the page's ` +
+        "Content-Security-Policy, and that a page served over HTTPS uses wss:.",
+    );
+  }
   return new WebSocketCarrier(socket, () =>
     retryable(
       "connect-failed",
