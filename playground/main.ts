@@ -1,10 +1,11 @@
-// The page's entry: reads the URL, and shows the view that it names.
-import { readQuery, type Settings, writeQuery } from "./settings/settings.js";
-import { SettingsStore } from "./settings/store.js";
+// The page's entry: it shows the view that the URL names.
+import { Navigation } from "./settings/navigation.js";
+import type { Settings, ViewId } from "./settings/settings.js";
+import type { SettingsStore } from "./settings/store.js";
 import { findDemo } from "./site.js";
 import { byId, html } from "./ui/dom.js";
 import { copyOnClick } from "./ui/export.js";
-import { showNote } from "./ui/notes.js";
+import { clearNotes } from "./ui/notes.js";
 import { attacksView } from "./views/attacks.js";
 import { bytesView } from "./views/bytes.js";
 import { costsView } from "./views/costs.js";
@@ -15,47 +16,60 @@ import { sweepsView } from "./views/sweeps.js";
 import type { View } from "./views/view.js";
 import { LabWorker } from "./worker/lab-worker.js";
 
-const { settings, notes } = readQuery(location.search);
-const store = new SettingsStore(settings);
-const worker = new LabWorker();
+// Race and Bytes share a worker, and so the CPU times that it has measured.
+const racer = new LabWorker();
 const demo = findDemo();
 
-const TABS: Record<Settings["view"], { title: string; create(): View; view?: View }> = {
-  race: { title: "Race", create: () => raceView(store, worker) },
-  bytes: { title: "Bytes", create: () => bytesView(store, worker) },
-  sweeps: { title: "Sweeps", create: () => sweepsView(store) },
-  loss: { title: "Retransmission", create: () => lossView(store) },
-  costs: { title: "Costs", create: () => costsView(store, worker) },
-  attacks: { title: "Try to break it", create: () => attacksView(store, worker) },
-  live: { title: "Live", create: () => liveView(store, demo) },
+const TABS: Record<ViewId, { title: string; create(store: SettingsStore): View; view?: View }> = {
+  race: { title: "Race", create: (store) => raceView(store, racer) },
+  bytes: { title: "Bytes", create: (store) => bytesView(store, racer) },
+  sweeps: { title: "Sweeps", create: sweepsView },
+  loss: { title: "Retransmission", create: lossView },
+  costs: { title: "Costs", create: costsView },
+  attacks: { title: "Try to break it", create: attacksView },
+  live: { title: "Live", create: (store) => liveView(store, demo) },
 };
 
-function tabLink(view: Settings["view"]): HTMLElement {
-  const link = html("a", {}, TABS[view].title);
+const navigation = new Navigation(showView);
+const links = new Map((Object.keys(TABS) as ViewId[]).map((id) => [id, tabLink(id)]));
+let shown: ViewId = "race";
+
+function tabLink(id: ViewId): HTMLAnchorElement {
+  const link = html("a", {}, TABS[id].title);
   link.addEventListener("click", (event) => {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     event.preventDefault();
-    store.change({ view });
-  });
-  store.watch((now) => {
-    link.href = location.pathname + writeQuery({ ...now, view });
-    link.ariaCurrent = now.view === view ? "page" : null;
+    navigation.go(id);
   });
   return link;
 }
 
-function showView(now: Settings): void {
-  const tab = TABS[now.view];
-  tab.view ??= tab.create();
-  if (!tab.view.element.isConnected) byId("view").replaceChildren(tab.view.element);
+function showView(settings: Settings): void {
+  const tab = TABS[settings.view];
+  tab.view ??= tab.create(navigation.storeOf(settings.view));
+  if (!tab.view.element.isConnected) {
+    TABS[shown].view?.leave?.();
+    byId("view").replaceChildren(tab.view.element);
+  }
+  shown = settings.view;
   document.title = `${tab.title} · iTLS playground`;
-  tab.view.update(now);
+  for (const [id, link] of links) {
+    link.href = navigation.hrefOf(id);
+    link.ariaCurrent = id === shown ? "page" : null;
+  }
+  tab.view.update(settings);
 }
 
-notes.forEach(showNote);
-byId("tabs").append(...(Object.keys(TABS) as Settings["view"][]).map(tabLink));
-copyOnClick(byId("copy"), () => store.href, "The address bar has the same link.");
-store.watch(showView);
+async function linkToShare(): Promise<string> {
+  await TABS[shown].view?.prepareLink?.();
+  return navigation.hrefOf(shown);
+}
+
+byId("tabs").append(...links.values());
+// A note about the URL that the page was opened with is out of date once the visitor changes a setting.
+byId("view").addEventListener("change", () => clearNotes("address"));
+copyOnClick(byId("copy"), linkToShare, "The address bar has the same link.");
+navigation.start();
 void demo.then(
   (found) => found && byId("copy").before(html("a", { href: found.dashboard }, "Live dashboard")),
 );

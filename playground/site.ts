@@ -3,12 +3,8 @@ export interface Demo {
   /** Paths on this origin. */
   readonly dashboard: string;
   readonly credential: string;
-  readonly gateway: string;
-  /** Gives `{ webTransport }`, a URL that changes with the gateway's certificate. */
+  /** Gives `{ peer, webSocket, webTransport }`. The last changes with the gateway's certificate. */
   readonly carriers: string;
-  readonly peer: string;
-  /** The gateway's, if it is not the credential's. */
-  readonly authority?: string;
   /** A message that the gateway answers. */
   readonly request: string;
 }

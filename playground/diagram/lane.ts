@@ -1,5 +1,6 @@
 // What a sequence diagram shows, whether emulated or live.
 import type { Side, Stretch, WireRecord } from "itls/lab";
+import type { WireMessage } from "../inspector/messages.js";
 
 export interface Arrow {
   readonly from: Side;
@@ -13,9 +14,8 @@ export interface Arrow {
 /** Names what begins to travel with an arrow. */
 export interface Caption {
   readonly arrow: Arrow;
-  readonly names: readonly string[];
-  /** Empty for the carrier's own messages. */
-  readonly records: readonly WireRecord[];
+  /** The carrier's own messages have only a name. */
+  readonly parts: readonly (WireMessage | { readonly name: string })[];
 }
 
 export interface Lane {
@@ -28,6 +28,8 @@ export interface Lane {
   /** Without a time if the carrier has none. */
   readonly setUp: { readonly title: string; readonly untilMs?: number };
   readonly firstReplyMs: number;
+  /** When a limit cut it short, if one did. */
+  readonly stoppedMs?: number | undefined;
   readonly records: readonly WireRecord[];
   /** A real gateway's clock cannot be seen from here. */
   readonly serverIsUnknown?: boolean;

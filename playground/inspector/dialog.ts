@@ -1,12 +1,11 @@
 // The dialog that shows a connection's messages, one at a time.
-import type { MessageTrace } from "itls";
 import type { WireRecord } from "itls/lab";
 import { byId, type Child, html, setChildren } from "../ui/dom.js";
 import { size } from "../ui/format.js";
-import { button, hint } from "../ui/parts.js";
+import { button, hint, table } from "../ui/parts.js";
 import { explain } from "./glossary.js";
 import { annotatedHex, recordFields } from "./hex.js";
-import { messagesOf, type WireMessage } from "./messages.js";
+import { messagesOf, overheadOf, type WireMessage } from "./messages.js";
 
 function keysOf({ keys }: WireRecord): HTMLElement {
   if (keys.length === 0) return hint("No new secret is derived at this step.");
@@ -21,7 +20,23 @@ function keysOf({ keys }: WireRecord): HTMLElement {
   return html("ul", { class: "hex keys" }, ...items);
 }
 
-function describe({ name, record, trace }: WireMessage): Child[] {
+/** What the record is made of, in parts that add up to it. */
+function sumOf(record: WireRecord): HTMLElement {
+  const overhead = overheadOf(record);
+  const rows = [
+    ...messagesOf(record).map((message) => [message.name, size(message.size)]),
+    [
+      overhead < 0 ? "Not yet sent" : record.level === "plaintext" ? "Headers" : "Headers and tags",
+      size(overhead),
+    ],
+    ["The record", size(record.bytes.length)],
+  ];
+  const element = table("The record's parts", ["Part", "Size"], rows);
+  element.classList.add("sum");
+  return element;
+}
+
+function describe({ name, record, trace, size: ownSize }: WireMessage): Child[] {
   const isEncrypted = record.level !== "plaintext";
   const protection = isEncrypted ? `under the ${record.level} keys` : "in the clear";
   const wire = annotatedHex(record.bytes, recordFields(record.bytes, isEncrypted));
@@ -29,19 +44,22 @@ function describe({ name, record, trace }: WireMessage): Child[] {
   return [
     html("h3", {}, name),
     html("p", {}, explain(name)),
-    hint(`From the ${record.from}, ${protection}, in a record of ${size(record.bytes.length)}.${shown}`),
+    hint(
+      `${size(ownSize)} from the ${record.from}, ${protection}.${shown} A field's size includes those under it.`,
+    ),
     trace ? annotatedHex(trace.bytes, trace.fields) : wire,
-    trace && html("details", {}, html("summary", {}, "Its record, as on the wire"), wire),
+    trace && html("h3", {}, "Its record"),
+    trace && sumOf(record),
+    trace && html("details", {}, html("summary", {}, "The record, as on the wire"), wire),
     html("h3", {}, "Keys derived at this step"),
     keysOf(record),
   ];
 }
 
-/** Opens on `trace`, or else on the record's first message. */
+/** Opens on one of a connection's messages. */
 export function inspect(
   { title, records }: { title: string; records: readonly WireRecord[] },
-  record: WireRecord,
-  trace: MessageTrace | undefined = record.messages[0],
+  { record, trace }: WireMessage,
 ): void {
   const dialog = byId("inspector") as HTMLDialogElement;
   const body = html("div", { class: "message", tabindex: 0, role: "group", "aria-label": "The message" });

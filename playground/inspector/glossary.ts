@@ -17,6 +17,8 @@ const MESSAGES = {
   "Request, early": "The client's data, sent in its first flight, before it has heard from the server.",
   Reply: "The server's data.",
   Acceptance: "An empty record, which tells the client that the server has accepted it.",
+  Control:
+    "A record with no message of the application's: an acceptance, an acknowledgement or part of the close.",
   ACK: "In DTLS, lists the handshake records that have arrived, so that only the others are sent again.",
   Alert: "A close_notify, which ends the connection in order, or the reason for a refusal.",
 };

@@ -6,18 +6,19 @@ export interface WireMessage {
   readonly name: string;
   readonly record: WireRecord;
   readonly trace: MessageTrace | undefined;
-  /** The first message in a record counts the record's header and tag, so that sizes add up. */
+  /** A handshake message's own bytes, or else those of the whole record. */
   readonly size: number;
 }
+
+export const isWireMessage = (part: { name: string }): part is WireMessage => "record" in part;
 
 export function messagesOf(record: WireRecord): WireMessage[] {
   const { messages, title, bytes } = record;
   if (messages.length === 0) return [{ name: title, record, trace: undefined, size: bytes.length }];
-  const framing = messages.reduce((left, message) => left - message.bytes.length, bytes.length);
-  return messages.map((trace, i) => ({
-    name: trace.name,
-    record,
-    trace,
-    size: trace.bytes.length + (i === 0 ? framing : 0),
-  }));
+  return messages.map((trace) => ({ name: trace.name, record, trace, size: trace.bytes.length }));
+}
+
+/** A record's bytes beyond its messages: headers and tags. It is negative if a stopped race never sent them all. */
+export function overheadOf(record: WireRecord): number {
+  return messagesOf(record).reduce((left, { size }) => left - size, record.bytes.length);
 }

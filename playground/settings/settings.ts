@@ -10,14 +10,14 @@ import {
   type Service,
   USUAL_SERVICES,
 } from "itls/lab";
-import { ENTRANTS } from "./entrants.js";
 import { choice, cpuTimes, decimal, type Field, gatewayUrl, listOf, shortText, whole } from "./fields.js";
+import { VARIANTS } from "./variants.js";
 
 export type PresetId = keyof typeof LINK_PRESETS;
 
 export const FIELDS = {
   view: choice("race", ["race", "bytes", "sweeps", "loss", "costs", "attacks", "live"]),
-  contenders: listOf(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"], ENTRANTS, "contenders"),
+  contenders: listOf(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"], VARIANTS, "contenders"),
   link: choice("nb-iot", Object.keys(LINK_PRESETS) as PresetId[]),
   // Where one of these six is undefined, the preset's value holds.
   latency: decimal(undefined, 0, 5000),
@@ -61,23 +61,61 @@ export const FIELDS = {
 };
 
 export type Name = keyof typeof FIELDS;
-export type Settings = { readonly [N in Name]: (typeof FIELDS)[N]["usual"] };
+export type Settings = { readonly [N in Name]: (typeof FIELDS)[N]["defaultValue"] };
+
+export type ViewId = Settings["view"];
+
+const LINK = ["link", "latency", "jitter", "loss", "burst", "bandwidth", "mtu"] as const;
+const SPEED = ["clientSlowdown", "serverSlowdown"] as const;
+const NAMES = ["client", "server"] as const;
+const RACE = [
+  "contenders",
+  ...LINK,
+  "carrier",
+  "retransmission",
+  "expectedRtt",
+  "seed",
+  ...SPEED,
+  ...NAMES,
+  "cpu",
+] as const;
+const TRAFFIC = ["connectionsPerDay", "messages", "messageSize"] as const;
+
+/** The settings that each view has a control for. No others affect it, or go into its URL. */
+export const VIEW_SETTINGS: Record<ViewId, readonly Name[]> = {
+  race: RACE,
+  bytes: [...RACE, "transmitMw", "receiveMw", "cpuMw"],
+  sweeps: ["figure", "seeds", "method", ...NAMES],
+  loss: ["seeds", "rtt", "pathMtu", "compute", "disorder"],
+  costs: ["delivery", "needs", "constrained", ...TRAFFIC, "runs", ...LINK, ...SPEED],
+  attacks: ["scheme", "secret", "bit", ...NAMES],
+  live: ["gateway", "via", "peer"],
+};
 
 const ENTRIES = Object.entries(FIELDS) as [Name, Field<unknown>][];
+
+export const DEFAULTS = Object.fromEntries(
+  ENTRIES.map(([name, { defaultValue }]) => [name, defaultValue]),
+) as Settings;
+
+const belongsTo = (view: ViewId, name: string): boolean =>
+  name === "view" || VIEW_SETTINGS[view].includes(name as Name);
 
 const excerpt = (text: string): string => (text.length > 40 ? `${text.slice(0, 40)}…` : text);
 
 /** What cannot be used falls back, with a note. */
 export function readQuery(query: string): { settings: Settings; notes: string[] } {
-  const settings = Object.fromEntries(ENTRIES.map(([name, { usual }]) => [name, usual]));
+  const given = new URLSearchParams(query);
+  const view = FIELDS.view.parse(given.get("view") ?? "") ?? DEFAULTS.view;
+  const settings: Record<string, unknown> = { ...DEFAULTS };
   const notes: string[] = [];
-  for (const [name, text] of new URLSearchParams(query)) {
+  for (const [name, text] of given) {
     const field = ENTRIES.find(([known]) => known === name)?.[1];
     const value = field?.parse(text);
-    if (field === undefined) {
-      notes.push(`There is no setting “${excerpt(name)}”, so it is ignored.`);
+    if (field === undefined || !belongsTo(view, name)) {
+      notes.push(`This view has no setting “${excerpt(name)}”, so it is ignored.`);
     } else if (value === undefined) {
-      notes.push(`“${name}” takes ${field.takes}, not “${excerpt(text)}”, so its default is used.`);
+      notes.push(`“${name}” takes ${field.expected}, not “${excerpt(text)}”, so its default is used.`);
     } else {
       settings[name] = value;
     }
@@ -85,10 +123,12 @@ export function readQuery(query: string): { settings: Settings; notes: string[] 
   return { settings: settings as Settings, notes };
 }
 
-/** Only what differs from the defaults. */
+/** Only the view's own settings, and only where they differ from the defaults. */
 export function writeQuery(settings: Settings): string {
-  const pairs = ENTRIES.flatMap(([name, { print, usual }]) =>
-    print(settings[name]) === print(usual) ? [] : [[name, print(settings[name])]],
+  const pairs = ENTRIES.flatMap(([name, { print, defaultValue }]) =>
+    belongsTo(settings.view, name) && print(settings[name]) !== print(defaultValue)
+      ? [[name, print(settings[name])]]
+      : [],
   );
   const query = String(new URLSearchParams(pairs)).replace(/%2C|%3A|%2F/g, decodeURIComponent);
   return query && `?${query}`;

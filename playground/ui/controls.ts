@@ -83,15 +83,22 @@ export function textBox(store: SettingsStore, name: Name, label: string, placeho
     input.value = value === undefined ? "" : field.print(value);
     input.ariaInvalid = problem.textContent = null;
   };
+  const read = (): { value: unknown } | undefined => {
+    const text = input.value.trim();
+    const value = text === "" ? field.defaultValue : field.parse(text);
+    return value === undefined && text !== "" ? undefined : { value };
+  };
+  // The message comes and goes as the visitor types. If it did so on leaving the box, the page would move under a click.
+  input.addEventListener("input", () => {
+    const isValid = read() !== undefined;
+    input.ariaInvalid = isValid ? null : "true";
+    problem.textContent = isValid ? "" : `This takes ${field.expected}.`;
+  });
   input.addEventListener("change", () => {
-    const value = input.value === "" ? field.usual : field.parse(input.value);
-    if (value === undefined && input.value !== "") {
-      input.ariaInvalid = "true";
-      problem.textContent = `This takes ${field.takes}.`;
-    } else {
-      show(value);
-      store.change({ [name]: value });
-    }
+    const typed = read();
+    if (typed === undefined) return;
+    show(typed.value);
+    store.change({ [name]: typed.value });
   });
   // Another setting's change must not wipe what is being typed here.
   let last: unknown;

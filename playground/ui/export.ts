@@ -1,19 +1,24 @@
 // Text that leaves the page.
 import { html } from "./dom.js";
-import { showNote } from "./notes.js";
+import { clearNotes, showNote } from "./notes.js";
 
 const COPIED_MS = 2000;
 
 /** `otherwise` says how else to get the text. */
-export function copyOnClick(button: HTMLElement, text: () => string, otherwise: string): void {
+export function copyOnClick(
+  button: HTMLElement,
+  text: () => string | Promise<string>,
+  otherwise: string,
+): void {
   const label = button.textContent ?? "";
   button.addEventListener("click", async () => {
     try {
-      await navigator.clipboard.writeText(text());
+      await navigator.clipboard.writeText(await text());
+      clearNotes("clipboard");
       button.textContent = "Copied";
       setTimeout(() => button.replaceChildren(label), COPIED_MS);
     } catch {
-      showNote(`This browser does not let the page copy. ${otherwise}`);
+      showNote("clipboard", `This browser does not let the page copy. ${otherwise}`);
     }
   });
 }

@@ -22,5 +22,3 @@ export function rate(kbits: number): string {
   if (kbits >= 1e6) return `${plain(kbits / 1e6)} Gbit/s`;
   return kbits >= 1000 ? `${plain(kbits / 1000)} Mbit/s` : `${plain(kbits)} kbit/s`;
 }
-
-export const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));

@@ -9,6 +9,10 @@ export function hint(...children: Child[]): HTMLElement {
   return html("p", { class: "hint" }, ...children);
 }
 
+export function subtitle(text = ""): HTMLElement {
+  return html("p", { class: "subtitle" }, text);
+}
+
 export function panel(title: string, ...children: Child[]): HTMLElement {
   return html("section", { class: "panel" }, html("h2", {}, title), ...children);
 }
@@ -41,12 +45,20 @@ export function table(
   );
 }
 
-/** Results beside their controls, or above them on a narrow screen. */
+/** Results beside their controls. On a narrow screen the controls are a sheet under the results, which stay in view. */
 export function withSidebar(results: Child[], controls: Child[]): HTMLElement {
-  return html(
-    "div",
-    { class: "split" },
-    html("div", { class: "stack" }, ...results),
-    html("aside", { class: "panel controls", "aria-label": "Settings" }, ...controls),
+  const shown = html("div", { class: "stack" }, ...results);
+  const toggle = html(
+    "button",
+    { type: "button", class: "sheet-toggle", "aria-expanded": "false" },
+    "Settings",
   );
+  toggle.addEventListener("click", () => {
+    const opens = toggle.ariaExpanded === "false";
+    toggle.ariaExpanded = String(opens);
+    if (opens && shown.getBoundingClientRect().top > 0) shown.scrollIntoView();
+  });
+  const fields = html("div", { class: "panel fields" }, ...controls);
+  const sidebar = html("aside", { class: "controls", "aria-label": "Settings" }, toggle, fields);
+  return html("div", { class: "split" }, shown, sidebar);
 }

@@ -3,11 +3,12 @@ import type { Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { group, options, textBox } from "../ui/controls.js";
 import { html, setChildren } from "../ui/dom.js";
-import { messageOf } from "../ui/format.js";
-import { showNote } from "../ui/notes.js";
-import { button, hint, panel, table, withSidebar } from "../ui/parts.js";
-import type { LabWorker } from "../worker/lab-worker.js";
+import { wordsFor } from "../ui/errors.js";
+import { button, hint, panel, subtitle, table, withSidebar } from "../ui/parts.js";
+import { LabWorker } from "../worker/lab-worker.js";
 import { ATTACK_NAMES, verdictOn } from "./attack-words.js";
+import { followSettings } from "./follow.js";
+import { nameControls } from "./scenario-controls.js";
 import type { View } from "./view.js";
 
 const ATTACK_IDS = Object.keys(ATTACKS) as AttackId[];
@@ -22,8 +23,8 @@ interface Trial {
 function report({ attack, contender }: Trial, outcome: Outcome): HTMLElement {
   const seen = [
     ...outcome.delivered.map((text) => html("li", {}, "Delivered: ", html("q", {}, text))),
-    ...outcome.errors.map(({ side, code, message }) =>
-      html("li", {}, `The ${side} stopped with `, html("code", {}, code), `: ${message}`),
+    ...outcome.errors.map((error) =>
+      html("li", {}, `The ${error.side} stopped with `, html("code", {}, error.code), `: ${wordsFor(error)}`),
     ),
   ];
   return html(
@@ -45,20 +46,22 @@ function controlsOf(store: SettingsStore): HTMLElement[] {
     textBox(store, "bit", "The bit to flip", "the last"),
     hint("Bits count from 0 at the start of the client's first flight, and wrap round at its end."),
     group("iTLS scheme", schemes),
+    nameControls(store),
   ];
 }
 
-export function attacksView(store: SettingsStore, worker: LabWorker): View {
+export function attacksView(store: SettingsStore): View {
+  const worker = new LabWorker();
   const trials = CONTENDER_IDS.flatMap((contender) =>
     ATTACK_IDS.map((attack) => {
-      const trial: Trial = { attack, contender, cell: button("…", () => select(trial)) };
+      const trial: Trial = { attack, contender, cell: button("…", () => choose(trial)) };
       return trial;
     }),
   );
   const detail = html("div", { id: "attack-detail", "aria-live": "polite" });
   const losses = html("div", { id: "losses", class: "reports" });
   let selected: Trial | undefined;
-  let currentKey = "";
+  let current: Settings | undefined;
 
   function select(trial: Trial | undefined): void {
     selected = trial;
@@ -69,6 +72,11 @@ export function attacksView(store: SettingsStore, worker: LabWorker): View {
     );
   }
 
+  function choose(trial: Trial): void {
+    select(trial);
+    detail.scrollIntoView({ block: "nearest" });
+  }
+
   function settle(trial: Trial, outcome: Outcome | undefined): void {
     const verdict = outcome?.broken ? "broken" : "held";
     trial.outcome = outcome;
@@ -77,12 +85,10 @@ export function attacksView(store: SettingsStore, worker: LabWorker): View {
     if (trial === selected) select(trial);
   }
 
-  async function update({ scheme, secret, bit, client, server }: Settings): Promise<void> {
+  async function runAll(settings: Settings): Promise<void> {
+    const { scheme, secret, bit, client, server } = settings;
     const given = { scheme, secret, clientName: client, serverName: server };
-    const key = JSON.stringify([given, bit]);
-    if (key === currentKey) return;
-    currentKey = key;
-    matrix.ariaBusy = "true";
+    current = settings;
     losses.replaceChildren();
     for (const trial of trials) settle(trial, undefined);
     for (const trial of trials) {
@@ -92,14 +98,13 @@ export function attacksView(store: SettingsStore, worker: LabWorker): View {
         contender,
         attack === "flip" ? { ...given, bit } : given,
       ]);
-      if (key !== currentKey) return;
+      if (settings !== current) return;
       settle(trial, outcome);
     }
     setChildren(
       losses,
       ...trials.map((trial) => trial.outcome?.broken && report(trial, { ...trial.outcome, errors: [] })),
     );
-    matrix.ariaBusy = "false";
   }
 
   const headings = ATTACK_IDS.map((id) =>
@@ -111,7 +116,7 @@ export function attacksView(store: SettingsStore, worker: LabWorker): View {
   ]);
   const matrix = panel(
     "Try to break it",
-    html("p", { class: "subtitle" }, "Each attack is carried out on real endpoints, here and now."),
+    subtitle("Each attack is carried out on real endpoints, here and now."),
     html("div", { class: "matrix" }, table("Outcomes", ["Mode", ...headings], rows)),
     detail,
     hint("“Held” means that this attack failed. It is not a proof that every attack would."),
@@ -119,7 +124,6 @@ export function attacksView(store: SettingsStore, worker: LabWorker): View {
   select(undefined);
   return {
     element: withSidebar([matrix, panel("Where a mode loses, and why", losses)], controlsOf(store)),
-    update: (settings) =>
-      update(settings).catch((error) => showNote(`An attack could not run: ${messageOf(error)}`)),
+    update: followSettings(matrix, runAll),
   };
 }

@@ -1,18 +1,25 @@
 import { bytesOf, energyOf, PAPER_SIZES } from "itls/lab";
 import { inspect } from "../inspector/dialog.js";
-import { messagesOf, type WireMessage } from "../inspector/messages.js";
-import { factsOf } from "../settings/entrants.js";
+import { messagesOf, overheadOf, type WireMessage } from "../inspector/messages.js";
 import { linkOf, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
+import { factsOf } from "../settings/variants.js";
 import { textBox } from "../ui/controls.js";
-import { html, setChildren } from "../ui/dom.js";
+import { html } from "../ui/dom.js";
 import { plain, rounded, size } from "../ui/format.js";
-import { hint, panel, table, withSidebar } from "../ui/parts.js";
-import type { Run } from "../worker/jobs.js";
+import { hint, panel, subtitle, table, withSidebar } from "../ui/parts.js";
+import { redraw } from "../ui/redraw.js";
 import type { LabWorker } from "../worker/lab-worker.js";
+import type { Run } from "../worker/races.js";
+import { describeStop } from "./race-lane.js";
 import { followScenario } from "./scenario.js";
-import { contenderPicker, describeLink, scenarioControls } from "./scenario-controls.js";
+import { describeLink, scenarioControls } from "./scenario-controls.js";
 import type { View } from "./view.js";
+
+const OVERHEAD = "Headers and tags";
+
+const rowName = ({ recording, race }: Run): string =>
+  recording.title + (race.stopped ? ", until stopped" : "");
 
 function kindOf({ name, record }: WireMessage): string {
   if (record.part !== "handshake") return record.part;
@@ -20,19 +27,27 @@ function kindOf({ name, record }: WireMessage): string {
   return name.endsWith("Hello") ? "handshake" : "finishing";
 }
 
-function stack({ recording }: Run, largest: number): HTMLElement {
+function segment(kind: string, name: string, bytes: number, largest: number, click: () => void): HTMLElement {
+  return html("span", { class: kind, title: `${name}, ${size(bytes)}`, "--share": bytes / largest, click });
+}
+
+function stack({ recording, race: { stopped } }: Run, largest: number): HTMLElement {
   const messages = recording.records.flatMap(messagesOf);
-  const opener =
-    ({ record, trace }: WireMessage) =>
-    () =>
-      inspect(recording, record, trace);
-  const segments = messages.map((message) =>
-    html("span", {
-      class: kindOf(message),
-      title: `${message.name}, ${size(message.size)}`,
-      "--share": message.size / largest,
-      click: opener(message),
-    }),
+  const opener = (message: WireMessage) => () => inspect(recording, message);
+  const segments = recording.records.flatMap((record) => {
+    const own = messagesOf(record);
+    return [
+      ...own.map((each) => segment(kindOf(each), each.name, each.size, largest, opener(each))),
+      segment("overhead", OVERHEAD, Math.max(0, overheadOf(record)), largest, opener(own[0] as WireMessage)),
+    ];
+  });
+  const overheadBytes = recording.records.reduce((sum, record) => sum + Math.max(0, overheadOf(record)), 0);
+  const overhead = html(
+    "span",
+    {},
+    html("i", { class: "overhead" }),
+    `${OVERHEAD} `,
+    html("small", {}, plain(overheadBytes)),
   );
   const buttons = messages.map((message) =>
     html(
@@ -53,17 +68,21 @@ function stack({ recording }: Run, largest: number): HTMLElement {
     "article",
     { class: "sizes" },
     html("header", {}, html("h3", {}, recording.title), totals),
+    stopped &&
+      html("p", { class: "problem" }, `${describeStop(stopped)} This is what had been written by then.`),
     html("div", { class: "bar", "aria-hidden": "true" }, ...segments),
-    html("div", { class: "messages" }, ...buttons),
+    html("div", { class: "messages" }, ...buttons, overhead),
   );
 }
 
-function packetRow({ entrant, recording, race: { packets } }: Run): string[] {
+function packetRow(run: Run): string[] {
+  const { variant, recording } = run;
+  const { packets } = run.race;
   const paper = Object.entries(PAPER_SIZES).find(
-    ([id]) => id === recording.contender && !factsOf(entrant).isOnUdp,
+    ([id]) => id === recording.contender && !factsOf(variant).isOnUdp,
   )?.[1];
   return [
-    recording.title,
+    rowName(run),
     plain(packets.filter(({ kind, retransmission }) => kind === "data" && !retransmission).length),
     plain(packets.length),
     size(packets.reduce((sum, packet) => sum + packet.size, 0)),
@@ -72,10 +91,10 @@ function packetRow({ entrant, recording, race: { packets } }: Run): string[] {
   ];
 }
 
-function energyRow({ recording, race }: Run, settings: Settings): string[] {
-  const { transmit, receive, cpu } = energyOf(race, linkOf(settings).bitsPerSecond, settings);
+function energyRow(run: Run, settings: Settings): string[] {
+  const { transmit, receive, cpu } = energyOf(run.race, linkOf(settings).bitsPerSecond, settings);
   const parts = [transmit, receive, cpu, transmit + receive + cpu];
-  return [recording.title, ...parts.map((millijoules) => `${rounded(millijoules)} mJ`)];
+  return [rowName(run), ...parts.map((millijoules) => `${rounded(millijoules)} mJ`)];
 }
 
 const PACKET_HEADINGS = [
@@ -90,7 +109,7 @@ const ENERGY_HEADINGS = ["Contender", "Sending", "Receiving", "Computing", "Tota
 
 export function bytesView(store: SettingsStore, worker: LabWorker): View {
   const stacks = html("div", { class: "stack" }, html("p", { class: "waiting" }, "Running real handshakes…"));
-  const link = html("p", { class: "subtitle" });
+  const link = subtitle();
   const [packets, energy] = [html("div", { id: "packets" }), html("div", { id: "energy" })];
   const powers = html(
     "div",
@@ -101,9 +120,12 @@ export function bytesView(store: SettingsStore, worker: LabWorker): View {
   );
   const sizes = panel(
     "Bytes, message by message",
-    html("p", { class: "subtitle" }, "Choose any message to read it, field by field."),
+    subtitle("Choose any message to read it, field by field."),
     stacks,
-    hint("→ is from the client. The first message in each record counts that record's header and tag."),
+    hint(
+      "→ is from the client. A handshake message's size is its own, and the headers and tags of the records that carry " +
+        "those messages are counted apart. A request, a reply or an acceptance is a whole record.",
+    ),
   );
   const results = [
     sizes,
@@ -125,15 +147,14 @@ export function bytesView(store: SettingsStore, worker: LabWorker): View {
           "are examples. Give your device's, and its slow-down, which decides what computing costs.",
       ),
     ),
-    panel("Contenders", contenderPicker(store)),
   ];
-  const update = followScenario(store, worker, sizes, (runs, settings) => {
+  const following = followScenario(store, worker, sizes, ({ runs }, settings) => {
     const largest = Math.max(...runs.map(({ recording }) => bytesOf(recording)));
     const energyRows = runs.map((run) => energyRow(run, settings));
     link.textContent = describeLink(settings);
-    setChildren(stacks, ...runs.map((run) => stack(run, largest)));
-    setChildren(packets, table("Packets", PACKET_HEADINGS, runs.map(packetRow)));
-    setChildren(energy, table("Energy", ENERGY_HEADINGS, energyRows));
+    redraw(stacks, ...runs.map((run) => stack(run, largest)));
+    redraw(packets, table("Packets", PACKET_HEADINGS, runs.map(packetRow)));
+    redraw(energy, table("Energy", ENERGY_HEADINGS, energyRows));
   });
-  return { element: withSidebar(results, scenarioControls(store)), update };
+  return { element: withSidebar(results, scenarioControls(store)), ...following };
 }

@@ -2,7 +2,7 @@
 import type { CipherCost, Costs, Delivery, HandshakeCost, OnePassCost, Side, SuiteCost } from "itls/lab";
 import { html } from "../ui/dom.js";
 import { duration, rounded, size, volume } from "../ui/format.js";
-import { folded, hint, legend, panel, table } from "../ui/parts.js";
+import { folded, hint, legend, panel, subtitle, table } from "../ui/parts.js";
 
 const SIDES = ["client", "server"] as const;
 const PARTS = {
@@ -20,8 +20,6 @@ const SUITE_TITLES = {
   TLS_AES_128_CCM_SHA256: "AES-128-CCM",
   TLS_AES_128_CCM_8_SHA256: "AES-128-CCM-8",
 };
-
-const subtitle = (text: string): HTMLElement => html("p", { class: "subtitle" }, text);
 
 function bar(cost: HandshakeCost, side: Side, longestMs: number): HTMLElement {
   const segments = PART_NAMES.map((part) =>

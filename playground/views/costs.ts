@@ -1,39 +1,22 @@
-import { type Costs, checkCosts, type Delivery, type Situation } from "itls/lab";
-import { decodeText } from "../../ts/util/text.js";
+import type { Costs, Delivery, Situation } from "itls/lab";
 import { linkOf, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { html, setChildren } from "../ui/dom.js";
-import { download } from "../ui/export.js";
-import { duration, messageOf } from "../ui/format.js";
-import { showNote } from "../ui/notes.js";
-import { button, panel, withSidebar } from "../ui/parts.js";
+import { messageOf } from "../ui/errors.js";
+import { duration } from "../ui/format.js";
+import { clearNotes, showNote } from "../ui/notes.js";
+import { button, panel, subtitle, withSidebar } from "../ui/parts.js";
+import { redraw } from "../ui/redraw.js";
 import { Cancelled, LabWorker } from "../worker/lab-worker.js";
 import { adviceParts } from "./cost-advice.js";
 import { costControls } from "./cost-controls.js";
 import { measuredPanels } from "./cost-results.js";
-import { followSettings } from "./scenario.js";
+import { deliveriesIn, describeGaps, readSaved, saveRun } from "./cost-runs.js";
+import { followSettings } from "./follow.js";
 import { describeLink } from "./scenario-controls.js";
 import type { View } from "./view.js";
 
 const NOISY = 0.5;
-
-async function readSaved(file: File): Promise<Costs> {
-  const bytes = new Uint8Array(await file.arrayBuffer());
-  let parsed: unknown;
-  try {
-    parsed = JSON.parse(decodeText(bytes));
-  } catch {
-    // checkCosts says what the file should be.
-  }
-  return checkCosts(parsed, `“${file.name}”`);
-}
-
-function deliveriesIn({ handshakes, onePass }: Costs): Delivery[] {
-  return [
-    ...new Set(handshakes.map(({ delivery }) => delivery)),
-    ...(onePass.length > 0 ? ["one-way" as const] : []),
-  ];
-}
 
 function describeRun({ clockTickMs, noise }: Costs): string {
   const busy = noise > NOISY ? " The device seems busy: measure again when it is idle." : "";
@@ -55,15 +38,15 @@ function situationOf(settings: Settings): Situation {
   };
 }
 
-export function costsView(store: SettingsStore, worker: LabWorker): View {
-  // A worker of its own, so that cancelling ends nothing else.
-  const measurer = new LabWorker();
+export function costsView(store: SettingsStore): View {
+  // There are two workers, so that cancelling a measurement ends no advice.
+  const [measurer, advisor] = [new LabWorker(), new LabWorker()];
   const progress = html("progress", { "aria-label": "Measured so far" });
   const status = html("span", { id: "cost-status", role: "status" });
   const waiting = html("p", { class: "waiting" });
   const advice = html("div", { id: "advice", class: "stack" });
   const measured = html("div", { class: "stack" });
-  const link = html("p", { class: "subtitle" });
+  const link = subtitle();
   /** Each delivery is measured when it is first chosen. */
   const runs = new Map<Delivery, { costs: Costs; source: string }>();
   let delivery: Delivery | undefined;
@@ -74,9 +57,7 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
     () => (progress.hidden ? measure() : measurer.cancel()),
     "primary",
   );
-  const save = button("Save the run", () =>
-    download("itls-costs.json", "application/json", JSON.stringify(runs.get(store.now.delivery)?.costs)),
-  );
+  const save = button("Save the run", () => saveRun(runs.get(store.now.delivery)?.costs as Costs));
   const file = html("input", { type: "file", hidden: true, accept: ".json", change: () => void openSaved() });
 
   function showState(isRunning: boolean, text: string): void {
@@ -93,18 +74,18 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
     measurer.cancel();
     delivery = store.now.delivery;
     const run = runs.get(delivery);
-    setChildren(measured, ...(run ? measuredPanels(run.costs, delivery) : []));
+    redraw(measured, ...(run ? measuredPanels(run.costs, delivery) : []));
     if (run === undefined) {
       setChildren(advice, waiting);
       void measure();
     } else {
       showState(false, run.source);
-      // The advice follows the settings, so this asks for it again.
-      store.change({});
+      void advise(store.now);
     }
   }
 
   function adopt(costs: Costs, source: string): void {
+    clearNotes("file");
     for (const each of deliveriesIn(costs)) runs.set(each, { costs, source });
     showRun();
   }
@@ -134,7 +115,7 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
       if (deliveries[0] && !deliveries.includes(store.now.delivery))
         store.change({ delivery: deliveries[0] });
     } catch (error) {
-      showNote(messageOf(error));
+      showNote("file", messageOf(error));
     } finally {
       file.value = "";
     }
@@ -143,26 +124,25 @@ export function costsView(store: SettingsStore, worker: LabWorker): View {
   const open = button("Open a saved run", () => file.click());
   const toolbar = html("div", { class: "toolbar" }, measureOrCancel, save, open, file, progress, status);
   const results = panel("The cheapest configuration", link, toolbar, advice);
-  const advise = followSettings(store, results, async (settings) => {
+  const advise = followSettings(results, async (settings) => {
     const run = runs.get(settings.delivery);
     if (run === undefined) return;
-    const parts = await worker.run("advice", [run.costs, situationOf(settings)]).then(
+    const parts = await advisor.run("advice", [run.costs, situationOf(settings)]).then(
       (answer) => adviceParts(answer, settings.constrained),
-      (error) => [html("p", { class: "report broken" }, messageOf(error))],
+      (error) =>
+        error instanceof Cancelled
+          ? Promise.reject(error)
+          : [html("p", { class: "report broken" }, messageOf(error))],
     );
     if (settings.delivery !== delivery) return;
-    const wasOpen = advice.querySelector("details")?.open ?? false;
-    setChildren(advice, ...parts);
-    advice.querySelector("details")?.toggleAttribute("open", wasOpen);
+    const gaps = describeGaps(run.costs, settings.delivery);
+    redraw(advice, gaps !== undefined && html("p", { class: "problem" }, gaps), ...parts);
   });
-  const element = withSidebar([results], costControls(store));
-  element.classList.add("costs");
-  element.append(measured);
   return {
-    element,
+    element: withSidebar([results, measured], costControls(store)),
     update(settings) {
       link.textContent = describeLink(settings);
-      settings.delivery === delivery ? advise() : showRun();
+      settings.delivery === delivery ? advise(settings) : showRun();
     },
   };
 }

@@ -1,5 +1,12 @@
 // Makes one real connection, and turns it into a lane.
-import { connect, type ItlsCredential, type Store } from "itls";
+import {
+  type Connection,
+  connect,
+  type ItlsCredential,
+  type ItlsError,
+  type Message,
+  type Store,
+} from "itls";
 import type { Lane } from "../diagram/lane.js";
 import { messagesOf } from "../inspector/messages.js";
 import { html } from "../ui/dom.js";
@@ -8,6 +15,7 @@ import { hint } from "../ui/parts.js";
 import { Capture } from "./live-capture.js";
 
 const REPLY_WAIT_MS = 10_000;
+const CLOSE_WAIT_MS = 2000;
 
 export const CARRIERS = {
   websocket: "WebSocket",
@@ -17,30 +25,51 @@ export const CARRIERS = {
 
 export type LiveCarrier = keyof typeof CARRIERS;
 
-export interface Call {
-  /** Rejects if the gateway has no such carrier. */
-  urlFor(carrier: LiveCarrier): Promise<string>;
+/** All that one connection needs. */
+export interface LiveTarget {
+  readonly url: string;
+  readonly carrier: LiveCarrier;
   readonly peer: string;
   readonly authority?: string | undefined;
   readonly credential: ItlsCredential;
   readonly request: string;
-  /** Holds the ticket from one call to the next. */
+}
+
+export interface Attempt {
+  /** Counts from 1. */
+  readonly number: number;
+  /** Holds the ticket from one connection to the next. */
   readonly store: Store;
+  readonly signal: AbortSignal;
+}
+
+/** Resolves to undefined if the gateway says nothing in time, or closes without a word. */
+async function replyOn(connection: Connection, signal: AbortSignal): Promise<Message | undefined> {
+  const timeout = AbortSignal.timeout(REPLY_WAIT_MS);
+  try {
+    return await connection.receive({ signal: AbortSignal.any([signal, timeout]) });
+  } catch (error) {
+    if (timeout.aborted || (error as ItlsError).code === "closed") return undefined;
+    throw error;
+  }
 }
 
 /** Connects, sends the request, waits for one reply, and closes. */
-async function exchange(call: Call, carrier: LiveCarrier) {
-  const { peer, authority, credential, request, store } = call;
-  const url = await call.urlFor(carrier);
-  const capture = new Capture();
-  const target = (): string => {
+async function exchange(
+  { url, carrier, peer, authority, credential, request }: LiveTarget,
+  { store, signal }: Attempt,
+) {
+  const capture = new Capture(request);
+  const dial = (): string => {
     capture.noteDial();
     return url;
   };
-  const connection = await connect(target, {
+  const connection = await connect(dial, {
     credential,
     peer: authority === undefined ? peer : { name: peer, authority },
     store,
+    signal,
+    closeTimeoutMs: CLOSE_WAIT_MS,
     datagrams: carrier === "datagrams",
     earlyData: { data: request, idempotent: true },
     trace: (trace) => capture.trace(trace),
@@ -48,28 +77,30 @@ async function exchange(call: Call, carrier: LiveCarrier) {
     keyLog: (line) => capture.keyLog(line),
   });
   try {
-    const signal = AbortSignal.timeout(REPLY_WAIT_MS);
-    const firstReplyMs = await connection.receive({ signal }).then(
-      () => capture.nowMs,
-      (error) => (signal.aborted ? Infinity : Promise.reject(error)),
-    );
+    const reply = await replyOn(connection, signal);
+    if (reply !== undefined) capture.noteReply(reply.bytes.length);
+    const firstReplyMs = reply === undefined ? Infinity : capture.nowMs;
+    // A close that fails takes nothing from what was seen.
+    await connection.close().catch(() => {});
     return { capture, handshake: connection.handshake, firstReplyMs };
   } finally {
-    await connection.close();
+    connection.abort();
   }
 }
 
-export async function callGateway(call: Call, carrier: LiveCarrier, number: number): Promise<Lane> {
-  const { capture, handshake, firstReplyMs } = await exchange(call, carrier);
-  const timed = await capture.records();
+export async function traceConnection(target: LiveTarget, attempt: Attempt): Promise<Lane> {
+  const { carrier, url } = target;
+  const { number } = attempt;
+  const { capture, handshake, firstReplyMs } = await exchange(target, attempt);
+  const hasReply = Number.isFinite(firstReplyMs);
+  const timed = await capture.records(handshake);
   const records = timed.map(({ record }) => record);
-  // The far end of each arrow is not known, so it is drawn level.
+  // The far end of each arrow is not known, so it is drawn level. Acknowledgements and the close are not drawn.
   const captions = timed
-    .filter(({ record }) => record.title !== "Alert")
+    .filter(({ record }) => record.title !== "Alert" && record.title !== "Control")
     .map(({ record, atMs }) => ({
       arrow: { from: record.from, part: record.part, sentMs: atMs, arrivesMs: atMs },
-      names: messagesOf(record).map(({ name }) => name),
-      records: [record],
+      parts: messagesOf(record),
     }));
   const handshakeSize = records.reduce(
     (sum, { part, bytes }) => sum + (part === "handshake" ? bytes.length : 0),
@@ -80,13 +111,14 @@ export async function callGateway(call: Call, carrier: LiveCarrier, number: numb
     title: `Connection ${number}: ${mode}`,
     heading: html(
       "header",
-      { class: "itls" },
+      { class: hasReply ? "itls" : "unanswered" },
       html("h3", {}, html("small", {}, `Connection ${number}`), " ", mode),
-      html("p", { class: "headline" }, Number.isFinite(firstReplyMs) ? duration(firstReplyMs) : "No reply"),
+      html("p", { class: "headline" }, hasReply ? duration(firstReplyMs) : "No reply"),
       hint(`${size(handshakeSize)} handshake, ${CARRIERS[carrier]}`),
+      hint(new URL(url).origin),
       hint(`${handshake.scheme}, ${handshake.suite}`),
     ),
-    ends: { client: call.credential.name, server: call.peer },
+    ends: { client: target.credential.name, server: target.peer },
     arrows: captions.map(({ arrow }) => arrow),
     captions,
     busy: capture.busy,

@@ -3,12 +3,14 @@ import { type LossPoint, RETRANSMISSIONS, SWEEP_LOSSES } from "itls/lab";
 import type { Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { group, type Slider, slider, textBox } from "../ui/controls.js";
-import { html, setChildren } from "../ui/dom.js";
+import { html } from "../ui/dom.js";
 import { duration, plain, rounded, size } from "../ui/format.js";
 import { folded, hint, legend, table, withSidebar } from "../ui/parts.js";
-import { type Plot, plotPanel } from "./plot-panel.js";
+import { redraw } from "../ui/redraw.js";
+import { Charts } from "./charts.js";
+import { type Plot, plotPanel, stoppedRuns } from "./plot-panel.js";
 import { decades, MTUS, STRATEGY_TITLES } from "./scenario-controls.js";
-import { csvOf } from "./sweep-csv.js";
+import type { Columns } from "./sweep-csv.js";
 import type { View } from "./view.js";
 
 const percent = (share: number): string => `${plain(100 * share)}%`;
@@ -52,7 +54,7 @@ const COMPUTE: Slider = {
   show: duration,
 };
 
-function orderOf({ seeds, rtt, pathMtu, compute, disorder }: Settings) {
+function requestOf({ seeds, rtt, pathMtu, compute, disorder }: Settings) {
   return {
     seeds,
     rttMs: rtt,
@@ -63,34 +65,31 @@ function orderOf({ seeds, rtt, pathMtu, compute, disorder }: Settings) {
   };
 }
 
-function lossCsv(order: ReturnType<typeof orderOf>, points: readonly LossPoint[]): string {
-  return csvOf<LossPoint>(
-    {
-      retransmission: (point) => point.retransmission,
-      loss: (point) => point.loss,
-      seeds: () => order.seeds,
-      rtt_ms: () => order.rttMs,
-      mtu: () => order.mtu,
-      compute_ms: () => order.computeMs,
-      reorder: () => order.reorder,
-      duplicate: () => order.duplicate,
-      median_ms: (point) => point.timeMs.median,
-      p95_ms: (point) => point.timeMs.p95,
-      unfinished: (point) => point.timeMs.unfinished,
-      median_bytes: (point) => point.bytes.median,
-      p95_bytes: (point) => point.bytes.p95,
-      mean_retransmissions: (point) => point.retransmissions,
-      mean_needless: (point) => point.needless,
-    },
-    points,
-  );
+function columnsOf(request: ReturnType<typeof requestOf>): Columns<LossPoint> {
+  return {
+    retransmission: (point) => point.retransmission,
+    loss: (point) => point.loss,
+    seeds: () => request.seeds,
+    rtt_ms: () => request.rttMs,
+    mtu: () => request.mtu,
+    compute_ms: () => request.computeMs,
+    reorder: () => request.reorder,
+    duplicate: () => request.duplicate,
+    median_ms: (point) => point.timeMs.median,
+    p95_ms: (point) => point.timeMs.p95,
+    unfinished: (point) => point.timeMs.unfinished,
+    median_bytes: (point) => point.bytes.median,
+    p95_bytes: (point) => point.bytes.p95,
+    mean_retransmissions: (point) => point.retransmissions,
+    mean_needless: (point) => point.needless,
+  };
 }
 
 function pointTable(label: string, points: readonly LossPoint[]): HTMLElement {
   const rows = points.map(({ retransmission, loss, timeMs, bytes, retransmissions, needless }) => [
     STRATEGY_TITLES[retransmission],
     percent(loss),
-    ...[timeMs.median, timeMs.p95].map((ms) => duration(ms)),
+    ...[timeMs.median, timeMs.p95].map((ms) => (Number.isFinite(ms) ? duration(ms) : "stopped")),
     ...[bytes.median, bytes.p95].map(size),
     ...[retransmissions, needless].map(rounded),
   ]);
@@ -125,21 +124,13 @@ function controlsOf(store: SettingsStore): HTMLElement[] {
 }
 
 export function lossView(store: SettingsStore): View {
-  const canvases = CHARTS.map(({ title }) =>
-    html("canvas", {
-      role: "img",
-      "aria-label": `${title}, against loss. The table “Every point” has the values.`,
-    }),
-  );
-  const charts = CHARTS.map(({ title }, i) =>
-    html("div", {}, html("h3", {}, title), html("div", { class: "chart" }, canvases[i])),
-  );
+  const charts = new Charts(CHARTS.map(({ title }) => title));
   const [ends, every] = [html("div"), html("div")];
   const series = RETRANSMISSIONS.map((id, i) => [`series-${i}`, STRATEGY_TITLES[id]]);
   const results = html(
     "div",
     { class: "stack" },
-    html("div", { class: "charts" }, ...charts),
+    charts.element,
     legend({ ...Object.fromEntries(series), median: "median", p95: "p95" }),
     ends,
     hint(
@@ -150,38 +141,38 @@ export function lossView(store: SettingsStore): View {
     folded("Every point", every),
   );
 
-  async function draw(points: readonly LossPoint[]): Promise<void> {
-    const { drawSummaries } = await import("./sweep-chart.js");
+  function draw(points: readonly LossPoint[]): void {
     const labels = SWEEP_LOSSES.map((loss) => plain(100 * loss));
-    for (const [i, { key, yLabel, unit }] of CHARTS.entries()) {
+    void charts.draw(({ drawSummaries }, canvas, i) => {
+      const { key, yLabel, unit } = CHARTS[i] as (typeof CHARTS)[number];
       const lines = RETRANSMISSIONS.map((id) => ({
         title: STRATEGY_TITLES[id],
         values: points.filter(({ retransmission }) => retransmission === id).map((point) => point[key]),
       }));
-      drawSummaries(
-        canvases[i] as HTMLCanvasElement,
-        { labels, xLabel: "loss each way, %", yLabel, unit },
-        lines,
-      );
-    }
+      drawSummaries(canvas, { labels, xLabel: "loss each way, %", yLabel, unit }, lines);
+    });
     const isEnd = ({ loss }: LossPoint): boolean => loss === 0 || loss === SWEEP_LOSSES.at(-1);
-    setChildren(ends, pointTable("Without loss, and with the most", points.filter(isEnd)));
-    setChildren(every, pointTable("Every point", points));
+    const stopped = stoppedRuns(
+      points.map(({ timeMs }) => timeMs.unfinished),
+      "two minutes",
+    );
+    redraw(ends, stopped, pointTable("Without loss, and with the most", points.filter(isEnd)));
+    redraw(every, pointTable("Every point", points));
   }
 
   const { element, update } = plotPanel(results, (settings): Plot<LossPoint> => {
-    const order = orderOf(settings);
+    const request = requestOf(settings);
     return {
-      order,
+      request,
       title: "iDTLS: when to send a handshake message again",
       subtitle:
-        `Each run is a real full handshake over datagrams, with a round trip of ${duration(order.rttMs)}, MTU ` +
-        `${plain(order.mtu)} and ${duration(order.computeMs)} of computing on each side. Lower is better.`,
+        `Each run is a real full handshake over datagrams, with a round trip of ${duration(request.rttMs)}, MTU ` +
+        `${plain(request.mtu)} and ${duration(request.computeMs)} of computing on each side. Lower is better.`,
       total: RETRANSMISSIONS.length * SWEEP_LOSSES.length,
-      fileName: "itls-retransmission.csv",
-      run: (worker, report) => worker.run("loss", order, report),
+      fileName: "itls-retransmission",
+      run: (worker, report) => worker.run("loss", request, report),
       draw,
-      csv: (points) => lossCsv(order, points),
+      columns: columnsOf(request),
     };
   });
   return { element: withSidebar([element], controlsOf(store)), update };

@@ -1,11 +1,13 @@
-import { Board } from "../diagram/board.js";
+import { Diagram } from "../diagram/diagram.js";
+import { linkOf } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { html } from "../ui/dom.js";
-import { hint, legend, panel, withSidebar } from "../ui/parts.js";
+import { hint, legend, panel, subtitle, withSidebar } from "../ui/parts.js";
 import type { LabWorker } from "../worker/lab-worker.js";
 import { lanesOf } from "./race-lane.js";
+import { verdictOf } from "./race-verdict.js";
 import { followScenario } from "./scenario.js";
-import { contenderPicker, describeLink, scenarioControls } from "./scenario-controls.js";
+import { describeLink, scenarioControls } from "./scenario-controls.js";
 import type { View } from "./view.js";
 
 const DIAGRAM_HEIGHT = 470;
@@ -23,13 +25,15 @@ const LEGEND = {
 };
 
 export function raceView(store: SettingsStore, worker: LabWorker): View {
-  const board = new Board(DIAGRAM_HEIGHT);
-  board.element.append(html("p", { class: "waiting" }, "Running real handshakes on this device…"));
-  const link = html("p", { class: "subtitle" });
+  const diagram = new Diagram(DIAGRAM_HEIGHT);
+  diagram.showText("Running real handshakes on this device…");
+  const verdict = html("p", { id: "verdict", role: "status" });
+  const link = subtitle();
   const results = panel(
     "Time to first reply",
+    verdict,
     link,
-    board.element,
+    diagram.element,
     legend(LEGEND),
     hint(
       "Each arrow is a packet of real bytes from a real handshake, over an emulated link. Choose a message to " +
@@ -37,13 +41,10 @@ export function raceView(store: SettingsStore, worker: LabWorker): View {
         "link, CPU time decides: try LAN.",
     ),
   );
-  const element = withSidebar(
-    [results, panel("Contenders", contenderPicker(store))],
-    scenarioControls(store),
-  );
-  const update = followScenario(store, worker, results, (runs, settings) => {
+  const following = followScenario(store, worker, results, ({ runs, lead }, settings) => {
+    verdict.textContent = verdictOf(lead, linkOf(settings).latencyMs);
     link.textContent = describeLink(settings);
-    board.show(lanesOf(runs, settings));
+    diagram.show(lanesOf(runs, settings));
   });
-  return { element, update };
+  return { element: withSidebar([results], scenarioControls(store)), ...following };
 }

@@ -1,9 +1,9 @@
 // The controls that Race and Bytes share, and Costs in part.
 import type { Retransmission } from "itls";
 import { LINK_PRESETS } from "itls/lab";
-import { ENTRANTS, type Entrant, factsOf } from "../settings/entrants.js";
 import { isPreset, linkOf, NO_OVERRIDES, type PresetId, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
+import { factsOf, VARIANTS, type Variant } from "../settings/variants.js";
 import { type Chip, chips, group, options, type Slider, slider, textBox } from "../ui/controls.js";
 import { html } from "../ui/dom.js";
 import { duration, plain, rate, size } from "../ui/format.js";
@@ -95,24 +95,24 @@ const CPU_SOURCES: Chip[] = [
   { label: "Fixed in the link", isOn: ({ cpu }) => cpu !== undefined, changes: () => ({ cpu: {} }) },
 ];
 
-function entrantChip(entrant: Entrant): Chip {
-  const { family, mode } = factsOf(entrant);
+function variantChip(variant: Variant): Chip {
+  const { family, mode } = factsOf(variant);
   return {
     label: mode,
     spoken: `${family}, ${mode}`,
-    isOn: ({ contenders }) => contenders.includes(entrant),
+    isOn: ({ contenders }) => contenders.includes(variant),
     changes(isOn, { contenders }) {
-      const next = isOn ? [...contenders, entrant] : contenders.filter((each) => each !== entrant);
+      const next = isOn ? [...contenders, variant] : contenders.filter((each) => each !== variant);
       return next.length > 0 ? { contenders: next } : {};
     },
   };
 }
 
-export function contenderPicker(store: SettingsStore): HTMLElement {
-  const families = [...new Set(ENTRANTS.map((entrant) => factsOf(entrant).family))];
+function contenderPicker(store: SettingsStore): HTMLElement {
+  const families = [...new Set(VARIANTS.map((variant) => factsOf(variant).family))];
   const groups = families.map((family) => {
-    const members = ENTRANTS.filter((entrant) => factsOf(entrant).family === family);
-    return group(family, chips(store, "checkbox", members.map(entrantChip)));
+    const members = VARIANTS.filter((variant) => factsOf(variant).family === family);
+    return group(family, chips(store, "checkbox", members.map(variantChip)));
   });
   return html("div", { class: "picker" }, ...groups);
 }
@@ -125,15 +125,20 @@ export function slowdownControls(store: SettingsStore): HTMLElement[] {
   return CPU_SLIDERS.map((each) => slider(store, each));
 }
 
+export function nameControls(store: SettingsStore): HTMLElement {
+  const names = [textBox(store, "client", "Client's name"), textBox(store, "server", "Server's name")];
+  return group("iTLS names", html("div", { class: "pair" }, ...names));
+}
+
 export function scenarioControls(store: SettingsStore): HTMLElement[] {
   const carriers = options(store, "carrier", [
     ["tcp", "TCP"],
     ["ws", "WebSocket"],
     ["wss", "WebSocket in TLS"],
   ]);
-  const names = [textBox(store, "client", "Client's name"), textBox(store, "server", "Server's name")];
   return [
     group("Link", ...linkControls(store), slider(store, SEED_SLIDER)),
+    group("Contenders", contenderPicker(store)),
     group("Carrier of TLS", carriers),
     group(
       "Retransmission in DTLS",
@@ -145,9 +150,11 @@ export function scenarioControls(store: SettingsStore): HTMLElement[] {
       "CPU time",
       chips(store, "radio", CPU_SOURCES),
       ...slowdownControls(store),
-      hint("Slow a side down to stand for a small device. With fixed times, a link replays exactly."),
+      hint(
+        "Slow a side down to stand for a small device. “Copy link” fixes the times, so that the link shows the same race.",
+      ),
     ),
-    group("iTLS names", html("div", { class: "pair" }, ...names)),
+    nameControls(store),
   ];
 }
 

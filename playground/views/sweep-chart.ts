@@ -128,15 +128,22 @@ export function drawChart(
   const figure: Figure = FIGURES[number];
   const isBars = figure.xs.length === 1;
   const isRatio = figure.unit !== "ms";
+  const datasets = (isRatio ? ratios : isBars ? bars : lines)(figure, points, centre);
+  // A log scale has no place for a time that was too short for this device's clock.
+  const isLogarithmic = !isBars && !isRatio && !datasets.some(({ data }) => data.includes(0));
   const frame: Frame = {
     type: isBars ? "bar" : "line",
     labels: isBars ? figure.contenders.map((id) => CONTENDERS[id].title.split(", ")) : figure.xs.map(plain),
     xLabel: figure.xLabel,
-    yLabel: isRatio ? "iTLS's exchanges over each one's" : isBars ? figure.unit : `${figure.unit}, log scale`,
-    isLogarithmic: !isBars && !isRatio,
+    yLabel: isRatio
+      ? "iTLS's exchanges over each one's"
+      : isLogarithmic
+        ? `${figure.unit}, log scale`
+        : figure.unit,
+    isLogarithmic,
     unit: isRatio ? "×" : ` ${figure.unit}`,
   };
-  draw(canvas, frame, (isRatio ? ratios : isBars ? bars : lines)(figure, points, centre));
+  draw(canvas, frame, datasets);
 }
 
 /** A median and a p95 for each series, on a scale from zero. */

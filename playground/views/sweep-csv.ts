@@ -1,5 +1,5 @@
 import { FIGURES, type SweepPoint } from "itls/lab";
-import type { SweepOrder } from "../worker/jobs.js";
+import type { SweepRequest } from "../worker/jobs.js";
 
 type Cell = string | number | undefined;
 
@@ -10,16 +10,15 @@ export function csvCell(cell: Cell): string {
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
-export function csvOf<Point>(
-  columns: Record<string, (point: Point) => Cell>,
-  points: readonly Point[],
-): string {
+export type Columns<Point> = Record<string, (point: Point) => Cell>;
+
+export function csvOf<Point>(columns: Columns<Point>, points: readonly Point[]): string {
   const rows = points.map((point) => Object.values(columns).map((read) => csvCell(read(point))));
   return [Object.keys(columns), ...rows].map((row) => `${row.join(",")}\r\n`).join("");
 }
 
-export function sweepCsv({ options, seeds }: SweepOrder, points: readonly SweepPoint[]): string {
-  const columns: Record<string, (point: SweepPoint) => Cell> = {
+export function sweepColumns({ options, seeds }: SweepRequest): Columns<SweepPoint> {
+  return {
     figure: (point) => point.figure,
     mtu: (point) => point.mtu,
     x_label: (point) => FIGURES[point.figure].xLabel,
@@ -38,5 +37,4 @@ export function sweepCsv({ options, seeds }: SweepOrder, points: readonly SweepP
     ratio: (point) => point.ratio,
     paper_mean: (point) => point.paper,
   };
-  return csvOf(columns, points);
 }

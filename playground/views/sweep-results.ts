@@ -3,9 +3,12 @@ import { CONTENDERS, FIGURES, type Figure, type FigureNumber, SWEEP_MTUS, type S
 import { type Child, html, setChildren } from "../ui/dom.js";
 import { plain, rounded } from "../ui/format.js";
 import { folded, hint, legend, table } from "../ui/parts.js";
+import { redraw } from "../ui/redraw.js";
+import { Charts } from "./charts.js";
+import { stoppedRuns } from "./plot-panel.js";
 import type { Centre } from "./sweep-chart.js";
 
-const shown = (value: number): string => (Number.isFinite(value) ? rounded(value) : "unfinished");
+const shown = (value: number): string => (Number.isFinite(value) ? rounded(value) : "stopped");
 
 function pointTable(label: string, { xLabel, unit }: Figure, points: readonly SweepPoint[]): HTMLElement {
   const last = unit === "ms" ? "The paper's mean" : "iTLS over this";
@@ -30,43 +33,26 @@ function tablesOf(figure: Figure, points: readonly SweepPoint[]): Child[] {
   ];
   return [
     ...(published.length > 0 ? comparison : []),
+    stoppedRuns(
+      points.map(({ unfinished }) => unfinished),
+      "ten minutes",
+    ),
     folded("Every point", pointTable("Every point", figure, points)),
   ];
 }
 
 export class SweepResults {
-  readonly #canvases = SWEEP_MTUS.map(() => html("canvas", { role: "img" }));
+  readonly #charts = new Charts(SWEEP_MTUS.map((mtu) => `MTU ${plain(mtu)}`));
   readonly #legend = html("div");
   readonly #tables = html("div", { class: "stack" });
-  readonly element: HTMLElement;
+  readonly element = html("div", { class: "stack" }, this.#charts.element, this.#legend, this.#tables);
 
-  constructor() {
-    const charts = this.#canvases.map((canvas, i) =>
-      html(
-        "div",
-        {},
-        html("h3", {}, `MTU ${plain(SWEEP_MTUS[i] as number)}`),
-        html("div", { class: "chart" }, canvas),
-      ),
-    );
-    const parts = [html("div", { class: "charts" }, ...charts), this.#legend, this.#tables];
-    this.element = html("div", { class: "stack" }, ...parts);
-  }
-
-  async show(number: FigureNumber, points: readonly SweepPoint[], centre: Centre): Promise<void> {
-    // Loaded late, so that the first view does not wait for it.
-    const { drawChart } = await import("./sweep-chart.js");
+  show(number: FigureNumber, points: readonly SweepPoint[], centre: Centre): void {
     const figure: Figure = FIGURES[number];
-    for (const [i, canvas] of this.#canvases.entries()) {
-      const mtu = SWEEP_MTUS[i];
-      canvas.ariaLabel = `${figure.title}, at MTU ${mtu}. The table “Every point” has the values.`;
-      drawChart(
-        canvas,
-        number,
-        points.filter((point) => point.mtu === mtu),
-        centre,
-      );
-    }
+    void this.#charts.draw(({ drawChart }, canvas, i) => {
+      const own = points.filter(({ mtu }) => mtu === SWEEP_MTUS[i]);
+      drawChart(canvas, number, own, centre);
+    });
     const series = figure.contenders.map((id, i) => [`series-${i}`, CONTENDERS[id].title]);
     const marks = {
       centre,
@@ -74,6 +60,6 @@ export class SweepResults {
       ...(points.some(({ paper }) => paper !== undefined) && { paper: "the paper's published mean" }),
     };
     setChildren(this.#legend, legend({ ...Object.fromEntries(series), ...marks }));
-    setChildren(this.#tables, ...tablesOf(figure, points));
+    redraw(this.#tables, ...tablesOf(figure, points));
   }
 }

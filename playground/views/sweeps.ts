@@ -3,9 +3,10 @@ import { FIELDS, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { type Chip, chips, group, options, textBox } from "../ui/controls.js";
 import { hint, withSidebar } from "../ui/parts.js";
-import type { SweepOrder } from "../worker/jobs.js";
+import type { SweepRequest } from "../worker/jobs.js";
 import { type Plot, plotPanel } from "./plot-panel.js";
-import { sweepCsv } from "./sweep-csv.js";
+import { nameControls } from "./scenario-controls.js";
+import { sweepColumns } from "./sweep-csv.js";
 import { SweepResults } from "./sweep-results.js";
 import type { View } from "./view.js";
 
@@ -15,7 +16,7 @@ const METHODS: Chip[] = [
   {
     label: "Default",
     isOn: ({ method }) => method === "default",
-    changes: () => ({ method: "default", seeds: FIELDS.seeds.usual }),
+    changes: () => ({ method: "default", seeds: FIELDS.seeds.defaultValue }),
   },
   {
     label: "The paper's",
@@ -24,7 +25,7 @@ const METHODS: Chip[] = [
   },
 ];
 
-function orderOf({ figure, seeds, method, client, server }: Settings): SweepOrder {
+function requestOf({ figure, seeds, method, client, server }: Settings): SweepRequest {
   const options = {
     ...(method === "paper" ? PAPER_METHOD : OUR_METHOD),
     clientName: client,
@@ -33,7 +34,7 @@ function orderOf({ figure, seeds, method, client, server }: Settings): SweepOrde
   return { figure, seeds, options };
 }
 
-function describe({ figure, options }: SweepOrder): string {
+function describe({ figure, options }: SweepRequest): string {
   const measure =
     FIGURES[figure].unit === "ms"
       ? "Timed at the server, from the ClientHello to the end of the handshake. Lower is better."
@@ -57,22 +58,23 @@ function controlsOf(store: SettingsStore): HTMLElement[] {
     hint(
       "Only loss is left to chance. In the other figures every seed gives the same, and p95 is the median.",
     ),
+    nameControls(store),
   ];
 }
 
 export function sweepsView(store: SettingsStore): View {
   const results = new SweepResults();
   const { element, update } = plotPanel(results.element, (settings): Plot<SweepPoint> => {
-    const order = orderOf(settings);
+    const request = requestOf(settings);
     return {
-      order,
-      title: `Figure ${order.figure}. ${FIGURES[order.figure].title}`,
-      subtitle: describe(order),
-      total: pointsIn(order.figure),
-      fileName: `itls-figure-${order.figure}.csv`,
-      run: (worker, report) => worker.run("sweep", order, report),
-      draw: (points) => results.show(order.figure, points, settings.method === "paper" ? "mean" : "median"),
-      csv: (points) => sweepCsv(order, points),
+      request,
+      title: `Figure ${request.figure}. ${FIGURES[request.figure].title}`,
+      subtitle: describe(request),
+      total: pointsIn(request.figure),
+      fileName: `itls-figure-${request.figure}`,
+      run: (worker, report) => worker.run("sweep", request, report),
+      draw: (points) => results.show(request.figure, points, settings.method === "paper" ? "mean" : "median"),
+      columns: sweepColumns(request),
     };
   });
   return { element: withSidebar([element], controlsOf(store)), update };

@@ -14,6 +14,7 @@ export class LabWorker {
   #worker: Worker | undefined;
   #lastId = 0;
 
+  /** A job that a newer one has made out of date may reject with `Cancelled`. */
   run<Job extends keyof Jobs>(
     job: Job,
     input: Parameters<Jobs[Job]>[0],
@@ -28,8 +29,11 @@ export class LabWorker {
   }
 
   /** A busy worker reads no messages, so it is ended. The next job starts another. */
-  cancel(reason: Error = new Cancelled()): void {
-    if (this.#pending.size === 0) return;
+  cancel(): void {
+    if (this.#pending.size > 0) this.#end(new Cancelled());
+  }
+
+  #end(reason: Error): void {
     this.#worker?.terminate();
     this.#worker = undefined;
     for (const { reject } of this.#pending.values()) reject(reason);
@@ -38,14 +42,16 @@ export class LabWorker {
 
   #start(): Worker {
     const worker = new Worker(new URL("worker.js", document.baseURI), { type: "module" });
-    worker.onerror = () => this.cancel(new Error("The emulator's worker could not be loaded."));
+    worker.onerror = () => this.#end(new Error("Its code could not be downloaded. Check your connection."));
     worker.onmessage = ({ data: { id, kind, value } }: MessageEvent<Answer>) => {
       const pending = this.#pending.get(id);
       if (kind === "progress") return pending?.onProgress?.(value as never);
       this.#pending.delete(id);
-      return kind === "result"
-        ? pending?.resolve(value as never)
-        : pending?.reject(new Error(value as string));
+      if (kind === "result") return pending?.resolve(value as never);
+      const error = kind === "abandoned" ? new Cancelled() : new Error(value as string);
+      pending?.reject(error);
+      // A worker remembers a module that it failed to download, so the next job gets a new one.
+      if (kind === "error" && this.#pending.size === 0) this.#end(error);
     };
     return worker;
   }

@@ -14,7 +14,7 @@ import {
 const MAX_KEPT = 200;
 const kept = new Map<string, unknown>();
 
-export async function remembered<T>(key: unknown[], make: () => Promise<T>): Promise<T> {
+export async function cached<T>(key: unknown[], make: () => Promise<T>): Promise<T> {
   const text = JSON.stringify(key);
   if (!kept.has(text)) kept.set(text, await make());
   const value = kept.get(text) as T;
@@ -38,11 +38,11 @@ export async function prepare(
   carrier: CarrierId,
   fixed?: readonly number[],
 ): Promise<Prepared> {
-  const measured = await remembered(["record", id, options], () => record(id, options));
+  const measured = await cached(["record", id, options], () => record(id, options));
   // Measured times are rounded as in a URL, so that fixing them changes nothing.
   const cpuTimes = fixed?.length === measured.steps.length ? fixed : cpuTimesOf(measured);
   const recording = withCpuTimes(measured, cpuTimes);
-  const script = await remembered(["script", id, options, carrier, cpuTimes], () =>
+  const script = await cached(["script", id, options, carrier, cpuTimes], () =>
     scriptFor(recording, carrier),
   );
   return { recording, script, cpuTimes };

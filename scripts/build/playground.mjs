@@ -10,6 +10,7 @@ import { thirdPartyNotices } from "./notices.mjs";
 const ENTRIES = {
   main: "playground/main.ts",
   worker: "playground/worker/main.ts",
+  charts: "playground/views/sweep-chart.ts",
   style: "playground/styles/index.css",
 };
 

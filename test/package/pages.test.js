@@ -9,6 +9,7 @@ import { promisify } from "node:util";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { firefox } from "../../scripts/toolchain/firefox.mjs";
 import { useChromium, watchProblems } from "../browser/chromium.js";
+import { offlinePreferences } from "../browser/firefox.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { closedPort, sensorKey, serve, startGateway } from "../support/fixtures.js";
 import { useProject } from "./project.js";
@@ -108,18 +109,9 @@ describe("a page connects, and so does its worker", { timeout: 180_000 }, () => 
 
   test("in Firefox", async () => {
     const program = await firefox();
-    // All but loopback goes to a proxy that is not there, so its own services reach nobody.
-    const proxy = {
-      type: 1,
-      socks: "127.0.0.1",
-      socks_port: await closedPort(),
-      socks5_remote_dns: true,
-      failover_direct: false,
-      allow_bypass: false,
-    };
     const profile = scratchFolder({
-      "user.js": Object.entries(proxy)
-        .map(([name, value]) => `user_pref("network.proxy.${name}", ${JSON.stringify(value)});\n`)
+      "user.js": Object.entries(await offlinePreferences())
+        .map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`)
         .join(""),
     });
     await visits(await SITES["a plain script"](), (url) => {

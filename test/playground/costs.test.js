@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { expect, test } from "vitest";
 import { advise, checkCosts, HANDSHAKE_IDS, LINK_PRESETS } from "../../ts/lab/index.js";
 import { GCM, knownCosts } from "../lab/known-costs.js";
@@ -13,16 +12,21 @@ test("Costs measures in a worker, saves the run, and advises from a saved one", 
   const known = await knownCosts({ handshakes, suites: [GCM] });
   known.handshakes[0].title = MARKUP;
   const permissions = ["clipboard-read", "clipboard-write"];
-  const { page, texts, press, setting, expectSound } = await open("?view=costs", { permissions });
+  const {
+    page,
+    texts,
+    press,
+    download,
+    chooseFile: openSaved,
+    setting,
+    expectSound,
+  } = await open("?view=costs", { permissions });
   const verdict = () => expect.poll(async () => (await texts(".answer h3"))[0], PATIENT);
-  const openSaved = (text) =>
-    page
-      .locator("[type=file]")
-      .setInputFiles({ name: "run.json", mimeType: "text/plain", buffer: Buffer.from(text) });
 
   await page.locator(".answer").waitFor({ timeout: 240_000 });
-  const [download] = await Promise.all([page.waitForEvent("download"), press("Save the run")]);
-  const measured = checkCosts(JSON.parse(await readFile(await download.path(), "utf8")));
+  const saved = await download("Save the run");
+  const measured = checkCosts(JSON.parse(saved.text));
+  expect([saved.name, await texts("#advice .problem")]).toEqual(["itls-costs-stream.json", []]);
   expect(measured.handshakes.map(({ id }) => id)).toEqual(HANDSHAKE_IDS.filter((id) => !id.includes("dtls")));
   expect(await texts('[aria-label="CPU time"] tbody th')).toContain("TLS, mutual RSA-4096");
 
@@ -30,10 +34,15 @@ test("Costs measures in a worker, saves the run, and advises from a saved one", 
   await press("Cancel");
   await page.getByText("Cancelled.").waitFor();
   await openSaved("{}");
-  await page.getByText("“run.json” is not the output of itls cost").waitFor();
+  await page.getByText("“chosen.json” is not the output of itls cost").waitFor();
   await openSaved(JSON.stringify(known));
   await expect.poll(() => texts('[aria-label="CPU time"] tbody th'), PATIENT).toContain(MARKUP);
   await verdict().toBe("Use iTLS, resumed (compact).");
+  expect(await texts("#notes p")).toEqual([]);
+  expect(await texts("#advice .problem")).toEqual([
+    expect.stringMatching(/partial: it has 4 of the \d+ modes and 1 of the 5 ciphers/),
+  ]);
+  expect((await download("Save the run")).name).toMatch(/-partial\.json$/);
   await press("Copy the options");
   await page.getByRole("button", { name: "Copied" }).waitFor();
   const { code } = advise(known, { link: LINK_PRESETS["nb-iot"].link }).choice;
@@ -50,5 +59,5 @@ test("Costs measures in a worker, saves the run, and advises from a saved one", 
   await verdict().toBe("Use one-pass messages.");
   await expectSound();
   await page.getByLabel("Hidden client").check();
-  await verdict().toBe("Nothing here gives hidden-client.");
+  await verdict().toBe("Nothing here gives “Hidden client”.");
 });

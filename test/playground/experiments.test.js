@@ -1,21 +1,22 @@
-import { readFile } from "node:fs/promises";
 import { PAPER_METHOD, PAPER_RUNS, PAPER_VALUES, pointsIn } from "itls/lab";
 import { describe, expect, test } from "vitest";
-import { startDemo } from "../examples/programs.js";
-import { sensorKey, startGateway } from "../support/fixtures.js";
 import { MARKUP, PATIENT, usePlayground } from "./page.js";
 
 const open = usePlayground();
 
-describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
+describe("Sweeps and attacks in Chromium", { timeout: 240_000 }, () => {
   test("cancels a sweep, runs the paper's method, and exports it", async () => {
-    const { page, texts, press, expectSound } = await open(
+    const { page, texts, press, download, expectCharts, expectSound } = await open(
       "?view=sweeps&figure=6&seeds=10000&client=%3D1%2B1",
     );
     await page.waitForFunction(() => document.querySelector("progress").value > 0);
     await press("Cancel");
     await page.getByText(/^Cancelled after \d+ of 72 points/).waitFor();
     await expect.poll(() => page.workers(), PATIENT).toEqual([]);
+    expect(await download("Export CSV")).toEqual({
+      name: "itls-figure-6-partial.csv",
+      text: expect.stringMatching(/,partial\r\n.*,\d+ of 72 points\r\n/),
+    });
 
     await page.getByLabel("5: latency").check();
     await page.getByLabel("The paper's", { exact: true }).check();
@@ -23,11 +24,9 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
     const published = PAPER_VALUES.filter(({ figure }) => figure === 5).map(({ ms }) => ms);
     const shown = await texts('[aria-label="Beside the paper"] td:last-child');
     expect(shown.map((text) => Number(text.replace(",", "")))).toEqual(published);
-    const isDrawn = (canvas) => canvas.getContext("2d").getImageData(0, 0, 300, 300).data.some(Boolean);
-    expect(await page.locator("canvas").last().evaluate(isDrawn)).toBe(true);
+    await expectCharts();
 
-    const [download] = await Promise.all([page.waitForEvent("download"), press("Export CSV")]);
-    const [header, ...rows] = (await readFile(await download.path(), "utf8")).trimEnd().split("\r\n");
+    const [header, ...rows] = (await download("Export CSV")).text.trimEnd().split("\r\n");
     expect(header).toMatch(/^figure,mtu,.*,median,p95,mean,.*,paper_mean$/);
     expect(rows).toHaveLength(pointsIn(5));
     expect(rows[0]).toContain(`,itls-full,${PAPER_METHOD.scheme},${PAPER_METHOD.suite},'=1+1,gateway,`);
@@ -42,7 +41,7 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
 
     await page.getByLabel("4: ideal link").check();
     await page.getByText(`Done: ${pointsIn(4)} points`).waitFor();
-    expect(await page.locator("canvas").last().evaluate(isDrawn)).toBe(true);
+    await expectCharts();
   });
 
   test("says where each mode loses, with the chosen secret and bit", async () => {
@@ -64,6 +63,15 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
       .nth(2)
       .press("Enter");
     expect(await texts("#attack-detail code")).toContain("authentication-failed");
+    for (const cell of await page.locator("td:nth-child(5) .verdict").all()) {
+      await cell.dispatchEvent("click");
+      expect((await texts("#attack-detail"))[0]).not.toMatch(/in trust|peer: |\bca\b|psk\./);
+    }
+    await page
+      .getByRole("row", { name: /^iTLS, ticket/ })
+      .getByRole("button")
+      .nth(2)
+      .click();
     // This bit is in the record's legacy version, which a receiver ignores.
     await type("The bit to flip", "23");
     await settled();
@@ -71,65 +79,39 @@ describe("Sweeps, attacks and Live in Chromium", { timeout: 240_000 }, () => {
     await expectSound();
   });
 
-  test("traces the demo's gateway with one click, and reconnects with 0-RTT", async () => {
-    const demo = await startDemo("--port=0");
-    const [address] = await demo.printed(/http:\S+\/playground\//);
-    const { page, texts, press, settled, expectSound } = await open(`${address}?view=live`);
-    await press("Connect to the demo's gateway");
-    await settled();
-    expect(await texts(".lane h3")).toEqual(["Connection 1 full, 1-RTT"]);
-    // A ticket ends with the demo's hour, so one reconnect in a while is a full handshake.
-    const reconnect = async () => {
-      await press("Reconnect with 0-RTT");
-      await settled();
-      return (await texts(".lane h3")).at(-1);
-    };
-    await expect.poll(reconnect, PATIENT).toMatch(/ticket, 0-RTT$/);
-    await expectSound();
-
-    await page
-      .getByRole("button", { name: /^ServerHello/ })
-      .last()
-      .press("Enter");
-    expect(await texts('[data-field="name"] q')).toEqual(["gateway"]);
-    expect(await texts(".keys b")).toContain("SERVER_HANDSHAKE_TRAFFIC_SECRET");
-    await press("Close");
-
-    await page.getByRole("link", { name: "Live dashboard" }).click();
-    await page.getByRole("link", { name: /playground/ }).click();
-    await settled();
-    expect(await texts(".headline")).toHaveLength(4);
+  test("keeps PSK's line on a log chart when the clock steps by a millisecond", async () => {
+    const coarse =
+      "{ const now = performance.now.bind(performance); performance.now = () => Math.floor(now()); }";
+    const prepare = (page) =>
+      page.context().route("**/worker.js", async (route) => {
+        const response = await route.fetch();
+        await route.fulfill({ response, body: coarse + (await response.text()) });
+      });
+    const { page, download } = await open("?view=sweeps&figure=6&seeds=1", { prepare });
+    await page.getByText(/^Done/).waitFor();
+    expect(await page.workers()[0].evaluate(() => performance.now() % 1)).toBe(0);
+    const [header, ...rows] = (await download("Export CSV")).text.split("\r\n");
+    const fromEnd = header.split(",").indexOf("median") - header.split(",").length;
+    const medians = rows
+      .filter((row) => row.includes(",tls-psk,"))
+      .map((row) => Number(row.split(",").at(fromEnd)));
+    expect(medians).toHaveLength(18);
+    expect(Math.min(...medians)).toBeGreaterThan(0);
   });
 
-  test("as a static page, takes a gateway and a credential file that stays in the page", async () => {
-    const { page, texts, type, press, settled, setting, problems } = await open("?view=live");
-    const gateway = await startGateway({ origins: [new URL(page.url()).origin] });
-    const requests = [];
-    page.on("request", (request) => request.url().endsWith("/icon.svg") || requests.push(request.url()));
-    const connectWith = async (text, encoding) => {
-      const file = { name: "key.json", mimeType: "application/json", buffer: Buffer.from(text, encoding) };
-      await page.getByLabel("Credential file").setInputFiles(file);
-      await press("Connect");
-      await settled();
-      return (await texts("#live-problem"))[0];
-    };
-    await type("Gateway URL", gateway.url);
-    expect(await connectWith("not a key")).toMatch(/credential/i);
-    await type("Gateway's name", "another");
-    expect(await connectWith(sensorKey.export())).toMatch(/another/);
-    // As PowerShell saves it.
-    expect(await connectWith(`\ufeff${sensorKey.export()}`, "utf16le")).toMatch(/another/);
-    await type("Gateway's name", "");
-    expect(await connectWith(sensorKey.export())).toBe("");
-    expect(await texts(".ends span")).toEqual(["sensor-17", "gateway"]);
-    expect(await texts(".headline")).toEqual([expect.stringMatching(/^[\d.]+ m?s$/)]);
+  test("finishes without its charts if they cannot be downloaded, and gets them at the next run", async () => {
+    const prepare = (page) => page.route("**/charts.js*", (route) => route.abort());
+    const { page, texts, press, expectCharts } = await open("?view=sweeps&figure=4", { prepare });
+    await page.getByText(/^Done/).waitFor();
+    await page.getByText("The charts could not be downloaded.").waitFor();
+    expect(await texts('[aria-label="Every point"] tbody th')).toHaveLength(pointsIn(4));
 
-    await setting("peer").toBe(null);
-    expect(Object.fromEntries(new URL(page.url()).searchParams)).toEqual({
-      view: "live",
-      gateway: gateway.url,
-    });
-    expect(await page.getByText("demo's gateway").count()).toBe(0);
-    expect([...requests, ...problems]).toEqual([]);
+    await page.unrouteAll();
+    await page.getByText("Every point").click();
+    await press("Run again");
+    await expectCharts();
+    await page.getByText(/^Done/).waitFor();
+    expect((await texts(".problem")).join("")).toBe("");
+    expect(await page.locator("details[open]").count()).toBe(1);
   });
 });

@@ -9,13 +9,14 @@ import { useChromium, watchProblems } from "../browser/chromium.js";
 import { serve } from "../support/fixtures.js";
 
 export const PATIENT = { timeout: 90_000, interval: 25 };
-const PHONE = { width: 360, height: 740 };
+const NARROWEST = { width: 360, height: 740 };
+export const PHONE = { viewport: { width: 390, height: 844 } };
 export const MARKUP = "<img src=x onerror=alert(1)>";
 
 const BASE = "/some/where/";
 const TYPES = { ".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
 
-async function startFileServer() {
+export async function startFileServer() {
   const server = createServer(async (request, response) => {
     const { pathname } = new URL(request.url, "http://127.0.0.1");
     const name = pathname.slice(BASE.length) || "index.html";
@@ -36,6 +37,25 @@ async function seriousFindings(page) {
     .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
 }
 
+/** Runs in a page, and lists each pair of labels in a diagram that cover each other. */
+export function overlappingLabels() {
+  return [...document.querySelectorAll(".lane svg")].flatMap((diagram) => {
+    const labels = [...diagram.querySelectorAll("text")].map((text) => [text.textContent, text.getBBox()]);
+    // A browser's box for text has a margin, of which one pixel may be shared.
+    const meet = (a, b) =>
+      a.x + 1 < b.x + b.width &&
+      b.x + 1 < a.x + a.width &&
+      a.y + 1 < b.y + b.height &&
+      b.y + 1 < a.y + a.height;
+    return labels.flatMap(([text, box], i) =>
+      labels
+        .slice(0, i)
+        .filter(([, other]) => meet(box, other))
+        .map(([other]) => `${text} / ${other}`),
+    );
+  });
+}
+
 /** Resolves once the diagrams, which follow a frame later, have been drawn again. */
 async function resize(page, viewport) {
   await page.setViewportSize(viewport);
@@ -44,11 +64,12 @@ async function resize(page, viewport) {
   });
 }
 
-/** Returns a function that opens a URL, or a query on the file server. */
+/** Returns a function that opens a URL, or a query on the file server. The option `prepare` gets the page first. */
 export function usePlayground() {
   const newProfile = useChromium();
-  return async (address, options) => {
+  return async (address, { prepare, ...options } = {}) => {
     const page = await (await newProfile({ viewport: { width: 1440, height: 900 }, ...options })).newPage();
+    await prepare?.(page);
     const problems = watchProblems(page);
     page.setDefaultTimeout(PATIENT.timeout);
     await page.goto(address.startsWith("http") ? address : (await startFileServer()) + address);
@@ -62,14 +83,37 @@ export function usePlayground() {
         await page.getByLabel(label).fill(text);
         await page.getByLabel(label).press("Enter");
       },
+      go: (name) => page.getByRole("link", { name, exact: true }).click(),
+      async download(name) {
+        const [file] = await Promise.all([
+          page.waitForEvent("download"),
+          page.getByRole("button", { name }).click(),
+        ]);
+        return { name: file.suggestedFilename(), text: await readFile(await file.path(), "utf8") };
+      },
+      chooseFile: (text, encoding) =>
+        page.locator("[type=file]").setInputFiles({
+          name: "chosen.json",
+          mimeType: "text/plain",
+          buffer: Buffer.from(text, encoding),
+        }),
+      async expectCharts() {
+        const areDrawn = (all) =>
+          all.map((canvas) => canvas.getContext("2d").getImageData(0, 0, 300, 300).data.some(Boolean));
+        await expect
+          .poll(() => page.locator("canvas:visible").evaluateAll(areDrawn), PATIENT)
+          .toEqual([true, true]);
+      },
+      overlaps: () => page.evaluate(overlappingLabels),
       /** Checks the page as it is, and then on a phone in the dark. */
       async expectSound() {
         const desktop = page.viewportSize();
-        for (const [colorScheme, viewport] of Object.entries({ light: desktop, dark: PHONE })) {
+        for (const [colorScheme, viewport] of Object.entries({ light: desktop, dark: NARROWEST })) {
           await page.emulateMedia({ colorScheme });
           await resize(page, viewport);
           const width = () => page.evaluate(() => document.documentElement.scrollWidth);
           await expect.poll(width, PATIENT).toBeLessThanOrEqual(viewport.width);
+          expect(await page.evaluate(overlappingLabels)).toEqual([]);
           expect(await seriousFindings(page)).toEqual([]);
         }
         await page.emulateMedia({ colorScheme: "light" });

@@ -6,7 +6,13 @@ import { FOLD_HEIGHT, timeAxis } from "../../playground/diagram/axis.ts";
 import { explain } from "../../playground/inspector/glossary.ts";
 import { rowsOf } from "../../playground/inspector/hex.ts";
 import { messagesOf } from "../../playground/inspector/messages.ts";
-import { FIELDS, readQuery, writeQuery } from "../../playground/settings/settings.ts";
+import {
+  DEFAULTS,
+  FIELDS,
+  readQuery,
+  VIEW_SETTINGS,
+  writeQuery,
+} from "../../playground/settings/settings.ts";
 import { csvCell } from "../../playground/views/sweep-csv.ts";
 
 describe("settings", () => {
@@ -28,18 +34,24 @@ describe("settings", () => {
     "latency=-1",
     "loss=NaN",
     "mtu=127.5",
-    "seeds=0",
+    "view=sweeps&seeds=0",
+    "seeds=500",
     "link=constructor",
     "contenders=",
     "contenders=tls-rsa.yuan-li",
     "client=a%00",
     "cpu=tls-psk:1_x",
     "cpu=__proto__:1",
-    "gateway=http://127.0.0.1",
-    "gateway=ws://user:password@127.0.0.1",
+    "view=live&gateway=http://127.0.0.1",
+    "view=live&gateway=ws://user:password@127.0.0.1",
     "__proto__=1",
   ])("%s falls back with a note", (query) => {
-    expect(readQuery(query)).toEqual({ settings: readQuery("").settings, notes: [expect.any(String)] });
+    const view = new URLSearchParams(query).get("view") ?? "race";
+    expect(readQuery(query)).toEqual({ settings: { ...DEFAULTS, view }, notes: [expect.any(String)] });
+  });
+
+  test("each belong to a view", () => {
+    expect(new Set(["view", ...Object.values(VIEW_SETTINGS).flat()])).toEqual(new Set(Object.keys(FIELDS)));
   });
 
   test("are all in the docs", () => {

@@ -17,6 +17,9 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
       "TLS 1.3 mutual P-256",
       "TLS 1.3 mutual RSA-3072",
     ]);
+    expect((await texts("#verdict"))[0]).toMatch(
+      /^iTLS \(ticket\) wins in [\d.]+ s, [\d.]+ m?s ahead of .*TLS 1\.3 .*, because .*\.$/,
+    );
     expect(await page.locator("rect.cpu").count()).toBeGreaterThan(4);
     expect(page.workers()).toHaveLength(1);
     await expectSound();
@@ -49,15 +52,17 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
     expect(notices).toMatch(/^mcl$.*^chart\.js$/ms);
   });
 
-  test("replays a fixed link exactly, in another profile and in Node", async () => {
+  test("replays a copied link exactly, in another profile and in Node", async () => {
     // This seed loses the first SYN, whatever the CPU times are.
-    const first = await open("?contenders=itls-full,tls-psk&link=lora&loss=25&seed=24&clientSlowdown=20");
-    await first.page.getByLabel("Fixed in the link").check();
+    const query = "?contenders=itls-full,tls-psk&link=lora&loss=25&seed=24&clientSlowdown=20";
+    const first = await open(query, { permissions: ["clipboard-read", "clipboard-write"] });
+    await first.press("Copy link");
+    await first.page.getByRole("button", { name: "Copied" }).waitFor();
     await first.setting("cpu").toMatch(/^itls-full:[\d._]+,tls-psk:[\d._]+$/);
     await first.settled();
-    const second = await open(first.page.url());
+    const second = await open(await first.page.evaluate(() => navigator.clipboard.readText()));
     await second.settled();
-    const drawing = ({ page }) => page.locator(".board").innerHTML();
+    const drawing = ({ page }) => page.locator(".diagram").innerHTML();
     expect(await drawing(second)).toBe(await drawing(first));
 
     const times = new URL(first.page.url()).searchParams.get("cpu").split(/[:,]/)[1].split("_").map(Number);
@@ -90,6 +95,7 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
     await type("Server's name", "x".repeat(256));
     expect((await texts(".problem")).join("")).toContain("1 to 255 bytes");
     await type("Client's name", MARKUP);
+    expect(await texts("#notes span")).toEqual([]);
     await setting("client").toBe(MARKUP);
     await settled();
     expect(await texts(".ends span")).toEqual([MARKUP, "gateway"]);
@@ -114,5 +120,43 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
     expect(shown).toBe(Buffer.from(recording.records[0].messages[0].bytes).toString("hex"));
     expect(await texts('[data-field="name"] q')).toEqual([MARKUP]);
     expect(await page.locator('img[src="x"]').count()).toBe(0);
+  });
+
+  test("gives a message its own size, and a record parts that add up to it", async () => {
+    const { page, texts, settled } = await open("?view=bytes&contenders=dtls-rsa&link=lora");
+    await settled();
+    const numberIn = (text) => Number(text.replace(/\D/g, ""));
+    const message = page.getByRole("button", { name: /EncryptedExtensions/ });
+    expect(numberIn(await message.textContent())).toBe(6);
+    const inAll = numberIn((await texts(".sizes header p"))[0].split("handshake")[1]);
+    expect((await texts(".messages small")).map(numberIn).reduce((sum, size) => sum + size)).toBe(inAll);
+    await message.click();
+    const [total, overhead, ...parts] = (await texts(".sum td")).map(numberIn).reverse();
+    expect([parts.at(-1), overhead > 100]).toEqual([6, true]);
+    expect(parts.reduce((sum, size) => sum + size, overhead)).toBe(total);
+  });
+
+  test("opens the message that a caption names, and lets no caption cover another", async () => {
+    const { page, texts, settled, overlaps } = await open(
+      "?contenders=itls-ticket,tls-p256,tls-rsa,dtls-p256",
+    );
+    await settled();
+    const names = await page.locator(".caption[role] tspan:not(.tail)").all();
+    expect(await texts(".caption tspan")).toEqual(expect.arrayContaining(["Certificate", "Finished"]));
+    for (const name of names) {
+      await name.dispatchEvent("click");
+      expect((await texts(".message h3"))[0].replace(", early", "")).toBe(await name.textContent());
+      await page.keyboard.press("Escape");
+    }
+    for (const caption of await page.getByRole("button", { name: /^(Certificate|Finished)/ }).all()) {
+      await caption.press("Enter");
+      expect((await texts(".message h3"))[0]).toBe(await caption.locator("tspan").first().textContent());
+      await page.keyboard.press("Escape");
+    }
+    for (const link of ["LoRa-class", "IEEE 802.15.4", "LAN"]) {
+      await page.getByLabel(link, { exact: true }).check();
+      await settled();
+      expect(await overlaps()).toEqual([]);
+    }
   });
 });

@@ -1,5 +1,6 @@
 // Lanes side by side on one time axis. Those that do not fit go on further rows, with the same axis.
 import { html } from "../ui/dom.js";
+import { redraw } from "../ui/redraw.js";
 import { type Span, timeAxis } from "./axis.js";
 import { drawLane, drawRuler } from "./draw-lane.js";
 import type { Lane } from "./lane.js";
@@ -7,7 +8,7 @@ import type { Lane } from "./lane.js";
 const RULER_WIDTH = 46;
 const LANE_WIDTH = { least: 185, leastOnPhone: 125, most: 520 };
 
-function spansOf({ arrows, busy, firstReplyMs, serverIsUnknown }: Lane): Span[] {
+function spansOf({ arrows, busy, firstReplyMs, stoppedMs = Infinity, serverIsUnknown }: Lane): Span[] {
   // A gap is not idle if the server may be at work in it.
   const sinceMs = (ms: number): number => (serverIsUnknown ? 0 : ms);
   const isWaitedFor = (arrivesMs: number): boolean => arrivesMs <= firstReplyMs;
@@ -16,12 +17,12 @@ function spansOf({ arrows, busy, firstReplyMs, serverIsUnknown }: Lane): Span[] 
       .filter(({ part, arrivesMs }) => part !== "ack" || isWaitedFor(arrivesMs))
       .map(({ sentMs, arrivesMs }): Span => [sinceMs(sentMs), arrivesMs]),
     ...busy.map(({ fromMs, toMs }): Span => [fromMs, toMs]),
-    ...(Number.isFinite(firstReplyMs) ? [[firstReplyMs, firstReplyMs] as const] : []),
+    ...[firstReplyMs, stoppedMs].filter(Number.isFinite).map((ms): Span => [ms, ms]),
   ];
 }
 
-export class Board {
-  readonly element = html("div", { class: "board" });
+export class Diagram {
+  readonly element = html("div", { class: "diagram" });
   readonly #height: number;
   #lanes: readonly Lane[] = [];
   #drawnWidth = 0;
@@ -37,6 +38,13 @@ export class Board {
   show(lanes: readonly Lane[]): void {
     this.#lanes = lanes;
     this.#draw();
+  }
+
+  /** Shows a line of text in place of any lanes. */
+  showText(text: string): void {
+    this.#lanes = [];
+    this.element.style.gridTemplateColumns = "";
+    this.element.replaceChildren(html("p", { class: "waiting" }, text));
   }
 
   #draw(): void {
@@ -58,6 +66,6 @@ export class Board {
       return i % columns === 0 ? [drawRuler(axis, RULER_WIDTH), cell] : [cell];
     });
     this.element.style.gridTemplateColumns = `${RULER_WIDTH}px repeat(${columns}, ${width}px)`;
-    this.element.replaceChildren(...cells);
+    redraw(this.element, ...cells);
   }
 }

@@ -1,4 +1,4 @@
-// An entrant is a contender together with its scheme: "tls-rsa", "idtls-full" or "itls-full.yuan-li".
+// A variant is a contender together with its scheme: "tls-rsa", "idtls-full" or "itls-full.yuan-li".
 import type { Scheme } from "itls";
 import {
   CONTENDER_IDS,
@@ -11,9 +11,9 @@ import {
 
 type Id = ContenderId | DatagramContenderId;
 
-export type Entrant = Id | `${Id}.yuan-li`;
+export type Variant = Id | `${Id}.yuan-li`;
 
-function entrantsOf(ids: readonly Id[]): Entrant[] {
+function variantsOf(ids: readonly Id[]): Variant[] {
   const named = ids.filter((id) => CONTENDERS[streamContender(id)].hasScheme);
   return [
     ...named.flatMap((id) => [id, `${id}.yuan-li` as const]),
@@ -21,24 +21,26 @@ function entrantsOf(ids: readonly Id[]): Entrant[] {
   ];
 }
 
-export const ENTRANTS: readonly Entrant[] = [
-  ...entrantsOf(CONTENDER_IDS),
-  ...entrantsOf(DATAGRAM_CONTENDER_IDS),
+export const VARIANTS: readonly Variant[] = [
+  ...variantsOf(CONTENDER_IDS),
+  ...variantsOf(DATAGRAM_CONTENDER_IDS),
 ];
 
-export interface EntrantFacts {
+export interface VariantFacts {
   /** On UDP, the one that it mirrors. */
   readonly contender: ContenderId;
   readonly isOnUdp: boolean;
   readonly scheme: Scheme | undefined;
+  /** Such as "iDTLS" or "TLS 1.3". */
+  readonly protocol: string;
   /** Such as "iTLS (sck)" or "TLS 1.3". */
   readonly family: string;
   /** Such as "first contact". */
   readonly mode: string;
 }
 
-export function factsOf(entrant: Entrant): EntrantFacts {
-  const [id, named = "sck"] = entrant.split(".") as [Id, Scheme?];
+export function factsOf(variant: Variant): VariantFacts {
+  const [id, named = "sck"] = variant.split(".") as [Id, Scheme?];
   const contender = streamContender(id);
   const isOnUdp = contender !== id;
   const { title, hasScheme } = CONTENDERS[contender];
@@ -47,6 +49,7 @@ export function factsOf(entrant: Entrant): EntrantFacts {
     contender,
     isOnUdp,
     scheme: hasScheme ? named : undefined,
+    protocol,
     family: hasScheme ? `${protocol} (${named})` : protocol,
     mode: mode.join(", "),
   };
