@@ -25,7 +25,7 @@ TEST(a_context_that_cannot_have_its_caches_is_not_made) {
   size_t before = host.bytes_held;
   itls_context *context = NULL;
   itls_context_config config = host_config();
-  config.cached_names = config.cached_lines = config.cached_tables = 1;
+  config.cached_names = config.cached_lines = config.cached_tables = config.cached_bases = 1;
   for (size_t use = 1; use <= 5; use++) {
     host.allocations = (tripwire){.fails_at = use};
     CHECK_FAULT(itls_context_new(&context, &config), OUT_OF_MEMORY);

@@ -1,4 +1,5 @@
-// The handshakes of test/vectors/itls.json, each role alone against the vector's other side.
+// The handshakes of test/vectors/itls.json and itls-hidden.json, each role alone against the vector's other
+// side.
 #include <stdio.h>
 
 #include "handshake/messages/messages.h"
@@ -7,7 +8,7 @@
 #include "harness/vectors.h"
 #include "record/traffic.h"
 
-enum { HANDSHAKE_COUNT = 14, RANDOM_AT = RECORD_HEADER_SIZE + MESSAGE_HEADER_SIZE + 2 };
+enum { HANDSHAKE_COUNT = 14, HIDDEN_COUNT = 7, RANDOM_AT = RECORD_HEADER_SIZE + MESSAGE_HEADER_SIZE + 2 };
 
 // The ticket that each handshake left with the role under test.
 typedef struct {
@@ -27,6 +28,8 @@ static const struct {
 };
 
 static bool has_retry(const vector *known) { return vector_has(known, "first_hello.x"); }
+
+static bool hides_name(const vector *known) { return vector_has(known, "secrets.hiding_key"); }
 
 static bool offers_early_data(const vector *known) { return vector_has(known, "early_message"); }
 
@@ -88,6 +91,7 @@ static conversation conversation_of(const vector *known) {
 
   setup *client = &talk.of[ITLS_ROLE_CLIENT];
   span first_x = has_retry(known) ? vector_bytes(known, "first_hello.x") : NO_BYTES;
+  client->config.client.shows_name = !hides_name(known);
   client->dice.bytes = random_of(&talk.flights[0]);
   client->dice.ephemerals = join(first_x, vector_bytes(known, "inputs.x"));
   if (offers_early_data(known)) {
@@ -155,13 +159,15 @@ static void check_facts(const vector *known, const side *self) {
 }
 
 static void check_what_the_server_heard(const vector *known, const side *self) {
-  const char *first = has_retry(known) ? "admit admit" : "admit";
-  if (offers_early_data(known)) {
-    first = uses_ticket(known) ? "admit take-ticket" : "admit check-replay";
+  const char *first = has_retry(known) ? "admit admit work" : "admit work";
+  if (uses_ticket(known)) {
+    first = "admit take-ticket work";
+  } else if (offers_early_data(known)) {
+    first = hides_name(known) ? "admit work check-replay" : "admit check-replay work";
   }
   bool early = accepts_early_data(known);
   char story[128];
-  (void)snprintf(story, sizeof story, "%s work authorize %s confirmed text peer-closed", first,
+  (void)snprintf(story, sizeof story, "%s authorize %s confirmed text peer-closed", first,
                  early ? "open early-text ticket" : "ticket open");
   CHECK_TEXT(tape_span(&self->story), story);
   CHECK_TEXT(tape_span(&self->early_data), early ? vector_text(known, "early_message") : "");
@@ -174,11 +180,11 @@ static void check_what_the_client_heard(const side *self) {
   CHECK_TEXT(tape_span(&self->data), "PING");
 }
 
-static void play_all(itls_role role) {
+static void play_all(const vector *file, size_t count, itls_role role) {
   issued_ticket tickets[HANDSHAKE_COUNT] = {0};
-  CHECK_NUMBER(vector_count(ITLS_VECTORS, "handshakes"), HANDSHAKE_COUNT);
-  for (size_t i = 0; i < HANDSHAKE_COUNT; i++) {
-    vector known = vector_item(ITLS_VECTORS, "handshakes", i);
+  CHECK_NUMBER(vector_count(file, "handshakes"), count);
+  for (size_t i = 0; i < count; i++) {
+    vector known = vector_item(file, "handshakes", i);
     note("%s, as the %s", vector_text(&known, "title"), role_name(role));
     conversation talk = conversation_of(&known);
     if (uses_ticket(&known)) {
@@ -201,6 +207,16 @@ static void play_all(itls_role role) {
   }
 }
 
-TEST(the_client_writes_each_handshake_byte_for_byte) { play_all(ITLS_ROLE_CLIENT); }
+TEST(the_client_writes_each_handshake_byte_for_byte) {
+  play_all(ITLS_VECTORS, HANDSHAKE_COUNT, ITLS_ROLE_CLIENT);
+}
 
-TEST(the_server_writes_each_handshake_byte_for_byte) { play_all(ITLS_ROLE_SERVER); }
+TEST(the_server_writes_each_handshake_byte_for_byte) {
+  play_all(ITLS_VECTORS, HANDSHAKE_COUNT, ITLS_ROLE_SERVER);
+}
+
+TEST(both_roles_write_each_hidden_handshake_byte_for_byte) {
+  for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
+    play_all(&(const vector){"itls-hidden"}, HIDDEN_COUNT, ROLES[i]);
+  }
+}

@@ -69,7 +69,9 @@ describe.each(PROGRAMS)("%s", (_name, command, obtainEmulator) => {
     const expected = listed.filter(([file]) => file === group).map(([, name]) => `ok ${name}`);
     expect(expected, "the program lacks this group; build it again").not.toEqual([]);
 
-    const vectors = [pathOf("../vectors/itls.json"), ...rfcFiles].map(flattenFile).join("");
+    const vectors = [pathOf("../vectors/itls.json"), pathOf("../vectors/itls-hidden.json"), ...rfcFiles]
+      .map(flattenFile)
+      .join("");
     expect(await run([...command, group], vectors, signal)).toEqual(expected);
   });
 });

@@ -35,13 +35,13 @@ test.for([
   ...(onLinux ? [["aarch64", ["qemu-aarch64", built("c-vectors-aarch64")], aarch64Emulator]] : []),
 ])("the vectors pass on %s, with no caches", async ([, command, obtainEmulator]) => {
   await obtainEmulator?.();
-  expect(passes(await run(...command))).toEqual({ keys: 6, client: 14, server: 14, onePass: 5 });
+  expect(passes(await run(...command))).toEqual({ keys: 6, client: 21, server: 21, onePass: 5 });
 });
 
 test("a build without any optional part is a ChaCha20 client, and refuses the rest", async () => {
   const lines = await run(built("device/c-vectors-least"));
   expect(passes(lines)).toEqual({ keys: 6, client: 1, server: 0, onePass: 0 });
-  expect(lines.filter((line) => line.endsWith(": not built")).length).toBe(32);
+  expect(lines.filter((line) => line.endsWith(": not built")).length).toBe(46);
 });
 
 test.runIf(onLinux)("and holds none of their code", async () => {
@@ -73,8 +73,8 @@ test.runIf(onLinux)("the library's own code has no mutable global but what itls_
 });
 
 test("separate contexts work on separate threads, under ThreadSanitizer", async () => {
-  // 14 jobs from the server that defers them, and 38 from both roles in the context that hands them all out.
-  expect(await run(built("c-threads"))).toEqual(["3 threads succeeded, and 52 jobs ran on others"]);
+  // 28 jobs from the server that defers them, and 70 from both roles in the context that hands them all out.
+  expect(await run(built("c-threads"))).toEqual(["3 threads succeeded, and 98 jobs ran on others"]);
 });
 
 test("which does see a context that two threads share", async () => {

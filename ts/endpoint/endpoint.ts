@@ -57,6 +57,7 @@ export class Endpoint {
   readonly #now: () => number;
   /** A client's, which know of revoked gateways. */
   readonly #clientKeys: Settings["keys"];
+  readonly #hidesName: boolean;
   /** The state of the sending direction. The core is released once the connection has ended. */
   #sending: "not-yet" | "open" | "closed" = "not-yet";
   #pause: Pause["question"] | "agreement" | undefined;
@@ -66,6 +67,7 @@ export class Endpoint {
   #early: Settings["early"];
   #facts: Facts | undefined;
   #lastClaim: Claim | undefined;
+  #redial: Bytes | undefined;
 
   /** Needed once before an Endpoint that has no credential, or that uses certificates. */
   static async load(options: { certificates?: boolean } = {}): Promise<void> {
@@ -93,6 +95,7 @@ export class Endpoint {
     this.#maxMessageSize = settings.maxMessageSize;
     this.#now = settings.now;
     this.#clientKeys = settings.role === "client" ? settings.keys : undefined;
+    this.#hidesName = settings.core.numbers["show-name"] === false;
     this.#early = settings.early;
     this.#datagrams =
       settings.datagram &&
@@ -138,6 +141,11 @@ export class Endpoint {
       return undefined;
     }
     return this.#core.released ? this.#lastClaim : readClaim(this.#core, this.#listener.pskIdentity);
+  }
+
+  /** After an `error` event, if the gateway has asked for another of the client's keys: the option for one more try. */
+  get redial(): Bytes | undefined {
+    return this.#redial;
   }
 
   /** @internal Whose state or PSK a `spend` pause is about. */
@@ -507,14 +515,21 @@ export class Endpoint {
     if (seconds) {
       return busyError(seconds);
     }
-    const isPlainTls = !this.#core.released && modeOf(this.#core) === "certificate";
+    const mode = this.#core.released ? undefined : modeOf(this.#core);
     const isOpen = this.#sending !== "not-yet";
-    return errorForFault(fault, this.#listener, { isOpen, isPlainTls, nowMs: this.#now() });
+    return errorForFault(fault, this.#listener, {
+      isOpen,
+      isPlainTls: mode === "certificate",
+      hidesName: this.#hidesName && mode !== "resumed",
+      nowMs: this.#now(),
+    });
   }
 
   #fail(error: ItlsError): void {
     if (!this.#core.released) {
       this.#lastClaim = error.code === "internal" ? undefined : this.claimed;
+      const redial = error.code === "epoch-mismatch" ? this.#core.bytes("redial") : NO_BYTES;
+      this.#redial = redial.length > 0 ? redial : undefined;
       this.destroy();
       this.error = error;
       this.#events.push({ type: "error", error });

@@ -1,5 +1,5 @@
 // The errors of an Endpoint.
-import { alertError, faultError } from "../engine/faults.js";
+import { alertError, faultError, hiddenHelloError } from "../engine/faults.js";
 import { ItlsError } from "../errors.js";
 import type { CoreListener } from "./core-listener.js";
 
@@ -37,17 +37,23 @@ export function tooLargeError(size: number, limit: number, isConfigured: boolean
 export interface Circumstances {
   readonly isOpen: boolean;
   readonly isPlainTls: boolean;
+  /** A client that has sent a hidden name. */
+  readonly hidesName: boolean;
   readonly nowMs: number;
 }
 
 export function errorForFault(
   fault: string,
   { peerAlert, sentAlert, certificates }: CoreListener,
-  { isOpen, isPlainTls, nowMs }: Circumstances,
+  { isOpen, isPlainTls, hidesName, nowMs }: Circumstances,
 ): ItlsError {
   if (fault === "PEER_ALERT" && peerAlert !== undefined) {
+    const aboutHello = hidesName && !peerAlert.authenticated ? hiddenHelloError(peerAlert.alert) : undefined;
     // With certificates, the handshake's keys are nobody's in particular until it has finished.
-    return alertError(peerAlert.alert, peerAlert.authenticated && (isOpen || !isPlainTls), isPlainTls);
+    return (
+      aboutHello ??
+      alertError(peerAlert.alert, peerAlert.authenticated && (isOpen || !isPlainTls), isPlainTls)
+    );
   }
   const now = new Date(nowMs);
   const aboutClock = /^(KEYS_|EPOCH_)/.test(fault) && !Number.isNaN(now.getTime());

@@ -34,6 +34,7 @@ export const NUMBER_OPTIONS = [
   "delivery",
   "latest-served",
   "defer-agreement",
+  "show-name",
   "certificates",
 ] as const;
 export const BYTES_OPTIONS = [
@@ -42,6 +43,7 @@ export const BYTES_OPTIONS = [
   "peer-authority",
   "ticket",
   "watermark",
+  "redial",
   "sealing-keys",
   "server-name",
   "certificates",
@@ -75,6 +77,7 @@ export const FACTS = {
   "hello-id": 2,
   "claimed-authority": 2,
   "retry-after-seconds": 1,
+  redial: 2,
 } as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;

@@ -91,6 +91,15 @@ const PASSING: Readonly<Record<string, Meaning>> = {
     "wrong-name",
     "The gateway gave another name than the one in peer. Check peer and the URL.",
   ],
+  HELLO_NOT_OPENED: [
+    "wrong-name",
+    "The client's hidden name does not open with this gateway's key: its peer option has another name, or the " +
+      "hello was changed on the way.",
+  ],
+  OTHER_KEY_WANTED: [
+    "epoch-mismatch",
+    "The gateway asks for the credential's key of another epoch or authority. Connect again, with redial.",
+  ],
   UNSUPPORTED_SCHEME: ["negotiation-failed", "The peer asked for an unknown key agreement scheme."],
   SCHEME_NEEDS_ONE_AUTHORITY: [
     "negotiation-failed",
@@ -251,6 +260,25 @@ export function faultError(fault: string, alert?: number, detail?: string): Itls
     retryable: LASTING[fault] === undefined,
     alert: alert === undefined ? undefined : alertName(alert),
   });
+}
+
+// What two alerts mean when they answer a hello with a hidden name.
+const TO_A_HIDDEN_NAME: Readonly<Record<number, Meaning>> = {
+  51: [
+    "wrong-name",
+    "The gateway could not open the hello, so it may have another name than the one in peer. Check peer and the URL.",
+  ],
+  109: [
+    "not-itls",
+    "The gateway may be too old for hidden names: upgrade it, or set hideName: false meanwhile. Otherwise it is a " +
+      "plain TLS server, so check the address.",
+  ],
+};
+
+/** Undefined for an alert that means what it always does. Anyone on the path can send one. */
+export function hiddenHelloError(alert: number): ItlsError | undefined {
+  const meaning = TO_A_HIDDEN_NAME[alert];
+  return meaning && new ItlsError(...meaning, { retryable: true, alert: alertName(alert) });
 }
 
 const ABOUT_A_CERTIFICATE = [42, 43, 44, 45, 46, 48];

@@ -50,6 +50,8 @@ export interface ClientProtocolOptions extends ProtocolOptions {
   /** The gateway's name, with its authority if that is not the credential's. */
   peer?: string | { name: string; authority?: AuthorityParams | undefined } | undefined;
   scheme?: Scheme | undefined;
+  /** Encrypts the client's name to the gateway's. Default true, but false with client offload. */
+  hideName?: boolean | undefined;
   /** Allows early data without a ticket, which is not forward secret. */
   firstContact?: boolean | undefined;
   clock?: "trusted" | "untrusted" | undefined;
@@ -113,6 +115,8 @@ export interface ClientEndpointOptions extends ClientProtocolOptions, SansIoOpti
   ticket?: Uint8Array | undefined;
   /** From the last `watermark` event for this peer. */
   watermark?: Uint8Array | undefined;
+  /** The `redial` of the Endpoint that has just failed. */
+  redial?: Uint8Array | undefined;
 }
 
 export interface ServerEndpointOptions extends ServerProtocolOptions, SansIoOptions {
@@ -139,6 +143,7 @@ export const CLIENT_PROTOCOL_OPTIONS = [
   ...PROTOCOL_OPTIONS,
   "peer",
   "scheme",
+  "hideName",
   "clock",
   "earlyData",
   "fallback",

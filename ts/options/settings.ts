@@ -189,6 +189,16 @@ function earlySettings({ earlyData, alpn }: ClientProtocolOptions): Settings["ea
   };
 }
 
+function hidesName({ hideName }: ClientProtocolOptions, resumption: CoreOptions): boolean {
+  const offloads = resumption.bytes.resumption?.includes(RESUMPTIONS.indexOf("client-offload"));
+  if (flagOption(hideName, "hideName") && offloads) {
+    throw invalidArgument(
+      'hideName cannot be used with "client-offload", which fetches its state by name. Leave one of them out.',
+    );
+  }
+  return hideName ?? false;
+}
+
 function withName(common: Settings, own: KeySet, options: ClientEndpointOptions): Settings {
   const peer: { name?: unknown; authority?: unknown } =
     typeof options.peer === "object" ? options.peer : { name: options.peer };
@@ -203,25 +213,24 @@ function withName(common: Settings, own: KeySet, options: ClientEndpointOptions)
     revocations.notePeer(name.text);
   }
   const earliestMs = (): number => common.now() - Number(common.core.numbers["clock-tolerance"]) * 1000;
-  return withCore(
-    { ...common, peer: { name: name.text, authority } },
-    resumptionOptions(options.resumption ?? false, ["compact", "gateway-offload"]),
-    {
-      numbers: {
-        scheme: SCHEMES.indexOf(scheme) + 1,
-        "first-contact":
-          flagOption(options.firstContact, "firstContact") &&
-          !mayMeetRevokedKey(common.keys ?? [], name.text, earliestMs),
-        "clock-untrusted": choiceOption(options.clock, "clock", ["trusted", "untrusted"]) === "untrusted",
-      },
-      bytes: {
-        "peer-name": name.bytes,
-        "peer-authority": authority?.hash,
-        ticket: bytesOption(options.ticket, "ticket"),
-        watermark: bytesOption(options.watermark, "watermark"),
-      },
+  const resumption = resumptionOptions(options.resumption ?? false, ["compact", "gateway-offload"]);
+  return withCore({ ...common, peer: { name: name.text, authority } }, resumption, {
+    numbers: {
+      scheme: SCHEMES.indexOf(scheme) + 1,
+      "show-name": !hidesName(options, resumption),
+      "first-contact":
+        flagOption(options.firstContact, "firstContact") &&
+        !mayMeetRevokedKey(common.keys ?? [], name.text, earliestMs),
+      "clock-untrusted": choiceOption(options.clock, "clock", ["trusted", "untrusted"]) === "untrusted",
     },
-  );
+    bytes: {
+      "peer-name": name.bytes,
+      "peer-authority": authority?.hash,
+      ticket: bytesOption(options.ticket, "ticket"),
+      watermark: bytesOption(options.watermark, "watermark"),
+      redial: bytesOption(options.redial, "redial"),
+    },
+  });
 }
 
 /** `defaultRoots` are the platform's, for a fallback that names none. */
@@ -231,7 +240,7 @@ export function clientSettings(
 ): Settings {
   checkOptions(
     options,
-    [...CLIENT_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "ticket", "watermark", "datagram"],
+    [...CLIENT_PROTOCOL_OPTIONS, ...SANS_IO_OPTIONS, "ticket", "watermark", "redial", "datagram"],
     "Endpoint.client",
   );
   const { psk, fallback } = options;

@@ -31,7 +31,8 @@ endif()
 
 set(public_tests ${CHECKOUT}/test/native/public)
 add_custom_command(OUTPUT known.c COMMAND node ${public_tests}/generate.mjs known.c VERBATIM
-  DEPENDS ${public_tests}/generate.mjs ${CHECKOUT}/test/vectors/itls.json ${CHECKOUT}/test/vectors/onepass.json)
+  DEPENDS ${public_tests}/generate.mjs ${CHECKOUT}/test/vectors/itls.json
+    ${CHECKOUT}/test/vectors/itls-hidden.json ${CHECKOUT}/test/vectors/onepass.json)
 find_sources(PUBLIC_VECTORS test/native/public EXCEPT "/main/")
 
 # Gives a program the vectors, and the library compiled with the one seam that they need.

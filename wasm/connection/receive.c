@@ -43,6 +43,7 @@ static itls_fault after_step(itls_connection *connection) {
   bool state_is_missing =
       hs->server.hello.ext.resumption.kinds.size > 0 && !records->kind->has_flight(records);
   TRY(records->kind->flush(records));
+  TRY(hs->server.has_refused ? hs->server.refusal : ITLS_OK);
   if (hs->done || hs->server.authorized) {
     announce(connection, &connection->open, ITLS_EVENT_OPEN);
     itls_fault fault = deliver(connection, buffer_span(&connection->unauthorized), true);

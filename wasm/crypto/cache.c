@@ -16,6 +16,10 @@ curve_cache *curve_cache_new(allocator *heap, const itls_context_config *config)
   cache->names = allocate_entries(heap, config->cached_names, sizeof *cache->names, &cache->name_count);
   cache->lines = allocate_entries(heap, config->cached_lines, sizeof *cache->lines, &cache->lines_count);
   cache->tables = allocate_entries(heap, config->cached_tables, sizeof *cache->tables, &cache->table_count);
+  cache->bases = allocate_entries(heap, config->cached_bases, sizeof *cache->bases, &cache->base_count);
+  for (size_t i = 0; i < cache->base_count; i++) {
+    memset(&cache->bases[i], 0, offsetof(cached_base, value));
+  }
   for (size_t i = 0; i < cache->name_count; i++) {
     memset(cache->names[i].input, 0, sizeof cache->names[i].input);
   }
@@ -26,7 +30,7 @@ curve_cache *curve_cache_new(allocator *heap, const itls_context_config *config)
     memset(&cache->tables[i], 0, offsetof(cached_table, multiples));
   }
   if (cache->name_count != config->cached_names || cache->lines_count != config->cached_lines ||
-      cache->table_count != config->cached_tables) {
+      cache->table_count != config->cached_tables || cache->base_count != config->cached_bases) {
     curve_cache_free(heap, cache);
     return NULL;
   }
@@ -39,6 +43,7 @@ void curve_cache_free(allocator *heap, curve_cache *cache) {
     memory_free_raw(heap, cache->names, cache->name_count * sizeof *cache->names);
     memory_free(heap, cache->lines, cache->lines_count * sizeof *cache->lines);
     memory_free_raw(heap, cache->tables, cache->table_count * sizeof *cache->tables);
+    memory_free_raw(heap, cache->bases, cache->base_count * sizeof *cache->bases);
     memory_free(heap, cache, sizeof *cache);
   }
 }

@@ -1,5 +1,5 @@
 // What a context remembers of its work on the curve. The caches only save time, and each may have no entries.
-// curve.c uses the names, lines.c the lines and multiply.c the tables.
+// curve.c uses the names, lines.c the lines, multiply.c the tables and power.c the bases.
 #ifndef ITLS_CRYPTO_CACHE_H
 #define ITLS_CRYPTO_CACHE_H
 
@@ -13,6 +13,12 @@ typedef struct {
     g2 in_g2;
   };
 } cached_name;
+
+typedef struct {
+  uint64_t used_at;
+  uint8_t points[HASH_SHA256];
+  gt value;
+} cached_base;
 
 // In the two large entries, the array is uninitialised until it is filled, so an unused entry is never
 // touched.
@@ -41,8 +47,11 @@ struct curve_cache {
   size_t lines_count;
   cached_table *tables;
   size_t table_count;
+  cached_base *bases;
+  size_t base_count;
   uint64_t lines_clock; // counts uses, for `used_at`
   uint64_t table_clock;
+  uint64_t base_clock;
   uint32_t operations;
 };
 

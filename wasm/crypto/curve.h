@@ -60,6 +60,13 @@ gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_fac
 gt miller_loop(curve_cache *cache, const pairing_factor *first, const pairing_factor *second);
 gt pairing_finish(const gt *loop, const gt *other_loop);
 
+gt gt_multiply(const gt *a, const gt *b);
+// In constant time, for a value of a pairing.
+gt gt_power(const gt *base, const scalar *by);
+// e(by*p, q), for public points that are used again and again: a power of e(p, q), if the cache can keep
+// that.
+gt pairing_power(curve_cache *cache, const g1 *p, const g2 *q, const scalar *by);
+
 gt pairing(const g1 *p, const g2 *q);
 // e(p1, q1) * e(p2, q2)
 gt pairing_product(const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2);

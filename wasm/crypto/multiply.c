@@ -12,23 +12,8 @@ enum { DIGIT_BITS = 5, DIGITS = TABLE_ROWS, MULTIPLES = TABLE_COLUMNS };
 // A table costs as much to make as it saves in about five uses, so a device that connects once makes none.
 enum { USES_WITHOUT_TABLE = 5 };
 
-#ifdef ITLS_FIELD_SIMD
-typedef uint64_t __attribute__((vector_size(16), aligned(4), may_alias)) block;
-#else
-typedef uint64_t __attribute__((aligned(4), may_alias)) block;
-#endif
-
 // Room for a point of either group.
 typedef g2 any_point;
-
-static void copy_if(void *out, const void *point, size_t size, uint32_t bit) {
-  uint64_t mask = mask_of(bit);
-  block *to = out;
-  const block *from = point;
-  for (size_t i = 0; i < size / sizeof(block); i++) {
-    to[i] ^= (to[i] ^ from[i]) & mask;
-  }
-}
 
 // The digit's five bits, and below them the one that the digit before has passed on.
 static uint32_t window_at(const uint32_t half[SCALAR_HALF_WORDS], int digit) {

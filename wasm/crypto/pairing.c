@@ -173,6 +173,15 @@ gt pairing_finish(const gt *loop, const gt *other_loop) {
   return pack(&f);
 }
 
+gt gt_multiply(const gt *a, const gt *b) {
+  fp12 product;
+  fp12 other;
+  unpack(&product, a);
+  unpack(&other, b);
+  fp12_multiply(&product, &product, &other);
+  return pack(&product);
+}
+
 gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
   gt loop = miller_loop(cache, first, second);
   return pairing_finish(&loop, NULL);

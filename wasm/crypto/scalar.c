@@ -99,17 +99,38 @@ void scalar_encode(uint8_t out[SCALAR_SIZE], const scalar *value) {
   }
 }
 
-// Long division, a bit at a time. q is below z^4, so the quotient fits as well as the remainder.
-split_scalar scalar_split(const scalar *value) {
-  number divisor = {{0, 0, 0, 0, 0x0, 0x1, 0x1a402, 0xac45a401}}; // z^2 * 2^128
-  number rest = plain(value);
-  split_scalar out = {{{0}}};
-  for (int bit = 127; bit >= 0; bit--) {
+// Long division, a bit at a time, which leaves the remainder in `rest`. The quotient has `bits` bits, and the
+// divisor comes multiplied by 2^bits.
+static number divide(number *rest, number divisor, int bits) {
+  number quotient = {{0}};
+  for (int bit = bits - 1; bit >= 0; bit--) {
     for (int i = 0; i < WORDS; i++) {
       divisor.word[i] = divisor.word[i] >> 1 | (i + 1 < WORDS ? divisor.word[i + 1] << 31 : 0);
     }
-    out.half[1][bit / 32] |= take_off(&rest, &divisor) << (bit % 32);
+    quotient.word[bit / 32] |= take_off(rest, &divisor) << (bit % 32);
   }
+  return quotient;
+}
+
+// q is below z^4, so the quotient fits as well as the remainder.
+split_scalar scalar_split(const scalar *value) {
+  number rest = plain(value);
+  number quotient = divide(&rest, (number){{0, 0, 0, 0, 0x0, 0x1, 0x1a402, 0xac45a401}}, 128);
+  split_scalar out;
   memcpy(out.half[0], rest.word, sizeof out.half[0]);
+  memcpy(out.half[1], quotient.word, sizeof out.half[1]);
+  return out;
+}
+
+quartered_scalar scalar_quarter(const scalar *value) {
+  split_scalar halves = scalar_split(value);
+  quartered_scalar out;
+  for (size_t i = 0; i < 2; i++) {
+    number rest = {{0}};
+    memcpy(rest.word, halves.half[i], sizeof halves.half[i]);
+    number quotient = divide(&rest, (number){{0, 0, 0x10000, 0xd2010000}}, 64);
+    out.part[2 * i] = (uint64_t)rest.word[1] << 32 | rest.word[0];
+    out.part[(2 * i) + 1] = (uint64_t)quotient.word[1] << 32 | quotient.word[0];
+  }
   return out;
 }

@@ -6,7 +6,7 @@
 
 #include "common/bytes.h"
 
-enum { SCALAR_SIZE = 32, SCALAR_HALF_WORDS = 4 };
+enum { SCALAR_SIZE = 32, SCALAR_HALF_WORDS = 4, SCALAR_QUARTERS = 4 };
 
 typedef mclBnFr scalar;
 
@@ -22,5 +22,12 @@ typedef struct {
 } split_scalar;
 
 split_scalar scalar_split(const scalar *value);
+
+// The scalar is the sum of each part[i] * |z|^i.
+typedef struct {
+  uint64_t part[SCALAR_QUARTERS];
+} quartered_scalar;
+
+quartered_scalar scalar_quarter(const scalar *value);
 
 #endif

@@ -95,6 +95,7 @@ static itls_fault check_client(const itls_config *config) {
   REQUIRE(scheme_by_id(client->scheme) != NULL, MISUSE);
   if (config->keyring != NULL) {
     REQUIRE(name_is_valid(client->peer_name), BAD_NAME);
+    REQUIRE(client->redial.size == 0 || client->redial.size == ITLS_REDIAL_SIZE, MISUSE);
   } else if (client->psk.key.size > 0) {
     pre_shared_key psk;
     bool is_valid = psk_from_external(&psk, &client->psk);
@@ -127,6 +128,7 @@ static const uint16_t BORROWED[] = {
     offsetof(itls_config, client.peer_authority),
     offsetof(itls_config, client.ticket),
     offsetof(itls_config, client.watermark),
+    offsetof(itls_config, client.redial),
     offsetof(itls_config, client.host_name),
     offsetof(itls_config, client.psk_identity),
     offsetof(itls_config, client.psk.key),

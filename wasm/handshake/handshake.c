@@ -6,7 +6,8 @@
 // The buffers that a client changes when it reads a hello, and the others.
 static const uint16_t CHANGING_BUFFERS[] = {
     offsetof(handshake, client.psk_identity), offsetof(handshake, client.cookie),
-    offsetof(handshake, ephemeral.share), offsetof(handshake, ephemeral.private_key)};
+    offsetof(handshake, client.sealed), offsetof(handshake, ephemeral.share),
+    offsetof(handshake, ephemeral.private_key)};
 static const uint16_t OTHER_BUFFERS[] = {
     offsetof(handshake, config_bytes), offsetof(handshake, client.suites),
     offsetof(handshake, server.hello_bytes), offsetof(handshake, server.offloaded),

@@ -37,6 +37,9 @@ typedef struct {
 
   bool shares_identity; // x is drawn and sent; otherwise a client with a name only claims it
   bool retried_as_itls;
+  bool repeats_share; // its second hello has the first one's hidden_share, which only a plain server can
+                      // answer
+  enum { NOT_REFUSED, REFUSED, REFUSED_FOR_OTHER_KEY } refusal;
   bool solves_puzzle;
   bool certificate_requested;
 
@@ -46,6 +49,7 @@ typedef struct {
   buffer suites; // as offered
   buffer psk_identity;
   buffer cookie;
+  buffer sealed; // as in the last hello
   uint64_t nonce;
 } client_state;
 
@@ -73,16 +77,18 @@ typedef struct {
   client_hello hello;
   transcript before_hello;
   size_t step;
-  itls_fault refusal; // held back until presented state has been taken
+  itls_fault refusal; // held back until presented state has been taken, or a hidden name's has been told
+  bool has_refused;   // the flight that tells it is written, and only the alert is left
 
   retry_plan retry;
-  bool needs_retry;
+  bool needs_retry;   // or, in a refusal, another authority or epoch would do
   bool wants_cookie;  // with or without a puzzle
   bool awaits_cookie; // all else about the first hello is forgotten
   uint8_t difficulty; // to demand, or that was demanded
   bool solved;
 
   uint32_t ticket_seconds_left;
+  bool has_foreign_ticket; // a hidden name is not that of the ticket's holder
   uint16_t psk_index;
   buffer offloaded; // the client's own state, fetched for it
   buffer fetched;   // this side's state that goes with it, still sealed

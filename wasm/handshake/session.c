@@ -10,6 +10,15 @@ void party_set(party *out, itls_authority *authority, uint32_t epoch, span name)
   short_bytes_set(&out->name, name);
 }
 
+void party_clear(party *who) {
+  itls_authority_release(who->authority);
+  memset(who, 0, sizeof *who);
+}
+
+bool party_is_at(const party *who, const identity_share *share) {
+  return share->epoch == who->epoch && span_equal(share->authority_id, authority_id(who->authority));
+}
+
 identity party_identity(const party *who) {
   return (identity){who->authority, who->epoch, short_bytes_span(&who->name)};
 }
@@ -37,7 +46,7 @@ static uint8_t scheme_and_layer(const session *settled) {
 }
 
 digest session_binding(const session *settled) {
-  uint8_t choices[3] = {scheme_and_layer(settled)};
+  uint8_t choices[3] = {scheme_and_layer(settled) | (settled->hides_name ? 0x40 : 0)};
   store_uint(choices + 1, settled->suite->id, 2);
   hasher hash;
   hasher_start(&hash, HASH_SHA256);
@@ -49,8 +58,7 @@ digest session_binding(const session *settled) {
 }
 
 digest session_context(const session *settled, const char *purpose, span extra) {
-
-  identity nameless = {settled->client.authority, settled->client.epoch, NO_BYTES};
+  identity nameless = {session_shown(settled)->authority, session_shown(settled)->epoch, NO_BYTES};
   identity named = party_identity(&settled->server);
   encoded_identity client = identity_encode(&nameless);
   encoded_identity server = identity_encode(&named);

@@ -30,6 +30,7 @@ typedef struct {
   const cipher_suite *suite;
   const key_scheme *scheme;
   bool is_datagram;
+  bool hides_name;
   itls_mode mode;
   itls_early_data early_data;
   itls_early_reason early_reason;
@@ -38,6 +39,7 @@ typedef struct {
   bool has_claim; // a server: a hello has named an authority, which may be unknown here
   uint8_t claimed_authority[AUTHORITY_ID_SIZE];
   uint8_t retry_after_seconds; // a client
+  uint8_t redial[ITLS_REDIAL_SIZE]; // a client: the authority id and the epoch that a refusal has asked for
   short_bytes alpn;
   itls_delivery delivery;
   uint8_t hello_id[ITLS_HELLO_ID_SIZE];
@@ -46,14 +48,21 @@ typedef struct {
 } session;
 
 void party_set(party *out, itls_authority *authority, uint32_t epoch, span name);
+void party_clear(party *who);
+// Whether the share names its authority and epoch.
+bool party_is_at(const party *who, const identity_share *share);
 identity party_identity(const party *who);
 identity_share party_share(const party *who, const key_scheme *scheme, span key_exchange);
 
-// A hash of all that a ticket is good for: both identities and epochs, the scheme, the suite, the ALPN, and
-// TLS or DTLS.
+// A hash of all that a ticket is good for: both identities and epochs, the scheme, the suite, the ALPN, TLS
+// or DTLS, and whether the name is hidden.
 digest session_binding(const session *settled);
 // The same for resumption state, which holds the client's name, the suite and the ALPN itself.
 digest session_context(const session *settled, const char *purpose, span extra);
+// The party whose authority and epoch a ClientHello shows, and a retry names.
+static inline const party *session_shown(const session *settled) {
+  return settled->hides_name ? &settled->server : &settled->client;
+}
 // Whether both ends are known by name.
 static inline bool session_has_names(const session *settled) {
   return settled->mode != ITLS_MODE_PSK && settled->mode != ITLS_MODE_CERTIFICATE;

@@ -13,7 +13,7 @@
 #include "identity/credential.h"
 #include "identity/name.h"
 
-enum { AGREEMENT_VERSION = 1, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
+enum { AGREEMENT_VERSION = 2, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
 
 // The input to the key schedule: Z || K, or a first-contact key.
 typedef struct {
@@ -30,19 +30,29 @@ typedef enum {
   TASK_CLIENT_AGREE,         // with the ServerHello's share
   TASK_CLIENT_TICKET,        // the early key, with a ticket's share
   TASK_CLIENT_FIRST_CONTACT, // the early key, from the names
-  // Each of these three makes Y and the handshake's secret.
+  TASK_CLIENT_HIDE,          // A, for sealing the name
+  TASK_CLIENT_REFUSED,       // Z || A, with the ServerHello's share
+  TASK_SERVER_OPEN,          // A, for opening the name, which the job does not have yet
+  // Each of these four makes Y and the handshake's secret.
+  TASK_SERVER_REFUSE, // which is Z || A
   TASK_SERVER_AGREE,
   TASK_SERVER_TICKET,        // and the early key, with the ticket's r
   TASK_SERVER_FIRST_CONTACT, // and the early key, from the names
 } agreement_task;
 
+// How much is known of A = e(x*ppub1, S) = e(X, sk).
+typedef enum { A_UNKNOWN, A_AS_LOOP, A_AS_VALUE } a_progress;
+
 // What one job on a hello leaves for the next. All zeros means that nothing is done.
 typedef struct {
-  uint32_t has_points; // a client's next two
-  uint32_t has_loop;
-  g1 x_ppub1;       // with the server's authority
-  g2 server_public; // S
-  gt loop;          // the Miller loop of A = e(x*ppub1, S) = e(X, sk)
+  uint32_t has_points;
+  uint32_t has_a; // an a_progress
+  union {
+    g1 x_ppub1;      // a client's, with the server's authority, if anything needs it
+    g1 client_share; // a server's X
+  };
+  g2 server_public; // a client's S
+  gt a;
 } partial_agreement;
 
 typedef struct {
@@ -51,21 +61,22 @@ typedef struct {
   uint8_t scheme;
   uint16_t peer_share_size;
   encoded_identity peer;
-  uint8_t unused[4];
+  uint8_t hides_name;
+  uint8_t unused[3];
   uint8_t peer_share[SERVER_SHARE_MAX_SIZE];
   g1 ppub1; // of the peer's authority
   g2 ppub2;
   private_key key;
-  scalar ephemeral;          // x or y
-  scalar ticket_secret;      // a server's r
-  partial_agreement partial; // a client's
+  scalar ephemeral;     // x or y
+  scalar ticket_secret; // a server's r
+  partial_agreement partial;
 } agreement_job;
 
 typedef struct {
   uint8_t job_hash[HASH_SHA256]; // set only for a job that was run elsewhere
   agreed_secret secret;          // on a client, the early key if that was the task
   union {
-    partial_agreement partial; // a client's
+    partial_agreement partial; // a client's, and that of TASK_SERVER_OPEN
     struct {
       agreed_secret early; // empty if there is none
       uint8_t share[SERVER_SHARE_MAX_SIZE];
@@ -73,7 +84,7 @@ typedef struct {
   };
 } agreement_result;
 
-// Fills in all but the private key, the scalars and the partial agreement.
+// Fills in all but the private key, the scalars, `hides_name` and the partial agreement.
 itls_fault agreement_describe(agreement_job *job, agreement_task task, itls_scheme scheme,
                               const identity *peer, span share);
 // Runs it in this context, or through the context's `run_agreement`.

@@ -10,7 +10,8 @@ typedef struct {
   const agreement_job *job;
   partial_agreement *partial;
   g1 peer_g1; // X or Y
-  g2 peer_g2; // Y2, in schemes that send it
+  g2 peer_g2; // Y2, in schemes that send it, or on a server C2, once that is known
+  bool has_client_public;
 } agreement;
 
 typedef struct {
@@ -18,9 +19,9 @@ typedef struct {
   bool one_authority;
   bool share_has_g2;
   gt (*client_k)(const agreement *run);
-  gt (*server_k)(const agreement *run, const scalar *y); // NULL in a build without the server
-  // Whether the first-contact key is A || sigma, not sigma alone.
-  bool first_contact_has_a;
+  gt (*server_k)(agreement *run, const scalar *y); // NULL in a build without the server
+  // Whether A is a factor of K. The first-contact key then has it too, as it does when the name is hidden.
+  bool has_a;
 } key_scheme;
 
 extern const key_scheme SCK;
@@ -28,6 +29,12 @@ extern const key_scheme YUAN_LI;
 
 // NULL for any other id.
 const key_scheme *scheme_by_id(uint32_t id);
+
+// Where a server may keep what follows from its client's name. Anyone can seal a guessed name, so the time
+// that a hidden one takes must not show whether it has been here before.
+static inline curve_cache *cache_for_client(const agreement *run) {
+  return run->job->hides_name ? NULL : run->cache;
+}
 
 // A, times `other` unless that is NULL.
 gt a_times(const agreement *run, const pairing_factor *other);

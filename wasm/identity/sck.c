@@ -10,15 +10,20 @@ static gt client_k(const agreement *run) {
   return a_times(run, &own);
 }
 
-static gt server_k(const agreement *run, const scalar *y) {
+static gt server_k(agreement *run, const scalar *y) {
   g1 y_ppub1 = g1_multiply_fixed(run->cache, &run->job->ppub1, y);
-  g2 client_public = client_public_g2(run->cache, &run->job->peer);
-  return a_times(run, &(pairing_factor){&y_ppub1, &client_public, LINES_PUBLIC});
+  curve_cache *cache = cache_for_client(run);
+  if (!run->has_client_public) {
+    run->peer_g2 = client_public_g2(cache, &run->job->peer);
+    run->has_client_public = true;
+  }
+  return a_times(run,
+                 &(pairing_factor){&y_ppub1, &run->peer_g2, cache == NULL ? LINES_NOT_KEPT : LINES_PUBLIC});
 }
 
 const key_scheme SCK = {
     .id = ITLS_SCHEME_SCK,
     .client_k = client_k,
     .server_k = ITLS_WITH_SERVER ? server_k : NULL,
-    .first_contact_has_a = true,
+    .has_a = true,
 };

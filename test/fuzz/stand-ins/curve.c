@@ -88,6 +88,8 @@ gt pairing_finish(const gt *loop, const gt *other_loop) {
   return ELEMENT(gt, number_of(loop) + (other_loop == NULL ? 0 : number_of(other_loop)));
 }
 
+gt gt_multiply(const gt *a, const gt *b) { return pairing_finish(a, b); }
+
 gt pairing(const g1 *p, const g2 *q) { return ELEMENT(gt, number_of(p) * number_of(q)); }
 
 // Nothing is cached.
@@ -109,6 +111,11 @@ gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_fac
 
 gt miller_loop(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
   return pairing_of(cache, first, second);
+}
+
+gt pairing_power(curve_cache *cache, const g1 *p, const g2 *q, const scalar *by) {
+  g1 multiple = g1_multiply(p, by);
+  return pairing(&multiple, q);
 }
 
 bool pairings_equal(curve_cache *cache, const g1 *p1, const g2 *q1, const g1 *p2, const g2 *q2) {

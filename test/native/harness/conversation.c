@@ -24,6 +24,7 @@ conversation conversation_between(member client, uint32_t scheme, uint16_t suite
   }
   setup *own = &talk.of[ITLS_ROLE_CLIENT];
   own->config.client.scheme = scheme;
+  own->config.client.shows_name = true;
   own->config.client.has_no_clock = client == STALE_SENSOR;
   own->config.client.peer_name = itls_text("gateway");
   if (client == VENDOR_SENSOR) {

@@ -22,7 +22,7 @@ typedef struct {
 extern const itls_role ROLES[2];
 const char *role_name(itls_role role);
 
-// `client` and the gateway at the vectors' time, with tickets on and no flights yet.
+// `client` and the gateway at the vectors' time, with tickets on, names in the clear and no flights yet.
 conversation conversation_between(member client, uint32_t scheme, uint16_t suite);
 // Runs both sides and writes the flights down. The caller frees the sides.
 void conversation_record(conversation *talk, side sides[2]);

@@ -56,6 +56,7 @@ void host_start(void) {
   config.cached_names = 64;
   config.cached_lines = 12;
   config.cached_tables = 4;
+  config.cached_bases = 2;
   CHECK_OK(itls_init());
   CHECK_OK(itls_context_new(&library, &config));
 }

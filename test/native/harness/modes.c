@@ -15,15 +15,19 @@ static recording recordings[MODE_COUNT];
 
 static const recording *recording_of(mode which);
 
+static const recording *issuer_for(const conversation *talk) {
+  return recording_of(talk->of[ITLS_ROLE_CLIENT].config.client.shows_name ? MODE_FULL : MODE_HIDDEN);
+}
+
 static void offer_ticket(conversation *talk) {
   setup *client = &talk->of[ITLS_ROLE_CLIENT];
   client->early_message = itls_text("21.5 C");
-  client->config.client.ticket = recording_of(MODE_FULL)->tickets[ITLS_ROLE_CLIENT];
+  client->config.client.ticket = issuer_for(talk)->tickets[ITLS_ROLE_CLIENT];
 }
 
 static void offer_and_store_ticket(conversation *talk) {
   offer_ticket(talk);
-  talk->of[ITLS_ROLE_SERVER].stored_ticket = recording_of(MODE_FULL)->tickets[ITLS_ROLE_SERVER];
+  talk->of[ITLS_ROLE_SERVER].stored_ticket = issuer_for(talk)->tickets[ITLS_ROLE_SERVER];
 }
 
 static void make_first_contact(conversation *talk) {
@@ -148,6 +152,26 @@ static const struct {
     [MODE_PUZZLE] = {"puzzle", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, demand_puzzle,
                      ITLS_MODE_FULL, 3, 5,
                      "admit admit spend work authorize ticket open confirmed text peer-closed"},
+    [MODE_HIDDEN] = {"hidden", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, NULL, ITLS_MODE_FULL, 2, 5,
+                     "admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_HIDDEN_TICKET] =
+        {"hidden, ticket", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, offer_and_store_ticket,
+         ITLS_MODE_TICKET, 2, 5,
+         "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_HIDDEN_FIRST_CONTACT] =
+        {"hidden, first contact", SENSOR, ITLS_SCHEME_YUAN_LI, ITLS_CHACHA20_POLY1305_SHA256,
+         make_first_contact, ITLS_MODE_FIRST_CONTACT, 2, 5,
+         "admit work check-replay authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_HIDDEN_RETRY] = {"hidden, retry", STALE_SENSOR, ITLS_SCHEME_SCK, ITLS_AES_256_GCM_SHA384, NULL,
+                           ITLS_MODE_FULL, 3, 5,
+                           "admit admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_HIDDEN_FALLBACK] =
+        {"hidden, fallback", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, fall_back,
+         ITLS_MODE_CERTIFICATE, 4, 2,
+         "admit admit work certificate certificate authorize open confirmed peer-closed"},
+    [MODE_HIDDEN_RESUMED] = {"hidden, resumed", VENDOR_SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
+                             resume_gateway_offload, ITLS_MODE_RESUMED, 3, 4,
+                             "admit spend work authorize open early-text confirmed text peer-closed"},
     [MODE_PSK_DHE_KE] = {"psk_dhe_ke", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, use_psk_dhe_ke,
                          ITLS_MODE_PSK, 2, 2,
                          "admit find-psk spend work authorize open confirmed peer-closed"},
@@ -174,10 +198,13 @@ static const struct {
                                "admit work authorize open confirmed peer-closed"},
 };
 
+static bool hides_name(mode which) { return strncmp(MODES[which].name, "hidden", strlen("hidden")) == 0; }
+
 static void record(recording *out, mode which) {
   out->talk = conversation_between(MODES[which].client, MODES[which].scheme, MODES[which].suite);
   out->talk.of[ITLS_ROLE_CLIENT].config.traces = true;
   out->talk.of[ITLS_ROLE_SERVER].config.traces = true;
+  out->talk.of[ITLS_ROLE_CLIENT].config.client.shows_name = !hides_name(which);
   if (MODES[which].adjust != NULL) {
     MODES[which].adjust(&out->talk);
   }

@@ -1,10 +1,11 @@
 // Usage: node generate.mjs OUT.c
-// Writes test/vectors/itls.json and onepass.json as the tables that known.h declares.
+// Writes test/vectors/itls.json, itls-hidden.json and onepass.json as the tables that known.h declares.
 import { createDecipheriv, createHmac } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 
 const read = (name) => JSON.parse(readFileSync(new URL(`../../vectors/${name}`, import.meta.url), "utf8"));
-const { time, authorities, identities, handshakes } = read("itls.json");
+const { time, authorities, identities, handshakes: inClear } = read("itls.json");
+const handshakes = [...inClear, ...read("itls-hidden.json").handshakes];
 
 const fromHex = (...parts) => Buffer.from(parts.join(""), "hex");
 const escaped = (data) => data.toString("hex").replace(/../g, "\\x$&");
@@ -72,6 +73,7 @@ function handshakeRow(known) {
     ]),
     scheme: known.scheme,
     suite: known.suite,
+    shows_name: inClear.includes(known),
     stale_epoch: first?.epoch ?? 0,
     early_message: bytes(Buffer.from(early ?? "")),
     offered_mode: `ITLS_MODE_${(ticket && "TICKET") ?? (early && "FIRST_CONTACT") ?? "FULL"}`,

@@ -118,6 +118,7 @@ static itls_fault create(player *self) {
   config.client.peer_name = server->name;
   config.client.peer_authority = AUTHORITIES[server->authority].hash;
   config.client.scheme = known->scheme;
+  config.client.shows_name = known->shows_name;
   config.client.has_no_clock = known->stale_epoch != 0;
   config.client.ticket = ticket_used(self);
   config.server.defers_agreement = self->job != NULL;

@@ -4,7 +4,7 @@
 
 #include "itls/itls.h"
 
-enum { AUTHORITY_COUNT = 2, IDENTITY_COUNT = 3, HANDSHAKE_COUNT = 14, MESSAGE_COUNT = 5, MAX_FLIGHTS = 9 };
+enum { AUTHORITY_COUNT = 2, IDENTITY_COUNT = 3, HANDSHAKE_COUNT = 21, MESSAGE_COUNT = 5, MAX_FLIGHTS = 9 };
 
 typedef struct {
   itls_bytes secret;
@@ -32,6 +32,7 @@ typedef struct {
   known_draws draws[2];
   itls_scheme scheme;
   uint16_t suite;
+  bool shows_name;
   uint32_t stale_epoch;     // of the first hello, if that is retried; or else 0
   itls_bytes early_message; // empty without
   itls_mode offered_mode;

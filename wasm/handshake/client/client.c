@@ -3,6 +3,7 @@
 #include "common/memory.h"
 #include "handshake/certificate.h"
 #include "handshake/client/hello.h"
+#include "handshake/client/hidden.h"
 #include "handshake/client/identity.h"
 #include "handshake/path.h"
 
@@ -14,7 +15,7 @@ static itls_fault check_negotiation(const handshake *hs, const server_hello *hel
   REQUIRE(span_equal(hello->session_id, client_session_id(hs)), BAD_LEGACY_FIELD);
   REQUIRE(list_has_u16(buffer_span(&hs->client.suites), hello->suite), NOT_AS_OFFERED);
   REQUIRE(!hs->retried || hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
-  bool mixes_modes = (present & HAS_IDENTITY_SHARE) != 0 && (present & (HAS_KEY_SHARE | HAS_PRE_SHARED_KEY));
+  bool mixes_modes = (present & HAS_NAME_SHARE) != 0 && (present & (HAS_KEY_SHARE | HAS_PRE_SHARED_KEY));
   uint32_t allowed = hs->client.offered;
   if (hello->is_retry) {
     allowed |= HAS_COOKIE | (hs->keyring != NULL ? HAS_IDENTITY_SHARE : 0);
@@ -32,10 +33,13 @@ static void start_without_early_key(handshake *hs, const server_hello *hello, it
 }
 
 static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreement_result *result) {
-  if (hello->ext.identity.early_key == 0) {
+  uint8_t status = hello->ext.identity.status;
+  REQUIRE(!hs->client.repeats_share, NOT_AS_OFFERED);
+  hs->client.refusal = hs->settled->hides_name && status == SHARE_REFUSES ? REFUSED : NOT_REFUSED;
+  if (status == SHARE_WITHOUT_EARLY_KEY || hs->client.refusal == REFUSED) {
     start_without_early_key(hs, hello, ITLS_MODE_FULL);
   } else {
-    REQUIRE(hello->ext.identity.early_key == 1 && early_data_is(hs, ITLS_EARLY_OFFERED), NOT_AS_OFFERED);
+    REQUIRE(status == SHARE_WITH_EARLY_KEY && early_data_is(hs, ITLS_EARLY_OFFERED), NOT_AS_OFFERED);
     REQUIRE(hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
     hs->settled->early_data = ITLS_EARLY_ACCEPTED;
   }
@@ -89,7 +93,7 @@ static itls_fault on_server_hello(handshake *hs, span message) {
   }
   TRY(client_settle_ids(hs, &hello.ext));
   agreement_result result = {.secret.size = 0};
-  if ((hello.ext.present & HAS_IDENTITY_SHARE) != 0) {
+  if ((hello.ext.present & HAS_NAME_SHARE) != 0) {
     TRY(agree_by_name(hs, &hello, &result));
   } else if ((hello.ext.present & HAS_PRE_SHARED_KEY) != 0) {
     TRY(agree_by_psk(hs, &hello, &result.secret));
@@ -116,7 +120,13 @@ static itls_fault settle_psk_early_data(handshake *hs, bool accepted) {
 static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   extensions ext;
   TRY(decode_encrypted_extensions(&(parse){0}, message, &ext));
+  if (hs->client.refusal != NOT_REFUSED) {
+    transcript_add(&hs->messages, message);
+    hs->expects = EXPECT_FINISHED;
+    return client_read_refusal(hs, &ext);
+  }
   bool accepted = (ext.present & HAS_EARLY_DATA) != 0;
+  REQUIRE((ext.present & HAS_IDENTITY_SHARE) == 0, MISPLACED_EXTENSION);
   REQUIRE((ext.present & ~hs->client.offered) == 0, UNSOLICITED_EXTENSION);
   if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
     TRY(settle_psk_early_data(hs, accepted));
@@ -160,6 +170,9 @@ static itls_fault end_early_data(handshake *hs) {
 
 static itls_fault on_finished(handshake *hs, span message) {
   TRY(verify_finished(hs, message));
+  if (hs->client.refusal != NOT_REFUSED) {
+    return client_end_refusal(hs);
+  }
   derive_application_keys(hs);
   TRY(read_at(hs, ITLS_LEVEL_APPLICATION));
   if (early_data_is(hs, ITLS_EARLY_ACCEPTED) && hs->records->kind->has_end_of_early_data) {

@@ -132,6 +132,8 @@ NOINLINE itls_fault client_offer_early_data(handshake *hs, uint32_t size, extens
   session *settled = hs->settled;
   agreement_result result = {.secret.size = 0};
   TRY(try_ticket(hs, size, ext, &result));
+  // A ticket that was not used may have left its own server in the session.
+  TRY(settled->mode == ITLS_MODE_TICKET ? ITLS_OK : client_choose_server(hs));
   if (settled->mode != ITLS_MODE_TICKET && settled->early_reason == ITLS_REASON_NONE) {
     TRY(try_first_contact(hs, size, ext, &result));
   }

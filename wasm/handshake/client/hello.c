@@ -4,6 +4,7 @@
 #include "common/memory.h"
 #include "handshake/certificate.h"
 #include "handshake/client/early.h"
+#include "handshake/client/hidden.h"
 #include "handshake/client/identity.h"
 #include "handshake/client/resumption.h"
 #include "handshake/path.h"
@@ -38,21 +39,26 @@ typedef struct {
   uint8_t share[G1_SIZE];
   uint8_t resumption_kinds[ITLS_RESUMPTION_KINDS];
   uint8_t groups[2 * KEY_EXCHANGE_KINDS];
+  hiding_keys hiding;
 } hello_fields;
 
-static void offer_names(const handshake *hs, extensions *ext, hello_fields *room) {
+static itls_fault offer_names(handshake *hs, extensions *ext, hello_fields *room) {
   const session *settled = hs->settled;
   ext->resumption.kinds = config_resumption_kinds(hs->config, room->resumption_kinds);
   ext->present |= ext->resumption.kinds.size > 0 ? HAS_RESUMPTION : 0;
   if (hs->client.shares_identity) {
     client_share_encode(cache_of(hs), room->share, &hs->job.ephemeral);
+    if (settled->hides_name) {
+      return client_offer_hidden(hs, SPAN_OF(room->share), ext, &room->hiding);
+    }
     ext->identity = party_share(&settled->client, settled->scheme, SPAN_OF(room->share));
     ext->present |= HAS_IDENTITY_SHARE;
   } else {
     ext->resumption.has_claim = true;
-    ext->resumption.claim = party_share(&settled->client, settled->scheme, NO_BYTES);
+    ext->resumption.claim = party_share(session_shown(settled), settled->scheme, NO_BYTES);
     ext->resumption.claim.name = has_psk(hs) ? NO_BYTES : ext->resumption.claim.name;
   }
+  return ITLS_OK;
 }
 
 static void offer_plain_tls(const handshake *hs, extensions *ext, hello_fields *room) {
@@ -97,7 +103,7 @@ static NOINLINE itls_fault send_hello(handshake *hs, extensions ext) {
   ext.alpn = hs->config->alpn;
   ext.present |= HAS_SUPPORTED_VERSIONS | (ext.alpn.size > 0 ? HAS_ALPN : 0);
   if (hs->keyring != NULL) {
-    offer_names(hs, &ext, &room);
+    TRY(offer_names(hs, &ext, &room));
     offer_delivery(hs, &ext);
   }
   offer_plain_tls(hs, &ext, &room);
@@ -115,6 +121,9 @@ static NOINLINE itls_fault send_hello(handshake *hs, extensions ext) {
   };
   buffer message = buffer_for(hs->ctx);
   encode_client_hello(&message, &hello);
+  if ((ext.present & HAS_HIDDEN_SHARE) != 0 && message.fault == ITLS_OK) {
+    message.fault = client_seal_hello(hs, &room.hiding, &message);
+  }
   if (has_psk(hs) && message.fault == ITLS_OK) {
     size_t size = hs->psk.suite->hash;
     digest binder =
@@ -127,12 +136,20 @@ static NOINLINE itls_fault send_hello(handshake *hs, extensions ext) {
 // Settles how a client with a name will prove it: from stored state, from state to be fetched, or in full.
 static itls_fault start_with_name(handshake *hs) {
   hs->settled->scheme = scheme_by_id(hs->config->client.scheme);
-
+  hs->settled->hides_name =
+      !hs->config->client.shows_name && !config_allows_resumption(hs->config, ITLS_RESUMPTION_CLIENT_OFFLOAD);
   TRY(client_choose_identity(hs));
+  TRY(client_follow_redial(hs));
+  TRY(client_choose_server(hs));
   client_prepare_resumption(hs);
   TRY(client_resume_kept(hs));
   bool fetches = client_may_offload(hs->settled) && !client_holds_ticket(hs);
-  return has_psk(hs) || fetches ? ITLS_OK : client_share_identity(hs);
+  if (has_psk(hs) || fetches) {
+    return ITLS_OK;
+  }
+  // State that was not used may have left its own server in the session.
+  TRY(client_choose_server(hs));
+  return client_share_identity(hs);
 }
 
 static itls_fault start_without_name(handshake *hs) {
@@ -226,7 +243,9 @@ static itls_fault follow_itls_retry(handshake *hs, const extensions *asked) {
   REQUIRE(!may_resume || (!hs->client.shares_identity && !has_psk(hs)), NOT_AS_OFFERED);
   hs->client.retried_as_itls = true;
   drop_psk(hs);
-  TRY(client_follow_retry(hs, &asked->identity));
+  const identity_share *named = &asked->identity;
+  TRY(hs->settled->hides_name ? client_turn_to(hs, named->authority_id, named->epoch)
+                              : client_follow_retry(hs, named));
   client_prepare_resumption(hs);
   if (may_resume) {
     TRY(client_resume_offloaded(hs, asked->resumption.offloaded));
@@ -247,16 +266,15 @@ static itls_fault follow_plain_retry(handshake *hs, const extensions *asked) {
     uint16_t group = asked->share.group;
     REQUIRE(key_exchange_allows(hs->ctx, group), NOT_AS_OFFERED);
     REQUIRE(group != hs->ephemeral.group, POINTLESS_RETRY);
+    hs->client.repeats_share = hs->settled->hides_name && hs->client.shares_identity;
     return key_exchange_generate(&hs->ephemeral, hs->ctx, group);
   }
   return hs->client.shares_identity ? client_share_identity(hs) : ITLS_OK;
 }
 
 static bool asks_for_identity(const handshake *hs, const extensions *asked) {
-  const party *own = &hs->settled->client;
   return (asked->present & HAS_IDENTITY_SHARE) != 0 &&
-         (!hs->client.shares_identity || asked->identity.epoch != own->epoch ||
-          !span_equal(asked->identity.authority_id, authority_id(own->authority)));
+         (!hs->client.shares_identity || !party_is_at(session_shown(hs->settled), &asked->identity));
 }
 
 itls_fault client_on_retry(handshake *hs, const server_hello *retry, span message) {

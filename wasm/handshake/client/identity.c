@@ -2,6 +2,7 @@
 
 #include "common/fault.h"
 #include "common/memory.h"
+#include "handshake/hidden.h"
 
 enum { WATERMARK_VERSION = 1 };
 
@@ -82,6 +83,7 @@ static itls_fault become(handshake *hs, const keyring_entry *entry, uint32_t epo
 itls_fault client_share_identity(handshake *hs) {
   TRY(credential_use(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch, &hs->job.key));
   hs->client.shares_identity = true;
+  hs->job.hides_name = hs->settled->hides_name;
   itls_wipe(&hs->job.partial, sizeof hs->job.partial);
   return draw_ephemeral(hs->ctx->library, &hs->job.ephemeral, &hs->job.key);
 }
@@ -152,6 +154,27 @@ itls_fault client_expect_server(handshake *hs, span authority_id_or_hash, uint32
   return ITLS_OK;
 }
 
+itls_fault client_turn_to(handshake *hs, span authority_id_or_hash, uint32_t epoch) {
+  const keyring_entry *entry = keyring_find(hs->keyring, authority_id_or_hash);
+  bool has_key = entry != NULL && entry->credential != NULL && entry_follows(entry, hs->client.own) &&
+                 credential_holds(entry->credential, ITLS_ROLE_CLIENT, epoch);
+  if (has_key || entry == hs->client.own) {
+    TRY(client_follow_retry(hs, &(identity_share){.authority_id = authority_id_or_hash, .epoch = epoch}));
+  }
+  return client_expect_server(hs, authority_id_or_hash, epoch);
+}
+
+itls_fault client_choose_server(handshake *hs) {
+  if (!hs->settled->hides_name) {
+    return ITLS_OK;
+  }
+  const keyring_entry *entry = server_authority(hs);
+  span hash = itls_authority_hash(entry->authority);
+  return entry == hs->client.own
+             ? client_expect_server(hs, hash, hs->settled->client.epoch)
+             : client_turn_to(hs, hash, epochs_for(hs, entry, hs->client.server_mark).current);
+}
+
 itls_fault client_run_agreement(handshake *hs, agreement_task task, span server_share,
                                 agreement_result *out) {
   identity server = party_identity(&hs->settled->server);
@@ -175,11 +198,18 @@ NOINLINE itls_fault client_work_ahead(handshake *hs) {
 }
 
 itls_fault client_agree_with(handshake *hs, const identity_share *share, agreement_result *out) {
-  const key_scheme *scheme = hs->settled->scheme;
-  REQUIRE(share->scheme == scheme->id, NOT_AS_OFFERED);
-  TRY(client_expect_server(hs, share->authority_id, share->epoch));
-  REQUIRE(span_equal(share->name, hs->config->client.peer_name), WRONG_SERVER_NAME);
-  TRY(client_run_agreement(hs, TASK_CLIENT_AGREE, share->key_exchange, out));
+  const session *settled = hs->settled;
+  if (!settled->hides_name) {
+    REQUIRE(share->scheme == settled->scheme->id, NOT_AS_OFFERED);
+    TRY(client_expect_server(hs, share->authority_id, share->epoch));
+    REQUIRE(span_equal(share->name, hs->config->client.peer_name), WRONG_SERVER_NAME);
+  }
+  bool is_refused = hs->client.refusal != NOT_REFUSED;
+  TRY(client_run_agreement(hs, is_refused ? TASK_CLIENT_REFUSED : TASK_CLIENT_AGREE, share->key_exchange,
+                           out));
+  if (settled->hides_name && !is_refused) {
+    bind_names(&out->secret, settled);
+  }
   itls_wipe(&hs->job, sizeof hs->job);
   return ITLS_OK;
 }

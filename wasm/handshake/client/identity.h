@@ -9,6 +9,10 @@
 itls_fault client_choose_identity(handshake *hs);
 // Moves to the authority and epoch of a retry.
 itls_fault client_follow_retry(handshake *hs, const identity_share *asked);
+// Names the server that a hidden name is sealed to: at first, and after a retry, which names the server's own
+// authority and epoch. The client's key follows where it can.
+itls_fault client_choose_server(handshake *hs);
+itls_fault client_turn_to(handshake *hs, span authority_id_or_hash, uint32_t epoch);
 // Takes out the private key, and draws a new x.
 itls_fault client_share_identity(handshake *hs);
 // Names the server in the session, if it is one that this client may talk to.

@@ -11,8 +11,13 @@
 // key as well: otherwise whoever stole the private key could pass this client a PSK, and pose as the server.
 enum { STATE_VERSION = 2 }; // shares the program's slot with tickets, which are version 1
 
-static const char KEPT[] = "itls1 kept state";
-static const char OFFLOADED[] = "itls1 offloaded state";
+// State from a handshake in the clear is not padded, so a client that hides its name must not find it.
+static const char *purpose_of(const session *settled, bool offloaded) {
+  if (settled->hides_name) {
+    return "itls1 kept hidden state";
+  }
+  return offloaded ? "itls1 offloaded state" : "itls1 kept state";
+}
 
 static span own_key(const handshake *hs) {
   return itls_credential_key(hs->client.own->credential, ITLS_ROLE_CLIENT, hs->settled->client.epoch);
@@ -54,7 +59,7 @@ static NOINLINE itls_fault resume(handshake *hs, span stored, bool offloaded) {
   }
   sealing_key key = offloaded ? sealing_key_of(in.rest, hs->config->sealing_keys, own_key(hs))
                               : settled->resumption.for_store;
-  digest aad = session_context(settled, offloaded ? OFFLOADED : KEPT, ticket);
+  digest aad = session_context(settled, purpose_of(settled, offloaded), ticket);
   uint8_t opened[MAX_SEALED_SIZE];
   in = reader_start(&state, open_sealed(opened, &key, digest_span(&aad), in.rest));
   itls_resumption kind = (itls_resumption)read_uint(&in, 1, NULL);
@@ -102,7 +107,7 @@ static itls_fault put_state(buffer *out, const connection_context *ctx, const se
   put_vector(&inner, 1, short_bytes_span(&settled->alpn));
   put_vector(&inner, 1, short_bytes_span(&psk->key));
   bool offloaded = kind == ITLS_RESUMPTION_CLIENT_OFFLOAD;
-  digest aad = session_context(settled, offloaded ? OFFLOADED : KEPT, fresh->ticket);
+  digest aad = session_context(settled, purpose_of(settled, offloaded), fresh->ticket);
   return put_sealed(ctx->library, out, offloaded ? &link->for_offload : &link->for_store, digest_span(&aad),
                     &inner);
 }

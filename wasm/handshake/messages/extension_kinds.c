@@ -24,36 +24,69 @@ static void put_versions(buffer *out, extension_place place, const extensions *e
   }
 }
 
+// A retry and a refusal name only an authority and an epoch.
+static bool is_whole_share(extension_place place) {
+  return (place & (IN_RETRY | IN_ENCRYPTED_EXTENSIONS)) == 0;
+}
+
 static void read_identity(reader *in, extension_place place, extensions *out) {
   identity_share *share = &out->identity;
-  if (place != IN_RETRY) {
+  if (is_whole_share(place)) {
     share->scheme = (uint8_t)read_uint(in, 1, "scheme");
   }
   share->authority_id = read_bytes(in, AUTHORITY_ID_SIZE, "authority_id");
   share->epoch = read_uint(in, 4, "epoch");
-  if (place != IN_RETRY) {
+  if (is_whole_share(place)) {
     share->name = read_vector(in, 1, 1, "name");
     share->key_exchange = read_vector(in, 1, 1, "key_exchange");
   }
   if (place == IN_SERVER_HELLO) {
-    share->early_key = (uint8_t)read_uint(in, 1, "early_key");
+    share->status = (uint8_t)read_uint(in, 1, "early_key");
   }
 }
 
 static void put_identity(buffer *out, extension_place place, const extensions *ext) {
   const identity_share *share = &ext->identity;
-  if (place != IN_RETRY) {
+  if (is_whole_share(place)) {
     put_uint(out, share->scheme, 1);
   }
   put_bytes(out, share->authority_id);
   put_uint(out, share->epoch, 4);
-  if (place != IN_RETRY) {
+  if (is_whole_share(place)) {
     put_vector(out, 1, share->name);
     put_vector(out, 1, share->key_exchange);
   }
   if (place == IN_SERVER_HELLO) {
-    put_uint(out, share->early_key, 1);
+    put_uint(out, share->status, 1);
   }
+}
+
+static void read_hidden(reader *in, extension_place place, extensions *out) {
+  identity_share *share = &out->identity;
+  if (place == IN_SERVER_HELLO) {
+    share->key_exchange = read_vector(in, 1, 1, "key_exchange");
+    share->status = (uint8_t)read_uint(in, 1, "status");
+    return;
+  }
+  share->scheme = (uint8_t)read_uint(in, 1, "scheme");
+  share->authority_id = read_bytes(in, AUTHORITY_ID_SIZE, "authority_id");
+  share->epoch = read_uint(in, 4, "epoch");
+  share->key_exchange = read_bytes(in, G1_SIZE, "key_exchange");
+  share->sealed = read_vector(in, 2, 1, "sealed");
+}
+
+static void put_hidden(buffer *out, extension_place place, const extensions *ext) {
+  const identity_share *share = &ext->identity;
+  if (place == IN_SERVER_HELLO) {
+    put_vector(out, 1, share->key_exchange);
+    put_uint(out, share->status, 1);
+    return;
+  }
+  put_uint(out, share->scheme, 1);
+  put_bytes(out, share->authority_id);
+  put_uint(out, share->epoch, 4);
+  put_bytes(out, share->key_exchange);
+  put_vector(out, 2, share->sealed);
 }
 
 static void read_alpn(reader *in, extension_place place, extensions *out) {
@@ -326,7 +359,8 @@ const extension_kind KINDS[] = {
     {54, "connection_id", HAS_CONNECTION_ID, CH | SH, read_connection_id, put_connection_id},
     {0xff15, "delivery", HAS_DELIVERY, CH | EE, read_delivery, put_delivery},
     {42, "early_data", HAS_EARLY_DATA, EE | NST, read_early_data, put_early_data},
-    {0xff10, "identity_share", HAS_IDENTITY_SHARE, CH | SH | HRR | NST, read_identity, put_identity},
+    {0xff10, "identity_share", HAS_IDENTITY_SHARE, CH | SH | HRR | EE | NST, read_identity, put_identity},
+    {0xff14, "hidden_share", HAS_HIDDEN_SHARE, CH | SH, read_hidden, put_hidden},
     {0xff12, "resumption", HAS_RESUMPTION, CH | HRR | NST, read_resumption, put_resumption},
     {44, "cookie", HAS_COOKIE, CH | HRR, read_cookie, put_cookie},
     {0xff13, "puzzle_solution", HAS_SOLUTION, CH, read_solution, put_solution},

@@ -49,16 +49,23 @@ enum {
   HAS_SOLUTION = 1 << 13,
   HAS_CONNECTION_ID = 1 << 14,
   HAS_DELIVERY = 1 << 15,
+  HAS_HIDDEN_SHARE = 1 << 20,
+  HAS_NAME_SHARE = HAS_IDENTITY_SHARE | HAS_HIDDEN_SHARE,
   HAS_OTHER = 1 << 30,
 };
 
+// What a ServerHello's share says of the hello. Only a hidden share can refuse.
+enum { SHARE_WITHOUT_EARLY_KEY = 0, SHARE_WITH_EARLY_KEY = 1, SHARE_REFUSES = 2 };
+
+// Also a hidden_share. A client's has the server's authority and epoch, and `sealed` in place of the name.
 typedef struct {
   uint8_t scheme;
   span authority_id;
   uint32_t epoch;
   span name;
   span key_exchange;
-  uint8_t early_key; // ServerHello
+  span sealed;
+  uint8_t status; // ServerHello
 } identity_share;
 
 typedef struct {

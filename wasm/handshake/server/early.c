@@ -2,9 +2,12 @@
 
 #include "common/fault.h"
 #include "common/memory.h"
+#include "handshake/hidden.h"
+#include "handshake/server/identity.h"
 
 // A ticket's state is r || issued || lifetime || limit || binding, sealed with its id as additional data.
-// A stateless ticket is the sealed state itself, and has no id.
+// A stateless ticket is the sealed state itself, and has no id. After a hidden handshake the state ends with
+// its holder's HiddenIdentity, so that all but the name in a hello can be judged before the pairing.
 
 enum { SPENT_TICKET_ID_SIZE = 20 };
 
@@ -48,6 +51,9 @@ static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) 
   put_uint(&state, hs->config->server.ticket_lifetime_seconds, 4);
   put_uint(&state, hs->config->server.max_early_data, 4);
   put_bytes(&state, digest_span(&binding));
+  if (hs->settled->hides_name) {
+    put_hidden_identity(&state, &hs->settled->client);
+  }
   if (hs->config->server.stateless_tickets) {
     return server_seal(hs, out, NO_BYTES, &state);
   }
@@ -78,6 +84,25 @@ itls_fault server_issue_ticket(handshake *hs) {
   return send_message(hs, &message);
 }
 
+static itls_early_reason screen_first_contact(const handshake *hs) {
+  if (!authority_equal(hs->settled->client.authority, hs->settled->server.authority)) {
+    return ITLS_REASON_MISMATCH;
+  }
+  int64_t skew = distance(seconds_since(hs->ctx, hs->server.hello.ext.early_time), 0);
+  return skew > hs->config->server.contact_window_seconds ? ITLS_REASON_STALE : ITLS_REASON_NONE;
+}
+
+static itls_early_reason screen_ticket_age(const handshake *hs) {
+  return early_data_is_timely(hs, hs->server.issued, hs->server.hello.ext.early_time) ? ITLS_REASON_NONE
+                                                                                      : ITLS_REASON_STALE;
+}
+
+static void decline_for(handshake *hs, itls_early_reason why) {
+  if (why != ITLS_REASON_NONE) {
+    session_decline_early_data(hs->settled, why);
+  }
+}
+
 static itls_early_reason screen(const handshake *hs) {
   const session *settled = hs->settled;
   const client_hello *hello = &hs->server.hello;
@@ -89,26 +114,27 @@ static itls_early_reason screen(const handshake *hs) {
     return ITLS_REASON_DISABLED;
   }
   if (settled->suite->id != list_first_u16(hello->suites) ||
-      !span_equal(short_bytes_span(&settled->alpn), list_first_name(hello->ext.alpn)) ||
-      (first_contact && !authority_equal(settled->client.authority, settled->server.authority))) {
+      !span_equal(short_bytes_span(&settled->alpn), list_first_name(hello->ext.alpn))) {
     return ITLS_REASON_MISMATCH;
   }
-  if (!first_contact) {
-    return ITLS_REASON_NONE;
-  }
-  int64_t skew = distance(seconds_since(hs->ctx, hello->ext.early_time), 0);
-  return skew > hs->config->server.contact_window_seconds ? ITLS_REASON_STALE : ITLS_REASON_NONE;
+  return first_contact && !settled->hides_name ? screen_first_contact(hs) : ITLS_REASON_NONE;
 }
 
-void server_screen_early_data(handshake *hs) {
-  itls_early_reason why = screen(hs);
-  if (why != ITLS_REASON_NONE) {
-    session_decline_early_data(hs->settled, why);
+void server_screen_early_data(handshake *hs) { decline_for(hs, screen(hs)); }
+
+void server_screen_opened(handshake *hs) {
+  if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
+    decline_for(hs, hs->settled->mode == ITLS_MODE_TICKET ? screen_ticket_age(hs) : screen_first_contact(hs));
   }
+}
+
+static bool recall_holder(handshake *hs, reader *in) {
+  identity_share holder = {0};
+  return read_hidden_identity(in, &holder) && server_recall_client(hs, &holder);
 }
 
 static itls_early_reason redeem(handshake *hs, span id, span stored) {
-  const extensions *ext = &hs->server.hello.ext;
+  bool is_hidden = hs->settled->hides_name;
   uint8_t opened[MAX_SEALED_SIZE];
   span state = server_unseal(hs, opened, id, stored);
   if (state.size == 0) {
@@ -116,14 +142,19 @@ static itls_early_reason redeem(handshake *hs, span id, span stored) {
   }
   reader in = reader_start(&(parse){0}, state);
   span r = read_bytes(&in, SCALAR_SIZE, NULL);
-  uint32_t issued = read_uint(&in, 4, NULL);
+  uint32_t issued = hs->server.issued = read_uint(&in, 4, NULL);
   uint32_t lifetime = read_uint(&in, 4, NULL);
   hs->server.early_limit = read_uint(&in, 4, NULL);
-  digest binding = session_binding(hs->settled);
-  if (!span_equal(read_bytes(&in, HASH_SHA256, NULL), digest_span(&binding))) {
+  span issued_for = read_bytes(&in, HASH_SHA256, NULL);
+  if (is_hidden && !recall_holder(hs, &in)) {
     return ITLS_REASON_MISMATCH;
   }
-  if (seconds_since(hs->ctx, issued) > lifetime || !early_data_is_timely(hs, issued, ext->early_time)) {
+  digest binding = session_binding(hs->settled);
+  if (!span_equal(issued_for, digest_span(&binding))) {
+    return ITLS_REASON_MISMATCH;
+  }
+  if (seconds_since(hs->ctx, issued) > lifetime ||
+      (!is_hidden && screen_ticket_age(hs) != ITLS_REASON_NONE)) {
     return ITLS_REASON_STALE;
   }
   hs->server.ticket_seconds_left = (uint32_t)(lifetime - seconds_since(hs->ctx, issued));
@@ -135,9 +166,7 @@ static bool redeem_or_decline(handshake *hs, span id, span sealed) {
     return false;
   }
   itls_early_reason why = redeem(hs, id, sealed);
-  if (why != ITLS_REASON_NONE) {
-    session_decline_early_data(hs->settled, why);
-  }
+  decline_for(hs, why);
   return why == ITLS_REASON_NONE;
 }
 

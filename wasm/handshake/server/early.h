@@ -6,6 +6,8 @@
 
 // Declines what the hello and the clock alone rule out.
 void server_screen_early_data(handshake *hs);
+// The same, for what a hidden hello shows only once it is open.
+void server_screen_opened(handshake *hs);
 // May pause. Declines unless the presented ticket is unused, and good for this session now.
 itls_fault server_take_ticket(handshake *hs);
 // The continuation of every pause that asks whether a first flight is new.

@@ -7,6 +7,7 @@
 #include "handshake/puzzle.h"
 #include "handshake/server/choices.h"
 #include "handshake/server/early.h"
+#include "handshake/server/hidden.h"
 #include "handshake/server/identity.h"
 #include "handshake/server/psk.h"
 #include "handshake/server/resumption.h"
@@ -23,10 +24,12 @@ static bool hello_has(const handshake *hs, uint32_t extension) {
 // Names come first. A mode that rests on a PSK holds only until that turns out to be unknown.
 static itls_fault choose_mode(handshake *hs) {
   const extensions *ext = &hs->server.hello.ext;
-  REQUIRE(!ext->resumption.has_claim || !hello_has(hs, HAS_IDENTITY_SHARE), MISPLACED_EXTENSION);
-  if (hs->keyring != NULL && hello_has(hs, HAS_IDENTITY_SHARE)) {
+  REQUIRE(!ext->resumption.has_claim || !hello_has(hs, HAS_NAME_SHARE), MISPLACED_EXTENSION);
+  REQUIRE((ext->present & HAS_NAME_SHARE) != HAS_NAME_SHARE, MISPLACED_EXTENSION);
+  hs->settled->hides_name = hs->keyring != NULL && hello_has(hs, HAS_HIDDEN_SHARE);
+  if (hs->keyring != NULL && hello_has(hs, HAS_NAME_SHARE)) {
     hs->settled->mode = ITLS_MODE_FULL;
-    return server_choose_identities(hs, &ext->identity);
+    return (hs->settled->hides_name ? server_choose_own_key : server_choose_identities)(hs, &ext->identity);
   }
   REQUIRE(!hello_has(hs, HAS_PRE_SHARED_KEY) || hello_has(hs, HAS_PSK_MODES), MISSING_EXTENSION);
   if (hs->keyring != NULL && ext->resumption.has_claim) {
@@ -188,16 +191,25 @@ static itls_fault check_replay(handshake *hs) {
       server_decline_if_seen);
 }
 
+// The record needs the hello's time, which a hidden hello gives only once it is open.
+static itls_fault check_clear_replay(handshake *hs) {
+  return hs->settled->hides_name ? ITLS_OK : check_replay(hs);
+}
+
+static itls_fault check_hidden_replay(handshake *hs) {
+  return hs->settled->hides_name ? check_replay(hs) : ITLS_OK;
+}
+
 static itls_fault ask_before_work(handshake *hs) {
   uint8_t solved = hs->server.solved ? puzzle_difficulty(hs->server.hello.ext.cookie) : 0;
   return pause_before_work(hs, proof_of(hs), solved);
 }
 
-// Any of these may pause. No point is decoded before the last.
+// Any of these may pause. No point is decoded before `ask_before_work`.
 static itls_fault (*const STEPS[])(handshake *hs) = {
-    ask_for_admission, server_take_ticket, take_resumption_state, refuse_if_due,
-    find_external_psk, verify_psk,         settle_mode,           retry_if_due,
-    spend_solution,    check_replay,       ask_before_work,       server_reply,
+    ask_for_admission, server_take_ticket, take_resumption_state, refuse_if_due,  find_external_psk,
+    verify_psk,        settle_mode,        retry_if_due,          spend_solution, check_clear_replay,
+    ask_before_work,   server_open_hello,  check_hidden_replay,   server_reply,
 };
 
 enum { STEP_COUNT = sizeof STEPS / sizeof STEPS[0] };

@@ -2,13 +2,16 @@
 
 #include "common/fault.h"
 #include "common/memory.h"
+#include "handshake/hidden.h"
 #include "handshake/server/early.h"
+#include "handshake/server/identity.h"
 
 // The state is
 //   suite || issued || chain_end || age_add || max_early_data || chain id || count || name || ALPN || PSK
 // sealed under the server's key of that epoch. It is in the program's store under a random id, which is then
 // the ticket, or else it is the ticket itself. A client's offloaded state is stored after that id, under a
-// hash of the client's identity.
+// hash of the client's identity. After a hidden handshake the name is empty, and a HiddenIdentity ends the
+// state: that is padded, and has the client's authority and epoch, which the claim does not.
 
 static const char STATE[] = "itls1 server state";
 
@@ -42,14 +45,18 @@ static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   uint32_t max_early_data = read_uint(&in, 4, NULL);
   span_copy(server->chain.id, read_bytes(&in, sizeof server->chain.id, NULL));
   server->chain.count = read_uint(&in, 4, NULL);
-  span name = read_vector(&in, 1, 1, NULL);
+  span name = read_vector(&in, 1, 0, NULL);
   server->same_protocol = span_equal(read_vector(&in, 1, 0, NULL), short_bytes_span(&settled->alpn));
   span key = read_vector(&in, 1, 1, NULL);
-  if (!reader_end(&in) || suite == NULL || seconds_since(hs->ctx, chain_end) >= 0) {
+  identity_share holder = {0};
+  bool is_whole = name.size > 0 ? reader_end(&in) : read_hidden_identity(&in, &holder);
+  if (!is_whole || suite == NULL || seconds_since(hs->ctx, chain_end) >= 0 ||
+      (name.size == 0 && !server_recall_client(hs, &holder))) {
     return false;
   }
+  settled->hides_name = name.size == 0;
   hs->psk = psk_for_resumption(suite, max_early_data, key);
-  short_bytes_set(&settled->client.name, name);
+  short_bytes_set(&settled->client.name, settled->hides_name ? holder.name : name);
   settled->resumption.from = kind;
   settled->resumption.chain_end = chain_end;
   return true;
@@ -119,7 +126,8 @@ bool server_choose_resumption(handshake *hs) {
   uint8_t kinds[ITLS_RESUMPTION_KINDS];
   for (span own = config_resumption_kinds(hs->config, kinds); own.size > 0;) {
     uint8_t kind = span_take(&own, 1).data[0];
-    if (list_has_u8(ext->resumption.kinds, kind) && list_has_u8(ext->psk_modes, PSK_DHE_KE)) {
+    bool needs_name = kind == ITLS_RESUMPTION_CLIENT_OFFLOAD && hs->settled->hides_name;
+    if (!needs_name && list_has_u8(ext->resumption.kinds, kind) && list_has_u8(ext->psk_modes, PSK_DHE_KE)) {
       hs->settled->resumption.next = (itls_resumption)kind;
       return true;
     }
@@ -137,9 +145,12 @@ static void put_state(buffer *out, const handshake *hs, const new_session_ticket
   put_uint(out, ticket->ext.max_early_data, 4);
   put_bytes(out, SPAN_OF(hs->server.chain.id));
   put_uint(out, hs->server.chain.count + 1, 4);
-  put_vector(out, 1, short_bytes_span(&settled->client.name));
+  put_vector(out, 1, settled->hides_name ? NO_BYTES : short_bytes_span(&settled->client.name));
   put_vector(out, 1, short_bytes_span(&settled->alpn));
   put_vector(out, 1, digest_span(&key.value));
+  if (settled->hides_name) {
+    put_hidden_identity(out, &settled->client);
+  }
 }
 
 static itls_fault start_chain(handshake *hs) {

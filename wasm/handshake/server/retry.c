@@ -96,10 +96,10 @@ static void complete_plan(handshake *hs) {
   plan->suite = settled->suite->id;
   plan->asks_identity = hs->server.needs_retry;
   if (plan->asks_identity) {
-    span_copy(plan->authority_id, authority_id(settled->client.authority));
-    plan->epoch = settled->client.epoch;
+    span_copy(plan->authority_id, authority_id(session_shown(settled)->authority));
+    plan->epoch = session_shown(settled)->epoch;
   }
-  plan->had_identity_share = (hs->server.hello.ext.present & HAS_IDENTITY_SHARE) != 0;
+  plan->had_identity_share = (hs->server.hello.ext.present & HAS_NAME_SHARE) != 0;
   digest print = print_of(&hs->server.hello, plan->had_identity_share);
   span_copy(plan->hello_print, (span){print.data, HELLO_PRINT_SIZE});
 }

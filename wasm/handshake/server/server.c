@@ -2,6 +2,7 @@
 #include "common/fault.h"
 #include "common/memory.h"
 #include "handshake/certificate.h"
+#include "handshake/hidden.h"
 #include "handshake/path.h"
 #include "handshake/server/early.h"
 #include "handshake/server/hello.h"
@@ -31,6 +32,7 @@ itls_fault server_appease_middleboxes(handshake *hs) {
 static void agree_by_name(handshake *hs, const agreement_result *result, extensions *ext) {
   session *settled = hs->settled;
   itls_wipe(&hs->job.ephemeral, sizeof hs->job.ephemeral);
+  itls_wipe(&hs->job.partial, sizeof hs->job.partial);
   itls_wipe(&hs->job.ticket_secret, sizeof hs->job.ticket_secret);
   if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
     settled->early_data = ITLS_EARLY_ACCEPTED;
@@ -38,10 +40,11 @@ static void agree_by_name(handshake *hs, const agreement_result *result, extensi
         settled->mode == ITLS_MODE_TICKET ? hs->server.early_limit : BASE_EARLY_DATA_LIMIT;
   }
   start_key_schedule(hs, agreed_span(&result->server.early));
-  ext->present |= HAS_IDENTITY_SHARE;
+  ext->present |= settled->hides_name ? HAS_HIDDEN_SHARE : HAS_IDENTITY_SHARE;
   ext->identity = party_share(&settled->server, settled->scheme,
                               (span){result->server.share, server_share_size(settled->scheme)});
-  ext->identity.early_key = early_data_is(hs, ITLS_EARLY_ACCEPTED);
+  ext->identity.status =
+      hs->server.refusal != ITLS_OK ? SHARE_REFUSES : early_data_is(hs, ITLS_EARLY_ACCEPTED);
 }
 
 static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions *ext) {
@@ -106,6 +109,20 @@ static itls_fault send_encrypted_extensions(handshake *hs) {
   return send_message(hs, &message);
 }
 
+// What follows the ServerHello that refuses a hidden name, but for the alert.
+static itls_fault send_refusal(handshake *hs) {
+  extensions ext = {0};
+  if (hs->server.needs_retry) {
+    ext.present = HAS_IDENTITY_SHARE;
+    ext.identity = party_share(&hs->settled->client, hs->settled->scheme, NO_BYTES);
+  }
+  buffer message = buffer_for(hs->ctx);
+  encode_encrypted_extensions(&message, &ext);
+  TRY(send_message(hs, &message));
+  hs->server.has_refused = true;
+  return send_finished(hs);
+}
+
 static itls_fault prove_by_certificate(handshake *hs) {
   if (hs->config->server.client_certificate) {
     buffer message = buffer_for(hs->ctx);
@@ -131,6 +148,9 @@ static itls_fault send_flight(handshake *hs, extensions ext, const agreed_secret
   TRY(send_server_hello(hs, &ext));
   derive_handshake_keys(hs, agreed_span(shared));
   TRY(write_at(hs, ITLS_LEVEL_HANDSHAKE));
+  if (hs->server.refusal != ITLS_OK) {
+    return send_refusal(hs);
+  }
   TRY(send_encrypted_extensions(hs));
   if (allows_certificates(hs->ctx) && hs->settled->mode == ITLS_MODE_CERTIFICATE) {
     TRY(prove_by_certificate(hs));
@@ -145,8 +165,11 @@ static itls_fault send_flight(handshake *hs, extensions ext, const agreed_secret
   return ITLS_OK;
 }
 
-static itls_fault reply_by_name(handshake *hs, const agreement_result *result) {
+static itls_fault reply_by_name(handshake *hs, agreement_result *result) {
   extensions ext = {0};
+  if (hs->settled->hides_name && hs->server.refusal == ITLS_OK) {
+    bind_names(&result->secret, hs->settled);
+  }
   agree_by_name(hs, result, &ext);
   return send_flight(hs, ext, &result->secret);
 }

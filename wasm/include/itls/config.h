@@ -66,6 +66,8 @@ typedef struct {
   itls_bytes ticket;         // from ITLS_EVENT_TICKET; one that cannot be used is ignored
   itls_bytes watermark;      // from ITLS_EVENT_WATERMARK; of several joined, the latest counts
   uint32_t max_puzzle_bits;  // default 22
+  bool shows_name;           // sends its name in the clear, as it also does if it offers client offload
+  itls_bytes redial;         // from the itls_info of the connection just before this one
 
   // These are for plain TLS.
   itls_bytes host_name; // for server_name

@@ -48,7 +48,7 @@ typedef struct {
   uint32_t epoch;
 } itls_party;
 
-enum { ITLS_HELLO_ID_SIZE = 8 };
+enum { ITLS_HELLO_ID_SIZE = 8, ITLS_REDIAL_SIZE = 12 };
 
 // What the handshake has settled so far. The peer is authenticated from AUTHORIZE on a server, and from OPEN
 // on a client.
@@ -67,6 +67,8 @@ typedef struct {
   itls_bytes hello_id; // with delivery, the first ITLS_HELLO_ID_SIZE bytes of the ClientHello's random
   itls_bytes claimed_authority; // on a server, the authority id in the hello, known here or not
   uint32_t retry_after_seconds; // on a client, after ITLS_FAULT_PUZZLE_TOO_HARD: the server's advice, or 0
+  // After ITLS_FAULT_OTHER_KEY_WANTED, ITLS_REDIAL_SIZE bytes with which a client may dial once more.
+  itls_bytes redial;
 } itls_info;
 
 // Returns ITLS_FAULT_MISUSE for a configuration that is incomplete or out of range.

@@ -28,6 +28,7 @@ typedef struct {
   size_t cached_names;  // a name's public key, 320 bytes each; a server might keep 1,024
   size_t cached_lines;  // the lines of a pairing with one point, 20 kB each; a server might keep 12
   size_t cached_tables; // the multiples of a fixed point, 60 kB each; a server might keep 4
+  size_t cached_bases;  // what hides a name from all but one server, 616 bytes each; a client might keep 1
 
   // Optional. Runs each agreement job of this context's connections in place of the library, and returns
   // when it is done. It ends in itls_agreement_run with some other context.

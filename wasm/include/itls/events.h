@@ -35,7 +35,8 @@ typedef enum {
 
   // The next eight are pauses. Nothing more is read until the program calls itls_proceed.
 
-  // A server has parsed a hello and decoded no point. What itls_get_info says is only claimed.
+  // A server has parsed a hello and decoded no point. What itls_get_info says is only claimed, and it has no
+  // hidden name yet.
   ITLS_EVENT_ADMIT = 11,
   // A server removes the ticket with this id from its store, and answers with its state if there was one.
   ITLS_EVENT_TAKE_TICKET = 12,
@@ -43,7 +44,8 @@ typedef enum {
   ITLS_EVENT_FIND_PSK = 13,
   // A server refuses unless `count` is above every count that was spent under this id, and then records it.
   ITLS_EVENT_SPEND = 14,
-  // A server records the share of a first-contact hello, and refuses if it has seen that share before.
+  // A server records the share of a first-contact hello, and refuses if it has seen that share before. If the
+  // name is hidden, this comes after WORK, since the time is hidden too.
   ITLS_EVENT_CHECK_REPLAY = 15,
   // The costly work is next. A slow client on datagrams pauses here too, so that its ACK can leave first.
   ITLS_EVENT_WORK = 16,
@@ -69,7 +71,7 @@ typedef enum {
   ITLS_EVENT_TRACE_RECORD = 25,
 
   // A pause after WORK, on a server that defers its agreements. The program has the job run, with
-  // itls_agreement_run, and answers with its result or refuses with its fault.
+  // itls_agreement_run, and answers with its result or refuses with its fault. A hidden name takes two jobs.
   ITLS_EVENT_AGREEMENT = 26,
 } itls_event_type;
 

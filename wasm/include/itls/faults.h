@@ -62,6 +62,8 @@ enum {
   X(REVOKED, CERTIFICATE_REVOKED)                                                                            \
   X(ACCESS_DENIED, ACCESS_DENIED)                                                                            \
   X(WRONG_SERVER_NAME, BAD_CERTIFICATE)                                                                      \
+  X(HELLO_NOT_OPENED, DECRYPT_ERROR)                                                                         \
+  X(OTHER_KEY_WANTED, NONE)                                                                                  \
   X(UNSUPPORTED_SCHEME, HANDSHAKE_FAILURE)                                                                   \
   X(SCHEME_NEEDS_ONE_AUTHORITY, HANDSHAKE_FAILURE)                                                           \
   X(NO_COMMON_SUITE, HANDSHAKE_FAILURE)                                                                      \

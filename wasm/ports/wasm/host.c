@@ -72,7 +72,7 @@ void port_allow_certificates(itls_config *config, bool allows) {
 
 EXPORT(itls_fault, init, void) {
   static const itls_context_config CONFIG = {
-      .random = draw, .cached_names = 1024, .cached_lines = 12, .cached_tables = 4};
+      .random = draw, .cached_names = 1024, .cached_lines = 12, .cached_tables = 4, .cached_bases = 16};
   itls_fault fault = itls_init();
   return fault == ITLS_OK && port_context == NULL ? itls_context_new(&port_context, &CONFIG) : fault;
 }

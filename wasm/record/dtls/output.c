@@ -133,5 +133,7 @@ itls_fault send_close(datagram *self) {
 
 itls_fault datagram_send_alert(datagram *self, uint8_t description) {
   buffer_free(&self->outgoing); // a failure may have left half a record
+  // A server's refusal of a hidden name ends here, and its flight has the keys to this alert.
+  TRY(!on_client(self) && self->writing == ITLS_LEVEL_HANDSHAKE ? send_due_pieces(self) : ITLS_OK);
   return send_alert(self, FATAL, description, true);
 }

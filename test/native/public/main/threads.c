@@ -87,8 +87,10 @@ int main(int count, char **arguments) {
     return 1;
   }
   vector_options options[] = {
-      {{.cached_names = 16, .cached_lines = 12, .cached_tables = 4}, NULL, report},
-      {{.cached_names = 1, .cached_lines = 1, .cached_tables = 1}, run_on_a_thread, report},
+      {{.cached_names = 16, .cached_lines = 12, .cached_tables = 4, .cached_bases = 2}, NULL, report},
+      {{.cached_names = 1, .cached_lines = 1, .cached_tables = 1, .cached_bases = 1},
+       run_on_a_thread,
+       report},
       {{.run_agreement = run_agreement}, NULL, report},
   };
   int succeeded = count > 1 ? run_together(allocate_in, (void *[]){shared, shared}, 2)
