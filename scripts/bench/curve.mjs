@@ -6,6 +6,7 @@ import { printTable, takeTurns, timed } from "./report.mjs";
 const OPERATIONS = {
   pairing: "pairing",
   product: "product of two pairings, with kept lines",
+  gt_power: "raise a kept pairing to a power",
   g2_hash: "hash a name to G2",
   g1_multiply: "multiply in G1",
   g1_multiply_fixed: "multiply in G1, fixed base",

@@ -1,6 +1,7 @@
 // Single operations of the core, exported for the benchmarks and the timing test. No package holds this.
 #include "crypto/curve.h"
 #include "crypto/field/fp.h"
+#include "identity/agreement.h"
 #include "ports/wasm/port.h"
 
 #define PROBE(name)                                                                                          \
@@ -49,6 +50,31 @@ PROBE(g2_multiply) { probe_result.in_g2 = g2_multiply(&q, &secret); }
 PROBE(g1_encode) { g1_encode(probe_result.bytes, &p_times_secret); }
 PROBE(g1_decode) { g1_decode(&probe_result.in_g1, (span){encoded, G1_SIZE}); }
 PROBE(pairing) { probe_result.in_gt = pairing(&p_times_secret, &q_times_secret); }
+PROBE(gt_power) { probe_result.in_gt = pairing_power(port_context->cache, &p, &q, &secret); }
+
+// A gateway's work for a client whose name is one half of the input.
+static void serve(size_t half, bool hides_name) {
+  static agreement_job job;
+  static agreement_result result;
+  job = (agreement_job){.task = TASK_SERVER_AGREE,
+                        .scheme = ITLS_SCHEME_SCK,
+                        .peer_share_size = G1_SIZE,
+                        .peer.size = sizeof input / 2,
+                        .hides_name = hides_name,
+                        .ppub1 = p,
+                        .key.in_g2 = q,
+                        .ephemeral = secret};
+  memcpy(job.peer.data, input + (half * job.peer.size), job.peer.size);
+  g1_encode(job.peer_share, &p);
+  if (agreement_run(port_context, &job, &result) != ITLS_OK) {
+    __builtin_trap();
+  }
+}
+
+PROBE(hidden_visit) { serve(0, true); }
+PROBE(hidden_guess) { serve(1, true); }
+PROBE(clear_visit) { serve(0, false); }
+PROBE(clear_guess) { serve(1, false); }
 
 PROBE(product) {
   pairing_factor first = {&p_times_secret, &q, LINES_PUBLIC};

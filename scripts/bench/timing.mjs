@@ -16,14 +16,22 @@ const SCALE = Number(process.env.ITLS_TIMING_SCALE ?? 1);
 // The fixed secret is 3: nearly all its digits are zero, where a shortcut would save the most.
 const FIXED = Buffer.alloc(64).fill(3, 63);
 
+// A device connects under the name in the input's first half, and the second is then guessed. In place of a fixed
+// secret, the guess is right.
+const guessRightly = (input) => input.copy(input, 32, 0, 32);
+const guessing = (form) => ({ probe: `${form}_guess`, before: `${form}_visit`, fix: guessRightly });
+
 const OPERATIONS = [
   { name: "reduce a seed to a scalar", probe: "reduce", samples: 100_000 },
   { name: "invert in Fp", probe: "invert", samples: 100_000 },
   { name: "multiply in G1", probe: "g1_multiply", samples: 10_000 },
   { name: "multiply in G1, fixed base", probe: "g1_multiply_fixed", samples: 20_000 },
   { name: "multiply in G2", probe: "g2_multiply", samples: 10_000 },
-  { name: "encode a secret point", probe: "g1_encode", samples: 5000, onPoints: true },
-  { name: "pair secret points", probe: "pairing", samples: 5000, onPoints: true },
+  { name: "encode a secret point", probe: "g1_encode", samples: 5000, before: "set_points" },
+  { name: "pair secret points", probe: "pairing", samples: 5000, before: "set_points" },
+  { name: "raise to a power in GT", probe: "gt_power", samples: 5000 },
+  { name: "answer a guess of a hidden name", ...guessing("hidden"), samples: 3000 },
+  { name: "control: the same in the clear", ...guessing("clear"), samples: 500, leaks: true },
   { name: "control: doubling and adding in G1", probe: "leaky_multiply", samples: 2000, leaks: true },
 ];
 
@@ -43,20 +51,20 @@ function largestT(classes) {
   return Math.max(...scores.filter(Number.isFinite));
 }
 
-function sample(probe, { probe: name, samples, onPoints }) {
+function sample(probe, { probe: name, samples, before, fix = (input) => FIXED.copy(input) }) {
   const count = Math.ceil(samples * SCALE) + WARM_UP;
   // All made beforehand, so that both classes do the same work up to the measurement.
   const kinds = Uint8Array.from({ length: count }, () => randomInt(2));
   const inputs = randomBytes(64 * count);
   for (let i = 0; i < count; i++) {
     inputs[64 * i + 63] &= 0x0f; // the last 48 bytes are also a little-endian number below p
-    if (kinds[i] === 0) FIXED.copy(inputs, 64 * i);
+    if (kinds[i] === 0) fix(inputs.subarray(64 * i, 64 * (i + 1)));
   }
   const operation = probe[`probe_${name}`];
   const times = new Float64Array(count);
   for (let i = 0; i < count; i++) {
     probe.set(inputs.subarray(64 * i, 64 * (i + 1)));
-    if (onPoints) probe.probe_set_points();
+    if (before) probe[`probe_${before}`]();
     const start = performance.now();
     operation();
     times[i] = performance.now() - start;

@@ -32,7 +32,7 @@ TEST(a_deferred_agreement_gives_the_same_bytes_and_comes_only_with_a_pairing) {
     mode_conversation(which);
     last_job = NO_BYTES;
     CHECK_OK(serve(which, run_job));
-    CHECK((last_job.size > 0) == (which < MODE_PSK_DHE_KE));
+    CHECK((last_job.size > 0) == (which < MODE_HIDDEN_FALLBACK));
   }
 }
 

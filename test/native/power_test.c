@@ -2,6 +2,7 @@
 #include "crypto/cache.h"
 #include "harness/check.h"
 #include "harness/host.h"
+#include "harness/scratch.h"
 
 static void check_power(curve_cache *cache, const g2 *q, span bytes) {
   scalar by;

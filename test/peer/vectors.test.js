@@ -1,6 +1,6 @@
 // The scripted peer is only worth its verdicts if it is right itself.
 import { expect, test } from "vitest";
-import { PLANT, scalarOf, VECTORS, VENDOR } from "./harness/vectors.js";
+import { HIDDEN_VECTORS, PLANT, scalarOf, VECTORS, VENDOR } from "./harness/vectors.js";
 import { fromHex, hex } from "./scripted/bytes.js";
 import { clientScript } from "./scripted/client.js";
 import {
@@ -63,6 +63,7 @@ function clientOf(vector, scheme) {
     name: vector.client,
     server: { authority: PLANT, name: vector.server },
     time: VECTORS.time,
+    hides: HIDDEN_VECTORS.handshakes.includes(vector),
     scheme,
     suites: [vector.suite],
     random: randomOf(vector.flights[0]),
@@ -97,19 +98,22 @@ function serverOf(vector) {
   });
 }
 
-test.each(VECTORS.handshakes)("both scripts reproduce $title", (vector) => {
-  const peers = {
-    client: clientOf(vector, Object.keys(SCHEMES)[vector.scheme - 1]),
-    server: serverOf(vector),
-  };
-  let flight;
-  for (const { from, bytes } of vector.flights) {
-    flight = peers[from].exchange(flight);
-    expect(hex(flight)).toBe(bytes);
-  }
-  peers.server.exchange(flight);
-  expect(peers.server.alert).toBe("close_notify");
-  expect(peers.server.messages("early").map(({ payload }) => String(payload))).toEqual(
-    vector.early_accepted ? [vector.early_message] : [],
-  );
-});
+test.each([...VECTORS.handshakes, ...HIDDEN_VECTORS.handshakes])(
+  "both scripts reproduce $title",
+  (vector) => {
+    const peers = {
+      client: clientOf(vector, Object.keys(SCHEMES)[vector.scheme - 1]),
+      server: serverOf(vector),
+    };
+    let flight;
+    for (const { from, bytes } of vector.flights) {
+      flight = peers[from].exchange(flight);
+      expect(hex(flight)).toBe(bytes);
+    }
+    peers.server.exchange(flight);
+    expect(peers.server.alert).toBe("close_notify");
+    expect(peers.server.messages("early").map(({ payload }) => String(payload))).toEqual(
+      vector.early_accepted ? [vector.early_message] : [],
+    );
+  },
+);

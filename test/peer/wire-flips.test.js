@@ -13,7 +13,7 @@ function circumstances({ mode }, { scene }) {
   if (name === "ClientHello") {
     return mode.hello;
   }
-  return key.level === "plaintext" ? [mode.family, scene.isSkipping] : scene.isSkipping;
+  return key.level === "plaintext" ? [mode.family, mode.hides, scene.isSkipping] : scene.isSkipping;
 }
 
 test.each(byField(withoutRepeats(CELLS, wirePositions, circumstances)))("%s", (_, cell, positions) => {

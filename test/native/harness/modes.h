@@ -18,7 +18,7 @@ typedef enum {
   MODE_HIDDEN_TICKET,
   MODE_HIDDEN_FIRST_CONTACT,
   MODE_HIDDEN_RETRY,
-  MODE_HIDDEN_FALLBACK,
+  MODE_HIDDEN_FALLBACK, // only its client pairs
   // From here on, nothing is paired.
   MODE_PSK_DHE_KE,
   MODE_PSK_KE,

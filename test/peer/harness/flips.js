@@ -9,6 +9,7 @@ import {
   ENCRYPTED_EXTENSIONS,
   NEW_SESSION_TICKET,
 } from "./flips/encrypted.js";
+import { outcomeIfSealed } from "./flips/hidden.js";
 import { resolve } from "./flips/rules.js";
 import { HELLO_RETRY_REQUEST, SERVER_HELLO } from "./flips/server-hellos.js";
 
@@ -97,5 +98,5 @@ export function outcomeOfFlip(at, cell) {
   if (rule === undefined) {
     throw new Error(`No rule says what a flip in ${at.path} of ${item.name} must do.`);
   }
-  return resolve(rule[1], at, cell);
+  return outcomeIfSealed(at, resolve(rule[1], at, cell));
 }

@@ -26,7 +26,9 @@ export const doubling = (name, extension) =>
   });
 
 export const withShare = (name, fields) =>
-  editing(name, ({ extensions }) => Object.assign(extensions.identity_share, fields));
+  editing(name, ({ extensions }) =>
+    Object.assign(extensions.identity_share ?? extensions.hidden_share, fields),
+  );
 
 export const withClaim = (name, fields) =>
   editing(name, ({ extensions }) => Object.assign(extensions.resumption.claim, fields));

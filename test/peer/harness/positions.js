@@ -52,7 +52,7 @@ export function plaintextPositions(cell) {
 }
 
 const DIFFERS_EACH_TIME =
-  /ciphertext$|random$|keyExchange$|verifyData$|\.(ticket|share|identity|age|ageAdd|binders\.item|cookie\.value|state|nonce|der|signature)$/;
+  /ciphertext$|random$|keyExchange$|verifyData$|\.(sealed|ticket|share|identity|age|ageAdd|binders\.item|cookie\.value|state|nonce|der|signature)$/;
 
 // Only a certificate, or the record that holds one, is this long.
 const isSampled = ({ size, index }) => size <= 300 || index < 16 || index >= size - 16 || index % 11 === 0;

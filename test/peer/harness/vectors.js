@@ -2,7 +2,10 @@ import { readFileSync } from "node:fs";
 import { fromHex, toBigInt } from "../scripted/bytes.js";
 import { makeAuthority } from "../scripted/curve.js";
 
-export const VECTORS = JSON.parse(readFileSync(new URL("../../vectors/itls.json", import.meta.url), "utf8"));
+const read = (name) => JSON.parse(readFileSync(new URL(`../../vectors/${name}`, import.meta.url), "utf8"));
+
+export const VECTORS = read("itls.json");
+export const HIDDEN_VECTORS = read("itls-hidden.json");
 
 export const scalarOf = (text) => toBigInt(fromHex(text));
 

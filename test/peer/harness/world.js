@@ -50,7 +50,7 @@ const scalarFor = (seed) => scalarOf(bytesFor(seed, 31).toString("hex"));
 /** The Endpoint's options and the peer's config for a plain handshake, by the Endpoint's role. */
 export const DEFAULTS = {
   client: (seed) => ({
-    endpoint: { credential: CREDENTIALS.sensor, peer: "gateway" },
+    endpoint: { credential: CREDENTIALS.sensor, peer: "gateway", hideName: false },
     peer: {
       authority: PLANT,
       name: "gateway",

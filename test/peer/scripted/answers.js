@@ -3,13 +3,16 @@
 //   extensions           for the ServerHello
 //   secret               the (EC)DHE input
 //   psk, earlyKey        the PSK that it selects, and the input to the Early Secret if it accepts early data
+//   isRefusal
 //   ticketShare(r)       under names, the identity_share of a ticket
 import { epochAt, publicClient, serverKey } from "./curve.js";
 import { keyShare, sharedWith, X25519 } from "./groups.js";
+import { hiddenContactKey, hiddenSecret, open, openingKeys, REFUSAL } from "./hidden.js";
 import { PSK_DHE_KE } from "./psk.js";
 import { SCHEMES, serverAgreement } from "./schemes.js";
 
-const claimOf = ({ extensions }) => extensions.identity_share ?? extensions.resumption?.claim;
+const claimOf = ({ extensions }) =>
+  extensions.identity_share ?? extensions.hidden_share ?? extensions.resumption?.claim;
 const authorityOf = (config, claim) => config.trusted.find(({ id }) => id.equals(claim.authorityId));
 const entryFor = (group, { extensions }) => extensions.key_share?.find((entry) => entry.group === group);
 
@@ -27,16 +30,15 @@ export function retryFor(config, hello) {
   }
   const theirs = authorityOf(config, claim);
   const share = { authorityId: theirs.id, epoch: epochAt(theirs, config.time) };
-  if (hello.extensions.identity_share !== undefined) {
+  if (claim.keyExchange !== undefined) {
     return claim.epoch === share.epoch && !config.retry ? undefined : { identity_share: share };
   }
   const isFetch = claim.name !== "" && config.offloaded !== undefined;
   return { identity_share: share, ...(isFetch && { resumption: { state: config.offloaded } }) };
 }
 
-function names(config, hello) {
+function names(config, hello, claim = hello.extensions.identity_share) {
   const { authority, name, early } = config;
-  const claim = hello.extensions.identity_share;
   const X = claim.keyExchange;
   const theirs = authorityOf(config, claim);
   const epoch = theirs === authority ? claim.epoch : epochAt(authority, config.time);
@@ -62,6 +64,24 @@ function names(config, hello) {
   };
 }
 
+function hiddenNames(config, hello) {
+  const outer = hello.extensions.hidden_share;
+  const server = [config.authority, outer.epoch, config.name];
+  const keys = openingKeys(outer.keyExchange, server);
+  const inner = { ...outer, ...open(keys, hello) };
+  const client = [authorityOf(config, inner), inner.epoch, inner.name];
+  const isRefusal = config.refusal !== undefined;
+  const { extensions, secret, earlyKey, ticketShare } = names(config, hello, inner);
+  const status = isRefusal ? REFUSAL : extensions.identity_share.earlyKey;
+  return {
+    extensions: { hidden_share: { keyExchange: extensions.identity_share.keyExchange, status } },
+    secret: hiddenSecret(status, secret, keys, client, server),
+    earlyKey: earlyKey && config.early.r === undefined ? hiddenContactKey(keys, earlyKey) : earlyKey,
+    isRefusal,
+    ticketShare,
+  };
+}
+
 function keyExchange({ secret }, hello, group) {
   const entry = entryFor(group, hello);
   return { extensions: { key_share: entry && keyShare(group, secret) }, secret: sharedWith(entry, secret) };
@@ -78,6 +98,9 @@ function preSharedKey(config, hello) {
 export function answerTo(config, hello) {
   if (config.certificates !== undefined) {
     return keyExchange(config, hello, config.certificates.group);
+  }
+  if (hello.extensions.hidden_share !== undefined) {
+    return hiddenNames(config, hello);
   }
   return offersPsk(config, hello) ? preSharedKey(config, hello) : names(config, hello);
 }

@@ -1,6 +1,7 @@
 // The client's script. Its config:
 //   authority, epoch, name   who it is
-//   server                   { authority, name }: whom it calls
+//   server                   { authority, name, epoch? }: whom it calls
+//   hides, plaintext         it seals its name, or these bytes in its place
 //   time                     unix seconds
 //   scheme, suites, alpn, random, sessionId
 //   scalars, secret          x for each hello, and its X25519 or P-256 secret
@@ -26,7 +27,7 @@ function pskExtension(link, { identity, suite, ageAdd = 0, age = 0 }) {
   return { identities, binders: [Buffer.alloc(link.suites.get(suite).hashSize)] };
 }
 
-function sendHello(link, config, name, { share, extensions, psk }, more) {
+function sendHello(link, config, name, { share, hidden, extensions, psk }, more) {
   const { random, suites, alpn, sessionId = EMPTY } = config;
   const hello = {
     version: link.legacyVersion,
@@ -38,13 +39,18 @@ function sendHello(link, config, name, { share, extensions, psk }, more) {
     extensions: {
       supported_versions: [link.version],
       identity_share: share,
+      hidden_share: hidden?.share,
       alpn,
       ...extensions,
       ...more,
       ...(psk && { pre_shared_key: pskExtension(link, psk) }),
     },
   };
+  const room = hidden?.share.sealed;
   link.send(name, hello, () => {
+    if (hidden !== undefined && hello.extensions.hidden_share?.sealed === room) {
+      hidden.share.sealed = hidden.seal(hello);
+    }
     const offered = psk && hello.extensions.pre_shared_key;
     if (offered?.binders.length > 0) {
       const transcript = join(link.schedule.transcript, encodeMessage(name, hello).bytes);
@@ -119,7 +125,7 @@ export function* clientScript(link, config) {
     reply = yield* link.receive("ServerHello");
   }
 
-  const { secret, usesEarlySecret } = offer.settle(reply.extensions);
+  const { secret, usesEarlySecret, isRefused } = offer.settle(reply.extensions);
   schedule.suite = link.suites.get(reply.suite);
   if (offer.psk !== undefined) {
     schedule.usePsk(offer.psk.key);
@@ -128,6 +134,9 @@ export function* clientScript(link, config) {
   link.readAt("handshake");
   const isExpected = usesEarlySecret && offer.extensions.early_data !== undefined;
   const accepted = yield* readServerFlight(link, config, isExpected);
+  if (isRefused) {
+    yield* link.listen();
+  }
   // Under a PSK, a server may select it and still decline the data.
   if (accepted !== isExpected && (accepted || offer.psk === undefined)) {
     throw new Error("The two early data signals disagree.");

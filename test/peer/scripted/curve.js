@@ -55,7 +55,7 @@ export function makeAuthority(s, domain, epochSeconds) {
 
 export const epochAt = ({ epochSeconds }, time) => (epochSeconds === 0 ? 0 : Math.floor(time / epochSeconds));
 
-const idOf = (authority, epoch, name) => join(authority.hash, bigEndian(epoch, 4), name);
+export const idOf = (authority, epoch, name) => join(authority.hash, bigEndian(epoch, 4), name);
 
 /** What anyone can compute about a client. */
 export function publicClient(authority, epoch, name) {

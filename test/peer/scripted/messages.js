@@ -24,6 +24,7 @@ const EXTENSIONS = {
   early_key: 0xff11,
   resumption: 0xff12,
   puzzle_solution: 0xff13,
+  hidden_share: 0xff14,
 };
 
 /**
@@ -76,6 +77,7 @@ const helloEnd = {
   extensions: extensions({
     supported_versions: vector(1, list(uint(2))),
     identity_share: struct(identityShare),
+    hidden_share: struct({ scheme: uint(1), ...retryShare, keyExchange: opaque(48), sealed: vector(2) }),
     early_key: struct({ time: uint(4), ticket: vector(2) }),
     resumption: struct({ kinds: vector(1, list(uint(1))), claim: optional(struct(claim)) }),
     puzzle_solution: struct({ nonce: opaque(8) }),
@@ -115,6 +117,7 @@ const MESSAGES = {
     2,
     serverHello({
       identity_share: struct({ ...identityShare, earlyKey: uint(1) }),
+      hidden_share: struct({ keyExchange: vector(1), status: uint(1) }),
       key_share: keyShareEntry,
       pre_shared_key: uint(2),
     }),
@@ -131,7 +134,7 @@ const MESSAGES = {
   NewSessionTicket: [4, newSessionTicket],
   ClientTicket: [4, newSessionTicket],
   EndOfEarlyData: [5, struct({})],
-  EncryptedExtensions: [8, struct({ extensions: extensions({ alpn }) })],
+  EncryptedExtensions: [8, struct({ extensions: extensions({ alpn, identity_share: struct(retryShare) }) })],
   Certificate: [11, certificate],
   CertificateRequest: [
     13,
@@ -161,5 +164,5 @@ export function decodeMessage(bytes, isDatagram = false) {
   const name = bytes.subarray(6, 38).equals(RETRY_RANDOM)
     ? "HelloRetryRequest"
     : Object.keys(MESSAGES).find((each) => MESSAGES[each][0] === bytes[0]);
-  return { name, size: bytes.length, ...readAll(syntaxOf(name, isDatagram), bytes.subarray(4)) };
+  return { name, bytes, size: bytes.length, ...readAll(syntaxOf(name, isDatagram), bytes.subarray(4)) };
 }

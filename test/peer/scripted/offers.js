@@ -1,12 +1,22 @@
 // What the client's hellos offer. An offer has:
 //   share, extensions    its identity_share, if any, and its other extensions
+//   hidden               its hidden_share, and `seal(hello)` for that
 //   psk                  for pre_shared_key
 //   earlyKey()           the input to the Early Secret, if it sends early data
-//   settle(extensions)   from the ServerHello's: { secret, usesEarlySecret }
+//   settle(extensions)   from the ServerHello's: { secret, usesEarlySecret, isRefused? }
 import { EMPTY, join } from "./bytes.js";
 import { ACCEPTED_SIGNATURES } from "./certificates.js";
 import { clientKey, epochAt, publicServer } from "./curve.js";
 import { keyShare, sharedWith, X25519 } from "./groups.js";
+import {
+  hiddenContactKey,
+  hiddenIdentity,
+  hiddenSecret,
+  REFUSAL,
+  roomFor,
+  seal,
+  sealingKeys,
+} from "./hidden.js";
 import { PSK_DHE_KE } from "./psk.js";
 import { clientAgreement, SCHEMES } from "./schemes.js";
 
@@ -27,10 +37,14 @@ const settleAsTls = (config) => (extensions) => ({
   usesEarlySecret: extensions.pre_shared_key !== undefined,
 });
 
+function serverOf({ authority, server, time }, epoch) {
+  const usual = server.authority === authority ? epoch : epochAt(server.authority, time);
+  return [server.authority, server.epoch ?? usual, server.name];
+}
+
 function agreementFor(config, epoch, x) {
-  const { authority, name, server } = config;
-  const serverEpoch = server.authority === authority ? epoch : epochAt(server.authority, config.time);
-  const publicKey = publicServer(server.authority, serverEpoch, server.name);
+  const { authority, name } = config;
+  const publicKey = publicServer(...serverOf(config, epoch));
   return (
     config.agreement ??
     clientAgreement(SCHEMES[config.scheme], clientKey(authority, epoch, name), publicKey, x)
@@ -56,12 +70,47 @@ function names(config, epoch, x, early) {
   };
 }
 
+// The same offer, with its share sealed.
+function hiddenNames(config, epoch, x, early) {
+  const { share, extensions, earlyKey } = names(config, epoch, x, early);
+  const [client, server] = [[config.authority, epoch, config.name], serverOf(config, epoch)];
+  const keys = sealingKeys(x, share.keyExchange, server);
+  const plaintext = config.plaintext ?? hiddenIdentity(...client);
+  const masked = early && { early_key: { ...extensions.early_key, time: (early.time ^ keys.mask) >>> 0 } };
+  return {
+    hidden: {
+      share: { ...share, authorityId: server[0].id, epoch: server[1], sealed: roomFor(plaintext) },
+      seal: (hello) => seal(keys, plaintext, hello),
+    },
+    extensions: { ...extensions, ...masked },
+    earlyKey: () => (early.ticket === undefined ? hiddenContactKey(keys, earlyKey()) : earlyKey()),
+    settle: ({ hidden_share: { keyExchange, status } }) => ({
+      secret: hiddenSecret(
+        status,
+        agreementFor(config, epoch, x).sharedSecret(keyExchange),
+        keys,
+        client,
+        server,
+      ),
+      usesEarlySecret: status === 1,
+      isRefused: status === REFUSAL,
+    }),
+  };
+}
+
+const byName = (config, ...rest) => (config.hides ? hiddenNames : names)(config, ...rest);
+
+function resumingClaim(config, epoch) {
+  const [authority, shown] = config.hides ? serverOf(config, epoch) : [config.authority, epoch];
+  return claimOf({ ...config, authority }, shown, "");
+}
+
 function preSharedKey(config, psk, epoch, early) {
   const { modes = [PSK_DHE_KE] } = psk;
   return {
     psk,
     extensions: {
-      ...resumption(config, claimOf(config, epoch, "")),
+      ...resumption(config, config.kinds && resumingClaim(config, epoch)),
       psk_key_exchange_modes: modes,
       ...(modes.includes(PSK_DHE_KE) && withX25519(config)),
       ...(early && { early_data: EMPTY }),
@@ -89,7 +138,7 @@ export function firstOffer(config) {
   if (config.fetch !== undefined) {
     return { extensions: resumption(config, claimOf(config, epoch, config.name)) };
   }
-  return psk ? preSharedKey(config, psk, epoch, early) : names(config, epoch, config.scalars[0], early);
+  return psk ? preSharedKey(config, psk, epoch, early) : byName(config, epoch, config.scalars[0], early);
 }
 
 /** `asked` is the retry's extensions. */
@@ -105,6 +154,6 @@ export function secondOffer(config, first, asked) {
     return preSharedKey(config, first.psk, epoch);
   }
   // RFC 8446, section 4.1.2: what the retry does not ask about stays as it was.
-  const offer = names(config, epoch, config.scalars[1]);
+  const offer = byName(config, epoch, config.scalars[1]);
   return { ...offer, extensions: { ...offer.extensions, ...(first.psk && withX25519(config)) } };
 }

@@ -7,6 +7,7 @@
 //   secret                   for X25519 or P-256
 //   early                    { r? }: accept early data, under `psk`, from a ticket made with r, or on first contact
 //   retry                    send a HelloRetryRequest even if the client's epoch is right
+//   refusal                  { alert, share? }: refuse a hidden name, with this identity_share
 //   puzzle                   demand one of this difficulty
 //   agreement                replaces the honest key agreement
 //   kind                     the kind of resumption that its ticket is for
@@ -91,6 +92,14 @@ function sendTicket(link, { kind, ticketId, r }, { ticketShare }) {
   link.issued = pskOfTicket(link, ticket);
 }
 
+function* refuse(link, { alert, share }) {
+  link.send("EncryptedExtensions", { extensions: { identity_share: share } });
+  link.send("Finished", { verifyData: link.schedule.verifyData("server") });
+  link.sendAlert(alert);
+  link.readAt("handshake");
+  yield* link.listen();
+}
+
 export function* serverScript(link, config) {
   const { schedule } = link;
   const { certificates } = config;
@@ -103,6 +112,9 @@ export function* serverScript(link, config) {
   schedule.enterHandshake(answer.secret, accepted || answer.psk !== undefined);
 
   link.writeAt("handshake");
+  if (answer.isRefusal) {
+    yield* refuse(link, config.refusal);
+  }
   link.alpn = config.alpn;
   link.send("EncryptedExtensions", {
     extensions: { alpn: config.alpn && [config.alpn], early_data: accepted ? EMPTY : undefined },

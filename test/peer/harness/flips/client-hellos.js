@@ -95,6 +95,9 @@ export const CLIENT_HELLO = [
   [/\.supported_versions\.item$/, "protocol_version"],
   // 0xff11 is early_key, which the share is too long to be, and which may be there already.
   [/\.identity_share\.type$/, byByte("missing_extension", MISTAKEN)],
+  // 0xff15 is delivery, which it is too long to be as well.
+  [/\.hidden_share\.type$/, byByte("missing_extension", "decode_error")],
+  [/\.hidden_share\.(authorityId|sealed)$/, "bad_record_mac"],
   // Beside pre_shared_key, early_data needs no early_key.
   [
     /\.early_data\.type$/,

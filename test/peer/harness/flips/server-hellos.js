@@ -12,7 +12,7 @@ export const SERVER_HELLO = [
   [/\.suite$/, byByte("illegal_parameter", byFamily({ names: "bad_record_mac" }, "illegal_parameter"))],
   [/\.compression$/, "illegal_parameter"],
   [/\.supported_versions\.type$/, [...MISPLACED, "protocol_version"]],
-  [/\.(identity_share|key_share|pre_shared_key)\.type$/, MISPLACED],
+  [/\.(identity_share|hidden_share|key_share|pre_shared_key)\.type$/, MISPLACED],
   [/\.(sessionId|group|pre_shared_key)$/, "illegal_parameter"],
   // Nearly any 32 bytes are an X25519 share, and nearly no 65 are a point of P-256.
   [/\.share$/, byFamily({ certificates: "illegal_parameter" }, "bad_record_mac")],
@@ -23,7 +23,7 @@ export const SERVER_HELLO = [
   [/\.name$/, "bad_certificate"],
   [/\.keyExchange$/, "illegal_parameter"],
   [
-    /\.earlyKey$/,
+    /\.(earlyKey|status)$/,
     (_, { mode }) => (mode.handshake.earlyData === "none" ? "illegal_parameter" : "bad_record_mac"),
   ],
 ];
@@ -42,7 +42,7 @@ export const HELLO_RETRY_REQUEST = [
   [
     /\.epoch$/,
     (at, { mode }) =>
-      at.index === 3 && mode.hello === "epoch retry" ? "bad_record_mac" : "certificate_expired",
+      at.index === 3 && mode.hello.endsWith("epoch retry") ? "bad_record_mac" : "certificate_expired",
   ],
   // Another suite that was offered is not the one that the ServerHello then selects.
   [/\.suite$/, "illegal_parameter"],

@@ -21,13 +21,19 @@ const rowsOf = (scheme) => (name, mode, early, sides) =>
     },
   });
 
-function modesOf(scheme) {
+/** What hides the name, by the Endpoint's role. */
+export const HIDING = { client: { endpoint: { hideName: true } }, server: { peer: { hides: true } } };
+
+/** `earlierPlans` are for the connection that issues the ticket, by the Endpoint's role. */
+export function modesOf(scheme, earlierPlans = {}) {
   const rowOf = rowsOf(scheme);
   const full = rowOf("1-RTT", "full", "none", {});
   const earlier = Object.fromEntries(
     ROLES.map((role) => [
       role,
-      once((datagram) => duel(full, role, { datagram, seed: "an earlier connection" })),
+      once((datagram) =>
+        duel(full, role, { ...earlierPlans[role], datagram, seed: "an earlier connection" }),
+      ),
     ]),
   );
   const withTicket = (isKept) => ({

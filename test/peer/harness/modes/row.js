@@ -3,6 +3,7 @@
 //   handshake            what `endpoint.handshake` must say
 //   peer(config, role)   what `endpoint.peer` must be
 //   tickets              how many ticket events the Endpoint has, by its role
+//   hides                whether the client's name is hidden
 //   isRetried            whether there is a HelloRetryRequest
 //   client(), server()   by the Endpoint's role: a plan for `duel`. They are told whether it is on datagrams
 //   hello                what becomes of the first ClientHello, since that decides what a changed byte in it does
