@@ -125,7 +125,7 @@ itls_device_status itls_device_get_status(const itls_device *device) {
 
 // ---- Connecting ----
 
-static itls_fault new_connection(itls_device *device) {
+static itls_fault new_connection(itls_device *device, span redial) {
   const itls_device_config *config = &device->config;
   itls_config settings;
   itls_config_init(&settings, ITLS_ROLE_CLIENT);
@@ -133,6 +133,7 @@ static itls_fault new_connection(itls_device *device) {
   settings.client.peer_name = itls_text(config->peer);
   settings.client.ticket = saved_content(&device->saved[ITLS_SAVE_TICKET]);
   settings.client.watermark = saved_content(&device->saved[ITLS_SAVE_WATERMARK]);
+  settings.client.redial = redial;
   settings.max_message_size =
       config->max_message_size != 0 ? config->max_message_size : DEFAULT_MAX_MESSAGE_SIZE;
   settings.delivery = on_datagrams(&device->link) ? ITLS_DELIVERY_NONE : ITLS_DELIVERY_ACKNOWLEDGED;
@@ -165,9 +166,9 @@ static itls_fault send_first(itls_device *device, const itls_message *first) {
   return delivery_send(messages, first, is_resent ? IS_FIRST | IS_RESENT : IS_FIRST);
 }
 
-static itls_fault establish(itls_device *device, const itls_message *first) {
+static itls_fault establish(itls_device *device, const itls_message *first, span redial) {
   REQUIRE(first == NULL || !first->is_text || text_is_valid(first->bytes), BAD_TEXT);
-  TRY(new_connection(device));
+  TRY(new_connection(device, redial));
   TRY(send_hello(device, first));
   TRY(driver_handshake(&device->link));
   itls_info info = itls_get_info(device->link.connection);
@@ -177,7 +178,7 @@ static itls_fault establish(itls_device *device, const itls_message *first) {
   return send_first(device, first);
 }
 
-itls_fault itls_device_connect(itls_device *device, const itls_message *first) {
+static itls_fault dial(itls_device *device, const itls_message *first, span redial) {
   drop_connection(device);
   device->link = (driver){.context = device->context,
                           .config = &device->config,
@@ -190,8 +191,21 @@ itls_fault itls_device_connect(itls_device *device, const itls_message *first) {
   device->early_data = ITLS_EARLY_NONE;
   device->owes_reply = false;
   device->first_ping_at = device->next_ping_at = 0;
-  itls_fault fault = establish(device, first);
+  itls_fault fault = establish(device, first, redial);
   return fault == ITLS_OK ? ITLS_OK : driver_end(&device->link, fault);
+}
+
+// A gateway that wants another of the device's keys can say so only at the end of a handshake. A first
+// message that has already left as early data goes again only if that is safe.
+itls_fault itls_device_connect(itls_device *device, const itls_message *first) {
+  itls_fault fault = dial(device, first, NO_BYTES);
+  bool may_repeat = first == NULL || first->is_idempotent || device->messages.sent == 0;
+  if (fault != ITLS_FAULT_OTHER_KEY_WANTED || !may_repeat) {
+    return fault;
+  }
+  uint8_t redial[ITLS_REDIAL_SIZE];
+  span_copy(redial, SPAN_OF(device->link.redial));
+  return dial(device, first, SPAN_OF(redial));
 }
 
 // ---- Waiting ----

@@ -98,6 +98,7 @@ itls_fault driver_new_connection(driver *self, itls_config *settings) {
   if (config->configure != NULL) {
     config->configure(config->user, settings);
   }
+  self->hides_name = settings->keyring != NULL && !settings->client.shows_name;
   itls_fault fault = itls_connection_new(&self->connection, self->context, settings);
   if (fault == ITLS_OK) {
     set_time(self);
@@ -108,8 +109,13 @@ itls_fault driver_new_connection(driver *self, itls_config *settings) {
 }
 
 // The refusals of docs/protocol.md, section 4, and the others that a device can do something about.
-static itls_fault fault_for_alert(uint8_t alert) {
-  switch (alert) {
+static itls_fault fault_for_alert(const driver *self) {
+  bool answers_hidden_name = self->hides_name && !self->is_alert_authenticated;
+  switch (self->alert) {
+  case ITLS_ALERT_DECRYPT_ERROR:
+    return answers_hidden_name ? ITLS_FAULT_WRONG_SERVER_NAME : ITLS_FAULT_PEER_ALERT;
+  case ITLS_ALERT_MISSING_EXTENSION:
+    return answers_hidden_name ? ITLS_FAULT_NO_IDENTITY_SHARE : ITLS_FAULT_PEER_ALERT;
   case ITLS_ALERT_UNKNOWN_CA:
     return ITLS_FAULT_UNKNOWN_AUTHORITY;
   case ITLS_ALERT_CERTIFICATE_EXPIRED:
@@ -131,9 +137,10 @@ static itls_fault fault_for_alert(uint8_t alert) {
 
 itls_fault driver_end(driver *self, itls_fault fault) {
   if (self->fault == ITLS_OK) {
-    self->fault = fault == ITLS_FAULT_PEER_ALERT ? fault_for_alert(self->alert) : fault;
+    self->fault = fault == ITLS_FAULT_PEER_ALERT ? fault_for_alert(self) : fault;
   }
   if (self->connection != NULL && self->fault != ITLS_OK) {
+    span_copy(self->redial, itls_get_info(self->connection).redial);
     itls_abort(self->connection, self->fault);
   }
   itls_connection_free(self->connection);

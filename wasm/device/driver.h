@@ -32,6 +32,8 @@ typedef struct {
   itls_fault unverified; // what plaintext on datagrams has given as a reason to stop
   uint8_t alert;
   bool is_alert_authenticated;
+  bool hides_name;
+  uint8_t redial[ITLS_REDIAL_SIZE]; // after ITLS_FAULT_OTHER_KEY_WANTED
 } driver;
 
 bool driver_config_is_whole(const itls_device_config *config);

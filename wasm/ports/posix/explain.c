@@ -7,7 +7,9 @@ static const char *const EXPLANATIONS[ITLS_FAULT_COUNT] = {
     [ITLS_FAULT_CLOSED] = "The gateway closed the connection without a reply.",
     [ITLS_FAULT_UNDELIVERED] = "The gateway did not acknowledge the message.",
     [ITLS_FAULT_NOT_TLS] = "That port does not speak iTLS. A WebSocket port will not do.",
-    [ITLS_FAULT_WRONG_SERVER_NAME] = "The gateway has another name than the one given.",
+    [ITLS_FAULT_WRONG_SERVER_NAME] = "The gateway may have another name than the one given.",
+    [ITLS_FAULT_NO_IDENTITY_SHARE] =
+        "The gateway may be too old for hidden names. Upgrade it, or use --no-hide-name.",
     [ITLS_FAULT_BAD_NAME] = "A name must be 1 to 255 bytes of UTF-8, with no control character.",
     [ITLS_FAULT_REVOKED] = "This credential has been revoked.",
     [ITLS_FAULT_ACCESS_DENIED] = "The peer does not let this device in.",

@@ -19,6 +19,7 @@ static const char USAGE[] =
     "\n"
     "  --timeout SECONDS  for each step (default 10)\n"
     "  --no-clock         do not trust this machine's date\n"
+    "  --no-hide-name     send the name in the clear, for a gateway of version 0.1\n"
     "  --verbose          describe the handshake on stderr\n";
 
 enum { MAX_MESSAGE_SIZE = 16 << 20, MAX_TIMEOUT_SECONDS = 86400 };
@@ -65,14 +66,17 @@ static bool save(void *user, itls_save_kind kind, itls_bytes bytes) {
   return is_saved;
 }
 
+static void show_name(void *user, itls_config *config) {
+  (void)user;
+  config->client.shows_name = true;
+}
+
 static bool read_options(sensor *self, int count, char **words) {
-  static const struct option OPTIONS[] = {{"enrol", required_argument, NULL, 'e'},
-                                          {"renew", no_argument, NULL, 'r'},
-                                          {"timeout", required_argument, NULL, 't'},
-                                          {"no-clock", no_argument, NULL, 'n'},
-                                          {"verbose", no_argument, NULL, 'v'},
-                                          {"help", no_argument, NULL, 'h'},
-                                          {0}};
+  static const struct option OPTIONS[] = {
+      {"enrol", required_argument, NULL, 'e'},   {"renew", no_argument, NULL, 'r'},
+      {"timeout", required_argument, NULL, 't'}, {"no-clock", no_argument, NULL, 'n'},
+      {"no-hide-name", no_argument, NULL, 's'},  {"verbose", no_argument, NULL, 'v'},
+      {"help", no_argument, NULL, 'h'},          {0}};
   // With "+", the options end at the first argument, so that a message may be a negative number.
   for (int option = 0; (option = getopt_long(count, words, "+", OPTIONS, NULL)) != -1;) {
     char *end = NULL;
@@ -85,6 +89,8 @@ static bool read_options(sensor *self, int count, char **words) {
       self->renews = true;
     } else if (option == 'n') {
       self->config.unix_seconds = NULL;
+    } else if (option == 's') {
+      self->config.configure = show_name;
     } else if (option == 'v') {
       self->is_verbose = true;
     } else if (option == 'h') {
