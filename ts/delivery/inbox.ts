@@ -180,11 +180,13 @@ export class Inbox {
     }
   }
 
-  receive(options: ReceiveOptions = {}): Promise<Message> {
+  receive(options?: ReceiveOptions): Promise<Message> {
     const waiter = deferred<Message>();
     try {
-      checkOptions(options, ["signal"], "receive");
-      this.#serve(waiter, options.signal);
+      if (options !== undefined) {
+        checkOptions(options, ["signal"], "receive");
+      }
+      this.#serve(waiter, options?.signal);
     } catch (error) {
       waiter.reject(error);
     }
