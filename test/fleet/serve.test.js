@@ -287,6 +287,7 @@ test("killing a gateway and Redis in mid-traffic gets no first flight accepted t
   expect(new Set(accepted).size).toBe(accepted.length);
   await client.send("back");
   expect((await client.receive()).text()).toBe("back");
+  await client.close();
 });
 
 test.each([
