@@ -77,6 +77,38 @@ describe("CONNECT", () => {
     expect(packets[0].password).toBeUndefined();
   });
 
+  test("keeps user properties as they were written, in the will and in the CONNACK too", async () => {
+    const field = (text) => Buffer.concat([Buffer.of(0, text.length), Buffer.from(text)]);
+    const sized = (...parts) => Buffer.concat([Buffer.of(Buffer.concat(parts).length), ...parts]);
+    // An object would sort the numbers, join the repeats, and lose the empty value.
+    const pairs = ["b=", "2=x", "1=y", "b=z"].flatMap((pair) => [
+      Buffer.of(0x26),
+      ...pair.split("=").map(field),
+    ]);
+    const will = Buffer.concat([sized(...pairs), field("t"), field("gone")]);
+    const start = [field("MQTT"), Buffer.of(5, 0x06, 0, 9), sized(...pairs)];
+    let received;
+    const port = await serve(
+      createServer((socket) =>
+        socket.once("data", (bytes) => {
+          received = bytes;
+          socket.write(Buffer.concat([Buffer.of(0x20), sized(Buffer.of(0, 0), sized(...pairs))]));
+        }),
+      ),
+    );
+    const { url } = await startMqttGateway({ address: { host: "127.0.0.1", port } });
+    const connection = await dial(url, { alpn: ["mqtt"] });
+    connection.send(Buffer.concat([Buffer.of(0x10), sized(...start, field(""), will)]));
+    const connack = Buffer.from((await connection.receive()).bytes);
+    expect(connack.toString("hex")).toContain(`${Buffer.concat(pairs).toString("hex")}120024`);
+    expect(received.toString("hex")).toContain(
+      Buffer.concat([Buffer.of(0, 9), sized(...pairs)]).toString("hex"),
+    );
+    expect(received.subarray(-will.length - field(SENSOR).length)).toEqual(
+      Buffer.concat([will, field(SENSOR)]),
+    );
+  });
+
   test.for([1, 2, 7, 1000])("and what follows it may come in pieces of %i bytes", async (size) => {
     const { url, commands, errors } = await setUp();
     const long = encode({ cmd: "publish", topic: "t", payload: Buffer.alloc(200, 0x10) });
@@ -125,7 +157,12 @@ describe("CONNECT", () => {
       Buffer.from("101100044d5154540406000000016100000000", "hex"),
       "protocol-error",
     ],
-    ["with text that overflows when decoded", withWillTopic(Buffer.alloc(30_000, 0xff)), "protocol-error"],
+    [
+      "with a property that runs past its list",
+      Buffer.from("101300044d51545405020000021100000000000161", "hex"),
+      "protocol-error",
+    ],
+    ["with a will's topic that is not UTF-8", withWillTopic(Buffer.alloc(30_000, 0xff)), "protocol-error"],
     ["announced as 256 MB", Buffer.from([0x10, 0xff, 0xff, 0xff, 0x7f]), "message-too-large"],
   ])("never reaches the broker when it is %s", async ([, bytes, code]) => {
     const { url, sockets, errors } = await setUp();

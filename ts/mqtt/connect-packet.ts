@@ -1,11 +1,16 @@
 // What the gateway does to a CONNECT, and to the CONNACK that answers it.
+import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import mqttPacket, { type IConnackPacket, type IConnectPacket, type Packet } from "mqtt-packet";
 import { describe, ItlsError } from "../errors.js";
-import { violation } from "./framing.js";
+import { FieldReader, fieldOf } from "./fields.js";
+import { PACKET_TYPES, packetOf, violation, withLength } from "./framing.js";
 import { scopedClientId } from "./names.js";
 
 export const MAX_STRING_SIZE = 0xffff;
+
+const FLAGS = { will: 0x04, password: 0x40, username: 0x80 };
+const ASSIGNED_CLIENT_ID = 0x12;
 
 /** Each with its CONNACK code in MQTT 3.1.1, and in 5. */
 const REFUSALS = {
@@ -44,17 +49,37 @@ function parse<P extends Packet>(bytes: Buffer, name: string, protocolVersion?: 
   return packets[0] as P;
 }
 
-/** The parser lets some faults through, which show only here. */
-function rewrite(packet: Packet, name: string, protocolVersion?: number): Buffer {
-  try {
-    return mqttPacket.generate(packet, { protocolVersion });
-  } catch (cause) {
-    throw violation(`The MQTT ${name} is malformed: ${describe(cause)}.`);
+/** What passes to the broker as the client wrote it. */
+interface KeptFields {
+  /** The protocol's name and version. */
+  readonly protocol: Buffer[];
+  readonly flags: number;
+  /** The keep-alive and the properties. */
+  readonly settings: Buffer[];
+  readonly will: Buffer[];
+}
+
+export type ConnectRequest = IConnectPacket & { readonly kept: KeptFields };
+
+function keptFields(bytes: Buffer, { protocolVersion }: IConnectPacket): KeptFields {
+  const reader = FieldReader.ofPacket(bytes, "CONNECT");
+  const properties = (): Buffer[] => (protocolVersion === 5 ? [withLength(reader.properties())] : []);
+  const protocol = [reader.field(), reader.take(1)];
+  const flags = reader.take(1)[0] & ~(FLAGS.username | FLAGS.password);
+  const settings = [reader.take(2), ...properties()];
+  reader.field(); // the client id
+  if ((flags & FLAGS.will) === 0) {
+    return { protocol, flags, settings, will: [] };
   }
+  const [willProperties, topic, payload] = [properties(), reader.field(), reader.field()];
+  if (topic.length === 2 || !isUtf8(topic.subarray(2))) {
+    throw violation("The MQTT CONNECT is malformed: its will's topic is empty, or is not UTF-8.");
+  }
+  return { protocol, flags, settings, will: [...willProperties, topic, payload] };
 }
 
 /** Throws a Refusal for what the gateway does not carry. */
-export function readConnect(bytes: Buffer): IConnectPacket {
+export function readConnect(bytes: Buffer): ConnectRequest {
   const packet = parse<IConnectPacket & { bridgeMode?: boolean }>(bytes, "CONNECT");
   if (packet.protocolId !== "MQTT" || packet.protocolVersion === 3) {
     throw new Refusal(packet, "version", "The client speaks MQTT 3.1. Set it to 3.1.1 or 5.");
@@ -63,6 +88,7 @@ export function readConnect(bytes: Buffer): IConnectPacket {
   if (packet.bridgeMode) {
     throw new Refusal(packet, "version", "The client asks to be an MQTT bridge. Turn try_private off.");
   }
+  const kept = keptFields(bytes, packet);
   // Such an exchange could give the session another user than the one that the handshake proved.
   const { authenticationMethod, authenticationData } = packet.properties ?? {};
   if (authenticationMethod !== undefined || authenticationData !== undefined) {
@@ -73,7 +99,7 @@ export function readConnect(bytes: Buffer): IConnectPacket {
   if (packet.clientId === "" && !packet.clean && packet.protocolVersion === 4) {
     throw new Refusal(packet, "clientId", "A session that is kept needs a client id. Give the client one.");
   }
-  return packet;
+  return { ...packet, kept };
 }
 
 export interface Login {
@@ -88,7 +114,7 @@ export class ScopedConnect {
   readonly #version: number | undefined;
   readonly #assignedId: string | undefined;
 
-  constructor(request: IConnectPacket, { username, password }: Login) {
+  constructor(request: ConnectRequest, { username, password }: Login) {
     // An id that the broker made up would lie outside the client's scope.
     const ownId = request.clientId || randomUUID();
     const clientId = scopedClientId(username, ownId);
@@ -101,13 +127,16 @@ export class ScopedConnect {
     }
     this.#version = request.protocolVersion;
     this.#assignedId = request.clientId === "" && this.#version === 5 ? ownId : undefined;
-    this.bytes = rewrite({ ...request, clientId, username, password }, "CONNECT");
-    // Bad UTF-8 grows when it is decoded, and mqtt-packet cuts a packet short at a string that no longer fits.
-    // The broker would take whatever followed for the rest of it, the username included.
-    const written = parse<IConnectPacket>(this.bytes, "CONNECT");
-    if (written.username !== username || written.clientId !== clientId) {
-      throw violation("The MQTT CONNECT is malformed: it cannot be written again.");
-    }
+    const { protocol, flags, settings, will } = request.kept;
+    const login = password === undefined ? [username] : [username, password];
+    this.bytes = packetOf(PACKET_TYPES.connect << 4, [
+      ...protocol,
+      Uint8Array.of(flags | FLAGS.username | (password === undefined ? 0 : FLAGS.password)),
+      ...settings,
+      fieldOf(clientId),
+      ...will,
+      ...login.map(fieldOf),
+    ]);
   }
 
   /** The broker's CONNACK as the client gets it. An assigned id is the unscoped one, so it can be used again. */
@@ -119,8 +148,11 @@ export class ScopedConnect {
     if (!isAccepted || this.#assignedId === undefined) {
       return { bytes, isAccepted };
     }
-    const properties = { ...connack.properties, assignedClientIdentifier: this.#assignedId };
-    const assigning = { ...connack, reasonCode: 0, properties };
-    return { bytes: rewrite(assigning, "CONNACK", 5), isAccepted };
+    const reader = FieldReader.ofPacket(bytes, "CONNACK");
+    const head = reader.take(2);
+    const others =
+      protocolVersion === 5 ? reader.properties().filter(([id]) => id !== ASSIGNED_CLIENT_ID) : [];
+    const properties = withLength([...others, Uint8Array.of(ASSIGNED_CLIENT_ID), fieldOf(this.#assignedId)]);
+    return { bytes: packetOf(bytes[0], [head, properties]), isAccepted };
   }
 }

@@ -36,14 +36,19 @@ export function readLength(packet: Uint8Array, start: number): { value: number; 
   throw violation("A length in an MQTT packet is malformed.");
 }
 
-export function packetOf(firstByte: number, parts: readonly Uint8Array[]): Buffer {
+/** The parts, behind their size as a variable byte integer. */
+export function withLength(parts: readonly Uint8Array[]): Buffer {
   const body = Buffer.concat(parts);
-  const header = [firstByte];
+  const header = [];
   let length = body.length;
   for (; length >= 0x80; length >>= 7) {
     header.push((length & 0x7f) | 0x80);
   }
   return Buffer.concat([Uint8Array.of(...header, length), body]);
+}
+
+export function packetOf(firstByte: number, parts: readonly Uint8Array[]): Buffer {
+  return Buffer.concat([Uint8Array.of(firstByte), withLength(parts)]);
 }
 
 /** Follows a stream's fixed headers, and keeps none of its bytes. */
