@@ -9,6 +9,7 @@ import { mqttTransport, mqttUsername } from "../../ts/mqtt/client.js";
 import { Authority, connect, ItlsError } from "../../ts/node.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { authority, dial, EPOCH_MS, failure, sensorKey, startProxy } from "../support/fixtures.js";
+import { createPki } from "../support/pki.js";
 import { startMosquitto } from "./mosquitto.js";
 import {
   connectClient,
@@ -273,4 +274,14 @@ describe("the transport", () => {
   ])("refuses bad arguments: %#", ([args, advice]) => {
     expect(() => mqttTransport(...args)).toThrow(advice);
   });
+});
+
+test("a client with fallback goes straight to Mosquitto's TLS listener, which ignores ALPN", async () => {
+  const pki = await createPki();
+  const { cert, key } = await pki.server();
+  const folder = scratchFolder({ cert, key }, 0o600);
+  const settings = `allow_anonymous true\ncertfile ${join(folder, "cert")}\nkeyfile ${join(folder, "key")}`;
+  const { port } = await startMosquitto({ settings });
+  const itls = { fallback: { servername: "localhost", ca: pki.ca } };
+  expect((await connectClient(`tcp://127.0.0.1:${port}`, { itls })).connack.returnCode).toBe(0);
 });

@@ -135,7 +135,8 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
 
   span offered = hs->config->alpn;
   span chosen = list_first_name(ext.alpn);
-  REQUIRE(offered.size == 0 || chosen.size > 0, NO_COMMON_PROTOCOL);
+  // A plain server may ignore ALPN (RFC 7301). Between names, that would make messages of a stream.
+  REQUIRE(offered.size == 0 || chosen.size > 0 || !session_has_names(hs->settled), NO_COMMON_PROTOCOL);
   REQUIRE(chosen.size == 0 || list_has_name(offered, chosen), NOT_AS_OFFERED);
   REQUIRE(!accepted || span_equal(chosen, list_first_name(offered)), NOT_AS_OFFERED);
   short_bytes_set(&hs->settled->alpn, chosen);
