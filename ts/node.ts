@@ -3,6 +3,7 @@
 import tls from "node:tls";
 import * as api from "./api.js";
 import type { Platform } from "./connection/carrier.js";
+import { dialEitherFamily, hasHostName } from "./dual-stack.js";
 import { ThreadPool } from "./engine/node/pool.js";
 import { ItlsError } from "./errors.js";
 import type { Handler } from "./gateway/options.js";
@@ -26,6 +27,9 @@ export type { UdpPortOptions } from "./transports/udp/server.js";
 export type { WebTransportCertificate } from "./transports/webtransport/certificate.js";
 export type { WebTransportPortOptions } from "./transports/webtransport/server.js";
 
+// With any of these, the program has chosen how its WebSocket finds the host.
+const OWN_ROUTE_OPTIONS = ["agent", "createConnection", "lookup", "family", "autoSelectFamily"];
+
 const node: Platform = {
   adopt,
   aead: nodeAead,
@@ -40,7 +44,12 @@ const node: Platform = {
   countStream,
   dial(url, options) {
     if (url.protocol === "ws:" || url.protocol === "wss:") {
-      return dialNodeWebSocket(url, options);
+      const { webSocket = {}, signal } = options;
+      return hasHostName(url) && !OWN_ROUTE_OPTIONS.some((name) => name in webSocket)
+        ? dialEitherFamily(url, signal, (lookup) =>
+            dialNodeWebSocket(url, { ...options, webSocket: { ...webSocket, lookup } }),
+          )
+        : dialNodeWebSocket(url, options);
     }
     if (url.protocol === "https:") {
       return dialNodeWebTransport(url, options);
@@ -49,7 +58,9 @@ const node: Platform = {
       return dialUdp(url, options);
     }
     if (url.protocol === "tcp:") {
-      return dialTcp(url, options);
+      return hasHostName(url) && url.port !== ""
+        ? dialEitherFamily(url, options.signal, (lookup) => dialTcp(url, options, lookup))
+        : dialTcp(url, options);
     }
     throw new ItlsError(
       "unsupported",

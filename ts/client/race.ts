@@ -6,7 +6,7 @@ import { deferred, ignore, onAbort, unlessAborted } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
 import { Timer } from "../util/timer.js";
 
-export type Dial = (url: URL, signal: AbortSignal) => Carrier | Promise<Carrier>;
+export type Dial<Way> = (way: Way, signal: AbortSignal) => Carrier | Promise<Carrier>;
 
 /** Starts a carrier to see it open, and keeps what else it says for the connection that takes it over. */
 class RacingCarrier implements Carrier {
@@ -85,8 +85,8 @@ class RacingCarrier implements Carrier {
   }
 }
 
-async function open(dial: Dial, url: URL, signal: AbortSignal): Promise<Carrier> {
-  const carrier = new RacingCarrier(await dial(url, signal));
+async function open<Way>(dial: Dial<Way>, way: Way, signal: AbortSignal): Promise<Carrier> {
+  const carrier = new RacingCarrier(await dial(way, signal));
   try {
     await unlessAborted(carrier.opened.promise, signal);
     return carrier;
@@ -105,10 +105,10 @@ function allFailed(errors: readonly ItlsError[]): ItlsError {
   });
 }
 
-/** Tries each URL when the one before has failed or has had its head start, and keeps the first that opens. */
-export function firstToOpen(
-  urls: readonly URL[],
-  dial: Dial,
+/** Tries each URL or address when the one before has failed or has had its head start, and keeps the first that opens. */
+export function firstToOpen<Way>(
+  ways: readonly Way[],
+  dial: Dial<Way>,
   headStartMs: number,
   signal: AbortSignal,
 ): Promise<Carrier> {
@@ -131,18 +131,18 @@ export function firstToOpen(
     if (error.code === "invalid-argument" || (signal.aborted && error.code !== "timeout")) {
       winner.reject(error);
       race.abort();
-    } else if (errors.push(error) === (signal.aborted ? started : urls.length)) {
+    } else if (errors.push(error) === (signal.aborted ? started : ways.length)) {
       winner.reject(allFailed(errors));
     } else {
       startNext();
     }
   };
   function startNext(): void {
-    const url = urls[started];
-    if (url !== undefined && (started === 0 || !race.signal.aborted)) {
+    const way = ways[started];
+    if (way !== undefined && (started === 0 || !race.signal.aborted)) {
       started++;
       headStart.set(headStartMs, startNext);
-      open(dial, url, race.signal).then(onOpen, onFailure);
+      open(dial, way, race.signal).then(onOpen, onFailure);
     }
   }
 

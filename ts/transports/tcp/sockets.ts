@@ -1,23 +1,25 @@
-import { connect, createServer } from "node:net";
+import { connect, createServer, type LookupFunction } from "node:net";
 import type { Carrier, DialOptions } from "../../connection/carrier.js";
 import { invalidArgument } from "../../errors.js";
 import { countStream } from "../descriptors.js";
 import { type Accept, type Port, plainAddress, startListening, stopListening, urlOfServer } from "../port.js";
 import { unreachable } from "../url.js";
 import { DuplexCarrier } from "./carrier.js";
+import { TCP_OPTIONS } from "./net.js";
 
-// Half-open, so that a peer's FIN behind its close_notify does not cut this side's last words. Keep-alive is
-// all the liveness that a connection with ALPN has.
-const SOCKET_OPTIONS = { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 };
-
-export function dialTcp(url: URL, { background }: Pick<DialOptions, "background"> = {}): Carrier {
+export function dialTcp(
+  url: URL,
+  { background }: Pick<DialOptions, "background"> = {},
+  lookup?: LookupFunction,
+): Carrier {
   if (url.port === "" || url.hostname === "") {
     throw invalidArgument("A TCP URL needs a host and a port, as in tcp://host:4433.");
   }
   const socket = connect({
-    ...SOCKET_OPTIONS,
+    ...TCP_OPTIONS,
     host: url.hostname.replace(/^\[|\]$/g, ""),
     port: Number(url.port),
+    ...(lookup && { lookup }),
   });
   if (background) {
     socket.unref();
@@ -26,7 +28,7 @@ export function dialTcp(url: URL, { background }: Pick<DialOptions, "background"
 }
 
 export async function listenTcp(host: string, port: number, accept: Accept): Promise<Port> {
-  const server = createServer(SOCKET_OPTIONS, (socket) => {
+  const server = createServer(TCP_OPTIONS, (socket) => {
     countStream(socket, accept(new DuplexCarrier(socket, "tcp"), plainAddress(socket.remoteAddress)));
   });
   await startListening(server, host, port);
