@@ -55,7 +55,10 @@ function itemsOfLines(text: string, problems: Problems): Item[] {
   for (const [i, line] of text.split(/\r\n|[\r\n]/).entries()) {
     const value = line.trim() === "" ? null : parsed(line);
     if (value === undefined) {
-      problems.add(`line ${i + 1}`, "the list starts as JSON, but is neither whole JSON nor JSON Lines.");
+      problems.add(
+        `line ${i + 1}`,
+        "it is not a JSON value, and nor is the whole list. Look for a comment, a stray comma or a missing end.",
+      );
       return [];
     }
     if (value !== null) {
@@ -84,8 +87,9 @@ function nameIn(value: unknown, title: string): string | { problem: string } {
     : { problem: "its name is not a string." };
 }
 
+/** A comment or a fence may come first, and is then reported as not being JSON. */
 export function startsAsJson(text: string): boolean {
-  return /^\s*(\{\s*["}]|\[\s*(["{[\]]|\d+\s*[,\]]))/.test(text);
+  return /^\s*((```|\/[/*]|#)[^\n]*\n\s*){0,5}(\{\s*["}]|\[\s*(["{[\]]|\d+\s*[,\]]))/.test(text);
 }
 
 /** It is an array, an object that holds one array, or a value on each line. An item is a name, or has one. */
