@@ -16,13 +16,15 @@ import {
 } from "./transports/websocket/server.js";
 import type { WebTransportCertificate } from "./transports/webtransport/certificate.js";
 import { WebTransportPort, type WebTransportPortOptions } from "./transports/webtransport/server.js";
-import { checkOptions, integerOption, pick } from "./util/options.js";
+import { checkFunctions, checkOptions, integerOption, pick } from "./util/options.js";
 
 export interface ListenOptions<Context = unknown> extends GatewayOptions<Context>, WebSocketPortOptions {
   /** Default 127.0.0.1, which only this machine can reach. */
   host?: string | undefined;
   /** For WebSocket. 0 picks a free one. */
   port?: number | undefined;
+  /** Unless it returns true, /readyz on that port answers 503. */
+  isReady?: (() => boolean) | undefined;
   tcp?: { port: number } | undefined;
   /** Its connections' messages are unreliable and unordered. */
   udp?: UdpPortOptions | undefined;
@@ -42,11 +44,19 @@ export const STREAM_PORT_OPTIONS = [
 ] as const;
 export type StreamPortOptions = Pick<ListenOptions, (typeof STREAM_PORT_OPTIONS)[number]>;
 
-const PORT_OPTIONS = [...STREAM_PORT_OPTIONS, "udp", "webTransport"] as const;
+const PORT_OPTIONS = [...STREAM_PORT_OPTIONS, "udp", "webTransport", "isReady"] as const;
 
 function portOf(option: { port: number }, name: string, others: readonly string[] = []): number {
   checkOptions(option, ["port", ...others], name);
   return integerOption(option.port ?? null, `${name}.port`, 0, 65535) as number;
+}
+
+function askProgram(isReady: ListenOptions["isReady"]): string | undefined {
+  try {
+    return isReady === undefined || isReady() === true ? undefined : "It is not taking clients.";
+  } catch {
+    return "Its isReady hook has failed.";
+  }
 }
 
 export class ListeningGateway<Context = unknown> extends Gateway<Context> {
@@ -61,6 +71,7 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     handler: Handler<Context>,
   ): Promise<ListeningGateway<Context>> {
     checkOptions(options, [...GATEWAY_OPTIONS, ...PORT_OPTIONS], "listen");
+    checkFunctions(options, ["isReady"]);
     const gateway = new ListeningGateway(platform, pick(options, GATEWAY_OPTIONS), handler);
     try {
       await gateway.ready;
@@ -126,7 +137,8 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     if (httpServer !== undefined) {
       this.#ports.push(await borrowHttpServer(httpServer, options, limits, accept));
     } else if (port !== undefined) {
-      this.#ports.push(await listenWebSocket(host, port, options, limits, accept));
+      const whyNotReady = (): string | undefined => this.whyNotReady ?? askProgram(options.isReady);
+      this.#ports.push(await listenWebSocket(host, port, options, limits, accept, whyNotReady));
     }
     if (tcp !== undefined) {
       this.#ports.push(await listenTcp(host, portOf(tcp, "tcp"), accept));

@@ -127,6 +127,10 @@ export class ConnectionDriver
     return this.#pump.hasWritten;
   }
 
+  get hasRead(): boolean {
+    return this.#pump.hasRead;
+  }
+
   get canSend(): boolean {
     return (this.#state === "open" || this.#state === "draining") && this.endpoint.canSend;
   }

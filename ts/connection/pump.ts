@@ -26,6 +26,7 @@ export interface PumpListener {
 /** What passes between one Endpoint and one carrier, bounded in both directions. */
 export abstract class Pump {
   hasWritten = false;
+  hasRead = false;
   protected readonly endpoint: Endpoint;
   protected readonly carrier: Carrier;
   protected readonly listener: PumpListener;
@@ -88,6 +89,7 @@ export abstract class Pump {
   }
 
   protected show(direction: "sent" | "received", bytes: Uint8Array): void {
+    this.hasRead ||= direction === "received";
     if (this.#tap !== undefined) {
       notify(this.#tap, direction, new Uint8Array(bytes));
     }

@@ -32,6 +32,7 @@ export class StreamPump extends Pump implements CarrierSink {
 
   buffering(size: number): void {
     this.#inCarrier = size;
+    this.hasRead = true;
     this.listener.run();
   }
 

@@ -1,6 +1,7 @@
 import type { Connection } from "../connection/connection.js";
 import { asItlsError, describe, ItlsError, invalidArgument } from "../errors.js";
 import { CONNECTION_LIMIT_OPTIONS } from "../gateway/connection-limits.js";
+import type { GatewayCloseOptions } from "../gateway/gateway.js";
 import { Authority } from "../keys/authority.js";
 import type { ItlsCredential } from "../keys/credential.js";
 import { epochAt, type PublicAuthority } from "../keys/params.js";
@@ -83,6 +84,7 @@ export class AuthorityService {
   #gateway!: ListeningGateway;
   #stopMirror = ignore;
   #stopWatching = ignore;
+  #isLogFailing = false;
   /** What its keys were last chosen for. */
   #keysBasis = "";
   #earliestMs = 0;
@@ -109,9 +111,10 @@ export class AuthorityService {
     await options.log.append([]);
     const service = new AuthorityService(options, ledger);
     await service.#listen();
-    service.#stopWatching = watchLedger(ledger, service.#warn, (isFailing) =>
-      service.#publisher.notePoll(isFailing),
-    );
+    service.#stopWatching = watchLedger(ledger, service.#warn, (isFailing) => {
+      service.#isLogFailing = isFailing;
+      service.#publisher.notePoll(isFailing);
+    });
     try {
       await service.#mirror();
     } catch (error) {
@@ -136,12 +139,12 @@ export class AuthorityService {
     return done;
   }
 
-  async close(): Promise<void> {
+  async close(options?: GatewayCloseOptions): Promise<void> {
     this.#timer.clear();
     this.#stopMirror();
     this.#stopWatching();
     this.#publisher.close();
-    await this.#gateway.close();
+    await this.#gateway.close(options);
   }
 
   async #listen(): Promise<void> {
@@ -164,6 +167,7 @@ export class AuthorityService {
         alpn: [ENROL_ALPN, RENEW_ALPN, FOLLOW_ALPN, ENROL_ALPN + COMPACT_SUFFIX, RENEW_ALPN + COMPACT_SUFFIX],
         authorize: (peer, { alpn }) => alpn?.startsWith(ENROL_ALPN) === (peer.kind === "psk"),
         maxConnectionsPerIdentity: this.#quota.maxPerName,
+        isReady: () => !this.#isLogFailing,
         tickets: false,
         resumption: false,
       },

@@ -12,6 +12,7 @@ import { GOING_AWAY } from "../endpoint/control.js";
 import { Endpoint } from "../endpoint/endpoint.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import type { ItlsCredential } from "../keys/credential.js";
+import { endOf } from "../keys/expiry.js";
 import type { Peer } from "../keys/peer.js";
 import type { Revocation } from "../keys/revocation.js";
 import { RevocationFeed } from "../keys/revocation-feed.js";
@@ -250,6 +251,19 @@ export class Gateway<Context = unknown> {
     this.#state.revocations.follow(options.credential);
   }
 
+  /** @internal Why it could let no name in now, if that is so. */
+  get whyNotReady(): string | undefined {
+    const { identity, revocations, isClosing } = this.#state;
+    const { keys, now } = identity.settings;
+    if (isClosing) {
+      return "It is shutting down.";
+    }
+    if (keys !== undefined && endOf(keys, "server") <= now()) {
+      return "Its key has ended.";
+    }
+    return revocations.isLoaded ? undefined : "It has not read its revocations.";
+  }
+
   /** @internal Throws now what would otherwise turn away each client on such a path. */
   checkDatagrams(tuning: DatagramTuning): void {
     withDatagram(this.#state.identity.settings, tuning);
@@ -320,6 +334,10 @@ export class Gateway<Context = unknown> {
     const policy = this.#policies.get(driver) as ServerPolicy<Context>;
     this.#policies.delete(driver);
     policy.releaseSlot();
+    // A load balancer's probe connects and leaves.
+    if (error?.code === "connection-lost" && !driver.hasRead) {
+      return;
+    }
     if (error?.code === "epoch-mismatch") {
       this.#state.latestEpoch?.read();
     }

@@ -158,10 +158,14 @@ export class RevocationFeed {
     }
   }
 
+  get isLoaded(): boolean {
+    return this.#readers.every(({ isLoaded }) => isLoaded);
+  }
+
   /** Throws while a source has never been read, since anyone might then be revoked. */
   async loaded(): Promise<void> {
     await this.ready;
-    if (this.#readers.some(({ isLoaded }) => !isLoaded)) {
+    if (!this.isLoaded) {
       throw retryable("store-failed", "No revocations have been loaded yet, so no name is accepted.");
     }
   }

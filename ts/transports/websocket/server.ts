@@ -1,4 +1,4 @@
-import type { IncomingMessage, Server } from "node:http";
+import type { IncomingMessage, Server, ServerResponse } from "node:http";
 import type { Server as HttpsServer } from "node:https";
 import type { Duplex } from "node:stream";
 import { Server as TlsServer } from "node:tls";
@@ -129,19 +129,34 @@ export async function borrowHttpServer(
   };
 }
 
+/** For a request that asks for no upgrade, on a gateway's own port. */
+function answerRequest(
+  { url = "" }: IncomingMessage,
+  response: ServerResponse,
+  whyNotReady: () => string | undefined,
+): void {
+  const [path] = url.split("?");
+  const headers = { Connection: "close", "Content-Type": "text/plain", "Cache-Control": "no-store" };
+  if (path === "/healthz" || path === "/readyz") {
+    const problem = path === "/readyz" ? whyNotReady() : undefined;
+    response.writeHead(problem === undefined ? 200 : 503, headers).end(`${problem ?? "ok"}\n`);
+  } else {
+    response.writeHead(426, { ...headers, Upgrade: "websocket" });
+    response.end(`This is an iTLS gateway. Connect with a WebSocket and the subprotocol ${SUBPROTOCOL}.\n`);
+  }
+}
+
 export async function listenWebSocket(
   host: string,
   port: number,
   options: WebSocketPortOptions,
   limits: WebSocketLimits,
   accept: Accept,
+  whyNotReady: () => string | undefined,
 ): Promise<Port> {
   // Imported late, because on Node 26 it takes longer than all the rest of the package.
   const { createServer } = await import("node:http");
-  const server = createServer((_request, response) => {
-    response.writeHead(426, { Upgrade: "websocket", Connection: "close", "Content-Type": "text/plain" });
-    response.end(`This is an iTLS gateway. Connect with a WebSocket and the subprotocol ${SUBPROTOCOL}.\n`);
-  });
+  const server = createServer((request, response) => answerRequest(request, response, whyNotReady));
   const pending = new PendingSockets<Duplex>(limits, (socket) => socket.destroy());
   function stopPending(this: Duplex): void {
     pending.delete(this.off("close", stopPending));
