@@ -33,7 +33,13 @@ describe("authorize", () => {
     expect(authorize.mock.calls).toEqual([
       [
         { kind: "identity", name: "sensor-17", generation: 0, domain: "plant.example" },
-        { remoteAddress: "127.0.0.1", alpn: undefined, mode: "full" },
+        {
+          remoteAddress: "127.0.0.1",
+          alpn: undefined,
+          mode: "full",
+          reliable: true,
+          signal: expect.any(AbortSignal),
+        },
       ],
     ]);
   });

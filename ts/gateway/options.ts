@@ -18,6 +18,10 @@ export interface AuthorizeInfo {
   readonly remoteAddress: string | undefined;
   readonly alpn: string | undefined;
   readonly mode: Mode;
+  /** False on datagrams. */
+  readonly reliable: boolean;
+  /** Aborts when the client is gone, admitted or not, so that the hook can free what it has opened. */
+  readonly signal: AbortSignal;
 }
 
 export interface ErrorInfo {

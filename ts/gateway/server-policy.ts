@@ -117,6 +117,8 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
   #driver: ConnectionDriver | undefined;
   #session: ServerSession | undefined;
   #slot: Slot | undefined;
+  /** Made only if `authorize` asks for its signal. */
+  #gone: AbortController | "gone" | undefined;
   #demanded = 0;
   /** From the request for costly work until the client has proved who it is. */
   #turn: Turn | undefined;
@@ -239,12 +241,17 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
       return;
     }
     this.#slot = limits.take(endpoint.peer as Peer, this.#carrier);
+    const goneSignal = (): AbortSignal => this.#goneSignal();
     let admitted: { readonly context: Context } | undefined;
     try {
       admitted = await authorize(endpoint.peer as Peer, {
         remoteAddress: this.#remoteAddress,
         alpn: endpoint.alpn,
         mode,
+        reliable: this.#path === undefined,
+        get signal() {
+          return goneSignal();
+        },
       });
     } catch (thrown) {
       this.report(failureOf("authorize", "access-denied", thrown), endpoint, "authorize");
@@ -261,8 +268,17 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     }
   }
 
+  #goneSignal(): AbortSignal {
+    this.#gone ??= new AbortController();
+    return this.#gone === "gone" ? AbortSignal.abort() : this.#gone.signal;
+  }
+
   /** Called once, when the connection has ended. */
   releaseSlot(): void {
+    if (this.#gone instanceof AbortController) {
+      this.#gone.abort();
+    }
+    this.#gone = "gone";
     if (this.#slot !== undefined) {
       this.#state.limits.release(this.#slot);
     }
