@@ -3,7 +3,7 @@ import { chromium } from "../toolchain/chromium.mjs";
 import { firefox } from "../toolchain/firefox.mjs";
 import { go, openssl, tshark } from "../toolchain/interop.mjs";
 import { newerNode } from "../toolchain/node.mjs";
-import { mosquitto, nginx, redis, valkey } from "../toolchain/servers.mjs";
+import { coapServer, curl, mosquitto, nginx, redis, sshd, valkey } from "../toolchain/servers.mjs";
 
 const onLinux = (...items) => (process.platform === "linux" ? items : []);
 
@@ -35,6 +35,8 @@ export const NEEDS = {
   "onepass/browser": { programs: [chromium] },
   "package/pages": { programs: [chromium, firefox] },
   "playground/": { programs: [chromium, firefox], targets: ["playground"] },
+  "tunnel/guide": { programs: [curl] },
+  "tunnel/programs": { programs: [curl, nginx, sshd, coapServer] },
   "webtransport/": { programs: [chromium, newerNode], targets: ["playground"] },
 };
 

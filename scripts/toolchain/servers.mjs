@@ -17,3 +17,8 @@ export const redis = () => server(TOOLS.redis, "redis-server", "valkey-server");
 export const valkey = () => server(TOOLS.valkey, "valkey-server");
 export const mosquitto = () => server(TOOLS.mosquitto, "mosquitto");
 export const nginx = () => server(TOOLS.nginx, "nginx");
+
+// These are put through a tunnel.
+export const curl = () => server(TOOLS.curl, "curl");
+export const sshd = () => server(TOOLS.openssh, "sshd");
+export const coapServer = () => server(TOOLS.libcoap, "coap-server-notls", "coap-server");

@@ -104,7 +104,7 @@ test("a service that is down fails the connection, and is named in the gateway's
 
 test("a client on datagrams is not forwarded, and the gateway goes on", async () => {
   const gateway = await shellWithKeys().start(`${SERVE} --udp-port 0 --forward ${await closedPort()}`);
-  expect((await (await dial(gateway.urls[2])).closed).error.code).toBe("peer-error");
+  expect((await (await dial(gateway.urls[2])).closed).error.code).toBe("access-denied");
   await expect.poll(() => gateway.output.stderr, PATIENT).toContain("no byte stream");
   expect((await (await dial(gateway.urls[0])).closed).error.code).toBe("peer-error");
   gateway.child.kill("SIGTERM");
@@ -245,7 +245,7 @@ test("killing a gateway and Redis in mid-traffic gets no first flight accepted t
     store: new MemoryStore(),
     backoff: { minMs: 50, maxMs: 200 },
   });
-  onTestFinished(() => client.close());
+  onTestFinished(() => client.close().catch(() => {}));
 
   // Each round catches one new flight, and plays it and the three before it to both gateways at once.
   const flights = [];

@@ -18,6 +18,7 @@ import { addServe } from "./commands/serve.js";
 import { addService } from "./commands/service.js";
 import { addSimulate } from "./commands/simulate.js";
 import { addToken } from "./commands/token.js";
+import { addTunnel } from "./commands/tunnel.js";
 import type { Terminal } from "./terminal.js";
 
 /** In the order of the help. */
@@ -37,6 +38,7 @@ const COMMANDS = [
   addRenew,
   addServe,
   addConnect,
+  addTunnel,
   addSimulate,
   addCost,
   addAdvise,

@@ -1,23 +1,18 @@
 import { connect } from "node:net";
 import type { Duplex } from "node:stream";
+import type { Connection } from "../connection/connection.js";
 import { invalidArgument } from "../errors.js";
+import { TCP_OPTIONS } from "../transports/tcp/net.js";
 import { checkOptions, integerOption } from "../util/options.js";
 
-/** An address, or a function that opens a stream to the broker, such as a TLS or Unix socket. */
-export type Broker = { readonly host: string; readonly port: number } | (() => Duplex);
+/** Opens a stream to the broker for one client, such as a TLS or Unix socket. */
+export type BrokerDialler = (connection: Connection) => Duplex;
 
-export interface BrokerLink {
-  readonly stream: Duplex;
-  /** Ends it now, with whatever has not been sent. */
-  cut(): void;
-}
+export type Broker = { readonly host: string; readonly port: number } | BrokerDialler;
 
-export function brokerDialler(broker: Broker): () => BrokerLink {
+export function brokerDialler(broker: Broker): BrokerDialler {
   if (typeof broker === "function") {
-    return () => {
-      const stream = broker();
-      return { stream, cut: () => stream.destroy() };
-    };
+    return broker;
   }
   checkOptions(broker, ["host", "port"], "broker");
   const { host } = broker;
@@ -25,10 +20,5 @@ export function brokerDialler(broker: Broker): () => BrokerLink {
   if (typeof host !== "string" || host === "") {
     throw invalidArgument("broker.host must be an address or a name.");
   }
-  return () => {
-    const stream = connect({ host, port, noDelay: true, keepAlive: true, keepAliveInitialDelay: 60_000 });
-    // A plain close would wait in the kernel behind what the broker has not read yet.
-    const canReset = (): boolean => !stream.connecting && !stream.destroyed && !stream.writableEnded;
-    return { stream, cut: () => (canReset() ? stream.resetAndDestroy() : stream.destroy()) };
-  };
+  return () => connect({ ...TCP_OPTIONS, host, port, allowHalfOpen: false });
 }

@@ -1,9 +1,11 @@
+import type { Duplex } from "node:stream";
 import type { Connection } from "../connection/connection.js";
 import { asItlsError, describe, ItlsError, retryable } from "../errors.js";
+import { resetSocket } from "../transports/tcp/net.js";
 import { ignore } from "../util/async.js";
 import { quote } from "../util/options.js";
 import { Watchdog } from "../util/timer.js";
-import type { BrokerLink } from "./broker.js";
+import type { BrokerDialler } from "./broker.js";
 import { type Login, Refusal, readConnect, ScopedConnect } from "./connect-packet.js";
 import { PACKET_TYPES, PacketReader, type Rewrite, violation } from "./framing.js";
 import { SharedSubscriptionGuard } from "./shared-subscriptions.js";
@@ -13,7 +15,7 @@ export type Culprit = "client" | "broker" | "hook";
 /** What all of a handler's sessions share. */
 export interface Route {
   readonly timeoutMs: number;
-  dial(): BrokerLink;
+  readonly dial: BrokerDialler;
   /** Or else the reason why this peer is refused. */
   loginFor(connection: Connection): Promise<Login | string>;
   onBrokerAnswer(): void;
@@ -44,10 +46,12 @@ export class Session {
   // With a writer, the client's close is answered only once the broker has taken all it sent.
   readonly #toClient: WritableStreamDefaultWriter<Uint8Array>;
   readonly #deadline: Watchdog;
-  #broker: BrokerLink | undefined;
+  #broker: Duplex | undefined;
   #guard: SharedSubscriptionGuard | undefined;
   #awaited: Culprit = "client";
   #isClientGone = false;
+  /** The client has sent something that the broker's socket has not taken. */
+  #isUploading = false;
   #isOver = false;
 
   constructor(route: Route, connection: Connection) {
@@ -79,6 +83,10 @@ export class Session {
       }
     }
     this.#release();
+    // A close would acknowledge the message in hand.
+    if (this.#isUploading && this.#connection.acknowledged) {
+      this.#connection.abort();
+    }
     await this.#connection.close().catch(ignore);
   }
 
@@ -117,9 +125,9 @@ export class Session {
   // What follows the CONNECT waits for the broker's consent. Until then the connection's own bound holds it.
   async #relay(connect: ScopedConnect): Promise<void> {
     this.#await("broker");
-    this.#broker = this.#route.dial();
+    this.#broker = this.#route.dial(this.#connection);
     // Reading reports the stream's errors.
-    const stream = this.#broker.stream.on("error", ignore);
+    const stream = this.#broker.on("error", ignore);
     const fromBroker = new PacketReader(stream);
     stream.write(connect.bytes);
     const connack = await fromBroker.first("connack");
@@ -141,15 +149,17 @@ export class Session {
     }
   }
 
-  async #upload(stream: BrokerLink["stream"]): Promise<void> {
+  async #upload(stream: Duplex): Promise<void> {
     const intercept = (type: number): Rewrite | undefined => {
       checkLaterPacket(type);
       return this.#guard?.fromClient(type);
     };
     for await (const chunk of this.#fromClient.rest(intercept)) {
+      this.#isUploading = true;
       if (this.#isOver || (await new Promise<unknown>((resolve) => stream.write(chunk, resolve)))) {
         return;
       }
+      this.#isUploading = false;
       this.#deadline.touch();
     }
     stream.end();
@@ -197,6 +207,9 @@ export class Session {
     this.#isOver = true;
     this.#deadline.stop();
     this.#fromClient.stop();
-    this.#broker?.cut();
+    if (this.#broker !== undefined) {
+      // After the client's own end, what is still on its way to the broker must arrive.
+      this.#broker.writableEnded ? this.#broker.destroy() : resetSocket(this.#broker);
+    }
   }
 }

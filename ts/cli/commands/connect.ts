@@ -1,16 +1,15 @@
 import { once } from "node:events";
 import { type Command, Option } from "commander";
 import type { Connection } from "../../connection/connection.js";
-import { connect, FileStore } from "../../node.js";
+import { FileStore } from "../../node.js";
 import { SCHEMES, type Scheme, SUITES, type Suite } from "../../options/algorithms.js";
 import { repeated } from "../arguments.js";
-import { readAuthorities, readCredential } from "../key-files.js";
+import { readCredential } from "../key-files.js";
+import { addPeerOptions, connectToService, explainRefusal, type PeerFlags, peerOptions } from "../peer.js";
+import { throughProxy } from "../proxy.js";
 import { labelled, type Terminal, visible } from "../terminal.js";
 
-interface Flags {
-  readonly credential: string;
-  readonly peer: string;
-  readonly peerAuthority?: string;
+interface Flags extends PeerFlags {
   readonly alpn?: string[];
   readonly scheme?: Scheme;
   readonly suite?: Suite;
@@ -20,6 +19,7 @@ interface Flags {
   readonly resumption?: boolean;
   readonly clock?: "trusted" | "untrusted";
   readonly tickets?: string;
+  readonly quiet?: boolean;
   readonly json?: boolean;
 }
 
@@ -30,21 +30,20 @@ datagrams, which may be lost or overtaken.
 
 Examples:
   echo hello | itls connect ws://127.0.0.1:4433 --credential keys/sensor-17.json --peer gateway
+  ssh -o ProxyCommand='itls connect ws://plant:4433 --credential ann.json --peer gateway --service ssh --quiet' plant
   itls connect ws://127.0.0.1:4433 --credential keys/sensor-17.json --peer gateway \\
     --tickets .itls --early-data "21.5 C" --idempotent < /dev/null         0-RTT from the second time on`;
 
-async function optionsOf(flags: Flags): Promise<Parameters<typeof connect>[1]> {
-  const { alpn, scheme, suite, earlyData, idempotent, firstContact, resumption, clock, tickets } = flags;
-  const authorities =
-    flags.peerAuthority === undefined ? undefined : await readAuthorities(flags.peerAuthority);
+async function optionsOf(flags: Flags): Promise<Parameters<typeof connectToService>[1]> {
+  const { scheme, suite, earlyData, idempotent, firstContact, resumption, clock, tickets } = flags;
   return {
     credential: await readCredential(flags.credential),
-    peer: { name: flags.peer, authority: authorities?.[0]?.authority },
-    trust: authorities,
+    ...(await peerOptions(flags)),
     suites: suite && [suite],
     earlyData: earlyData === undefined ? undefined : { data: earlyData, idempotent },
     store: tickets === undefined ? undefined : new FileStore(tickets),
-    ...{ alpn, scheme, firstContact, resumption, clock },
+    alpn: flags.service ?? flags.alpn,
+    ...{ scheme, firstContact, resumption, clock },
   };
 }
 
@@ -104,14 +103,14 @@ async function converse(connection: Connection, terminal: Terminal): Promise<voi
 }
 
 export function addConnect(program: Command, terminal: Terminal): void {
-  program
-    .command("connect")
+  addPeerOptions(program.command("connect"))
     .description("talk to a gateway, as netcat does")
-    .argument("<url>", "ws://, wss://, tcp://, udp:// or https://")
-    .requiredOption("--credential <file>", "this side's")
-    .requiredOption("--peer <name>", "the gateway's name")
-    .option("--peer-authority <source>", "its parameters, or a file of them, if it is of another domain")
-    .option("--alpn <protocol>", "offer this protocol; may be repeated", repeated)
+    .addOption(
+      new Option("--alpn <protocol>", "offer this protocol; may be repeated")
+        .argParser(repeated)
+        .conflicts("service"),
+    )
+    .option("--quiet", "print no summary")
     .addOption(new Option("--scheme <name>", "the key agreement").choices(SCHEMES))
     .addOption(new Option("--suite <name>", "the only cipher suite to offer").choices(SUITES))
     .addOption(
@@ -129,12 +128,19 @@ export function addConnect(program: Command, terminal: Terminal): void {
     .option("--resumption", "reconnect with no pairing")
     .addHelpText("after", EXAMPLES)
     .action(async (url: string, flags: Flags) => {
-      const options = await optionsOf(flags);
+      const { target, webSocket } = await throughProxy(url);
+      const options = { ...(await optionsOf(flags)), webSocket };
       const startedAt = performance.now();
-      const connection = await connect(url, options);
-      terminal.stderr.write(
-        `${summary(connection, Math.round(performance.now() - startedAt), flags.json)}\n`,
+      const connection = await connectToService(
+        target,
+        options,
+        flags.service && `TCP service named ${flags.service}`,
       );
-      await converse(connection, terminal);
+      if (!flags.quiet) {
+        terminal.stderr.write(
+          `${summary(connection, Math.round(performance.now() - startedAt), flags.json)}\n`,
+        );
+      }
+      await converse(connection, terminal).catch((error) => Promise.reject(explainRefusal(error)));
     });
 }

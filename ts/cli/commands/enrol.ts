@@ -5,6 +5,7 @@ import { checkCanCreate, readInputFile } from "../../fleet/secret-file.js";
 import { enrol } from "../../node.js";
 import { decodeText } from "../../util/text.js";
 import { credentialSaver, printCredential } from "../key-files.js";
+import { throughProxy } from "../proxy.js";
 import type { Terminal } from "../terminal.js";
 
 interface Flags {
@@ -49,7 +50,8 @@ export function addEnrol(program: Command, terminal: Terminal): void {
       if (!overwrite) {
         await checkCanCreate(out);
       }
-      const credential = await enrol(url, { token, save: credentialSaver(out, overwrite) });
+      const { target, webSocket } = await throughProxy(url);
+      const credential = await enrol(target, { token, webSocket, save: credentialSaver(out, overwrite) });
       printCredential(terminal, flags, "enrolled", credential, out);
     });
 }

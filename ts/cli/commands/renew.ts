@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { type ItlsCredential, renew } from "../../node.js";
 import { credentialSaver, printCredential, readCredential } from "../key-files.js";
+import { throughProxy } from "../proxy.js";
 import type { Terminal } from "../terminal.js";
 
 interface Flags {
@@ -32,7 +33,8 @@ export function addRenew(program: Command, terminal: Terminal): void {
     .addHelpText("after", EXAMPLES)
     .action(async (url: string, flags: Flags) => {
       const credential = await readCredential(flags.credential);
-      const fresh = await renew(url, { credential, force: flags.force });
+      const { target, webSocket } = await throughProxy(url);
+      const fresh = await renew(target, { credential, webSocket, force: flags.force });
       if (fresh !== credential) {
         await credentialSaver(flags.credential)(fresh);
       }

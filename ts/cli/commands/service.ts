@@ -28,8 +28,8 @@ async function run(flags: Flags, terminal: Terminal): Promise<void> {
   // Before signals are caught, so that Ctrl-C ends a prompt.
   const { authority, passphrase } = await openAuthority(flags, terminal);
   const { log } = await openLedger(flags, terminal, authority);
-  await runUntilStopped(async (defer) => {
-    const journal = new Journal(terminal);
+  const journal = new Journal(terminal);
+  await runUntilStopped(flags, journal, async (defer) => {
     const store = flags.store === undefined ? undefined : await openStore(flags.store);
     defer(() => store?.close());
     const metrics = flags.metrics && (await serveMetrics(flags.metrics));
@@ -50,7 +50,7 @@ async function run(flags: Flags, terminal: Terminal): Promise<void> {
       onWarning: journal.onWarning,
     });
     const service = await starting;
-    defer(() => service.close());
+    defer(() => service.close({ timeoutMs: Math.max(1, flags.shutdownTimeout * 1000) }));
     announce(terminal, flags, `The authority of ${visible(authority.domain)}`, {
       urls: service.urls,
       metrics: metrics?.url,

@@ -1,10 +1,16 @@
 // The options of the commands that keep running.
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ConnectionLimitOptions } from "../../gateway/connection-limits.js";
 import type { StreamPortOptions } from "../../listen.js";
-import { type Address, address, integerFrom, portNumber, repeated } from "../arguments.js";
+import { type Address, address, duration, integerFrom, portNumber, repeated } from "../arguments.js";
 
-export interface DaemonFlags {
+export interface LifetimeFlags {
+  /** In seconds. */
+  readonly shutdownTimeout: number;
+  readonly json?: boolean;
+}
+
+export interface DaemonFlags extends LifetimeFlags {
   readonly host: string;
   readonly port: number;
   readonly tcpPort?: number;
@@ -14,12 +20,28 @@ export interface DaemonFlags {
   readonly maxConnections?: number;
   readonly maxConnectionsPerIdentity?: number;
   readonly metrics?: Address;
-  readonly json?: boolean;
+}
+
+function shutdownSeconds(text: string): number {
+  const seconds = duration({ orNone: true })(text);
+  if (seconds > 86_400) {
+    throw new InvalidArgumentError("It must be at most 1d.");
+  }
+  return seconds;
+}
+
+export function addLifetimeOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--shutdown-timeout <time>", "how long connections may go on after SIGTERM")
+        .argParser(shutdownSeconds)
+        .default(10, "10s"),
+    )
+    .option("--json", "print the addresses as a line of JSON");
 }
 
 export function addDaemonOptions(command: Command, usualPort: number): Command {
-  return command
-    .option("--json", "print the addresses as a line of JSON")
+  return addLifetimeOptions(command)
     .optionsGroup("Ports:")
     .option("--host <address>", "0.0.0.0 or :: lets other machines in", "127.0.0.1")
     .option("--port <number>", "for WebSocket; 0 picks a free one", portNumber, usualPort)

@@ -6,15 +6,19 @@ import { listen } from "../../node.js";
 import type { Store } from "../../options/store.js";
 import type { Journal } from "../daemon/journal.js";
 import { portOptions } from "../daemon/options.js";
+import type { Defer } from "../daemon/run.js";
 import { watchFiles } from "../daemon/watch-files.js";
 import { readCredential, readTrust, trustFileOf } from "../key-files.js";
 import { openStore } from "../store.js";
 import { visible } from "../terminal.js";
 import type { ServeFlags } from "./flags.js";
-import { handlerFor } from "./handlers.js";
+import { type Route, Router } from "./router.js";
+import { servicesOf } from "./services.js";
 
 // Gateways on one Redis are on several machines. Those of one primary have one clock.
 const CLOCK_ERROR_SECONDS = 5;
+// For the closes themselves, when streams have used up --shutdown-timeout.
+const LEAST_CLOSE_MS = 2000;
 
 export interface Surroundings {
   readonly journal: Journal;
@@ -23,7 +27,7 @@ export interface Surroundings {
   readonly store?: Store;
   /** With --renew, the service's revocations. */
   followed?: RevocationSource | undefined;
-  defer(stop: () => unknown): void;
+  readonly defer: Defer;
 }
 
 async function readKeys({ credential, trust = [] }: ServeFlags): Promise<ReloadOptions> {
@@ -40,7 +44,8 @@ export async function startGateway(
   const log = flags.revocations === undefined ? undefined : new FleetLog(flags.revocations);
   // A mistyped path is found now.
   await log?.readRevocations(undefined);
-  const handler = await handlerFor(flags, journal);
+  const { domain } = await readCredential(flags.credential);
+  const router = await Router.open(servicesOf(flags, domain), flags.mqttAllowShared, journal);
   const files = [flags.credential, ...(flags.trust ?? []).flatMap((value) => trustFileOf(value) ?? [])];
   const portOf = (port: number | undefined) => (port === undefined ? undefined : { port });
   // The watch starts before the first reading, so that no change falls between them.
@@ -49,13 +54,15 @@ export async function startGateway(
   );
   defer(stopWatching);
   const listening = readKeys(flags).then((keys) =>
-    listen(
+    listen<Route>(
       {
         ...keys,
         ...portOptions(flags),
         udp: portOf(flags.udpPort),
         webTransport: portOf(flags.webtransportPort),
-        alpn: flags.mqtt === undefined ? flags.alpn : ["mqtt"],
+        alpn: router.protocols.length > 0 ? router.protocols : undefined,
+        authorize: (peer, info) => router.admit(peer, info),
+        isReady: () => !router.isDraining,
         store: redis ?? store,
         revocations: [log, followed].filter((source) => source !== undefined),
         firstContact: flags.firstContact && { clockErrorSeconds: redis ? CLOCK_ERROR_SECONDS : 0 },
@@ -66,16 +73,23 @@ export async function startGateway(
       },
       (connection) => {
         if (flags.verbose) {
-          const { peer, remoteAddress, handshake } = connection;
+          const { peer, remoteAddress, handshake, alpn } = connection;
+          const service = alpn === undefined ? "" : `, to ${alpn}`;
           journal.say(
-            `${visible(`${peer.name}`)} of ${visible(`${peer.domain}`)} at ${remoteAddress}: ${handshake.mode}`,
+            `${visible(`${peer.name}`)} of ${visible(`${peer.domain}`)} at ${remoteAddress}: ${handshake.mode}${service}`,
           );
         }
-        return handler(connection);
+        return connection.context(connection);
       },
     ),
   );
   const gateway = await listening;
-  defer(() => gateway.close());
+  defer(async () => {
+    const limitMs = flags.shutdownTimeout * 1000;
+    const startedAt = performance.now();
+    await router.drain(limitMs);
+    const leftMs = Math.floor(limitMs - (performance.now() - startedAt));
+    await gateway.close({ timeoutMs: Math.max(LEAST_CLOSE_MS, leftMs) });
+  });
   return gateway.urls;
 }

@@ -21,6 +21,8 @@ export type WorkerMessage =
   | { type: "listening"; urls: string[] }
   | { type: "failed"; code: ErrorCode; message: string };
 
+export type WorkerPorts = Pick<ServeFlags, "port" | "tcpPort">;
+
 export interface Answer {
   id: number;
   value?: unknown;
@@ -62,8 +64,9 @@ function observe(observation: Observation): void {
 }
 
 export async function runWorker(flags: ServeFlags, journal: Journal): Promise<void> {
+  const ports: WorkerPorts = JSON.parse(process.env.ITLS_WORKER_PORTS ?? "{}");
   try {
-    await runUntilStopped(async (defer) => {
+    await runUntilStopped(flags, journal, async (defer) => {
       const { store, followed } = callPrimary();
       const surroundings = {
         journal,
@@ -72,7 +75,7 @@ export async function runWorker(flags: ServeFlags, journal: Journal): Promise<vo
         followed: flags.renew === undefined ? undefined : followed,
         observe: flags.metrics && observe,
       };
-      await tell({ type: "listening", urls: await startGateway(flags, surroundings) });
+      await tell({ type: "listening", urls: await startGateway({ ...flags, ...ports }, surroundings) });
     });
   } catch (error) {
     await tell({
