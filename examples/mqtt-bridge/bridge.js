@@ -5,7 +5,6 @@ import { ItlsCredential } from "itls";
 import { mqttUsername } from "itls/mqtt";
 import { listen } from "itls/node";
 import mqtt from "mqtt";
-import { RecentReadings } from "./recent-readings.js";
 
 const [credentialFile, brokerUrl, port = "4433"] = process.argv.slice(2);
 if (brokerUrl === undefined) {
@@ -23,37 +22,12 @@ const broker = mqtt.connect(brokerUrl, {
 });
 broker.on("error", (error) => console.error(`The broker failed: ${error.message || error.code}`));
 
-function parseReading(text) {
-  try {
-    const { id, reading } = JSON.parse(text);
-    return typeof id === "string" && /^[\w-]{1,64}$/.test(id) && typeof reading === "string"
-      ? { id, reading }
-      : {};
-  } catch {
-    return {};
-  }
-}
-
-const recentBySensor = new Map();
-
 async function serve(connection) {
   // The topic comes from the handshake, never from the message.
-  const sensor = mqttUsername(connection.peer);
-  const recent = recentBySensor.get(sensor) ?? new RecentReadings();
-  recentBySensor.set(sensor, recent);
-
-  for await (const message of connection) {
-    const { id, reading } = parseReading(message.text());
-    if (id === undefined) return connection.close({ code: 4000, reason: "That is not a reading." });
-    if (recent.has(id)) console.log(`${sensor} repeated ${id}`);
-    const options = { qos: 1, properties: { userProperties: { id } } };
-    try {
-      await recent.once(id, () => broker.publishAsync(`devices/${sensor}/readings`, reading, options));
-    } catch (error) {
-      return connection.close({ code: 4001, reason: error.message });
-    }
-    // Only now, after the PUBACK, may the sensor forget it.
-    if (connection.canSend) await connection.send(id);
+  const topic = `devices/${mqttUsername(connection.peer)}/readings`;
+  // A reading is acknowledged when the loop asks for the next, so only after its PUBACK. If this throws, it is not.
+  for await (const { id, bytes } of connection) {
+    await broker.publishAsync(topic, Buffer.from(bytes), { qos: 1, properties: { userProperties: { id } } });
   }
 }
 
