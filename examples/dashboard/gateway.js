@@ -15,12 +15,19 @@ function authorize({ name, domain }) {
 
 function parseReading(text) {
   try {
-    const { label, value, unit } = JSON.parse(text);
-    const isValid = typeof label === "string" && Number.isFinite(value) && typeof unit === "string";
-    return isValid ? { label, value, unit } : undefined;
+    const { label, value, unit, takenAt } = JSON.parse(text);
+    const isValid =
+      typeof label === "string" && typeof unit === "string" && [value, takenAt].every(Number.isFinite);
+    // A sensor whose clock is fast must not make its reading look new for longer than it is.
+    return isValid ? { label, value, unit, takenAt: Math.min(takenAt, Date.now()) } : undefined;
   } catch {
     return undefined;
   }
+}
+
+/** A tab that closes leaves readings undelivered, which is no fault. Only this program's own errors are logged. */
+function onError(error, { source }) {
+  if (source !== "connection") console.error(error);
 }
 
 /** `users` is the public parameters of the users' authority. */
@@ -32,7 +39,7 @@ export async function startGateway({ credential, users, origins, webTransport })
     const history = histories.get(reading.sender) ?? [];
     histories.set(reading.sender, [...history, reading].slice(-HISTORY_LENGTH));
     // Not awaited, so that a slow dashboard holds nobody up. At maxQueuedBytes it is cut off.
-    for (const subscriber of subscribers) subscriber.send(JSON.stringify([reading]));
+    for (const subscriber of subscribers) subscriber.send(JSON.stringify(reading));
   }
 
   async function servePublisher(connection) {
@@ -49,8 +56,9 @@ export async function startGateway({ credential, users, origins, webTransport })
   /** A datagram has no room for a history, so it gets as many sensors' last readings as fit. */
   function historyFor({ reliable, maxMessageSize }) {
     const readings = [...histories.values()].flatMap((history) => (reliable ? history : history.at(-1)));
-    while (!reliable && Buffer.byteLength(JSON.stringify(readings)) > maxMessageSize) readings.pop();
-    return JSON.stringify(readings);
+    const encode = () => JSON.stringify({ now: Date.now(), readings });
+    while (!reliable && Buffer.byteLength(encode()) > maxMessageSize) readings.pop();
+    return encode();
   }
 
   async function serveSubscriber(connection) {
@@ -60,26 +68,26 @@ export async function startGateway({ credential, users, origins, webTransport })
           return connection.close({ code: 4000, reason: "A dashboard may only subscribe." });
         }
         subscribers.add(connection);
-        await connection.send(historyFor(connection));
+        await message.reply(historyFor(connection));
       }
     } finally {
       subscribers.delete(connection);
     }
   }
 
+  /** Each name is acknowledged when the loop asks for the next, and so only once it is revoked. */
   async function serveRevoker(connection) {
     for await (const message of connection) {
       // Only ever a user's name. With a last epoch, past any key that it holds, the entry is forgotten in time.
       const lastEpoch = Math.floor(Date.now() / USERS_EPOCH_MS) + 2;
       await gateway.revoke({ domain: USERS_DOMAIN, authority: users, name: message.text(), lastEpoch });
-      await connection.send("revoked");
     }
   }
 
   const roles = { publisher: servePublisher, subscriber: serveSubscriber, revoker: serveRevoker };
   const trust = [{ authority: users, domain: USERS_DOMAIN }];
   const gateway = await listen(
-    { credential, trust, port: 0, webTransport, origins, authorize, maxQueuedBytes: 2 ** 20 },
+    { credential, trust, port: 0, webTransport, origins, authorize, onError, maxQueuedBytes: 2 ** 20 },
     (connection) => roles[connection.context](connection),
   );
   return gateway;

@@ -11,7 +11,7 @@ const SENSORS = [
   { name: "sensor-19", label: "Air humidity", unit: "%", mean: 45, swing: 5, run: wakeAndSleep },
 ];
 
-/** A sensor on mains power keeps one connection, which comes back by itself if it is cut. */
+/** A sensor on mains power keeps one client, which reconnects and sends again what was not acknowledged. */
 async function stayConnected(url, credential, readings, signal) {
   const client = createClient(url, { credential, peer: "gateway", signal });
   for await (const reading of readings(1000)) await client.send(reading);
@@ -21,11 +21,12 @@ async function stayConnected(url, credential, readings, signal) {
 async function wakeAndSleep(url, credential, readings, signal) {
   for await (const data of readings(2000)) {
     try {
-      const earlyData = { data, idempotent: true };
-      const connection = await connect(url, { credential, peer: "gateway", earlyData, signal });
+      const connection = await connect(url, { credential, peer: "gateway", earlyData: { data }, signal });
+      // This resolves once the gateway has acknowledged the reading.
       await connection.close();
     } catch (error) {
-      if (!error.retryable) throw error;
+      // It goes back to sleep, and its next reading takes the place of this one.
+      if (!error.retryable && error.undelivered === undefined) throw error;
     }
   }
 }
@@ -34,7 +35,7 @@ async function wakeAndSleep(url, credential, readings, signal) {
 async function* simulate({ label, unit, mean, swing }, intervalMs, signal) {
   for (let value = mean; ; ) {
     value += (mean - value) / 10 + (Math.random() - 0.5) * swing;
-    yield JSON.stringify({ label, value, unit });
+    yield JSON.stringify({ label, value, unit, takenAt: Date.now() });
     await setTimeout(intervalMs * (0.75 + Math.random() / 2), undefined, { signal });
   }
 }

@@ -1,7 +1,7 @@
 // The web site: the page's files, the itls module, the playground, and logins.
 import { readFile } from "node:fs/promises";
 import { text } from "node:stream/consumers";
-import { Logins } from "./login.js";
+import { setTimeout } from "node:timers/promises";
 
 const FOLDERS = {
   "": new URL("page/", import.meta.url),
@@ -19,8 +19,9 @@ const TYPES = {
   txt: "text/plain",
 };
 
-const COOKIE = "HttpOnly; SameSite=Strict; Path=/";
-const USER = /^[^\p{C}]{1,40}$/u;
+// No invisible characters, except the zero-width joiner and non-joiner, which Persian, Indic scripts and emoji need.
+const USER = /^(?=.*\P{C})(?:\P{C}|\p{Join_Control}){1,40}$/u;
+const REVOCATION_WAIT_MS = 2000;
 const MAX_BODY_SIZE = 1024;
 
 function headersFor(url) {
@@ -58,31 +59,58 @@ async function readSiteFile(path) {
   return body ? { type: TYPES[extension], body } : refusal(404, "There is no such file.");
 }
 
-/** A request listener that answers only at `origins`. `users` is their authority. */
-export function createSite({ users, origins, findGateway }) {
-  const logins = new Logins(users, findGateway);
-  const setCookie = (cookie) => ({ "Set-Cookie": `itls-demo=${cookie}; ${COOKIE}` });
-  const credentialFor = async (cookie) => ({ type: "application/json", body: await logins.issue(cookie) });
+/** The login's cookie, and whether the page has marked it as logged out. page/server.js sets that mark. */
+function cookiesFor(origin) {
+  // Cookies are shared by all ports of a host, so the names have the port in them.
+  const name = `itls-demo-${new URL(origin).port}`;
+  const scope = "SameSite=Strict; Path=/";
+  return {
+    read(header = "") {
+      const cookies = new Map(header.split("; ").map((pair) => pair.split("=")));
+      return { cookie: cookies.get(name), isMarkedLoggedOut: cookies.has(`${name}-logout`) };
+    },
+    set: (cookie) => ({
+      "Set-Cookie": [`${name}=${cookie}; HttpOnly; ${scope}`, `${name}-logout=; Max-Age=0; ${scope}`],
+    }),
+  };
+}
+
+/** A request listener that answers only at `origins`. */
+export function createSite({ logins, origins, findGateway }) {
+  const cookies = cookiesFor(origins[0]);
+
+  async function credentialFor(cookie, headers) {
+    const state = logins.stateOf(cookie);
+    const reply =
+      state === "active" ? { type: "application/json", body: await logins.issue(cookie) } : nothing();
+    return { ...reply, headers: { ...headers, "Login-State": state } };
+  }
+
+  /** The browser is about to lose its old cookie, and with it the means to log that login out. */
+  function replaceLogin(cookie, user) {
+    logins.logOut(cookie);
+    return logins.logIn(user);
+  }
 
   const actions = {
     async "/login"(cookie, request) {
-      const user = request.headers["content-length"] <= MAX_BODY_SIZE ? (await text(request)).trim() : "";
-      if (!USER.test(user)) return refusal(400, "Give a name of 1 to 40 characters.");
-      // The browser is about to lose the old cookie, and with it the means to log that login out.
-      await logins.logOut(cookie);
-      return nothing(setCookie(logins.logIn(user)));
+      const body = request.headers["content-length"] <= MAX_BODY_SIZE ? await text(request) : "";
+      const user = body.trim().normalize();
+      if (!USER.test(user)) return refusal(400, "Give a name of 1 to 40 visible characters.");
+      return nothing(cookies.set(replaceLogin(cookie, user)));
     },
     async "/logout"(cookie) {
-      await logins.logOut(cookie);
-      return nothing();
+      const isRevoked = await Promise.race([logins.logOut(cookie), setTimeout(REVOCATION_WAIT_MS, false)]);
+      return isRevoked
+        ? nothing()
+        : refusal(503, "The login has ended, and its revocation awaits the gateway.");
     },
-    "/credential": (cookie) => (logins.has(cookie) ? credentialFor(cookie) : nothing()),
+    "/credential": (cookie) => credentialFor(cookie),
     // The playground has no login form, so its visitor is logged in as a guest.
-    async "/playground/credential"(cookie) {
-      if (logins.has(cookie)) return credentialFor(cookie);
-      await logins.logOut(cookie);
-      const guest = logins.logIn("guest");
-      return { ...(await credentialFor(guest)), headers: setCookie(guest) };
+    "/playground/credential"(cookie) {
+      if (logins.stateOf(cookie) === "active") return credentialFor(cookie);
+      const guest = replaceLogin(cookie, "guest");
+      return credentialFor(guest, cookies.set(guest));
     },
   };
 
@@ -92,14 +120,15 @@ export function createSite({ users, origins, findGateway }) {
     const [path] = url.split("?");
     // Another site can point its own DNS name at this address. Its requests then carry that name.
     if (!origins.includes(origin)) return refusal(403, `Open ${origins[0]} instead.`);
-    if (findGateway() === undefined) return refusal(503, "The demo is starting.");
+    const { cookie, isMarkedLoggedOut } = cookies.read(headers.cookie);
+    if (isMarkedLoggedOut) logins.logOut(cookie);
     if (path === "/carriers.json") return json(findGateway());
     if (path === "/playground/site.json") return json(PLAYGROUND_SITE);
     if (!Object.hasOwn(actions, path)) return readSiteFile(path);
     if (method !== "POST" || headers.origin !== origin) {
       return refusal(403, "Only the demo's pages may log in or out, or ask for a credential.");
     }
-    return actions[path](/(?:^|; )itls-demo=([\w-]+)/.exec(headers.cookie ?? "")?.[1], request);
+    return actions[path](cookie, request);
   }
 
   return async (request, response) => {

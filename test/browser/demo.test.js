@@ -1,8 +1,8 @@
 import { setTimeout } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { startBareDashboard } from "../examples/bare-dashboard.js";
+import { readingOf, startBareDashboard } from "../examples/bare-dashboard.js";
 import { startDemo } from "../examples/programs.js";
-import { closedPort } from "../support/fixtures.js";
+import { closedPort, startProxy } from "../support/fixtures.js";
 import { PATIENT } from "../support/processes.js";
 import { useChromium, watchProblems } from "./chromium.js";
 
@@ -71,10 +71,12 @@ const FULL = { ...CONNECTED, mode: "full", "early-data": "none (no-ticket)", "ro
 const ZERO_RTT = { ...CONNECTED, mode: "ticket", "early-data": "accepted", "round-trips": "0-RTT" };
 
 describe("the demo in Chromium", { timeout: 120_000 }, () => {
-  test("shows live readings, and comes back with 0-RTT after a drop and after a reload", async () => {
+  test("shows live readings, comes back with 0-RTT after a drop or a reload, and asks for a login after a restart", async () => {
     await keepClearOfTheHour();
     const demo = await startDemo("--port=0");
-    const { page, problems, textsOf, shows, showsNewReadings } = await openDashboard(demo.url);
+    const { page, problems, textsOf, press, shows, showsLogin, showsNewReadings } = await openDashboard(
+      demo.url,
+    );
     await shows(FULL);
     await showsNewReadings();
     expect(await textsOf(".sender")).toEqual([11, 12, 13, 17, 18, 19].map((n) => `sensor-${n}`));
@@ -100,18 +102,11 @@ describe("the demo in Chromium", { timeout: 120_000 }, () => {
 
     expect(problems).toEqual([]);
     expect(await demo.stop("SIGINT")).toMatchObject({ status: 0, stderr: "" });
-  });
 
-  test("asks for a new login when the demo is started again, under new authorities", async () => {
-    const demo = await startDemo("--port=0");
-    const { press, shows, showsLogin, showsNewReadings } = await openDashboard(demo.url);
-    await shows(FULL);
-
-    await demo.stop("SIGINT");
-    await shows({ state: "Reconnecting" });
-
+    await shows({ state: "Reconnecting", problem: expect.stringContaining("cannot be reached") });
     await startDemo(`--port=${demo.port}`);
     await showsLogin();
+    await shows({ notice: expect.stringMatching(/restarts\. Please log in again/) });
     await press("Log in");
     await shows(FULL);
     await showsNewReadings();
@@ -122,7 +117,7 @@ describe("the demo in Chromium", { timeout: 120_000 }, () => {
     const name = `sensor-<b>${"1".repeat(80)}</b>`;
     const user = "<b>Åda</b>";
     const reading = { label: "<h1>Boiler</h1>", value: 78, unit: "<i>C</i>" };
-    await (await connectAs(name)).send(JSON.stringify(reading));
+    await (await connectAs(name)).send(readingOf(reading));
 
     const { page, problems, textsOf } = await openDashboard(
       url,
@@ -135,6 +130,77 @@ describe("the demo in Chromium", { timeout: 120_000 }, () => {
     expect((await textsOf("#name"))[0]).toContain(user);
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBeLessThanOrEqual(360);
     expect(problems).toEqual([]);
+  });
+});
+
+describe("trouble in Chromium", { timeout: 120_000 }, () => {
+  test("a frozen gateway gets a warning within five seconds, and each reading shows its age", async () => {
+    const { url, address, connectAs } = await startBareDashboard();
+    let held;
+    const relay = (chunk, _direction, forward) => (held ? held.push(() => forward(chunk)) : forward(chunk));
+    address.webSocket = (await startProxy(address.webSocket, relay)).url;
+    const profile = await newProfile();
+    await profile.clock.install();
+    const { page, press, shows, textsOf } = await openTab(profile, url);
+    await press("Log in");
+    await shows(CONNECTED);
+    await (await connectAs("sensor-1")).send(readingOf({ takenAt: Date.now() - 600_000 }));
+    await expect.poll(() => textsOf(".stale .age"), PATIENT).toEqual(["10 min ago"]);
+
+    // The page's clock stands still, except when the test moves it.
+    await page.clock.pauseAt((await page.evaluate("Date.now()")) + 10_000);
+    await (await connectAs("sensor-2")).send(readingOf());
+    await expect.poll(() => textsOf(".value"), PATIENT).toHaveLength(2);
+    await shows(CONNECTED);
+    const ageOf = async () => Number.parseInt((await textsOf(".age"))[1], 10);
+    const age = await ageOf();
+    held = [];
+    await page.clock.runFor(5000);
+    expect(await textsOf("#state, #problem")).toEqual([
+      expect.stringContaining("not live"),
+      "Not responding",
+    ]);
+    expect(await ageOf()).toBeGreaterThanOrEqual(age + 4);
+
+    for (const forward of held.splice(0)) forward();
+    held = undefined;
+    await shows(CONNECTED);
+  });
+
+  test("a failed request at load and a refused IndexedDB are not final, and a message does not blink", async () => {
+    const { url, address } = await startBareDashboard();
+    const profile = await newProfile();
+    await profile.addInitScript(() => {
+      indexedDB.open = () => {
+        throw new DOMException("The user has blocked site data.", "SecurityError");
+      };
+    });
+    for (const path of ["carriers.json", "credential"]) {
+      await profile.route(`**/${path}`, (route) => route.abort(), { times: 1 });
+    }
+    const { page, press, shows, showsLogin } = await openTab(profile, url);
+    await showsLogin();
+    await shows({ notice: "" });
+    const { webSocket } = address;
+    address.webSocket = `ws://127.0.0.1:${await closedPort()}`;
+    await press("Log in");
+    await shows({
+      state: "Reconnecting",
+      problem: "The gateway cannot be reached. The readings are not live, and this page keeps trying.",
+    });
+
+    await page.evaluate(() => {
+      globalThis.changes = 0;
+      const observer = new MutationObserver(() => changes++);
+      for (const id of ["state", "problem"])
+        observer.observe(document.getElementById(id), { childList: true });
+    });
+    for (let attempts = 0; attempts < 2; attempts++) await page.waitForEvent("websocket");
+    expect(await page.evaluate("changes")).toBe(0);
+    address.webSocket = webSocket;
+    await shows(CONNECTED);
+    await press("Log out");
+    await showsLogin();
   });
 });
 
@@ -197,6 +263,14 @@ describe("a login in Chromium", { timeout: 120_000 }, () => {
       }),
     );
 
+  function expectRevoked(connectAs, name) {
+    const refusal = () =>
+      connectAs(name)
+        .then(({ confirmed }) => confirmed)
+        .catch(({ code }) => code);
+    return expect.poll(refusal, PATIENT).toBe("revoked");
+  }
+
   test("is shared by all tabs, and a logout in one closes them all and erases their keys and tickets", async () => {
     const { url, profile, tabs, names, connectAs } = await setUp(2);
     await expect.poll(() => storedTickets(tabs[0].page), PATIENT).toBe(1);
@@ -208,7 +282,7 @@ describe("a login in Chromium", { timeout: 120_000 }, () => {
     await elsewhere.shows(FULL);
     const otherName = names()[3];
     expect(otherName).not.toBe(name);
-    await (await connectAs("sensor-1")).send(JSON.stringify({ label: "Boiler", value: 78, unit: "°C" }));
+    await (await connectAs("sensor-1")).send(readingOf());
     await expect.poll(() => tabs[0].textsOf(".value"), PATIENT).toEqual(["78.0"]);
     expect(await keysHeld(tabs[0])).toEqual([true]);
 
@@ -217,11 +291,9 @@ describe("a login in Chromium", { timeout: 120_000 }, () => {
       await tab.showsLogin();
       expect([await keysHeld(tab), await tab.textsOf(".value")]).toEqual([[false], []]);
     }
-    expect(await storedTickets(tabs[0].page)).toBe(0);
+    await expect.poll(() => storedTickets(tabs[0].page), PATIENT).toBe(0);
     await expect.poll(names, PATIENT).toEqual([otherName]);
-    await expect(connectAs(name).then(({ confirmed }) => confirmed)).rejects.toMatchObject({
-      code: "revoked",
-    });
+    await expectRevoked(connectAs, name);
 
     await tabs[2].press("Log in");
     await expect.poll(() => names().length, PATIENT).toBe(4);
@@ -231,28 +303,51 @@ describe("a login in Chromium", { timeout: 120_000 }, () => {
 
   test("ends in a tab that is not told of the logout, through the revocation", async () => {
     const { url, profile, tabs, names } = await setUp(1);
+    // A second demo on the same host has a login of its own, which must not take this one's cookie.
+    const other = await openTab(profile, (await startBareDashboard()).url);
+    await other.press("Log in");
+    await other.shows(CONNECTED);
+
     await profile.request.post(`${url}/logout`, { headers: { origin: url } });
     await tabs[0].showsLogin();
-    expect([names(), await keysHeld(tabs[0]), await storedTickets(tabs[0].page)]).toEqual([[], [false], 0]);
+    expect([names(), await keysHeld(tabs[0])]).toEqual([[], [false]]);
+    await expect.poll(() => storedTickets(tabs[0].page), PATIENT).toBe(0);
+    await other.page.reload();
+    await other.shows(CONNECTED);
   });
 
-  test("says so if the logout could not revoke it, and lets the user try again", async () => {
-    const { address, gateway, tabs, names, connectAs } = await setUp(1);
+  test("ends even if the logout's request is cut, and a reload does not bring it back", async () => {
+    const { profile, tabs, names, connectAs } = await setUp(1);
+    const [{ page, press, shows, showsLogin }] = tabs;
+    const [name] = names();
+    await profile.route("**/logout", (route) => route.abort());
+    await press("Log out");
+    await shows({ notice: expect.stringContaining("not yet confirmed") });
+    await page.reload();
+    await showsLogin();
+    expect(await keysHeld(tabs[0])).toEqual([]);
+    await expectRevoked(connectAs, name);
+
+    await press("Log in");
+    await shows({ ...CONNECTED, notice: "" });
+  });
+
+  test("ends while the gateway is out of reach, and is revoked when that is back, with no page open", async () => {
+    const { url, profile, address, gateway, tabs, names, connectAs } = await setUp(1);
     const [{ page, press, shows }] = tabs;
     const [name] = names();
-    const logged = vi.spyOn(console, "error").mockImplementation(() => {});
-    onTestFinished(() => logged.mockRestore());
     address.webSocket = `ws://127.0.0.1:${await closedPort()}`;
+    const revokers = () => gateway.connectionsOf({ name: "web-server", domain: "users.example" });
+    await expect.poll(revokers, PATIENT).toHaveLength(1);
+    revokers()[0].abort();
     await press("Log out");
-    await shows({ "login-problem": expect.stringContaining("not revoked") });
+    await shows({ notice: expect.stringContaining("not yet confirmed") });
     expect(await keysHeld(tabs[0])).toEqual([false]);
+    await page.close();
 
     address.webSocket = gateway.url;
-    await press("Try the logout again");
-    await page.locator("#logout-again").waitFor({ state: "hidden" });
-    await expect(connectAs(name).then(({ confirmed }) => confirmed)).rejects.toMatchObject({
-      code: "revoked",
-    });
+    await expectRevoked(connectAs, name);
+    await (await openTab(profile, url)).shows({ notice: "You have logged out." });
   });
 
   test("outlives its keys under the same name, until its twelve hours are over", async () => {
@@ -269,7 +364,7 @@ describe("a login in Chromium", { timeout: 120_000 }, () => {
       await expect
         .poll(() => dashboards().filter((connection) => !old.includes(connection)), PATIENT)
         .toHaveLength(2);
-      await (await connectAs("sensor-1")).send(JSON.stringify({ label: "Boiler", value: hours, unit: "°C" }));
+      await (await connectAs("sensor-1")).send(readingOf({ value: hours }));
       for (const tab of tabs) {
         await expect.poll(() => tab.textsOf(".value"), PATIENT).toEqual([`${hours}.0`]);
         expect(await keysHeld(tab)).toEqual(held);
@@ -278,7 +373,7 @@ describe("a login in Chromium", { timeout: 120_000 }, () => {
     }
 
     await pass(10);
-    for (const tab of tabs) await tab.showsLogin();
+    for (const tab of tabs) await tab.shows({ notice: expect.stringContaining("has expired") });
     expect(await keysHeld(tabs[0])).not.toContain(true);
   });
 });

@@ -9,7 +9,7 @@ import { Authority, connect, ItlsCredential } from "itls";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { startDashboard } from "../../examples/dashboard/index.js";
 import { serve } from "../support/fixtures.js";
-import { startBareDashboard } from "./bare-dashboard.js";
+import { readingOf, startBareDashboard } from "./bare-dashboard.js";
 import { DEMO_ADDRESS, runProgram, spawnProgram, startDemo } from "./programs.js";
 
 describe("the command", () => {
@@ -112,7 +112,10 @@ describe("the site", () => {
     expect(first.expiresAt - Date.now()).toBeLessThanOrEqual(2 * 3600_000);
     expect((await credentialOf(cookie)).name).toBe(first.name);
     expect((await credentialOf(await logIn("ada"))).name).not.toBe(first.name);
-    expect([await credentialOf(""), await credentialOf("itls-demo=made-up")]).toEqual([undefined, undefined]);
+    expect([await credentialOf(""), await credentialOf(`itls-demo-${port}=made-up`)]).toEqual([
+      undefined,
+      undefined,
+    ]);
   });
 
   test.for(["/logout", "/login"])(
@@ -129,11 +132,25 @@ describe("the site", () => {
       expect((await connection.closed).error.code).toBe("revoked");
       await expect(subscribeWith(copy)).rejects.toMatchObject({ code: "revoked" });
       expect(await credentialOf(cookie)).toBeUndefined();
-      expect(JSON.parse((await other.receive()).data)).toHaveLength(1);
+      expect(JSON.parse((await other.receive()).data)).toHaveProperty("value");
     },
   );
 
-  test.for(["", "  ", "a\nb", "a".repeat(41), "a".repeat(5000)])(
+  test("revokes a login at the first request that the page has marked as logged out", async () => {
+    const cookie = await logIn("ada");
+    const connection = await subscribeWith(await credentialOf(cookie));
+    await ask("GET", "/", { cookie: `${cookie}; itls-demo-${port}-logout=1` });
+    expect(await credentialOf(cookie)).toBeUndefined();
+    expect((await connection.closed).error.code).toBe("revoked");
+  });
+
+  test.for(["علی\u200cرضا", "ශ්\u200dරී", "👩\u200d🔧"])("takes the name %s, joiners and all", async (user) => {
+    const credential = await credentialOf(await logIn(user));
+    expect((await subscribeWith(credential)).peer.name).toBe("gateway");
+    expect(credential.name).toContain(`dashboard-${user}-`);
+  });
+
+  test.for(["", "  ", "a\nb", "\u200d", "a\u202eb", "a".repeat(41), "a".repeat(5000)])(
     "refuses a user's name: %#",
     async (user) => {
       expect((await ask("POST", "/login", { origin }, user)).status).toBe(400);
@@ -165,25 +182,22 @@ describe("the site", () => {
 });
 
 describe("the gateway", () => {
-  const READING = { label: "Boiler", value: 78, unit: "°C" };
-
-  test("names the sender from the handshake, whatever the reading claims", async () => {
+  test("names the sender from the handshake, and dates no reading ahead, whatever it claims", async () => {
     const { connectAs } = await startBareDashboard();
     const dashboard = await connectAs("dashboard-1");
-    await dashboard.send("subscribe");
-    expect((await dashboard.receive()).data).toBe("[]");
+    expect(JSON.parse((await dashboard.request("subscribe")).data).readings).toEqual([]);
 
-    await (await connectAs("sensor-1")).send(JSON.stringify({ ...READING, sender: "sensor-2" }));
-    expect(JSON.parse((await dashboard.receive()).data)).toEqual([
-      { ...READING, sender: "sensor-1", arrival: "after-handshake" },
-    ]);
+    await (await connectAs("sensor-1")).send(readingOf({ sender: "sensor-2", takenAt: 2 * Date.now() }));
+    const reading = JSON.parse((await dashboard.receive()).data);
+    expect(reading).toMatchObject({ value: 78, sender: "sensor-1", arrival: "after-handshake" });
+    expect(reading.takenAt).toBeLessThanOrEqual(Date.now());
   });
 
   test.for([
-    ["dashboard-1", JSON.stringify(READING), "A dashboard may only subscribe."],
+    ["dashboard-1", readingOf({ takenAt: 0 }), "A dashboard may only subscribe."],
     ["sensor-1", "subscribe", "That is not a reading."],
     ["sensor-1", "null", "That is not a reading."],
-    ["sensor-1", JSON.stringify({ ...READING, value: "78" }), "That is not a reading."],
+    ["sensor-1", readingOf({ takenAt: 0, value: "78" }), "That is not a reading."],
   ])("closes on %s when it sends %s", async ([name, message, reason]) => {
     const connection = await (await startBareDashboard()).connectAs(name);
     await connection.send(message);
@@ -205,7 +219,7 @@ describe("the gateway", () => {
     const { connectAs } = await startBareDashboard();
     const webServer = await connectAs("web-server");
     await webServer.send("sensor-1");
-    expect((await webServer.receive()).data).toBe("revoked");
+    await webServer.flush();
     await (await connectAs("sensor-1")).confirmed;
   });
 });

@@ -1,18 +1,31 @@
 // The panel about this page's own connection.
+import { element, show } from "./text.js";
+
+/** The client pings after two seconds of silence, so a gateway that works is never silent for much longer. */
+export const LIVENESS = { intervalMs: 2000, timeoutMs: 15_000 };
+const SILENCE_MS = 4000;
+const CHECK_MS = 250;
+
+/** Each state's label and message. */
 const STATES = {
-  connecting: "Connecting",
-  connected: "Connected",
-  waiting: "Reconnecting",
-  closed: "Closed",
-  failed: "Failed",
+  connecting: ["Connecting", ""],
+  connected: ["Connected", ""],
+  silent: ["Not responding", "The gateway has stopped answering. The readings are not live."],
+  unreachable: [
+    "Reconnecting",
+    "The gateway cannot be reached. The readings are not live, and this page keeps trying.",
+  ],
 };
 
-const element = (id) => document.getElementById(id);
-
 let attempt;
+/** Undefined while the client expects nothing from the gateway. */
+let heardAt;
 
-function show(texts) {
-  for (const [id, text] of Object.entries(texts)) element(id).textContent = text;
+function enter(state) {
+  const [label, problem] = STATES[state];
+  document.body.dataset.state = state;
+  show({ state: label, problem });
+  element("drop").disabled = state !== "connected";
 }
 
 function showHandshake({ peer, carrier, handshake: { mode, earlyData, earlyDataReason, suite } }) {
@@ -27,33 +40,39 @@ function showHandshake({ peer, carrier, handshake: { mode, earlyData, earlyDataR
   });
 }
 
+/** Once the gateway is unreachable, the panel says so until it is connected, and not each attempt in between. */
 export function showState({ state, connection, error }) {
-  if (state === "connecting") attempt = { startedAt: performance.now(), bytes: 0, isAnswered: false };
-  if (state === "connected") showHandshake(connection);
-  show({
-    state: STATES[state],
-    problem: error === undefined || error.code === "closed" ? "" : error.message,
-  });
-  document.body.dataset.state = state;
-  element("drop").disabled = state !== "connected";
+  heardAt = state === "connecting" || state === "connected" ? performance.now() : undefined;
+  if (state === "connecting") attempt = { startedAt: heardAt, bytes: 0 };
+  if (state === "connected") {
+    showHandshake(connection);
+    enter("connected");
+  } else if (state === "waiting" && error.code !== "closed") {
+    enter("unreachable");
+  } else if (state === "closed" || document.body.dataset.state !== "unreachable") {
+    enter("connecting");
+  }
 }
 
-/** Counts the handshake's records, both ways. The ticket, which follows under the application keys, is left out. */
-export function noteTrace({ kind, contentType, level, size }) {
+/** Notes that the gateway lives, and counts the handshake's records without the ticket, which follows it. */
+export function noteTrace({ kind, direction, contentType, level, size }) {
+  if (direction === "received") heardAt = performance.now();
+  if (direction === "received" && document.body.dataset.state === "silent") enter("connected");
   if (kind === "record" && contentType === "handshake" && level !== "application") {
     attempt.bytes += size;
     show({ "handshake-bytes": `${attempt.bytes} bytes` });
   }
 }
 
-/** Returns whether it is the first on this connection. */
 export function noteReply() {
-  if (attempt.isAnswered) return false;
-  attempt.isAnswered = true;
   show({ "first-reply": `${Math.round(performance.now() - attempt.startedAt)} ms` });
-  return true;
 }
 
 export function onDrop(listener) {
   element("drop").addEventListener("click", listener);
 }
+
+setInterval(() => {
+  const next = { connected: "silent", connecting: "unreachable" }[document.body.dataset.state];
+  if (next !== undefined && performance.now() - heardAt >= SILENCE_MS) enter(next);
+}, CHECK_MS);

@@ -1,54 +1,55 @@
-// The login form, and the bar that says who is logged in.
-const element = (id) => document.getElementById(id);
+// The login form, the bar that says who is logged in, and the notice above both.
+import { element, show } from "./text.js";
 
-function showPage(login) {
+const REASONS = {
+  none: "",
+  unknown: "The web server no longer knows your login, as happens when it restarts. Please log in again.",
+  expired: "Your login has expired after twelve hours. Please log in again.",
+  "logged-out": "You have logged out.",
+  revoking:
+    "You have logged out, and your keys are erased here. The gateway has not yet confirmed that it refuses them, " +
+    "so this page keeps asking.",
+};
+
+function showPage(login, notice) {
   document.body.dataset.login = login;
+  show({ notice });
 }
 
 export function showLoggedIn({ name, domain, expiresAt }) {
-  element("name").textContent = `${name} of ${domain}`;
-  element("expiry").textContent = expiresAt.toLocaleTimeString([], { timeStyle: "short" });
-  showPage("in");
+  show({ name: `${name} of ${domain}`, expiry: expiresAt.toLocaleTimeString([], { timeStyle: "short" }) });
+  showPage("in", "");
 }
 
-export function showLoggedOut() {
-  element("name").textContent = "";
-  showPage("out");
+export function showLoggedOut(reason) {
+  show({ name: "" });
+  showPage("out", REASONS[reason]);
+}
+
+export function showServerFailure() {
+  showPage("unknown", "The web server cannot be reached. This page keeps trying.");
 }
 
 export function showFailed() {
-  showPage("failed");
-}
-
-async function attempt(action, describe) {
-  element("login-problem").textContent = "";
-  try {
-    await action();
-    return true;
-  } catch (error) {
-    element("login-problem").textContent = describe(error.message);
-    return false;
-  }
+  showPage("failed", "This page and the gateway could not agree on a connection, so there are no readings.");
 }
 
 export function onLogIn(listener) {
-  element("login").addEventListener("submit", (event) => {
+  element("login").addEventListener("submit", async (event) => {
     event.preventDefault();
-    attempt(
-      () => listener(element("user").value),
-      (why) => `The login failed: ${why}`,
-    );
+    try {
+      await listener(element("user").value);
+      show({ "login-problem": "" });
+    } catch (error) {
+      show({ "login-problem": `You are not logged in. ${error.message}` });
+    }
   });
 }
 
 export function onLogOut(listener) {
-  for (const id of ["logout", "logout-again"]) {
-    element(id).addEventListener("click", async () => {
-      const isDone = await attempt(
-        listener,
-        (why) => `The keys are erased here, but the login is not revoked: ${why}`,
-      );
-      element("logout-again").hidden = isDone;
-    });
-  }
+  element("logout").addEventListener("click", listener);
+}
+
+export function onRetry(listener) {
+  element("retry").addEventListener("click", listener);
 }
