@@ -9,6 +9,7 @@ import { clearNotes } from "./ui/notes.js";
 import { attacksView } from "./views/attacks.js";
 import { bytesView } from "./views/bytes.js";
 import { costsView } from "./views/costs.js";
+import { deliveryView } from "./views/delivery.js";
 import { liveView } from "./views/live.js";
 import { lossView } from "./views/loss.js";
 import { raceView } from "./views/race.js";
@@ -27,6 +28,7 @@ const TABS: Record<ViewId, { title: string; create(store: SettingsStore): View; 
   loss: { title: "Retransmission", create: lossView },
   costs: { title: "Costs", create: costsView },
   attacks: { title: "Try to break it", create: attacksView },
+  delivery: { title: "Delivery", create: deliveryView },
   live: { title: "Live", create: (store) => liveView(store, demo) },
 };
 

@@ -16,7 +16,7 @@ import { VARIANTS } from "./variants.js";
 export type PresetId = keyof typeof LINK_PRESETS;
 
 export const FIELDS = {
-  view: choice("race", ["race", "bytes", "sweeps", "loss", "costs", "attacks", "live"]),
+  view: choice("race", ["race", "bytes", "sweeps", "loss", "costs", "attacks", "delivery", "live"]),
   contenders: listOf(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"], VARIANTS, "contenders"),
   link: choice("nb-iot", Object.keys(LINK_PRESETS) as PresetId[]),
   // Where one of these six is undefined, the preset's value holds.
@@ -89,6 +89,7 @@ export const VIEW_SETTINGS: Record<ViewId, readonly Name[]> = {
   loss: ["seeds", "rtt", "pathMtu", "compute", "disorder"],
   costs: ["delivery", "needs", "constrained", ...TRAFFIC, "runs", ...LINK, ...SPEED],
   attacks: ["scheme", "secret", "bit", ...NAMES],
+  delivery: [],
   live: ["gateway", "via", "peer"],
 };
 

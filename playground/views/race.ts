@@ -27,7 +27,7 @@ const LEGEND = {
 export function raceView(store: SettingsStore, worker: LabWorker): View {
   const diagram = new Diagram(DIAGRAM_HEIGHT);
   diagram.showText("Running real handshakes on this device…");
-  const verdict = html("p", { id: "verdict", role: "status" });
+  const verdict = html("p", { id: "verdict", class: "summary", role: "status" });
   const link = subtitle();
   const results = panel(
     "Time to first reply",

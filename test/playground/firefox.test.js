@@ -44,6 +44,9 @@ test("every view of the playground works in Firefox", { timeout: 300_000 }, asyn
   await click("a", "Try to break it");
   await texts("#losses h3").toContain("iTLS, first contact: steal the key later");
 
+  await click("a", "Delivery");
+  await texts(".delivery td:last-child").toContain("✓ yes");
+
   await page.goto(`${site}?view=live&gateway=${(await startGateway()).url}`);
   await chooseFile("key.json");
   await click("button", "Connect");

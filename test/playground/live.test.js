@@ -139,3 +139,29 @@ describe("Live in Chromium", { timeout: 240_000 }, () => {
     expect(await call()).toContain("Content-Security-Policy");
   });
 });
+
+test("Delivery shows readings that are dropped, sent again and acknowledged", {
+  timeout: 240_000,
+}, async () => {
+  const { page, texts, press, go, expectSound } = await open("?view=delivery");
+  const column = (n) => expect.poll(() => texts(`.delivery td:nth-of-type(${n})`), PATIENT);
+  await column(3).toContain("✓ yes");
+  await press("Drop acknowledgements");
+  await page
+    .getByRole("row", { name: /once once not yet$/ })
+    .first()
+    .waitFor();
+  await press("Crash the gateway");
+  await press("Drop acknowledgements");
+  await column(2).toContain("twice, marked");
+  expect((await texts("#delivery-summary"))[0]).toMatch(
+    /[1-9]\d* sent again, [1-9]\d* delivered again, 0 lost/,
+  );
+  await expectSound();
+
+  const first = await page.getByRole("row", { name: /^#1 / }).elementHandle();
+  await go("Live");
+  await go("Delivery");
+  expect(await first.evaluate(({ isConnected }) => isConnected)).toBe(false);
+  await column(3).toContain("✓ yes");
+});
