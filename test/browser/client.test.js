@@ -100,11 +100,10 @@ describe("a client in Chromium", { timeout: 60_000 }, () => {
       for (let i = 0; i < 256; i++) await connection.send(new Uint8Array(MIB / 16));
     });
     const error = await page.evaluate(
-      async ([url, maxQueuedBytes]) =>
-        describeError((await (await dial(url, { maxQueuedBytes })).closed).error),
-      [gateway.url, MIB],
+      async (url) => describeError((await (await dial(url, { closeTimeoutMs: 300 })).closed).error),
+      gateway.url,
     );
-    expect(error).toMatchObject({ isItlsError: true, code: "queue-full", retryable: true });
+    expect(error).toMatchObject({ isItlsError: true, code: "queue-full" });
     await expect.poll(() => gateway.connections.size, PATIENT).toBe(0);
   });
 

@@ -1,6 +1,6 @@
 // One connection: when a message counts as handled, and what its sender hears if it does not.
 import { describe, expect, test, vi } from "vitest";
-import { dial, failure, startGateway, startManualGateway } from "../support/fixtures.js";
+import { dial, failure, sensorKey, startGateway, startManualGateway } from "../support/fixtures.js";
 import { PATIENT } from "../support/processes.js";
 import { MIB, recorder, startClient, startPath, undeliveredOf } from "./support.js";
 
@@ -114,6 +114,86 @@ test("a message whose handler throws comes again, marked, with the same id", asy
   ]);
   expect(new Set(seen.map(({ id }) => id)).size).toBe(2);
 });
+
+describe("a handler that has sent something and then fails has not handled its message", () => {
+  async function expectUndelivered(work) {
+    const gateway = await startGateway({ onError() {} }, async (connection) => {
+      await connection.receive();
+      await connection.send("working");
+      await expect.poll(() => connection.canSend, PATIENT).toBe(false);
+      await work();
+    });
+    const connection = await dial(gateway.url);
+    await connection.send("reading");
+    await connection.receive();
+    expect(undeliveredOf(await failure(connection.close()))).toEqual(["reading"]);
+  }
+
+  test("long after the client's close", () =>
+    expectUndelivered(() => Promise.reject(new Error("No database."))));
+
+  test("with the error of another connection", async () => {
+    const upstream = await dial((await startGateway()).url);
+    await upstream.close();
+    await expectUndelivered(() => upstream.send("reading"));
+  });
+});
+
+test("a handler that sends until the close has handled its subscription", async () => {
+  const gateway = await startGateway({ onError() {} }, async (connection) => {
+    await connection.receive();
+    await connection.send("tick");
+    await expect.poll(() => connection.canSend, PATIENT).toBe(false);
+    await connection.send("tick");
+  });
+  const connection = await dial(gateway.url);
+  await connection.send("subscribe");
+  await connection.receive();
+  await connection.close();
+  expect((await connection.closed).undelivered).toBeUndefined();
+});
+
+test("a cancelled stream takes no message", async () => {
+  const { client, server } = await connected();
+  const reader = server.readable.getReader();
+  reader.read();
+  await server.send("reading");
+  await client.receive();
+  client.send("crosses the cancel");
+  reader.cancel();
+  expect(undeliveredOf(await failure(client.close()))).toEqual(["crosses the cancel"]);
+});
+
+test("a flush is not left waiting by a handler that has returned", async () => {
+  const seen = [];
+  const gateway = await startGateway({ onError() {}, closeTimeoutMs: 100 }, async (connection) => {
+    seen.push((await connection.receive()).data);
+  });
+  const client = startClient(gateway.url);
+  await Promise.all([client.send("first"), client.send("second"), client.flush()]);
+  expect(seen).toEqual(["first", "second"]);
+});
+
+test.each(["open", "cut"])(
+  "a revoked peer's unread messages are not delivered, its connection being %s",
+  async (state) => {
+    const gateway = await startManualGateway({ onError() {} });
+    const client = await dial(gateway.url);
+    const server = await gateway.next();
+    for (const text of ["open", "open again"]) await client.send(text);
+    // Its reply comes after those two.
+    const answer = server.request("?");
+    await (await client.receive()).reply("!");
+    await answer;
+    await server.receive();
+    if (state === "cut") {
+      client.abort();
+      await server.closed;
+    }
+    await gateway.revoke(sensorKey);
+    expect((await failure(server.receive())).code).toBe("revoked");
+  },
+);
 
 test("a gateway's close waits for its handlers", async () => {
   const events = [];

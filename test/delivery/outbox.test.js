@@ -72,3 +72,34 @@ test("a message that cannot be stored is not sent, and the next one is", async (
   await client.request("room again");
   expect(handler.texts()).toEqual(["hello", "room again"]);
 });
+
+test("on a full disk, what is acknowledged is removed, and is not sent again after a restart", async () => {
+  const [handler, outbox] = [recorder(), new MemoryStore()];
+  const { url } = await startGateway({}, handler);
+  let target = await nowhere();
+  const first = startClient(() => target, { outbox });
+  await Promise.all([first.send("A"), first.send("B")]);
+  const { put, take } = MemoryStore.prototype;
+  let freed = 0;
+  outbox.put = (...args) => (freed > 0 ? put.apply(outbox, args) : Promise.reject(new Error("ENOSPC")));
+  outbox.take = async (key) => {
+    const value = await take.call(outbox, key);
+    freed += Number(value !== undefined);
+    return value;
+  };
+  target = url;
+  await first.close();
+  expect(freed).toBe(2);
+  await startClient(url, { outbox }).request("after");
+  expect(handler.texts()).toEqual(["A", "B", "after"]);
+});
+
+test("a stored message over the present limit is given up, and the rest keep their numbers", async () => {
+  const [handler, outbox] = [recorder(), new MemoryStore()];
+  const first = startClient(await nowhere(), { outbox, closeTimeoutMs: 50 });
+  await Promise.all([first.send("x".repeat(2000)), first.send("small")]);
+  await failure(first.close());
+  const second = startClient((await startGateway({}, handler)).url, { outbox, maxMessageSize: 1000 });
+  expect(undeliveredOf(await failure(second.flush()))).toEqual(["x".repeat(2000)]);
+  expect(handler.seen).toMatchObject([{ data: "small", id: expect.stringMatching(/\.2$/) }]);
+});

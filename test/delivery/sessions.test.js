@@ -1,5 +1,7 @@
 // What a reconnecting client and its gateways keep between connections.
-import { expect, test, vi } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { ClientSession } from "../../ts/client/client-session.js";
+import { Connection } from "../../ts/connection/connection.js";
 import { startRedis } from "../fleet/servers.js";
 import { authority, failure, startGateway, startManualGateway } from "../support/fixtures.js";
 import { PATIENT } from "../support/processes.js";
@@ -135,4 +137,42 @@ test("another identity that uses a session's id gets nothing of that session", a
     "for the intruder",
     "secret",
   ]);
+});
+
+test("a message that is too large for the gateway is given up, and holds up no other", async () => {
+  const handler = recorder();
+  const client = startClient((await startGateway({ ...QUIET, maxMessageSize: 1000 }, handler)).url);
+  for (const text of ["before", "x".repeat(2000), "after"]) client.send(text);
+  expect(undeliveredOf(await failure(client.flush()))).toEqual(["x".repeat(2000)]);
+  expect(handler.texts()).toEqual(["before", "after"]);
+});
+
+test("a withdrawn request behind the message in hand does not make the client start afresh", async () => {
+  const ids = [];
+  const gateway = await startGateway({ ...QUIET, closeTimeoutMs: 400 }, async (connection) => {
+    for await (const { id } of connection) {
+      if (ids.push(id) > 1) continue;
+      Connection.driverOf(connection).close();
+      await connection.closed;
+    }
+  });
+  const client = startClient(gateway.url);
+  const stop = new AbortController();
+  client.send("slow");
+  client.request("withdrawn", { signal: stop.signal }).catch(() => {});
+  stop.abort();
+  await client.flush();
+  expect(new Set(ids).size).toBe(1);
+});
+
+test("an open whose attempt is 0 is refused as a fault, before a session is made for it", async () => {
+  const onError = vi.fn();
+  const gateway = await startGateway({ onError });
+  const { nextOpen } = ClientSession.prototype;
+  vi.spyOn(ClientSession.prototype, "nextOpen").mockImplementation(function () {
+    return nextOpen.call(this).fill(0, 9);
+  });
+  onTestFinished(() => vi.restoreAllMocks());
+  startClient(gateway.url);
+  await expect.poll(() => onError.mock.calls[0]?.[0].code, PATIENT).toBe("protocol-error");
 });

@@ -1,6 +1,6 @@
 // The budgets of buffered bytes: for one identity, and for the gateway.
 import { expect, test, vi } from "vitest";
-import { authority, dial, startGateway, startProxy } from "../support/fixtures.js";
+import { authority, dial, failure, startGateway, startProxy } from "../support/fixtures.js";
 import { PATIENT } from "../support/processes.js";
 import { MIB } from "./support.js";
 
@@ -34,6 +34,27 @@ test("an identity's unread messages count together, over all its connections", a
   for (const connection of connections) connection.send(new Uint8Array(1.5 * MIB));
   expect(await expectEviction("maxBufferedBytesPerIdentity")).toBe("sensor-17");
   expect((await Promise.race(connections.map(({ closed }) => closed))).error.retryable).toBe(true);
+});
+
+test("so do those of ended connections, while a loop that has outlived its handler may read them", async () => {
+  const loops = [];
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  async function readSlowly(connection) {
+    for await (const _ of connection) await released;
+  }
+  const options = { ...PER_IDENTITY, closeTimeoutMs: 600 };
+  const { gateway } = await startBudgeted(options, (connection) => void loops.push(readSlowly(connection)));
+  for (let count = 0; count < 3; count++) {
+    const connection = await dial(gateway.url);
+    await connection.send("first");
+    await connection.send(new Uint8Array(1.5 * MIB));
+    await failure(connection.close());
+  }
+  release();
+  expect((await Promise.allSettled(loops)).map(({ reason }) => reason?.code)).toContain("overloaded");
 });
 
 test("so does what it is sent and does not acknowledge", async () => {

@@ -56,7 +56,8 @@ export class ClientSession {
   /** With a gateway that does not acknowledge, each message goes to one connection at most. */
   beginUnacknowledged(driver: ConnectionDriver, channel: Channel): void {
     const { session } = this;
-    const inDoubt = session.outbox.entries().filter(({ number }) => number <= session.outbox.written);
+    const written = this.answered > 0 ? session.outbox.written : 0;
+    const inDoubt = session.outbox.entries().filter(({ number }) => number <= written);
     session.giveUp(inDoubt, "This gateway does not acknowledge, so it could not drop a repeat.");
     this.#leaveStream(randomId());
     // Until the gateway has accepted this client, it may still refuse, and drop all that it was sent.
@@ -80,7 +81,7 @@ export class ClientSession {
       await this.#startAfresh();
       throw retryable(
         "connection-lost",
-        "The outbox is older than the gateway's record, so a new session begins.",
+        "The gateway's record is ahead of this client's, as after a restored outbox, so a new session begins.",
       );
     }
     this.answered = this.#attempt;

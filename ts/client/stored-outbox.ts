@@ -138,8 +138,8 @@ export class StoredOutbox implements Journal {
         outbox.add(decodeEntry(outbox.last + 1 === number ? found : undefined));
       }
     }
-    // Which of them were written is not stored, so once a gateway has answered, any may have been.
-    outbox.written = this.#client.answered > 0 ? outbox.last : outbox.acknowledged;
+    // Which of them were written is not stored, so any may have been.
+    outbox.written = outbox.last;
     this.isLoaded = true;
   }
 
@@ -169,13 +169,21 @@ export class StoredOutbox implements Journal {
     return this.#store.put(`${this.#prefix}state`, toUtf8(JSON.stringify(state), "A state"), Infinity);
   }
 
+  // On a full disk the state fits only once something is gone. `#load` reads past so short a gap.
+  async #makeRoom(acknowledged: number): Promise<void> {
+    const last = Math.min(acknowledged, this.#removed + LONGEST_GAP / 2);
+    for (let number = this.#removed + 1; number <= last; number++) {
+      await this.#store.take(this.#prefix + number);
+    }
+  }
+
   // A failure costs only repeats, which the gateway drops. So a full disk does not stop the messages that would free it.
   #save(): Promise<void> {
     const save = async (): Promise<void> => {
       this.#isSaveDue = false;
       await this.checkOwner();
       const { acknowledged } = this.#client.session.outbox;
-      await this.#writeState();
+      await this.#writeState().catch(() => this.#makeRoom(acknowledged).then(() => this.#writeState()));
       while (this.#removed < acknowledged) {
         await this.#store.take(this.#prefix + (this.#removed + 1));
         this.#removed++;

@@ -5,6 +5,7 @@
 // reading. Each wait is over after half of closeTimeoutMs with no progress, or after a second if there is no sign that
 // the application is at work.
 import type { Channel } from "../delivery/channel.js";
+import type { Role } from "../engine/abi.js";
 
 /** How both sides see a close that came because an epoch had ended. */
 export const EPOCH_ENDED = { code: 1012, reason: "epoch ended" } as const;
@@ -47,8 +48,16 @@ export function readingPatienceMs({ activity, isAbandoned }: Channel["inbox"], l
   return activity === "working" || activity === "answered" ? limitMs : Math.min(LINGER_MS, limitMs);
 }
 
-/** How long the application may leave a full window unread before the connection fails. */
-export function stallPatienceMs({ inbox, isBlocked }: Channel, closeTimeoutMs: number): number {
+/** How long the application may leave a full window unread, or a flush unanswered, before the connection fails. */
+export function stallPatienceMs(
+  { inbox, isBlocked, isPeerBlocked }: Channel,
+  role: Role,
+  closeTimeoutMs: number,
+): number {
+  if (!isPeerBlocked) {
+    // A client may look for messages as seldom as it likes. A handler that has returned will not look again.
+    return role === "client" && inbox.wasAsked ? Infinity : 3 * closeTimeoutMs;
+  }
   if (!inbox.wasAsked) {
     return closeTimeoutMs;
   }

@@ -46,7 +46,7 @@ async function whenClosed(driver: ConnectionDriver): Promise<void> {
   }
 }
 
-function readableOf(connection: Connection): ReadableStream<Bytes> {
+function readableOf(connection: Connection, driver: ConnectionDriver): ReadableStream<Bytes> {
   checkReliable(connection);
   const messages = connection[Symbol.asyncIterator]();
   return new ReadableStream(
@@ -62,6 +62,11 @@ function readableOf(connection: Connection): ReadableStream<Bytes> {
       cancel() {
         handled(messages.return());
         connection.close();
+        // A read may be pending, and nobody would see the message that it got.
+        const { session, inbox } = driver.channel as Channel;
+        if (session.kind !== "client") {
+          inbox.end(driver.endError());
+        }
       },
     },
     { highWaterMark: 0 },
@@ -149,7 +154,7 @@ export class Connection<Context = unknown> {
 
   /** The incoming bytes. Ends at the peer's close; cancelling it closes the connection. */
   get readable(): ReadableStream<Bytes> {
-    this.#readable ??= readableOf(this);
+    this.#readable ??= readableOf(this, this.#driver);
     return this.#readable;
   }
 

@@ -159,7 +159,9 @@ export class ConnectionDriver
 
   /** What it holds of both directions, apart from its session's messages. */
   get bufferedBytes(): number {
-    return this.hasEnded ? 0 : this.#pump.bufferedBytes + this.endpoint.bufferedBytes;
+    return this.hasEnded
+      ? 0
+      : this.#pump.bufferedBytes + this.endpoint.bufferedBytes + this.#intake.bufferedBytes;
   }
 
   /** Does all that can be done now. */
@@ -257,6 +259,24 @@ export class ConnectionDriver
       );
     }
     this.run();
+  }
+
+  /** Why nothing more can be sent. It is made once, since a stack trace is dear. */
+  endError(): ItlsError {
+    const reason = this.#outcome?.reason ?? this.endpoint.peerClose?.reason;
+    this.error ??= new ItlsError(
+      "closed",
+      `The connection is closed${reason ? `: ${JSON.stringify(reason)}` : ""}.`,
+    );
+    return this.error;
+  }
+
+  /** Whether it is this connection's own end that failed a call with this error, and not that of another. */
+  isOwnEnd(error: ItlsError): boolean {
+    const pump = this.#pump;
+    return (
+      error === this.error || error === this.channel?.session.end || (pump.isGone && error === pump.lossError)
+    );
   }
 
   /** Finds out soon whether the path still works. */
@@ -496,17 +516,9 @@ export class ConnectionDriver
     }
   }
 
-  /** It is made once, since a stack trace is dear. */
-  #closedError(): ItlsError {
-    const reason = this.#outcome?.reason ?? this.endpoint.peerClose?.reason;
-    const why = reason ? `: ${JSON.stringify(reason)}` : "";
-    this.error ??= new ItlsError("closed", `The connection is closed${why}.`);
-    return this.error;
-  }
-
   #onPeerEnd(): void {
     const { channel } = this;
-    const closed = this.#closedError();
+    const closed = this.endError();
     if (channel === undefined) {
       this.abort(closed);
       return;
@@ -561,17 +573,23 @@ export class ConnectionDriver
     this.#deadlines?.schedule();
   }
 
-  /** A window that stays full, because the application does not read, is an error and not a silent stall. */
+  /** A peer that waits because the application does not read is an error, and not a silent stall. */
   #checkReading(channel: Channel): void {
-    const isStalled = channel.isPeerBlocked && !channel.inbox.isAbandoned && channel.ackDue === "no";
+    const isStalled =
+      (channel.isPeerBlocked || channel.isFlushIgnored) &&
+      !channel.inbox.isAbandoned &&
+      channel.ackDue === "no";
     this.#stalledSince = isStalled ? (this.#stalledSince ?? performance.now()) : undefined;
     if (
       isStalled &&
-      this.#hasPassed(stallPatienceMs(channel, this.settings.closeTimeoutMs), this.#stalledSince)
+      this.#hasPassed(
+        stallPatienceMs(channel, this.endpoint.role, this.settings.closeTimeoutMs),
+        this.#stalledSince,
+      )
     ) {
       const advice = "Read messages as they come, even those that need no action.";
       this.abort(
-        new ItlsError("queue-full", `The peer cannot send more, because this side does not read. ${advice}`),
+        new ItlsError("queue-full", `The peer is kept waiting, because this side does not read. ${advice}`),
       );
     }
   }
@@ -702,12 +720,19 @@ export class ConnectionDriver
   /** Returns the error of a session that ends with this connection. */
   #releaseSession(error: ItlsError | undefined): ItlsError | undefined {
     const { channel } = this;
-    const cause = error ?? this.#closedError();
+    const cause = error ?? this.endError();
     if (channel?.session.listener === this) {
       channel.session.listener = undefined;
     }
     if (channel !== undefined && channel.session.kind !== "client") {
       channel.inbox.end(cause);
+    }
+    if (
+      error?.code === "message-too-large" &&
+      this.endpoint.hasPeerAlerted &&
+      channel?.session.kind !== "connection"
+    ) {
+      channel?.giveUpLargest(error.message);
     }
     const goesOn = this.#policy.onEnd(this, error);
     // A session that goes on sends these again, if its peer acknowledges.

@@ -17,8 +17,18 @@ export interface IntakeOwner {
   onSignal(signal: (Input & { type: "leave" | "close" | "error" }) | { type: "end" }): void;
 }
 
+function sizeOf(input: Input): number {
+  return input.type === "message"
+    ? input.message.bytes.length
+    : input.type === "control"
+      ? input.bytes.length
+      : 0;
+}
+
 /** Passes the peer's messages and frames to the channel. While the policy looks one up in a store, the rest wait. */
 export class Intake<Owner extends IntakeOwner> {
+  /** The size of what waits. It is counted until the whole queue has been acted on. */
+  bufferedBytes = 0;
   readonly #owner: Owner;
   readonly #policy: Policy<Owner>;
   readonly #deferred = new Queue<Input>();
@@ -40,6 +50,7 @@ export class Intake<Owner extends IntakeOwner> {
 
   push(input: Input): void {
     this.#isWaiting ? this.#deferred.push(input) : this.#actOn(input);
+    this.bufferedBytes += this.#isWaiting ? sizeOf(input) : 0;
   }
 
   /** Goes on after a wait that has ended. */
@@ -52,6 +63,7 @@ export class Intake<Owner extends IntakeOwner> {
       while (!this.#isWaiting && this.hasDeferred) {
         this.#actOn(this.#deferred.shift() as Input);
       }
+      this.bufferedBytes = this.#isWaiting ? this.bufferedBytes : 0;
     }
   }
 

@@ -32,6 +32,7 @@ export abstract class Pump {
   protected readonly listener: PumpListener;
   protected loss: { error: ItlsError | undefined } | undefined;
   readonly #tap: ConnectionSettings["tap"];
+  #cut: ItlsError | undefined;
 
   constructor(endpoint: Endpoint, carrier: Carrier, { tap }: ConnectionSettings, listener: PumpListener) {
     this.endpoint = endpoint;
@@ -58,10 +59,10 @@ export abstract class Pump {
   abstract readonly bufferedBytes: number;
 
   get lossError(): ItlsError {
-    return (
+    this.#cut ??=
       this.loss?.error ??
-      retryable("connection-lost", "The connection was cut without a close, so messages may be missing.")
-    );
+      retryable("connection-lost", "The connection was cut without a close, so messages may be missing.");
+    return this.#cut;
   }
 
   /** Gives the Endpoint its next input. False if there is none. */

@@ -3,7 +3,7 @@ import type { Envelope, ReplySink } from "../delivery/message.js";
 import { Outgoing } from "../delivery/outgoing.js";
 import { unsupported } from "../delivery/session.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
-import { checkState, closedError } from "../endpoint/errors.js";
+import { checkState } from "../endpoint/errors.js";
 import { type ItlsError, retryable } from "../errors.js";
 import type { ConnectionSettings } from "../options/connection.js";
 import { type Data, payloadOf } from "../options/payload.js";
@@ -17,10 +17,10 @@ export interface SenderOwner {
   readonly canSend: boolean;
   readonly hasEnded: boolean;
   readonly expectsNoReply: boolean;
-  /** Why nothing more can be sent, once that is known. */
-  readonly error: ItlsError | undefined;
   /** Once it has ended, when that was. */
   readonly progressAt: number;
+  /** Why nothing more can be sent. */
+  endError(): ItlsError;
   noteUse(): void;
   abort(error: ItlsError): void;
   run(): void;
@@ -37,13 +37,13 @@ export class ConnectionSender implements Sender, ReplySink {
   submit(entry: Outgoing): void {
     const owner = this.#owner;
     if (!owner.canSend && !this.#outlivesConnection(entry)) {
-      throw owner.error ?? closedError();
+      throw owner.endError();
     }
     if (entry.answer !== undefined && !this.#channel.isAcknowledged) {
       throw unsupported("request");
     }
     if (entry.answer !== undefined && owner.expectsNoReply) {
-      throw closedError();
+      throw owner.endError();
     }
     this.#enqueue(entry);
   }

@@ -54,11 +54,11 @@ export class Writer {
     let output: Output | undefined;
     while (channel.hasWork && endpoint.canSend && this.#hasRoom(output !== undefined)) {
       const since = this.ackDueSince;
-      output = channel.next(since !== undefined && performance.now() - since >= ACK_RIDES_AFTER_MS);
+      output = channel.next(endpoint, since !== undefined && performance.now() - since >= ACK_RIDES_AFTER_MS);
       if (output === undefined) {
         break;
       }
-      this.#writeIfItFits(output);
+      this.write(output);
       this.ackDueSince = channel.ackDue === "no" ? undefined : since;
     }
   }
@@ -87,15 +87,5 @@ export class Writer {
     const { outputSize } = this.#endpoint;
     const isGathering = outputSize < (isInBatch ? BATCH_SIZE : 1);
     return (isGathering || this.flush()) && this.#pump.isWritable;
-  }
-
-  // A client's message may have been queued before it knew that this connection would be on datagrams.
-  #writeIfItFits(output: Output): void {
-    try {
-      this.#endpoint.checkSize(output.entry?.bytes.length ?? 0);
-      this.write(output);
-    } catch (error) {
-      output.entry?.sent.reject(error);
-    }
   }
 }

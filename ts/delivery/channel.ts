@@ -1,6 +1,6 @@
 import type { EndpointMessage } from "../endpoint/message.js";
 import type { MessageKind } from "../engine/abi.js";
-import { retryable } from "../errors.js";
+import { type ItlsError, retryable } from "../errors.js";
 import { type Bytes, fromUtf8 } from "../util/bytes.js";
 import {
   type Ack,
@@ -42,6 +42,11 @@ export interface Arrival
 export interface FirstVerdict {
   readonly status: "new" | "doubtful" | "handled";
   readonly onHandled?: () => void;
+}
+
+interface SizeLimit {
+  /** Throws for a message that the connection cannot carry. */
+  checkSize(size: number): void;
 }
 
 // A larger message is not copied just to put an ack in its record.
@@ -163,6 +168,11 @@ export class Channel {
     return this.session.kind !== "client" && inbox.activity === "working" && !inbox.isEmpty && inbox.wasAsked;
   }
 
+  /** The peer waits in `flush` for messages that nobody is known to be reading. */
+  get isFlushIgnored(): boolean {
+    return this.#urgentCount < Infinity && this.inbox.activity === "unread";
+  }
+
   get isBlocked(): boolean {
     return this.#lastHint === "blocked";
   }
@@ -258,16 +268,16 @@ export class Channel {
   }
 
   /** The next message that may go, or else a hint for the peer. With `withAck`, an ack that is due rides along. */
-  next(withAck: boolean): Output | undefined {
+  next(limit: SizeLimit, withAck: boolean): Output | undefined {
     if (this.sending !== "all" && this.sending !== "replies") {
       return undefined;
     }
     if (!this.isAcknowledged) {
-      return this.sending === "all" ? this.#nextUnacknowledged() : undefined;
+      return this.sending === "all" ? this.#nextUnacknowledged(limit) : undefined;
     }
     const { outbox } = this.session;
     const hasRoom = this.sending === "all" && (!outbox.isWindowFull || this.hasPeerFinished);
-    const entry = (hasRoom ? outbox.takeMessage() : undefined) ?? outbox.takeReply();
+    const entry = (hasRoom ? this.#takeMessage(limit) : undefined) ?? outbox.takeReply();
     if (entry === undefined) {
       return this.#nextHint();
     }
@@ -285,7 +295,7 @@ export class Channel {
     const { inbox, session } = this;
     // What stays readable might still be delivered. A gateway drops it, since its client will send it again.
     if (session.kind === "gateway") {
-      inbox.discard(retryable("connection-lost", "The connection closed before all its messages were read."));
+      inbox.stop(retryable("connection-lost", "The connection closed before all its messages were read."));
     }
     const taken = session.kind === "gateway" ? this.#count(inbox.taken) : this.#first + this.#arrived;
     this.hasFinished = true;
@@ -297,6 +307,16 @@ export class Channel {
     const returns = kind === "client" && (!isClosing || (!this.session.isFlushed && this.wasDismissed));
     this.sending = "ended";
     return control({ type: "end", returns, awaitsReplies, closesFirst: this.closesFirst });
+  }
+
+  /** The peer has refused a message for its size, and would refuse it on every later connection too. */
+  giveUpLargest(reason: string): void {
+    const { outbox } = this.session;
+    const largest = outbox.largestInFlight;
+    this.session.giveUp(
+      outbox.entries().filter(({ bytes }) => largest > 0 && bytes.length >= largest),
+      reason,
+    );
   }
 
   /** The connection has ended, and the session goes on. A first message and its reply were for this one alone. */
@@ -376,13 +396,21 @@ export class Channel {
     return control({ type: hint });
   }
 
-  #nextUnacknowledged(): Output | undefined {
+  /** A client's message may have been stored under a higher limit, or queued for what turns out to be datagrams. */
+  #takeMessage(limit: SizeLimit): Outgoing | undefined {
+    const entry = this.session.outbox.takeMessage();
+    try {
+      limit.checkSize(entry?.bytes.length ?? 0);
+    } catch (error) {
+      const [refused, refusal] = [entry as Outgoing, error as ItlsError];
+      refused.sent.isSettled ? this.session.giveUp([refused], refusal.message) : refused.withdraw(refusal);
+    }
+    return entry;
+  }
+
+  #nextUnacknowledged(limit: SizeLimit): Output | undefined {
     const { session } = this;
-    for (
-      let entry = session.outbox.takeMessage();
-      entry !== undefined;
-      entry = session.outbox.takeMessage()
-    ) {
+    for (let entry = this.#takeMessage(limit); entry !== undefined; entry = this.#takeMessage(limit)) {
       if (entry.answer !== undefined) {
         entry.withdraw(unsupported("request"));
       }

@@ -16,7 +16,7 @@ export type Activity =
   | "idle"
   /** A handler or a loop has a message that it has not answered, or has more to read. */
   | "working"
-  /** A loop's body has answered the last message, and has not finished. */
+  /** A handler or a loop has answered the last message, and has not finished. */
   | "answered"
   /** It took the last message with `receive`, and nothing suggests that it is still at work on it. */
   | "holding"
@@ -54,6 +54,8 @@ export class Inbox {
   hasHandler = false;
   /** The application has sent something since it took the message in hand. */
   hasAnswered = false;
+  /** Called before a message is handed out from the queue, which it may discard, and when a loop ends. */
+  onRead: (() => void) | undefined;
   readonly #listener: InboxListener;
   readonly #unread = new Queue<Entry>();
   #inHand: Entry | undefined;
@@ -111,10 +113,10 @@ export class Inbox {
     if (this.#inHand === undefined) {
       return "idle";
     }
-    if (this.hasLoop) {
+    if (this.hasLoop || (this.hasHandler && !this.#awaitsClose)) {
       return this.hasAnswered ? "answered" : "working";
     }
-    return this.hasHandler && !this.hasAnswered && !this.#awaitsClose ? "working" : "holding";
+    return "holding";
   }
 
   /** A first message has the number of the one before it, so it does not move `received`. */
@@ -171,6 +173,12 @@ export class Inbox {
     }
   }
 
+  /** Like `discard`, for good: not even a skip behind the message in hand will count as handled. */
+  stop(error: ItlsError): void {
+    this.discard(error);
+    this.#lastHandled = Math.min(this.#lastHandled, this.taken);
+  }
+
   /** The application has closed. From now on, only a loop that is already reading gets messages. */
   abandon(): void {
     this.#isAbandoned = true;
@@ -213,14 +221,16 @@ export class Inbox {
       } else if (!this.hasHandler) {
         this.markHandled();
       }
+      this.onRead?.();
       this.#listener.inboxChanged();
     }
   }
 
   #serve(waiter: Deferred<Message>, signal: AbortSignal | undefined): void {
-    const entry = signal?.aborted ? undefined : this.#unread.shift();
     this.wasAsked = true;
     this.markHandled();
+    this.onRead?.();
+    const entry = signal?.aborted ? undefined : this.#unread.shift();
     if (entry !== undefined) {
       this.size -= costOf(entry.message.bytes);
       this.#handOut(entry, waiter);

@@ -89,6 +89,12 @@ export class Outbox {
     return this.#messages.waiting.length > 0;
   }
 
+  /** The size of the largest that the present connection has carried, and that is unacknowledged. */
+  get largestInFlight(): number {
+    const entries = [...this.#messages.inFlight.toArray(), ...(this.#replies?.inFlight.toArray() ?? [])];
+    return entries.reduce((most, { bytes }) => Math.max(most, bytes.length), 0);
+  }
+
   add(entry: Outgoing): void {
     if (entry.replyTo === undefined) {
       entry.number = ++this.last;

@@ -316,6 +316,11 @@ export class Endpoint {
     }
   }
 
+  /** @internal Whether `error` is the peer's refusal, and not this side's. */
+  get hasPeerAlerted(): boolean {
+    return this.#listener.peerAlert?.authenticated === true;
+  }
+
   /** @internal A byte stream has no limit, unless it is on datagrams. */
   checkSize(size: number, isStream = this.isStream): void {
     const limit = isStream && this.#datagrams === undefined ? Infinity : this.maxMessageSize;

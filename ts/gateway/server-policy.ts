@@ -319,6 +319,9 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     if (frame.type !== "open" || driver.channel !== undefined || this.#session !== undefined) {
       throw deliveryFault(`${frame.type} is out of place`);
     }
+    if (frame.attempt === 0) {
+      throw deliveryFault("its first attempt is not 1");
+    }
     // A replacement for a stolen device has the same name, and must share no session with it.
     const id = `${(endpoint.peer as IdentityPeer).generation ?? 0}/${frame.id}`;
     const info: ErrorInfo = { remoteAddress: this.#remoteAddress, peer: endpoint.peer, source: "connection" };
@@ -337,7 +340,7 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     return this.#session?.beforeMessage();
   }
 
-  // What is unread when a connection ends is still held, for as long as a handler may read it.
+  // What is unread when a connection ends is still held, for as long as a handler or a loop may read it.
   afterRun(driver: ConnectionDriver): void {
     const { channel, hasEnded } = driver;
     if (this.#turn !== undefined && (hasEnded || (driver.hasInputEnded && this.#turn.isWaiting))) {
@@ -350,8 +353,8 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
       }
       return;
     }
-    const unread =
-      channel !== undefined && (!hasEnded || channel.inbox.hasHandler) ? channel.inbox.bufferedBytes : 0;
+    const inbox = channel?.inbox;
+    const unread = inbox && (!hasEnded || inbox.hasHandler || inbox.hasLoop) ? inbox.bufferedBytes : 0;
     const unsent = channel === undefined || hasEnded ? 0 : channel.session.bufferedBytes;
     if (this.#driver !== undefined) {
       this.#state.budget.update(this.#identity, this, driver.bufferedBytes + unread + unsent);
@@ -370,8 +373,20 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     const goesOn =
       this.#session !== undefined && !this.#state.isClosing && (!hasLeft || driver.channel === undefined);
     this.#session?.onEnd(driver, goesOn);
+    if (driver.channel !== undefined) {
+      driver.channel.inbox.onRead = () => this.#onLateRead(driver);
+    }
     this.afterRun(driver);
     return goesOn;
+  }
+
+  /** What a connection has left unread is not delivered once its sender is revoked. */
+  #onLateRead(driver: ConnectionDriver): void {
+    const revoked = this.#revocation(driver.endpoint);
+    if (revoked !== undefined) {
+      driver.channel?.inbox.discard(revoked);
+    }
+    this.afterRun(driver);
   }
 
   async #serve(driver: ConnectionDriver): Promise<void> {
@@ -405,9 +420,11 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
 
   #onHandlerThrew(thrown: unknown, driver: ConnectionDriver): void {
     const { inbox } = driver.channel as Channel;
-    const followsTheEnd = thrown instanceof ItlsError && (!driver.canSend || driver.peerHasEnded);
-    // A handler that has answered a message and sends until the end, as for a subscription, is done with that message.
-    followsTheEnd && inbox.hasAnswered ? inbox.markHandled() : inbox.markFailed();
+    const isAfterEnd = thrown instanceof ItlsError && (!driver.canSend || driver.peerHasEnded);
+    const followsTheEnd = isAfterEnd && (driver.isOwnEnd(thrown) || !inbox.hasInHand);
+    // A handler that has answered a message and sends until the close, as for a subscription, is done with that message.
+    const isDone = followsTheEnd && inbox.hasAnswered && driver.error?.code === "closed";
+    isDone ? inbox.markHandled() : inbox.markFailed();
     // One that ends because its connection did has done nothing wrong, unless it leaves messages unread.
     if (!followsTheEnd || (inbox.wasAsked && !inbox.isEmpty && this.#session === undefined)) {
       this.report(failureOf("The handler", "internal", thrown), driver.endpoint, "handler");
