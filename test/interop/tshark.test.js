@@ -2,6 +2,7 @@
 import { expect, test } from "vitest";
 import { run } from "../../scripts/lib/process.mjs";
 import { tshark } from "../../scripts/toolchain/interop.mjs";
+import { decodeFrame } from "../../ts/delivery/frames.js";
 import { SUITES } from "../../ts/options/algorithms.js";
 import { scratchFolder } from "../scripts/scratch.js";
 import { dial, startGateway, startProxy, storeWithTicket } from "../support/fixtures.js";
@@ -47,11 +48,19 @@ async function decrypt(capture, log) {
   const env = { WIRESHARK_CONFIG_DIR: scratchFolder() };
   const output = await run(program, [...input, "-q", "-z", "follow,tls,raw,0"], { env });
   const clientIsSecond = new RegExp(`^Node 0: .*:${SERVER_PORT}$`, "m").test(output);
-  return [...output.matchAll(/^(\t?)([0-9a-f]+)$/gm)].map(([, indent, hex]) => {
-    const bytes = Buffer.from(hex, "hex");
-    const text = bytes.subarray(1 << (bytes[0] >> 6)).toString();
-    return `${(indent !== "") === clientIsSecond ? "client" : "gateway"}: ${text}`;
+  return [...output.matchAll(/^(\t?)([0-9a-f]+)$/gm)].flatMap(([, indent, hex]) => {
+    const text = textOf(Buffer.from(hex, "hex"));
+    return text === undefined
+      ? []
+      : [`${(indent !== "") === clientIsSecond ? "client" : "gateway"}: ${text}`];
   });
+}
+
+/** A message that carries an acknowledgement goes as a control message. Other control messages have no text. */
+function textOf(record) {
+  const headerSize = 1 << (record[0] >> 6);
+  const payload = record.subarray(headerSize);
+  return ((record[headerSize - 1] & 3) === 2 ? decodeFrame(payload)?.bytes : payload)?.toString();
 }
 
 const CONVERSATION = [
