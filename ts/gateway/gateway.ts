@@ -24,19 +24,20 @@ import { checkLoadedFor, loadFor, type Settings, serverSettings, withCore } from
 import { handled, ignore, notify } from "../util/async.js";
 import { concat } from "../util/bytes.js";
 import { Counter } from "../util/counter.js";
-import { checkFunctions, checkOptions, pick, quote } from "../util/options.js";
+import { checkFunctions, checkOptions, pick } from "../util/options.js";
 import { within } from "../util/timer.js";
 import { Admission } from "./admission.js";
 import { BufferBudget } from "./buffer-budget.js";
 import { ClusterKeys } from "./cluster-keys.js";
 import { ConnectionLimits } from "./connection-limits.js";
+import { defaultOnError } from "./default-on-error.js";
 import { EarlyDataState } from "./early-data.js";
 import { FirstMessages } from "./first-messages.js";
 import { Identity, type ReloadOptions } from "./identity.js";
 import { LatestEpoch } from "./latest-epoch.js";
 import { NameIndex } from "./name-index.js";
 import type { Observation } from "./observation.js";
-import { type ErrorInfo, GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
+import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { Positions } from "./positions.js";
 import { holderOf } from "./quotas.js";
 import { SealingKeys } from "./sealing-keys.js";
@@ -58,23 +59,6 @@ export interface GatewayCloseOptions {
 type OwnStore = ReturnType<Platform["newStore"]>;
 
 const COOKIE_LIFETIME_SECONDS = 60;
-
-const LOSS_LOG_INTERVAL_MS = 60_000;
-
-/** Logs the application's own errors, and now and then that messages were not delivered. */
-function defaultOnError(): (error: ItlsError, info: ErrorInfo) => void {
-  let lossLoggedAt = -Infinity;
-  return (error, { source, peer }) => {
-    if (source !== "connection") {
-      console.error(`itls: the gateway's ${source} failed:`, error.cause ?? error);
-    } else if (error.undelivered !== undefined && performance.now() - lossLoggedAt >= LOSS_LOG_INTERVAL_MS) {
-      lossLoggedAt = performance.now();
-      console.warn(
-        `itls: sending to ${quote(peer?.name ?? peer?.kind)}: ${error.message} onError hears of each.`,
-      );
-    }
-  };
-}
 
 /** Of the longest-lived thing that is sealed, in seconds. */
 function sealingLifetime({ core: { numbers } }: Settings): number {
