@@ -24,6 +24,8 @@ export default defineConfig({
     // Vitest leaves a core unused, which on two is half of them.
     maxWorkers: "100%",
     runner: process.env.ITLS_REQUIRE_TOOLS ? undefined : "./scripts/test/runner.mjs",
+    // A checkout may have the addon linked into it.
+    env: { ITLS_ENGINE: process.env.ITLS_ENGINE ?? "wasm" },
     testTimeout: 30_000,
     hookTimeout: 30_000,
     projects: [

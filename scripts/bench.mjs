@@ -5,6 +5,7 @@ import { installAndBuild } from "./build/targets.mjs";
 import { main, ScriptError } from "./lib/report.mjs";
 
 const BENCHMARKS = [
+  "tls",
   "table",
   "curve",
   "timing",
@@ -28,7 +29,9 @@ await main(async () => {
   if (unknown !== undefined) {
     throw new ScriptError(`there is no benchmark "${unknown}". Choose from: ${names.join(", ")}.`);
   }
-  if (!values["no-build"]) await installAndBuild(["dist", "probe"]);
+  if (!values["no-build"]) await installAndBuild(["dist", "probe", "native", "native-probe"]);
+  // A benchmark that is not about both engines measures WebAssembly, unless it is told otherwise.
+  process.env.ITLS_ENGINE ??= "wasm";
   console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);
   for (const name of positionals.length > 0 ? positionals : BENCHMARKS) {
     console.log(`\n## ${name}\n`);

@@ -1,6 +1,5 @@
 // The curve operations that a handshake is made of, one at a time.
-import { readFileSync } from "node:fs";
-import { startProbe } from "./probe.mjs";
+import { startProbes } from "./probes.mjs";
 import { printTable, takeTurns, timed } from "./report.mjs";
 
 const OPERATIONS = {
@@ -15,10 +14,16 @@ const OPERATIONS = {
 };
 
 export async function run() {
-  const probe = await startProbe(readFileSync(new URL("../../build/itls-probe.wasm", import.meta.url)));
-  const contenders = Object.keys(OPERATIONS).map((name) => [name, timed(5, probe[`probe_${name}`])]);
-  const times = await takeTurns(Object.fromEntries(contenders), { warmUp: 10, rounds: 41 });
+  const probes = Object.entries(await startProbes());
+  const contenders = Object.keys(OPERATIONS).flatMap((name) =>
+    probes.map(([engine, probe]) => [`${engine} ${name}`, timed(2, probe[`probe_${name}`])]),
+  );
+  const times = await takeTurns(Object.fromEntries(contenders), { warmUp: 25, rounds: 101 });
   printTable(
-    Object.entries(OPERATIONS).map(([name, operation]) => ({ operation, ms: times[name].ms.toFixed(2) })),
+    Object.entries(OPERATIONS).map(([name, operation]) => ({
+      operation,
+      "WebAssembly, ms": times[`wasm ${name}`].ms.toFixed(2),
+      "the addon, ms": times[`native ${name}`].ms.toFixed(2),
+    })),
   );
 }

@@ -1,15 +1,17 @@
 // The processes of flood.mjs. Each is told only a port, and reaches nothing but 127.0.0.1.
 import { once } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
+import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "ws";
 import { connect, Endpoint, ItlsCredential, listen } from "../../dist/node.js";
 
 const MAX_FLOOD_PER_SECOND = 5000;
 const MAX_FLOOD_SOCKETS = 4000;
+const HANDSHAKE_RECORD = 22;
+const SOLVER_SOCKETS = 32;
 const LIFETIME_MS = 120_000;
 
 const [settings] = await once(process, "message");
-const { seconds, perSecond, puzzles } = settings;
+const { seconds, perSecond, puzzles, holdMs } = settings;
 const url = `ws://127.0.0.1:${Number(settings.port)}`;
 const credential = await ItlsCredential.import(
   process.argv[2] === "gateway" ? settings.gateway : settings.sensor,
@@ -33,21 +35,44 @@ async function atRate(rate, action) {
   return results;
 }
 
-/** A real hello, with a name that the gateway has not seen. Resolves when it has been answered or dropped. */
-function helloSender() {
-  const template = Buffer.from(Endpoint.client(client).takeOutput());
-  const digitsAt = template.indexOf("000000");
-  let count = 0;
+function open() {
+  const socket = new WebSocket(url, "itls.v1", { perMessageDeflate: false }).on("error", () => {});
+  return [socket, new Promise((resolve) => socket.on("close", resolve))];
+}
+
+/**
+ * Sends one real hello again and again. Its name is hidden, so the gateway can save no work on it. Each call resolves
+ * when its socket has closed, which is `holdMs` after the answer.
+ */
+function helloSender(holdMs = 0) {
+  const hello = Endpoint.client(client).takeOutput();
   return () => {
-    const hello = Buffer.from(template);
-    hello.write(String(++count).padStart(6, "0"), digitsAt);
-    const socket = new WebSocket(url, "itls.v1", { perMessageDeflate: false });
-    socket
-      .on("open", () => socket.send(hello))
-      .on("message", () => socket.terminate())
-      .on("error", () => {});
-    return new Promise((resolve) => socket.on("close", resolve));
+    const [socket, closed] = open();
+    socket.on("open", () => socket.send(hello));
+    socket.once("message", () =>
+      holdMs > 0 ? setTimeout(() => socket.terminate(), holdMs) : socket.terminate(),
+    );
+    return closed;
   };
+}
+
+/** Solves any puzzle, and leaves when the gateway has done its costly work. Resolves to whether it has. */
+async function solveAndLeave() {
+  const endpoint = Endpoint.client({ ...client, maxPuzzleDifficulty: 30 });
+  const [socket, closed] = open();
+  let hasCostWork = false;
+  socket.on("open", () => socket.send(endpoint.takeOutput()));
+  socket.on("message", async (bytes) => {
+    const isRetry = bytes.includes("itls1 puzzle");
+    hasCostWork = !isRetry && bytes[0] === HANDSHAKE_RECORD;
+    if (isRetry) endpoint.receive(bytes);
+    for (; endpoint.paused; await nextTurn()) endpoint.proceed();
+    const second = isRetry && endpoint.takeOutput();
+    second ? socket.send(second) : socket.terminate();
+  });
+  await closed;
+  endpoint.destroy();
+  return hasCostWork;
 }
 
 const ROLES = {
@@ -78,16 +103,31 @@ const ROLES = {
   },
 
   async flood() {
-    const sendHello = helloSender();
-    let open = 0;
+    const sendHello = helloSender(holdMs);
+    let sockets = 0;
     await ready();
     const sent = await atRate(Math.min(perSecond, MAX_FLOOD_PER_SECOND), () => {
-      if (open >= MAX_FLOOD_SOCKETS) return false;
-      open++;
-      sendHello().then(() => open--);
+      if (sockets >= MAX_FLOOD_SOCKETS) return false;
+      sockets++;
+      sendHello().then(() => sockets--);
       return true;
     });
     return sent.filter(Boolean).length;
+  },
+
+  // It uses all that it can get of one core.
+  async solver() {
+    await ready();
+    const end = performance.now() + seconds * 1000;
+    let served = 0;
+    const worker = async () => {
+      while (performance.now() < end) {
+        const hasCostWork = await solveAndLeave();
+        served += Number(hasCostWork);
+      }
+    };
+    await Promise.race([Promise.all(Array.from({ length: SOLVER_SOCKETS }, worker)), sleep(seconds * 1000)]);
+    return served;
   },
 
   // Each is a full handshake with one attempt, timed until the gateway has accepted it.

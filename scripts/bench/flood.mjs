@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { Authority } from "../../dist/node.js";
 import { percentile, printTable } from "./report.mjs";
 
-const SECONDS = 20;
+const SECONDS = 15;
 const HONEST_PER_SECOND = 4;
 const FLOOD_FACTOR = 5;
 
@@ -36,11 +36,11 @@ async function withGateway(keys, puzzles, use) {
   }
 }
 
-async function scenario(launch, floodPerSecond) {
+async function scenario(launch, { perSecond = 0, holdMs, solves }) {
   const roles = [
     launch("honest", { seconds: SECONDS, perSecond: HONEST_PER_SECOND }),
     launch("established", { seconds: SECONDS }),
-    launch("flood", { seconds: SECONDS, perSecond: floodPerSecond }),
+    launch(solves ? "solver" : "flood", { seconds: SECONDS, perSecond, holdMs }),
   ];
   await Promise.all(roles.map((role) => role.next()));
   for (const role of roles) role.go();
@@ -65,15 +65,15 @@ export async function run() {
   const capacity = await withGateway(keys, false, (launch) => launch("capacity", { seconds: 5 }).next());
   console.log(`Capacity: ${capacity.toFixed(0)} hellos answered a second.\n`);
   const rows = [];
-  for (const [run, factor, puzzles] of [
-    ["no flood", 0, true],
-    ["flood, no puzzles", FLOOD_FACTOR, false],
-    ["flood, puzzles", FLOOD_FACTOR, true],
-  ]) {
-    rows.push({
-      run,
-      ...(await withGateway(keys, puzzles, (launch) => scenario(launch, factor * capacity))),
-    });
+  const perSecond = FLOOD_FACTOR * capacity;
+  for (const [run, { puzzles = true, ...flood }] of Object.entries({
+    "no flood": {},
+    "flood, `puzzles: false`": { perSecond, puzzles: false },
+    flood: { perSecond },
+    "flood that stays silent": { perSecond, holdMs: 1500 },
+    "flood that solves its puzzles": { solves: true },
+  })) {
+    rows.push({ run, ...(await withGateway(keys, puzzles, (launch) => scenario(launch, flood))) });
   }
   printTable(rows);
 }

@@ -1,15 +1,11 @@
 // Single operations of the core, exported for the benchmarks and the timing test. No package holds this.
+#include "probe.h"
 #include "crypto/curve.h"
 #include "crypto/field/fp.h"
 #include "identity/agreement.h"
-#include "ports/wasm/port.h"
-
-#define PROBE(name)                                                                                          \
-  __attribute__((export_name("probe_" #name))) void probe_##name(void);                                      \
-  void probe_##name(void)
 
 // The host writes `input` and calls probe_set. Each operation then works on what that has made.
-static uint8_t input[64];
+static uint8_t input[PROBE_INPUT_SIZE];
 static scalar secret;
 static g1 p;
 static g2 q;
@@ -27,7 +23,6 @@ union {
   uint8_t bytes[GT_SIZE];
 } probe_result;
 
-__attribute__((export_name("probe_input"))) uint8_t *probe_input(void);
 uint8_t *probe_input(void) { return input; }
 
 PROBE(set) {

@@ -4,6 +4,8 @@ export function percentile(values, percent) {
   return sorted[Math.max(0, Math.ceil((percent * sorted.length) / 100) - 1)] ?? Number.NaN;
 }
 
+export const rounded = (value) => Number(value.toPrecision(3));
+
 /** Rows are objects with the same keys. Prints Markdown. */
 export function printTable(rows) {
   const names = Object.keys(rows[0]);

@@ -2,9 +2,8 @@
 // constant time?"). Each operation gets either a fixed secret or a random one, in random order, and Welch's
 // t-test compares the two sets of times. It can find a leak, but cannot show that there is none.
 import { randomBytes, randomInt } from "node:crypto";
-import { readFileSync } from "node:fs";
 import { ScriptError } from "../lib/report.mjs";
-import { startProbe } from "./probe.mjs";
+import { startProbes } from "./probes.mjs";
 import { percentile, printTable } from "./report.mjs";
 
 const LEAK_FROM = 4.5;
@@ -74,7 +73,7 @@ function sample(probe, { probe: name, samples, before, fix = (input) => FIXED.co
 
 export async function run() {
   if (!(SCALE >= 0.1 && SCALE <= 100)) throw new ScriptError("ITLS_TIMING_SCALE must be from 0.1 to 100.");
-  const probe = await startProbe(readFileSync(new URL("../../build/itls-probe.wasm", import.meta.url)));
+  const probe = (await startProbes())[process.env.ITLS_ENGINE];
   const results = OPERATIONS.map((operation) => {
     const classes = sample(probe, operation);
     return { ...operation, classes, t: largestT(classes) };

@@ -40,9 +40,7 @@ function packageNotices(bundledFiles) {
   });
 }
 
-/** `bundledFiles` are the bundler's inputs, relative to the checkout. */
-export async function thirdPartyNotices(bundledFiles) {
-  const notices = [...(await libraryNotices()), ...(await runtimeNotices()), ...packageNotices(bundledFiles)];
+function joinNotices(notices) {
   const missing = notices.find(([, path]) => !path);
   if (missing) throw new ScriptError(`cannot find the licence file of ${missing[0]}.`);
   const rule = "#".repeat(80);
@@ -51,4 +49,21 @@ export async function thirdPartyNotices(bundledFiles) {
     return `${rule}\n${titles.join("\n")}\n${rule}\n\n${readFileSync(path, "utf8").trimEnd()}\n`;
   });
   return ["The files of this package contain the following software.\n", ...sections].join("\n");
+}
+
+/** `bundledFiles` are the bundler's inputs, relative to the checkout. */
+export async function thirdPartyNotices(bundledFiles) {
+  return joinNotices([
+    ...(await libraryNotices()),
+    ...(await runtimeNotices()),
+    ...packageNotices(bundledFiles),
+  ]);
+}
+
+export async function addonNotices() {
+  const xbyak = [
+    "Xbyak, by mcl's author and under its licence",
+    join(await librarySources(), "mcl/COPYRIGHT"),
+  ];
+  return joinNotices([...(await libraryNotices()), xbyak]);
 }

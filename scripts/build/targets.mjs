@@ -5,8 +5,9 @@ import { ScriptError } from "../lib/report.mjs";
 import { obtainAll } from "../toolchain/missing.mjs";
 import { build, programsOfTree } from "./cmake.mjs";
 import { buildDist } from "./dist.mjs";
+import { buildNative } from "./native.mjs";
 import { buildPlayground } from "./playground.mjs";
-import { AARCH64, CORTEX_M4, FUZZING, NATIVE, SANITIZED, THREADED, WASM } from "./trees.mjs";
+import { AARCH64, ADDON, CORTEX_M4, FUZZING, NATIVE, SANITIZED, THREADED, WASM } from "./trees.mjs";
 import { buildWasm } from "./wasm.mjs";
 
 // A step is { run, tree }. It has a tree if it compiles.
@@ -18,6 +19,8 @@ const TARGETS = {
   wasm: [wasm],
   dist: [wasm, { run: buildDist }],
   playground: [wasm, { run: buildPlayground }],
+  native: [{ tree: ADDON, run: buildNative }],
+  "native-probe": [compile(ADDON, "itls-probe")],
   probe: [compile(WASM, "itls-probe")],
   "c-tests": [
     compile(SANITIZED, "c-tests", "c-tests-certificates", "device-script"),

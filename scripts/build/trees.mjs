@@ -3,6 +3,7 @@ import { aarch64Compiler, cortexMCompiler } from "../toolchain/arm.mjs";
 import { emscripten, fuzzingCompiler, nativeCompiler } from "../toolchain/compilers.mjs";
 import { jansson } from "../toolchain/jansson.mjs";
 import { obtainAll } from "../toolchain/missing.mjs";
+import { installPackages, NODE_API_HEADERS } from "../toolchain/packages.mjs";
 
 async function nativeCompilerWithJansson() {
   const [{ variables }, prefix] = await obtainAll([nativeCompiler, jansson]);
@@ -37,6 +38,14 @@ export const THREADED = {
 
 /** The library as it is installed, and the programs that stand on it. */
 export const NATIVE = { name: "native", compiler: nativeCompilerWithJansson, programs: "build/device" };
+
+async function nativeCompilerWithNodeApi() {
+  const [{ variables }] = await Promise.all([nativeCompiler(), installPackages()]);
+  return { variables: { ...variables, ITLS_NODE_API_HEADERS: NODE_API_HEADERS } };
+}
+
+/** The Node addon. On x86-64, all that this tree builds stands on mcl's assembly. */
+export const ADDON = { name: "addon", compiler: nativeCompilerWithNodeApi };
 
 export const AARCH64 = {
   name: "aarch64",

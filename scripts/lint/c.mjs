@@ -6,6 +6,7 @@ import { root } from "../lib/paths.mjs";
 import { inParallel, run } from "../lib/process.mjs";
 import { clangTools } from "../toolchain/clang-tools.mjs";
 import { jansson } from "../toolchain/jansson.mjs";
+import { NODE_API_HEADERS } from "../toolchain/packages.mjs";
 
 const cFiles = (pattern) =>
   ["wasm", "test/native", "test/fuzz", "test/device", "scripts/bench"].flatMap((folder) =>
@@ -27,7 +28,9 @@ export async function clangTidy() {
   // This has CMake write the compile_flags.txt that clang-tidy reads.
   await build(SANITIZED, "build.ninja");
   const portFlags = [`-I${join(root, "wasm/ports/posix")}`, `-idirafter${join(await jansson(), "include")}`];
-  const flags = [...portFlags, ...(await systemHeaderFlags())].map((flag) => `--extra-arg=${flag}`);
+  const flags = [...portFlags, `-isystem${NODE_API_HEADERS}`, ...(await systemHeaderFlags())].map(
+    (flag) => `--extra-arg=${flag}`,
+  );
   // These include AWS-LC's own source, and need its private headers.
   const files = cFiles(/\.c$/).filter((file) => !/^wasm\/deps\/(?!standalone)/.test(file));
   const kernelOf = (file) => (file.includes("/field/simd/") ? ["--extra-arg=-DITLS_FIELD_SIMD"] : []);

@@ -15,6 +15,7 @@ const onLinux = (...items) => (process.platform === "linux" ? items : []);
  * - `extraTargets` are built if they can be. The tests that use one ask for its programs.
  */
 export const NEEDS = {
+  "addon/": { targets: ["native"] },
   "browser/": { programs: [chromium] },
   "browser/demo": { targets: ["playground"] },
   "certificates/module": { targets: ["c-tests-certificates"] },

@@ -34,3 +34,5 @@ export async function installPackages() {
 }
 
 export const packageProgram = (name) => join(root, "node_modules", ".bin", name);
+
+export const NODE_API_HEADERS = join(root, "node_modules", "node-api-headers", "include");

@@ -16,7 +16,7 @@ test("it imports only the host's functions, and exports no seam", () => {
   const imports = WebAssembly.Module.imports(module).map(({ module, name }) => `${module}.${name}`);
   const exports = WebAssembly.Module.exports(module).map(({ name }) => name);
   expect(imports.sort()).toEqual(
-    ["aes_gcm", "event", "p256", "random", "sign", "verify_chain", "verify_signature"].map(
+    ["aes_gcm", "event", "p256", "random", "run_agreement", "sign", "verify_chain", "verify_signature"].map(
       (name) => `itls.${name}`,
     ),
   );

@@ -28,7 +28,7 @@ export function runJob(engine: Engine, job: Bytes): JobResult {
     return engine.call((c) => {
       const size = c.itls_agreement_result_size();
       const out = engine.reserve(size);
-      const fault = c.itls_agreement_run(engine.pass(job)[0], out);
+      const fault = engine.runAgreement(engine.pass(job)[0], out);
       return fault === 0
         ? { fault: undefined, bytes: engine.view(out, size).slice() }
         : { fault: engine.faultName(fault) };

@@ -1,6 +1,8 @@
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
+import { Timer } from "../util/timer.js";
 import { type Exports, SEALING_KEY_SIZE } from "./abi.js";
+import { type Addon, FORGET_KEYS_MS } from "./addon.js";
 import { type CoreEvent, readEvent } from "./events.js";
 import { faultError } from "./faults.js";
 import { StructReader } from "./struct.js";
@@ -59,6 +61,9 @@ export function newSealingKey(): Bytes {
 export class Engine {
   /** A WebAssembly.Module, from which a thread makes an instance of its own. */
   readonly module: object;
+  /** Runs the agreement jobs, if there is one. */
+  addon: Addon | undefined;
+  readonly #forgetting = new Timer("background");
   #exports!: Exports;
   #memory: Bytes = new Uint8Array(0);
   #scratch = 0;
@@ -75,20 +80,29 @@ export class Engine {
   static async instantiate(module: WebAssembly.Module): Promise<Engine> {
     const engine = new Engine(module);
     const instance = await WebAssembly.instantiate(module, engine.#imports(module));
-    engine.#start(instance.exports as unknown as Exports);
+    engine.#exports = instance.exports as unknown as Exports;
+    engine.#exports._initialize();
     return engine;
   }
 
-  #start(exports: Exports): void {
-    this.#exports = exports;
-    exports._initialize();
+  /** What an addon's `format` must be. */
+  get jobFormat(): string {
+    const c = this.#exports;
+    return `${c.itls_agreement_version()}/${c.itls_agreement_job_size()}/${c.itls_agreement_result_size()}`;
+  }
+
+  /** It comes before any other call. */
+  start(addon: Addon | undefined): this {
+    const exports = this.#exports;
+    this.addon = addon;
     for (let name = exports.itls_fault_name(0); name !== 0; ) {
       const bytes = this.view(name, 64);
       this.faultNames.push(fromUtf8(bytes.subarray(0, bytes.indexOf(0))) as string);
       name = exports.itls_fault_name(this.faultNames.length);
     }
-    this.check(exports.itls_init());
+    this.check(exports.itls_init(Number(addon !== undefined)));
     this.#scratch = this.allocated(exports.itls_reserve(SCRATCH_SIZE));
+    return this;
   }
 
   #imports(module: WebAssembly.Module): WebAssembly.Imports {
@@ -101,6 +115,7 @@ export class Engine {
           }),
         event: (event: number) => this.#guard(() => this.#host?.onEvent?.(readEvent(this.struct(event)))),
         aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
+        run_agreement: (job: number, result: number) => this.runAgreement(job, result),
         ...this.#certificateImports(),
       },
     };
@@ -174,6 +189,24 @@ export class Engine {
       return true;
     }
     return aead.open(...views) === true;
+  }
+
+  /** During a call, runs a job that is in the module's memory. Returns its fault. */
+  runAgreement(job: number, result: number): number {
+    const [addon, c] = [this.addon, this.#exports];
+    if (addon === undefined) {
+      return c.itls_agreement_run(job, result);
+    }
+    // Erasing a key also does this, but a handshake that is under way has a copy of it.
+    if (!this.#forgetting.isSet) {
+      this.#forgetting.set(FORGET_KEYS_MS, () => addon.forgetKeys());
+    }
+    const views = [
+      this.view(job, c.itls_agreement_job_size()),
+      this.view(result, c.itls_agreement_result_size()),
+    ] as const;
+    const fault = this.faultNumber(this.#guard(() => addon.run(...views) ?? "OK") || "INTERNAL");
+    return fault < 0 ? this.faultNumber("INTERNAL") : fault;
   }
 
   /** Runs `action` with the scratch space to itself, and wipes what it put there. */

@@ -101,6 +101,7 @@ export class CoreCredential extends Handle {
   erase(): void {
     if (!this.released) {
       this.engine.call((c) => c.itls_credential_erase(this.pointer));
+      this.engine.addon?.forgetKeys();
       this.release();
     }
   }

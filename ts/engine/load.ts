@@ -1,4 +1,5 @@
 import { ItlsError } from "../errors.js";
+import { loadAddon } from "./addon.js";
 import type { CertificateModule } from "./certificates.js";
 import { gzippedModule } from "./embedded.js";
 import { Engine } from "./engine.js";
@@ -8,9 +9,14 @@ let loading: Promise<Engine> | undefined;
 let engine: Engine | undefined;
 let certificates: CertificateModule | undefined;
 
+async function newEngine(): Promise<Engine> {
+  const made = await loadModule("iTLS", gzippedModule, Engine.instantiate);
+  return made.start(await loadAddon(made.jobFormat));
+}
+
 /** Loads the module on the first call. */
 export async function loadEngine(): Promise<Engine> {
-  loading ??= loadModule("iTLS", gzippedModule, Engine.instantiate).catch((error) => {
+  loading ??= newEngine().catch((error) => {
     loading = undefined;
     throw error;
   });

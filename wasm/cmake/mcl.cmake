@@ -5,7 +5,9 @@ target_include_directories(itls_mcl SYSTEM PRIVATE ${MCL}/include ${MCL})
 target_compile_definitions(itls_mcl PRIVATE MCL_STANDALONE MCL_DONT_EXPORT CYBOZU_MINIMUM_EXCEPTION)
 target_compile_options(itls_mcl PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics)
 
-if(NOT EMSCRIPTEN)
+if(FIELD_ASSEMBLY)
+  target_compile_definitions(itls_mcl PRIVATE ITLS_FIELD_ASSEMBLY MCL_BINT_ASM=0 MCL_MSM=0)
+elseif(NOT EMSCRIPTEN)
   target_compile_definitions(itls_mcl PRIVATE MCL_DONT_USE_XBYAK MCL_BINT_ASM=0 MCL_MSM=0)
   if(NOT ITLS_SANITIZE)
     # Its time is spent in the kernel.

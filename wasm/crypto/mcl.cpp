@@ -4,9 +4,11 @@
 #include <new>
 
 #include "crypto/mcl.h"
-#include "crypto/mcl/field.h"
+#include "crypto/mcl/overrides.h"
 
 #include <src/fp.cpp>
+
+#include "crypto/mcl/field.h"
 
 namespace mcl {
 namespace {
@@ -69,7 +71,9 @@ bool start() {
   const mpz_class square = param.z * param.z;
   param.r = square * square - square + 1;
   param.p = (param.z - 1) * (param.z - 1) * param.r / 3 + param.z;
-  kernel::start_field(param.p);
+  if (!kernel::start_field(param.p)) {
+    return false;
+  }
   Fp2::init(&ok);
   Fp2::inv(param.g2, Fp2::get_gTbl()[0]);
   Fp2::inv(param.g3, Fp2::get_gTbl()[3]);

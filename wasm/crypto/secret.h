@@ -24,8 +24,8 @@ typedef uint64_t __attribute__((aligned(4), may_alias)) secret_block;
 // `size` is a multiple of 16.
 static inline void copy_if(void *out, const void *value, size_t size, uint32_t bit) {
   uint64_t mask = mask_of(bit);
-  secret_block *to = out;
-  const secret_block *from = value;
+  secret_block *to = (secret_block *)out;
+  const secret_block *from = (const secret_block *)value;
   for (size_t i = 0; i < size / sizeof(secret_block); i++) {
     to[i] ^= (to[i] ^ from[i]) & mask;
   }

@@ -6,7 +6,7 @@ import { COLD_STARTS, coldRow } from "./starts.mjs";
 
 function inNewProcess(start, specifier) {
   const program = `const ms = await (${start})(process.argv[1], process.env.CREDENTIAL); console.log(ms);`;
-  const options = { env: { CREDENTIAL: keys.sensor } };
+  const options = { env: { CREDENTIAL: keys.sensor, ITLS_ENGINE: "wasm" } };
   const args = ["--input-type=module", "--eval", program, import.meta.resolve(specifier)];
   return () => ({ ms: Number(execFileSync(process.execPath, args, options)) });
 }

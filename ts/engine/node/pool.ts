@@ -4,6 +4,7 @@ import { deferred } from "../../util/async.js";
 import type { Bytes } from "../../util/bytes.js";
 import { Queue } from "../../util/queue.js";
 import { Watchdog } from "../../util/timer.js";
+import { FORGET_KEYS_MS } from "../addon.js";
 import type { AgreementThreads } from "../agreement.js";
 import { loadedEngine } from "../load.js";
 import { THREAD_PROGRAM } from "./thread-program.js";
@@ -13,7 +14,6 @@ type Reply = "ready" | [fault: string | undefined, result: ArrayBuffer, workMs: 
 
 // The main thread cannot keep more than these busy.
 const MOST_THREADS = 8;
-const FORGET_MS = 1000;
 const IDLE_MS = 30_000;
 const REST_AFTER_FAILURE_MS = 60_000;
 
@@ -134,9 +134,10 @@ export class ThreadPool implements AgreementThreads {
     const engine = loadedEngine();
     const workerData = {
       module: engine.module,
+      addonPath: engine.addon?.path,
       faultNames: engine.faultNames,
       resultSize: engine.call((c) => c.itls_agreement_result_size()),
-      forgetMs: FORGET_MS,
+      forgetMs: FORGET_KEYS_MS,
     };
     // Without the program's flags and NODE_OPTIONS, its loaders and agents do not start again in each thread.
     const worker = new Worker(THREAD_PROGRAM, {

@@ -2,11 +2,11 @@
  * What each thread of the pool runs. It is text, and is given the compiled module, so that it needs no file and
  * survives any bundler. It says "ready", answers each job in order, and ends when it is sent null.
  *
- * The module keeps a private key's lines from one job to the next. They are wiped `forgetMs` after they were made.
+ * The module or the addon keeps a private key's lines from one job to the next. They are wiped within `forgetMs`.
  */
 export const THREAD_PROGRAM = `
 const { parentPort, workerData } = require("node:worker_threads");
-const { module: compiled, faultNames, resultSize, forgetMs } = workerData;
+const { module: compiled, addonPath, faultNames, resultSize, forgetMs } = workerData;
 
 function startModule() {
   const refuse = () => {
@@ -30,7 +30,7 @@ function startModule() {
   };
 }
 
-const runner = startModule();
+const runner = addonPath === undefined ? startModule() : require(addonPath);
 let forgetting;
 
 function forgetKeys() {

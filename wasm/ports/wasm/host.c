@@ -18,6 +18,7 @@ bool host_verify_signature(uint32_t scheme, const uint8_t *content, size_t conte
 IMPORT(sign)
 size_t host_sign(uint32_t scheme, const uint8_t *content, size_t content_size, uint8_t *out, size_t capacity);
 IMPORT(p256) bool host_p256(const uint8_t *scalar, const uint8_t *peer, uint8_t *out);
+IMPORT(run_agreement) itls_fault host_run_agreement(const uint8_t *job, uint8_t *result);
 
 itls_context *port_context;
 
@@ -59,6 +60,12 @@ static bool p256(void *user, const uint8_t *scalar, const uint8_t *peer, uint8_t
   return host_p256(scalar, peer, out);
 }
 
+static itls_fault run_agreement(void *user, const uint8_t job[ITLS_AGREEMENT_JOB_SIZE],
+                                uint8_t result[ITLS_AGREEMENT_RESULT_SIZE]) {
+  (void)user;
+  return host_run_agreement(job, result);
+}
+
 void port_add_callbacks(itls_config *config) {
   config->on_event = on_event;
   config->aes_gcm = config->aes_gcm_from_size > 0 ? aes_gcm : NULL;
@@ -70,11 +77,12 @@ void port_allow_certificates(itls_config *config, bool allows) {
   config->p256 = allows ? p256 : NULL;
 }
 
-EXPORT(itls_fault, init, void) {
-  static const itls_context_config CONFIG = {
+EXPORT(itls_fault, init, bool host_runs_agreements) {
+  itls_context_config config = {
       .random = draw, .cached_names = 1024, .cached_lines = 12, .cached_tables = 4, .cached_bases = 16};
+  config.run_agreement = host_runs_agreements ? run_agreement : NULL;
   itls_fault fault = itls_init();
-  return fault == ITLS_OK && port_context == NULL ? itls_context_new(&port_context, &CONFIG) : fault;
+  return fault == ITLS_OK && port_context == NULL ? itls_context_new(&port_context, &config) : fault;
 }
 
 EXPORT(const char *, fault_name, itls_fault fault) { return itls_fault_name(fault); }
