@@ -7,6 +7,7 @@ export const ATTACK_NAMES: Record<AttackId, string> = {
   flip: "Flip a bit",
   stranger: "Stranger's key",
   "stolen-key": "Steal the key later",
+  onlooker: "Name the device",
 };
 
 const WHY_BROKEN: Partial<Record<`${ContenderId} ${AttackId}`, string>> = {
@@ -32,9 +33,16 @@ const WHY_HELD: Record<AttackId, string> = {
   flip: "No altered request was delivered.",
   stranger: "The gateway delivered nothing from the stranger.",
   "stolen-key": "The thief's copy of the gateway could not read the recorded request.",
+  onlooker: "The client's name is nowhere in the recording.",
 };
 
+const NAME_IN_CLEAR =
+  "The hello has the client's name in the clear, so anyone on the path can follow the device. " +
+  "iTLS hides it by default, and this mode is run as the paper has it.";
+const PSK_IN_CLEAR = "The hello names the pre-shared key in the clear, and each device has its own.";
+
 export function verdictOn(attack: AttackId, contender: ContenderId, { broken, delivered }: Outcome): string {
+  if (broken && attack === "onlooker") return contender.startsWith("itls") ? NAME_IN_CLEAR : PSK_IN_CLEAR;
   if (broken) return WHY_BROKEN[`${contender} ${attack}`] ?? "The attacker got what it wanted.";
   return delivered.length > 0
     ? "The request arrived unaltered: TLS ignores that bit, or it did not touch the request."

@@ -22,7 +22,9 @@ interface Trial {
 
 function report({ attack, contender }: Trial, outcome: Outcome): HTMLElement {
   const seen = [
-    ...outcome.delivered.map((text) => html("li", {}, "Delivered: ", html("q", {}, text))),
+    ...outcome.delivered.map((text) =>
+      html("li", {}, attack === "onlooker" ? "Read: " : "Delivered: ", html("q", {}, text)),
+    ),
     ...outcome.errors.map((error) =>
       html("li", {}, `The ${error.side} stopped with `, html("code", {}, error.code), `: ${wordsFor(error)}`),
     ),

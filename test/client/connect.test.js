@@ -29,10 +29,13 @@ describe("each fault has its own error, and the handler never runs", () => {
     return { ...error, message: error.message };
   }
 
-  test("a wrong server name", async () => {
-    expect(await refused({ peer: "other" })).toMatchObject({
+  test.each([
+    [true, "decrypt_error"],
+    [false, "bad_certificate"],
+  ])("a wrong server name, with hideName: %s", async (hideName, alert) => {
+    expect(await refused({ peer: "other", hideName })).toMatchObject({
       code: "wrong-name",
-      alert: "bad_certificate",
+      alert,
       retryable: true,
     });
   });

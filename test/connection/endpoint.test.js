@@ -12,10 +12,12 @@ const thrownBy = (action) => {
 };
 
 test.each([
-  ["sck", 395, 400],
-  ["yuan-li", 491, 500],
-])("the default %s handshake is %i bytes of records, ticket aside", (scheme, size, limit) => {
-  const { flights } = pair({ scheme }).run();
+  [{}, 445, 455],
+  [{ scheme: "yuan-li" }, 541, 550],
+  [{ hideName: false }, 395, 400],
+  [{ hideName: false, scheme: "yuan-li" }, 491, 500],
+])("with the options %j, a handshake is %i bytes of records, ticket aside", (options, size, limit) => {
+  const { flights } = pair(options).run();
   const total = flights.slice(0, 3).reduce((sum, { bytes }) => sum + bytes.length, 0);
   expect(flights.map(({ from }) => from)).toEqual(["client", "server", "client", "server"]);
   expect(total).toBe(size);
@@ -56,12 +58,10 @@ describe("pauses", () => {
       "work",
       "authorize",
     ]);
-    expect(questions(pair({ firstContact: true, earlyData }, { firstContact: true }).run())).toEqual([
-      "admit",
-      "check-replay",
-      "work",
-      "authorize",
-    ]);
+    const onFirstContact = (hideName) =>
+      questions(pair({ firstContact: true, earlyData, hideName }, { firstContact: true }).run());
+    expect(onFirstContact(false)).toEqual(["admit", "check-replay", "work", "authorize"]);
+    expect(onFirstContact(true)).toEqual(["admit", "work", "check-replay", "authorize"]);
 
     const { client, server } = pair();
     server.receive(client.takeOutput());
@@ -161,8 +161,8 @@ test("a trace accounts for every byte on the wire, and names every byte of each 
     const isNamed = (at) => fields.some(({ offset, size }) => at >= offset && at < offset + size);
     expect([...bytes.keys()].filter((at) => !isNamed(at))).toEqual([]);
   }
-  const { offset, size } = messages[0].fields.find(({ name }) => name === "name");
-  expect(Buffer.from(messages[0].bytes.subarray(offset, offset + size)).toString()).toBe("\x09sensor-17");
+  const { offset, size } = messages[0].fields.find(({ name }) => name === "sealed");
+  expect([size, Buffer.from(messages[0].bytes).readUint16BE(offset)]).toEqual([82, 80]);
 });
 
 test.for([undefined, 2])(

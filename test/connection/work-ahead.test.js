@@ -11,7 +11,7 @@ function operationsIn(action) {
 }
 
 test.for(["sck", "yuan-li"])("a client that works ahead under %s does so once, and agrees", (scheme) => {
-  const link = pair({ scheme });
+  const link = pair({ scheme, hideName: false });
   expect(operationsIn(() => link.client.workAhead())).toBeGreaterThan(0);
   expect(operationsIn(() => link.client.workAhead())).toBe(0);
   link.run().client.send("agreed");
@@ -19,8 +19,13 @@ test.for(["sck", "yuan-li"])("a client that works ahead under %s does so once, a
   expect(operationsIn(() => [link.client.workAhead(), link.server.workAhead()])).toBe(0);
 });
 
+test("a client that hides its name has done that work for its hello", () => {
+  const { client } = pair();
+  expect(operationsIn(() => client.workAhead())).toBe(0);
+});
+
 test("work done ahead is dropped when a retry asks for a new share", () => {
-  const link = pair();
+  const link = pair({ hideName: false });
   link.client.workAhead();
   link.server.receive(link.client.takeOutput());
   link.server.takeEvents();

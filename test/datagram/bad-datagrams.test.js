@@ -147,7 +147,7 @@ describe("a connection survives", () => {
 describe("a true refusal is believed at the third time", () => {
   test("from a server that does not trust the client", async () => {
     const other = await Authority.create({ domain: "other.example" });
-    const link = scene({ client: { credential: await other.issue("sensor-17") } });
+    const link = scene({ client: { credential: await other.issue("sensor-17"), hideName: false } });
     link.tamper = (from, bytes) => {
       const server = Endpoint.server({ credential: gatewayKey, datagram: true });
       server.receive(bytes);
@@ -155,6 +155,13 @@ describe("a true refusal is believed at the third time", () => {
       return [];
     };
     link.run(700);
+    expect([link.errors(), link.client.datagram.unverifiedError.code]).toEqual([[], "unknown-authority"]);
+    expect(link.run(1000).errors()).toMatchObject([{ code: "unknown-authority", retryable: true }]);
+  });
+
+  test("of a retry for a hidden name, which names an authority that the client does not know", async () => {
+    const other = await Authority.create({ domain: "other.example" });
+    const link = scene({ client: { credential: await other.issue("sensor-17") } }).run(700);
     expect([link.errors(), link.client.datagram.unverifiedError.code]).toEqual([[], "unknown-authority"]);
     expect(link.run(1000).errors()).toMatchObject([{ code: "unknown-authority", retryable: true }]);
   });

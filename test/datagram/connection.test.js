@@ -229,7 +229,7 @@ describe("closing", () => {
     while (!link.client.canSend) link.run(10);
     link.client.close({ code: 7, reason: "é".repeat(100) });
     link.run();
-    expect(link.of("server", "close")).toMatchObject([{ code: 7, reason: "é".repeat(36) }]);
+    expect(link.of("server", "close")).toMatchObject([{ code: 7, reason: "é".repeat(20) }]);
     expect([link.errors(), link.of("client", "close").length, link.of("client", "ticket").length]).toEqual([
       [],
       1,

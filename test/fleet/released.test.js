@@ -7,7 +7,7 @@ import { readAuthorityFile } from "../../ts/fleet/index.js";
 import { enrol, renew } from "../../ts/node.js";
 import { itls, itlsJson, failure as refusal } from "../cli/operator.js";
 import { scratchFolder } from "../scripts/scratch.js";
-import { failure, startGateway } from "../support/fixtures.js";
+import { dial, failure, startGateway } from "../support/fixtures.js";
 import { unpackReleased } from "../support/released.js";
 import { startRedis } from "./servers.js";
 import { openShell } from "./shell.js";
@@ -81,15 +81,20 @@ test.for(["log", "Redis"])(
     const { urls } = await shell.start(
       `node package/dist/cli.js serve --json --port 0 --credential "${at("keys/gateway.json")}" ${follow}`,
     );
-    expect(await visit(urls[0], stolen)).toBe("admitted");
+    const visitInClear = (credential) => visit(urls[0], credential, { hideName: false });
+    expect(await visitInClear(stolen)).toBe("admitted");
+    expect(await failure(dial(urls[0], { credential: good }))).toMatchObject({
+      code: "not-itls",
+      message: expect.stringContaining("too old for hidden names"),
+    });
 
     await itlsJson(on("replace", "sensor-18", "--out", at("keys"), ...store));
-    await expect.poll(() => visit(urls[0], stolen), PATIENT).toBe("revoked");
-    const refused = await visit(urls[0], await key("sensor-18"));
-    expect([refused, await visit(urls[0], good)]).toEqual(["protocol-error", "admitted"]);
+    await expect.poll(() => visitInClear(stolen), PATIENT).toBe("revoked");
+    const refused = await visitInClear(await key("sensor-18"));
+    expect([refused, await visitInClear(good)]).toEqual(["protocol-error", "admitted"]);
     await itlsJson(on("replace", "sensor-18", "--out", at("keys"), ...store));
     await itlsJson(on("revoke", "sensor-17", "--forever", ...store));
-    await expect.poll(() => visit(urls[0], good), PATIENT).toBe("revoked");
+    await expect.poll(() => visitInClear(good), PATIENT).toBe("revoked");
 
     const { stderr } = await shell.run(`node package/dist/cli.js inspect "${at("keys/sensor-18.json")}"`);
     expect(stderr).toContain("Upgrade itls");

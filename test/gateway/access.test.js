@@ -81,24 +81,26 @@ test("anonymous clients are served only if the program says so, whatever its hoo
 });
 
 describe("a refusal reports what was claimed", () => {
-  test.each(["ws:", "tcp:", "udp:"])("under an unknown authority, on %s", async (scheme) => {
-    const other = await Authority.create({ domain: "other.example" });
-    const client = { credential: await other.issue("sensor-9"), handshakeTimeoutMs: 3000 };
-    const [error, info] = await refusalOf(client, { handshakeTimeoutMs: 3000 }, scheme);
-    expect(error).toBeInstanceOf(ItlsError);
-    expect(error.code).toBe("unknown-authority");
-    expect(error.message).toContain(`claimed, unproved: name "sensor-9", authority "${idOf(other)}".`);
-    expect(info.peer).toBeUndefined();
-    expect(info.claimed).toEqual({ proved: false, name: "sensor-9", authority: idOf(other) });
-  });
+  describe.each([
+    [true, undefined],
+    [false, "sensor-9"],
+  ])("with hideName: %s", (hideName, name) => {
+    test.each(["ws:", "tcp:", "udp:"])("under an unknown authority, on %s", async (scheme) => {
+      const other = await Authority.create({ domain: "other.example" });
+      const client = { credential: await other.issue("sensor-9"), hideName, handshakeTimeoutMs: 3000 };
+      const [error, info] = await refusalOf(client, { handshakeTimeoutMs: 3000 }, scheme);
+      expect(error).toBeInstanceOf(ItlsError);
+      expect(error.code).toBe("unknown-authority");
+      const named = name === undefined ? "" : `name "${name}", `;
+      expect(error.message).toContain(`claimed, unproved: ${named}authority "${idOf(other)}".`);
+      expect(info.peer).toBeUndefined();
+      expect(info.claimed).toEqual({ proved: false, name, authority: idOf(other) });
+    });
 
-  test("with its domain, if the authority is known", async () => {
-    const [, { claimed }] = await refusalOf({ peer: "another-gateway" });
-    expect(claimed).toEqual({
-      proved: false,
-      name: "sensor-17",
-      domain: "plant.example",
-      authority: idOf(authority),
+    test("with its domain, if the authority is known", async () => {
+      const credential = await authority.issue("sensor-9");
+      const [, { claimed }] = await refusalOf({ credential, peer: "another-gateway", hideName });
+      expect(claimed).toEqual({ proved: false, name, domain: "plant.example", authority: idOf(authority) });
     });
   });
 

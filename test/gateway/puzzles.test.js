@@ -148,6 +148,7 @@ describe("the cookie", () => {
     const { hello } = challenged();
     const spent = new SpentRecord();
     const flipped = (at) => hello.map((byte, i) => (i === at ? byte ^ 1 : byte));
+    const RANDOM_AT = 5 + 4 + 2;
     const difficultyAt = hello.indexOf("itls1 puzzle") + 12;
     const errors = [
       serve(hello, { now: () => start + 59_000 }, spent),
@@ -155,7 +156,7 @@ describe("the cookie", () => {
       serve(hello, { now: () => start + 61_000 }),
       serve(hello, { sealingKeys: [new Uint8Array(36).fill(7).fill(8, 4)] }),
       serve(flipped(difficultyAt)),
-      serve(flipped(hello.indexOf("sensor-17"))),
+      serve(flipped(RANDOM_AT)),
       serve(flipped(hello.length - 8)),
     ].map(({ error }) => /\((.*)\)/.exec(error?.message)?.[1]);
     expect(errors).toEqual([

@@ -26,7 +26,7 @@ const priced = (id, situation) => advise(costs, { ...situation, handshakes: [id]
 const FAR = { latencyMs: 300 };
 const THIN = { bitsPerSecond: 1000 };
 const ONE_WAY = { delivery: "one-way", needs: [], link: THIN };
-const ANONYMOUS = ["hidden-client"];
+const ANONYMOUS = ["hidden-client", "standard-tls"];
 
 describe("the choice", () => {
   test.each([
@@ -36,6 +36,7 @@ describe("the choice", () => {
     ["itls-resumed", { link: FAR, connectionsPerDay: 96 }],
     ["tls-psk-dhe", { link: FAR, constrained: "server" }],
     ["itls-resumed", { needs: also("no-key-table") }],
+    ["itls-resumed", { needs: also("hidden-client") }],
     ["tls-p256", { needs: also("no-key-table"), connectionsPerDay: 2 }],
     ["itls-full", { needs: also("no-key-table", "no-client-state"), link: THIN }],
     ["itls-ticket", { link: FAR, connectionsPerDay: 0.5 }],

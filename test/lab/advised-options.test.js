@@ -11,7 +11,7 @@ import { startProxy } from "../support/fixtures.js";
 import { CHACHA, knownCosts } from "./known-costs.js";
 import { CLIENT, paste, REQUEST } from "./pasted-advice.js";
 
-const KEY_SHARE = /key_share|identity_share/;
+const KEY_SHARE = /key_share|identity_share|hidden_share/;
 
 const costs = await knownCosts({ suites: [CHACHA] });
 

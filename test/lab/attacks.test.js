@@ -13,6 +13,7 @@ const BREAKS = {
   flip: [],
   stranger: [],
   "stolen-key": NOT_FORWARD_SECRET,
+  onlooker: ["itls-full", "itls-first-contact", "itls-ticket", "tls-psk", "tls-psk-0rtt"],
 };
 const STRANGER_ERRORS = {
   "tls-rsa": "certificate-untrusted",
@@ -25,7 +26,8 @@ describe.for(Object.keys(ATTACKS))("%s", (id) => {
   test.for(CONTENDER_IDS)("against %s", async (contender) => {
     const { broken, delivered, errors } = await attack(id, contender, { secret });
     const shouldBreak = BREAKS[id].includes(contender);
-    expect({ broken, delivered }).toEqual({ broken: shouldBreak, delivered: shouldBreak ? [secret] : [] });
+    const prize = id === "onlooker" ? "sensor-17" : secret;
+    expect({ broken, delivered }).toEqual({ broken: shouldBreak, delivered: shouldBreak ? [prize] : [] });
     if (id === "stranger") {
       expect(errors[0]).toMatchObject({
         side: "server",

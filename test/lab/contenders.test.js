@@ -23,6 +23,7 @@ const EXPECTED = {
   "itls-first-contact": ["first-contact", "accepted", 1, 431],
   "itls-ticket": ["ticket", "accepted", 1, 447],
   "itls-resumed": ["resumed", "accepted", 1, 456],
+  "itls-hidden": ["full", "none", 2, 437],
   "tls-rsa": ["certificate", "none", 2, 5563],
   "tls-p256": ["certificate", "none", 2, 2333],
   "tls-psk": ["psk", "none", 2, 304],

@@ -48,14 +48,17 @@ describe("Sweeps and attacks in Chromium", { timeout: 240_000 }, () => {
     const query = new URLSearchParams({ view: "attacks", secret: MARKUP });
     const { page, texts, type, settled, expectSound } = await open(`?${query}`);
     await settled();
-    expect(await texts("#losses h3")).toEqual([
+    const losses = await texts("#losses h3");
+    const isNamed = (title) => title.endsWith("name the device");
+    expect(losses.filter(isNamed)).toHaveLength(5);
+    expect(losses.filter((title) => !isNamed(title))).toEqual([
       "iTLS, first contact: replay elsewhere",
       "iTLS, first contact: steal the key later",
       "TLS 1.3, PSK, 1-RTT: steal the key later",
       "TLS 1.3, PSK, 0-RTT: replay elsewhere",
       "TLS 1.3, PSK, 0-RTT: steal the key later",
     ]);
-    expect(await texts("#losses q")).toEqual(Array(5).fill(MARKUP));
+    expect(await texts("#losses q")).toEqual(losses.map((title) => (isNamed(title) ? "sensor-17" : MARKUP)));
 
     await page
       .getByRole("row", { name: /^iTLS, ticket/ })

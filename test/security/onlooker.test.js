@@ -63,7 +63,7 @@ function capture(connect, { mode, client, server, forgets, answer }, { credentia
     const now = () => START + count * waitMs;
     if (forgets) memory.stored.clear();
     const [endpoint, flights] = connect(
-      { credential, peer, now, hideName: true, ...client, ...more },
+      { credential, peer, now, ...client, ...more },
       { trust: [vendor.params], now, ...server },
       memory,
       answer,

@@ -142,15 +142,21 @@ describe.each([
   });
 
   test("resistance to man-in-the-middle attack: replaced shares end the handshake", () => {
-    const link = pair({ scheme });
-    const hello = link.client.takeOutput();
-    hello.set(encode(times(own, P1)), hello.length - 48);
-    link.server.receive(hello);
-    expect([link.run().error("client").alert, link.client.peer, link.server.peer]).toEqual([
-      "bad_record_mac",
-      undefined,
-      undefined,
-    ]);
+    // After a hidden X come the length and the 80 bytes of the sealed name.
+    for (const [hideName, bytesAfter, alert] of [
+      [false, 0, "bad_record_mac"],
+      [true, 82, "decrypt_error"],
+    ]) {
+      const link = pair({ scheme, hideName });
+      const hello = link.client.takeOutput();
+      hello.set(encode(times(own, P1)), hello.length - bytesAfter - 48);
+      link.server.receive(hello);
+      expect([link.run().error("client").alert, link.client.peer, link.server.peer]).toEqual([
+        alert,
+        undefined,
+        undefined,
+      ]);
+    }
     // The paper's second attempt, X = x*P1 - C1, gives K under yuan-li, and no Z.
     const forged = times(own, P1).subtract(sensor.C1);
     const sharedSecret = (share) => {

@@ -11,6 +11,7 @@ export interface PeerFlags {
   readonly peer: string;
   readonly peerAuthority?: string;
   readonly service?: string;
+  readonly hideName: boolean;
 }
 
 /** A TLS alert has no text, so these say what `itls serve` means by two of them. */
@@ -27,14 +28,15 @@ export function addPeerOptions(command: Command): Command {
     .requiredOption("--credential <file>", "this side's")
     .requiredOption("--peer <name>", "the gateway's name")
     .option("--peer-authority <source>", "its parameters, or a file of them, if it is of another domain")
+    .option("--no-hide-name", "send this side's name in the clear, for a gateway of version 0.1")
     .option("--service <name>", "as the gateway's --forward names it", serviceName);
 }
 
 export async function peerOptions(
   flags: PeerFlags,
-): Promise<{ peer: NonNullable<ConnectOptions["peer"]>; trust: ConnectOptions["trust"] }> {
+): Promise<{ peer: NonNullable<ConnectOptions["peer"]>; trust: ConnectOptions["trust"]; hideName: boolean }> {
   const trust = flags.peerAuthority === undefined ? undefined : await readAuthorities(flags.peerAuthority);
-  return { peer: { name: flags.peer, authority: trust?.[0]?.authority }, trust };
+  return { peer: { name: flags.peer, authority: trust?.[0]?.authority }, trust, hideName: flags.hideName };
 }
 
 export function explainRefusal<T>(error: T): T | ItlsError {

@@ -38,6 +38,20 @@ function looksLikeRefusalOfEarlyData(error: unknown): boolean {
   return error instanceof ItlsError && codes.includes(error.code);
 }
 
+/** The settings of a new connection, if one could succeed where this endpoint has failed. Each reason comes once. */
+function secondTry(
+  protocol: Settings,
+  { redial, sentEarlyData }: Endpoint,
+  error: unknown,
+): Settings | undefined {
+  const { early, plainTls } = protocol;
+  const next = early && sentEarlyData ? { ...protocol, early: { ...early, wasDeclined: true } } : protocol;
+  if (redial !== undefined) {
+    return withCore(next, { bytes: { redial } });
+  }
+  return plainTls && next !== protocol && looksLikeRefusalOfEarlyData(error) ? next : undefined;
+}
+
 function explainSilence(error: ItlsError, { endpoint, carrierName }: ConnectionDriver): ItlsError {
   if (error.code !== "timeout") {
     return error;
@@ -80,17 +94,13 @@ export class Attempt {
       if (carrier !== undefined && driver === undefined) {
         discard(carrier);
       }
-      const { early, plainTls } = protocol;
       if (!driver?.hasWritten) {
         await unlessAborted(memory.returnTicket(), signal).catch(ignore);
-      } else if (
-        early &&
-        plainTls &&
-        canRedial &&
-        endpoint?.sentEarlyData &&
-        looksLikeRefusalOfEarlyData(error)
-      ) {
-        return this.open({ ...protocol, early: { ...early, wasDeclined: true } });
+      } else if (canRedial && endpoint !== undefined) {
+        const next = secondTry(protocol, endpoint, error);
+        if (next !== undefined) {
+          return this.open(next);
+        }
       }
       throw error;
     }

@@ -8,7 +8,7 @@ import { readName } from "./facts.js";
 /** Anyone can claim anything, so this is for logs alone. What a log would hide or obey is escaped. */
 export interface Claim {
   readonly proved: false;
-  /** Undefined if the hello held only resumption state, or a PSK. */
+  /** Undefined if the hello held only resumption state or a PSK, or a hidden name that was not opened. */
   readonly name: string | undefined;
   /** Undefined if the authority is not one that this side knows. */
   readonly domain: string | undefined;
@@ -41,9 +41,11 @@ export function withClaim(error: ItlsError, { name, domain, authority, pskIdenti
   const parts = Object.entries({ name, domain, authority, "PSK identity": pskIdentity }).flatMap(
     ([label, text]) => (text === undefined ? [] : `${label} "${text.replaceAll('"', "\\u0022")}"`),
   );
+  // A hidden hello to an unknown authority gets a retry. On datagrams, the alert that answers it is not believed.
+  const isStranger = error.code === "timeout" && authority !== undefined && domain === undefined;
   return new ItlsError(
-    error.code,
-    `${error.message} The client claimed, unproved: ${parts.join(", ")}.`,
+    isStranger ? "unknown-authority" : error.code,
+    `${isStranger ? "The hello was for an authority that this gateway does not know." : error.message} The client claimed, unproved: ${parts.join(", ")}.`,
     error,
   );
 }

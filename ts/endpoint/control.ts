@@ -46,9 +46,9 @@ export function encodeClose(options: CloseOptions): Uint8Array | undefined {
   return concat([Uint8Array.of(CLOSE, code >> 8, code & 0xff), text]);
 }
 
-/** Cuts the reason short, between two characters. */
+/** Cuts the reason short, between two characters. The code always stays. */
 export function shortenClose(control: Uint8Array, most: number): Uint8Array {
-  let size = Math.min(control.length, most);
+  let size = Math.min(control.length, Math.max(3, most));
   while (size > 3 && (control[size] ?? 0) >> 6 === 0b10) {
     size--;
   }

@@ -32,6 +32,9 @@ import { exporterArguments } from "./exporter.js";
 import { type Facts, type HandshakeInfo, modeOf, readFacts, readName } from "./facts.js";
 import { EndpointMessage } from "./message.js";
 
+// The close code must share a datagram with close_notify, or it could be lost alone. That takes a length on the
+// code's record, and the alert's record with a gateway's connection ID.
+const ROOM_TO_CLOSE = 2 + 24 + 8;
 const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloaded: "OVERLOADED" } as const;
 const MAX_INPUT_DURING_PAUSE = 2 ** 20;
 
@@ -381,7 +384,9 @@ export class Endpoint {
       this.#step(() =>
         this.#datagrams === undefined
           ? this.#core.write("control", control)
-          : this.#core.setCloseMessage(shortenClose(control, this.#core.number("message-limit") - 2)),
+          : this.#core.setCloseMessage(
+              shortenClose(control, this.#core.number("message-limit") - ROOM_TO_CLOSE),
+            ),
       );
     }
     this.#sending = "closed";

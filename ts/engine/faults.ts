@@ -98,7 +98,8 @@ const PASSING: Readonly<Record<string, Meaning>> = {
   ],
   OTHER_KEY_WANTED: [
     "epoch-mismatch",
-    "The gateway asks for the credential's key of another epoch or authority. Connect again, with redial.",
+    "The gateway asks for the credential's key of another epoch or authority, which takes a new connection. " +
+      "Give connect a URL or a function, or give a new Endpoint this one's redial.",
   ],
   UNSUPPORTED_SCHEME: ["negotiation-failed", "The peer asked for an unknown key agreement scheme."],
   SCHEME_NEEDS_ONE_AUTHORITY: [

@@ -2,9 +2,9 @@
 import type { EndpointEvent } from "../endpoint/events.js";
 import type { Random } from "../engine/engine.js";
 import type { ErrorCode } from "../errors.js";
-import { concat, fromUtf8, toUtf8 } from "../util/bytes.js";
+import { concat, equalBytes, fromUtf8, toUtf8 } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
-import { type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
+import { CLIENT_NAME, CONTENDERS, type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
 import { readyStage } from "./recording.js";
 import type { Side } from "./sides.js";
 import { type Exchange, Stage, type Turn } from "./stage.js";
@@ -15,6 +15,7 @@ export const ATTACKS = {
   flip: "Flip one bit of the client's first flight",
   stranger: "Connect with a key from another authority, CA or PSK table",
   "stolen-key": "Record the connection, and steal the gateway's long-term key afterwards",
+  onlooker: "Record the connection, and look in it for the client's name",
 } as const;
 
 export type AttackId = keyof typeof ATTACKS;
@@ -29,7 +30,7 @@ export interface AttackOptions extends ContenderOptions {
 export interface Outcome {
   /** Whether the attacker got what it wanted. */
   readonly broken: boolean;
-  /** What the attacked gateway, or the attacker's copy of it, delivered. */
+  /** What the attacked gateway, or the attacker's copy of it, delivered. For "onlooker", the name that it read. */
   readonly delivered: readonly string[];
   readonly errors: readonly { side: Side; code: ErrorCode; message: string }[];
 }
@@ -68,6 +69,17 @@ function feed(stage: Stage, bytes: Uint8Array, random?: Random): Outcome {
   return { ...seen, broken: seen.delivered.length > 0 };
 }
 
+/** The name must be at one place in two connections, or a short one could be there by chance. */
+function findName(connections: readonly (readonly Turn[])[], clientName: string): Outcome {
+  const name = toUtf8(clientName, "The name");
+  const field = concat([Uint8Array.of(name.length), name]);
+  const recordings = connections.map((turns) => concat(turns.map(({ output }) => output)));
+  const isAt = (at: number): boolean =>
+    recordings.every((bytes) => equalBytes(bytes.subarray(at, at + field.length), field));
+  const broken = (recordings[0] as Uint8Array).some((_, at) => isAt(at));
+  return { broken, delivered: broken ? [clientName] : [], errors: [] };
+}
+
 function flipper(bit: number): NonNullable<Exchange["tamper"]> {
   let passed = 0;
   return (from, record) => {
@@ -101,6 +113,10 @@ export async function attack(
     case "stolen-key":
       // The thief runs a gateway of its own on the key, with the recording and none of the victim's state.
       return feed(new Stage(cast, false, ANOTHER_SEED), concat(sent), copiedRandom(turns));
+    case "onlooker": {
+      const name = (CONTENDERS[contender].hasScheme && options.clientName) || CLIENT_NAME;
+      return findName([turns, stage.perform(exchange).turns], name);
+    }
     case "stranger": {
       const seen = observe(turns);
       return { ...seen, broken: seen.delivered.length > 0 };

@@ -8,11 +8,13 @@ import { fromBase64 } from "../util/bytes.js";
 import { choiceOption } from "../util/options.js";
 import { LAB_KEYS } from "./keys.js";
 
+/** The first four are the paper's, so the client's name is in the clear. */
 export const CONTENDERS = {
   "itls-full": { title: "iTLS, 1-RTT", hasScheme: true, needsHistory: false },
   "itls-first-contact": { title: "iTLS, first contact", hasScheme: true, needsHistory: false },
   "itls-ticket": { title: "iTLS, ticket", hasScheme: true, needsHistory: true },
   "itls-resumed": { title: "iTLS, resumed", hasScheme: true, needsHistory: true },
+  "itls-hidden": { title: "iTLS, hidden name", hasScheme: true, needsHistory: false },
   "tls-rsa": { title: "TLS 1.3, mutual RSA-3072", hasScheme: false, needsHistory: false },
   "tls-p256": { title: "TLS 1.3, mutual P-256", hasScheme: false, needsHistory: false },
   "tls-psk": { title: "TLS 1.3, PSK, 1-RTT", hasScheme: false, needsHistory: false },
@@ -29,6 +31,7 @@ export const DATAGRAM_CONTENDERS = {
   "idtls-first-contact": "itls-first-contact",
   "idtls-ticket": "itls-ticket",
   "idtls-resumed": "itls-resumed",
+  "idtls-hidden": "itls-hidden",
   "dtls-rsa": "tls-rsa",
   "dtls-p256": "tls-p256",
   "dtls-psk": "tls-psk",
@@ -66,6 +69,9 @@ export interface Cast {
 /** With "stranger", the client's key comes from an authority, CA or table that the server does not know. */
 export type ClientKind = "genuine" | "stranger";
 
+/** The client's name, its PSK's identity, and the subject of its certificates. */
+export const CLIENT_NAME = "sensor-17";
+
 const now = (): number => LAB_KEYS.timeMs;
 
 export async function issueLabKey(name: string, role: "client" | "server", kind: ClientKind = "genuine") {
@@ -74,13 +80,14 @@ export async function issueLabKey(name: string, role: "client" | "server", kind:
 }
 
 async function namedCast(id: ContenderId, options: ContenderOptions, kind: ClientKind): Promise<Cast> {
-  const { clientName = "sensor-17", serverName = "gateway" } = options;
+  const { clientName = CLIENT_NAME, serverName = "gateway" } = options;
   const firstContact = id === "itls-first-contact";
   return {
     client: {
       credential: await issueLabKey(clientName, "client", kind),
       peer: serverName,
       scheme: options.scheme,
+      hideName: id === "itls-hidden",
       firstContact,
       resumption: id === "itls-resumed",
     },
@@ -128,7 +135,7 @@ async function pskCast(id: ContenderId, suite: Suite, kind: ClientKind): Promise
   const maxEarlyData = id === "tls-psk-0rtt" ? 16_384 : 0;
   const psk: Psk = { key: new Uint8Array(32).fill(1), suite, modes: ["psk_ke"], maxEarlyData };
   const key = kind === "genuine" ? psk.key : new Uint8Array(32).fill(2);
-  return { client: { psk: { ...psk, key, identity: "sensor-17" } }, server: { psk: true }, psk };
+  return { client: { psk: { ...psk, key, identity: CLIENT_NAME } }, server: { psk: true }, psk };
 }
 
 export function withLabSettings(cast: Cast, suite: Suite = "TLS_AES_128_GCM_SHA256"): Cast {

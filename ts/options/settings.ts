@@ -196,7 +196,7 @@ function hidesName({ hideName }: ClientProtocolOptions, resumption: CoreOptions)
       'hideName cannot be used with "client-offload", which fetches its state by name. Leave one of them out.',
     );
   }
-  return hideName ?? false;
+  return hideName ?? !offloads;
 }
 
 function withName(common: Settings, own: KeySet, options: ClientEndpointOptions): Settings {

@@ -32,7 +32,7 @@ function testHandshakes(peer) {
       expect((await expectAgreement(meeting)).peerName).toBeUndefined();
       expect([seen.group, seen.retries]).toEqual([group, retries]);
       const [hello] = seen.hellos("ClientHello");
-      expect(["identity_share" in hello, hello.key_share.length > 2]).toEqual([ours !== NAMELESS, keyShare]);
+      expect(["hidden_share" in hello, hello.key_share.length > 2]).toEqual([ours !== NAMELESS, keyShare]);
       expect(connection.peer).toMatchObject({ kind: "certificate", dnsNames: ["localhost"] });
       expect(connection.peer.name).toBeUndefined();
     });

@@ -7,10 +7,10 @@ const EXTENSIONS = {
   42: "early_data",
   44: "cookie",
   51: "key_share",
-  65296: "identity_share",
   65297: "early_key",
   65298: "resumption",
   65299: "puzzle_solution",
+  65300: "hidden_share",
 };
 
 /** A hello's session id, and the body of each extension named above. */

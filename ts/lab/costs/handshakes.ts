@@ -128,13 +128,14 @@ export function named(kit: Kit, client: object, gateway: object): Options {
 function identityHandshakes(scheme: Scheme): StreamHandshake[] {
   const suffix = scheme === "sck" ? "" : ".yuan-li";
   const own = scheme === "sck" ? {} : { scheme };
+  const gives: Service[] = [...NAMED, "hidden-client"];
   const common = { agreement: "g1", full: `itls-full${suffix}` } as const;
   const ticket = (stateless: boolean): StreamHandshake => ({
     ...common,
     id: `itls-${stateless ? "stateless-" : ""}ticket${suffix}`,
     title: `iTLS, ${stateless ? "stateless " : ""}ticket (${scheme})`,
     mode: "ticket",
-    gives: [...NAMED, ...FORWARD_SECRET, "early-data"],
+    gives: [...gives, ...FORWARD_SECRET, "early-data"],
     cautions: [ESCROW, DECLINED, ...when(stateless, ROTATING_KEY)],
     options: (kit) => named(kit, { ...own, ...early(kit) }, stateless ? { tickets: { stateless } } : {}),
   });
@@ -144,7 +145,7 @@ function identityHandshakes(scheme: Scheme): StreamHandshake[] {
       id: common.full,
       title: `iTLS, 1-RTT (${scheme})`,
       mode: "full",
-      gives: [...NAMED, ...FORWARD_SECRET, "no-client-state"],
+      gives: [...gives, ...FORWARD_SECRET, "no-client-state"],
       cautions: [ESCROW],
       options: (kit) => named(kit, own, { tickets: false }),
     },
@@ -154,7 +155,7 @@ function identityHandshakes(scheme: Scheme): StreamHandshake[] {
       title: `iTLS, first contact (${scheme})`,
       mode: "first-contact",
       gives: [
-        ...NAMED,
+        ...gives,
         "early-data",
         "first-contact",
         "no-client-state",
@@ -176,12 +177,13 @@ function identityHandshakes(scheme: Scheme): StreamHandshake[] {
 }
 
 function resumedHandshake(kind: ResumptionKind): StreamHandshake {
+  // Client offload starts by asking for its state, by name.
   const isEarly = kind !== "client-offload";
   return {
     id: kind === "compact" ? "itls-resumed" : `itls-resumed.${kind}`,
     title: `iTLS, resumed (${kind})`,
     mode: "resumed",
-    gives: [...NAMED, ...FORWARD_SECRET, ...when<Service>(isEarly, "early-data")],
+    gives: [...NAMED, ...FORWARD_SECRET, ...when<Service>(isEarly, "early-data", "hidden-client")],
     cautions: [ESCROW, ...when(isEarly, DECLINED), ...when(kind === "gateway-offload", ROTATING_KEY)],
     agreement: "x25519",
     full: "itls-full",

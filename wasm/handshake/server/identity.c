@@ -92,6 +92,9 @@ itls_fault server_choose_identities(handshake *hs, const identity_share *share) 
 itls_fault server_choose_own_key(handshake *hs, const identity_share *share) {
   TRY(note_share(hs->settled, share));
   const keyring_entry *sent = keyring_find(hs->keyring, share->authority_id);
+  if (sent != NULL) {
+    party_set(&hs->settled->client, sent->authority, share->epoch, NO_BYTES); // all that is claimed so far
+  }
   const keyring_entry *own = own_authority(hs, sent == NULL ? NULL : serving_authority(hs, sent));
   uint32_t epoch = 0;
   TRY(own_epoch(hs, own, &epoch));

@@ -126,6 +126,7 @@ ITLS_API itls_fault itls_advance(itls_connection *connection, uint64_t steady_ms
 enum { ITLS_ID_CHALLENGE_SIZE = 4 };
 ITLS_API itls_fault itls_set_source(itls_connection *connection, const uint8_t *address, size_t size);
 // Sets a control message to go with each close_notify. It must be at least 2 bytes under the message limit.
+// It shares that datagram, and so cannot be lost alone, if it leaves room for 24 more and the connection ID.
 ITLS_API itls_fault itls_set_close_message(itls_connection *connection, const uint8_t *bytes, size_t size);
 
 typedef enum { ITLS_ROUTE_CONNECTION_ID = 0, ITLS_ROUTE_HELLO = 1 } itls_route_kind;
