@@ -10,10 +10,10 @@ export { type Enrol, enrolFor } from "./lifecycle/enrol.js";
 export { type Renew, renewFor } from "./lifecycle/renew.js";
 export { type CreateRenewer, createRenewerFor } from "./lifecycle/renewer.js";
 
-/** A client that connects now, and again whenever its connection ends. */
+/** Creates a client that connects now, and again whenever its connection ends. */
 export type CreateClient = (target: ClientTarget, options: ClientOptions & ClientProof) => Client;
 
-/** A gateway with no port, which serves the streams passed to its `accept`. */
+/** Creates a gateway with no port, which serves the streams passed to its `accept`. */
 export type CreateGateway = <Context = unknown>(
   options: GatewayOptions<Context>,
   handler: Handler<Context>,

@@ -67,6 +67,7 @@ export interface ErrorDetails {
   cause?: unknown;
 }
 
+/** Every failure of this package (docs/errors.md). */
 export class ItlsError extends Error {
   override readonly name = "ItlsError";
   readonly code: ErrorCode;

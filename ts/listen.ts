@@ -19,16 +19,23 @@ import { WebTransportPort, type WebTransportPortOptions } from "./transports/web
 import { checkFunctions, checkOptions, integerOption, pick } from "./util/options.js";
 
 export interface ListenOptions<Context = unknown> extends GatewayOptions<Context>, WebSocketPortOptions {
-  /** Default 127.0.0.1, which only this machine can reach. */
+  /** The address to listen on. Default 127.0.0.1, which only this machine can reach. */
   host?: string | undefined;
-  /** For WebSocket. 0 picks a free one. */
+  /**
+   * The port for WebSocket, which also answers /healthz and /readyz (docs/fleet.md#health-checks). 0 picks a free
+   * one.
+   */
   port?: number | undefined;
-  /** Unless it returns true, /readyz on that port answers 503. */
+  /** Unless it returns true, /readyz on `port` answers 503. */
   isReady?: (() => boolean) | undefined;
+  /** Also serves plain TCP on this port. */
   tcp?: { port: number } | undefined;
-  /** Its connections' messages are unreliable and unordered. */
+  /** Also serves UDP, where messages may be lost or reordered (docs/datagrams.md#udp). */
   udp?: UdpPortOptions | undefined;
-  /** Needs Node 24 or 26, and the package rwebtransport. */
+  /**
+   * Also serves WebTransport (docs/datagrams.md#webtransport). It needs Node 24 or 26, and the package
+   * rwebtransport.
+   */
   webTransport?: WebTransportPortOptions | undefined;
 }
 
@@ -59,6 +66,7 @@ function askProgram(isReady: ListenOptions["isReady"]): string | undefined {
   }
 }
 
+/** A gateway with ports, as `listen` returns it. */
 export class ListeningGateway<Context = unknown> extends Gateway<Context> {
   readonly #ports: Port[] = [];
   #webTransport: WebTransportPort | undefined;
@@ -83,11 +91,12 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     return gateway;
   }
 
-  /** WebSocket's first. WebTransport's changes with its certificate. */
+  /** The URL of each port, in the order WebSocket, TCP, UDP, WebTransport. The last changes with its certificate. */
   get urls(): string[] {
     return this.#ports.flatMap(({ url }) => url ?? []);
   }
 
+  /** The first of `urls`. */
   get url(): string {
     const [first] = this.urls;
     if (first === undefined) {
@@ -99,7 +108,10 @@ export class ListeningGateway<Context = unknown> extends Gateway<Context> {
     return first;
   }
 
-  /** Restarts the WebTransport port, whose connections are first closed with code 1001. */
+  /**
+   * Replaces the certificate and restarts the WebTransport port, whose connections are first closed with code 1001.
+   * An unusable certificate is refused, and nothing changes.
+   */
   async setWebTransportCertificate(certificate: WebTransportCertificate): Promise<void> {
     if (this.#webTransport === undefined) {
       throw new ItlsError("invalid-state", "The gateway has no WebTransport port: give listen webTransport.");

@@ -84,7 +84,7 @@ export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewe
   /* @__PURE__ */ api.connectFor(background),
 );
 
-/** A gateway on any of WebSocket, WebTransport, TCP and UDP. */
+/** Starts a gateway on any of WebSocket, WebTransport, TCP and UDP (docs/gateway.md). */
 export function listen<Context = unknown>(
   options: ListenOptions<Context>,
   handler: Handler<Context>,

@@ -1,10 +1,11 @@
 import { delayOption } from "../options/connection.js";
 import { checkOptions } from "../util/options.js";
 
+/** The delay between attempts doubles each time, and is drawn at random from the upper half of its step. */
 export interface BackoffOptions {
-  /** Default 500. */
+  /** The first step. Default 500. */
   minMs?: number | undefined;
-  /** Default 30,000. */
+  /** The longest step. Default 30,000. */
   maxMs?: number | undefined;
 }
 

@@ -49,12 +49,16 @@ export interface StateChange {
 export interface ClientOptions extends Omit<ConnectOptions, "earlyData"> {
   /** Sent first on every connection, as a subscription would be. A function is asked before each attempt. */
   earlyData?: EarlyData | (() => EarlyData | undefined) | undefined;
+  /** The delays between attempts to connect. */
   backoff?: BackoffOptions | undefined;
-  /** What `send` does while there is no connection. Default "queue". */
+  /** Whether `send` queues or rejects a message while there is no connection. Default "queue". */
   whileDown?: "queue" | "reject" | undefined;
   /** Keeps unacknowledged messages across this program's restarts. `send` then resolves once its message is stored. */
   outbox?: Store | undefined;
-  /** Asked before an attempt when the credential is near its end or was refused. Undefined keeps the old one. */
+  /**
+   * Is called before an attempt when the credential is near its end or was refused. It returns a new credential, or
+   * undefined to keep the old one.
+   */
   refreshCredential?: RefreshCredential | undefined;
   /** Closes the client. */
   signal?: AbortSignal | undefined;
@@ -80,7 +84,10 @@ interface Closing {
   failure?: ItlsError | undefined;
 }
 
-/** A connection that comes back. What the gateway has not acknowledged is sent again, and repeats are dropped. */
+/**
+ * A client that reconnects (docs/connections.md#reconnecting). It sends again what the gateway has not
+ * acknowledged, and the gateway drops repeats.
+ */
 export class Client {
   readonly #platform: Platform;
   readonly #target: ClientTarget;

@@ -27,15 +27,15 @@ import type { ClientSession } from "./client-session.js";
 import { dialAnswer, dialUrls, isUdp, type Target, urlsOf } from "./target.js";
 
 export interface ConnectOptions extends ClientProtocolOptions, ConnectionOptions {
-  /** Stops the attempt. It has no hold on a connection that has been returned. */
+  /** Stops the attempt. It has no effect on a connection that has been returned. */
   signal?: AbortSignal | undefined;
   /** In Node, options for the `ws` client, such as `ca`, `headers` or `agent`. */
   webSocket?: object | undefined;
   /** Options for the WebTransport constructor, such as `serverCertificateHashes`. */
   webTransport?: object | undefined;
   /**
-   * Use datagrams if the carrier has them: messages may then be lost or overtaken, and each must fit in one.
-   * Default: only for a `udp:` URL.
+   * Uses datagrams if the carrier has them. Messages may then be lost or reordered, and each must fit in one
+   * datagram (docs/datagrams.md). Default: only for a `udp:` URL.
    */
   datagrams?: boolean | DatagramTuning | undefined;
   /** With several URLs, how long each is tried alone before the next joins it. Default 300. */
@@ -44,13 +44,13 @@ export interface ConnectOptions extends ClientProtocolOptions, ConnectionOptions
 
 export type { ClientTarget, Target } from "./target.js";
 
-/** A client needs one of these. */
+/** A client needs a `credential` and a `peer`, or a `psk`, or a `fallback`. */
 export type ClientProof =
   | { credential: NonNullable<ConnectOptions["credential"]>; peer: NonNullable<ConnectOptions["peer"]> }
   | { credential?: undefined; psk: NonNullable<ConnectOptions["psk"]> }
   | { credential?: undefined; fallback: NonNullable<ConnectOptions["fallback"]> };
 
-/** Resolves when the gateway has proved who it is. */
+/** Connects to a gateway, and resolves when the gateway has proved who it is. */
 export type Connect = (target: Target, options: ConnectOptions & ClientProof) => Promise<Connection>;
 
 export const CONNECT_OPTIONS = [

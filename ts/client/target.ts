@@ -11,13 +11,16 @@ import { ignore, unlessAborted } from "../util/async.js";
 import { listOf, quote } from "../util/options.js";
 import { firstToOpen } from "./race.js";
 
-/** `ws:`, `wss:` or `https:` (WebTransport), and in Node `tcp:` or `udp:`. Of several, one is chosen. */
+/**
+ * A URL with `ws:`, `wss:` or `https:` (WebTransport), or in Node `tcp:` or `udp:`. Of several, the first to open
+ * is used (docs/datagrams.md#several-urls).
+ */
 export type Urls = string | URL | readonly (string | URL)[];
 
-/** Or a function that gives them, or opens a new stream to the gateway. */
+/** The gateway's URLs, or a function that gives them or opens a new stream to the gateway. */
 export type ClientTarget = Urls | ((signal: AbortSignal) => Urls | ByteStream | Promise<Urls | ByteStream>);
 
-/** One of those, or a stream that already leads to the gateway. The stream is ended if `connect` fails. */
+/** A `ClientTarget`, or a stream that already leads to the gateway. The stream is ended if `connect` fails. */
 export type Target = ClientTarget | ByteStream;
 
 export interface Route extends DialOptions {

@@ -90,6 +90,7 @@ export interface WebSocketLike {
   addEventListener(type: "open" | "message" | "error" | "close", listener: (event: unknown) => void): void;
 }
 
+/** A pair of Web Streams, a Node Duplex or a WebSocket. */
 export type ByteStream = WebStreamPair | DuplexLike | WebSocketLike;
 
 export interface DialOptions {

@@ -88,9 +88,14 @@ function writableOf(connection: Connection, driver: ConnectionDriver): WritableS
  * waiting, so await the ones whose outcome matters.
  */
 export class Connection<Context = unknown> {
+  /** Who the other side has proved to be. */
   readonly peer: Peer;
+  /** What the handshake agreed, and what became of early data. */
   readonly handshake: HandshakeInfo;
-  /** With a protocol, or a peer that has no name, the connection is a byte stream and keeps no boundaries. */
+  /**
+   * The agreed protocol. With one, or with a peer that has no name, the connection is a byte stream and keeps no
+   * message boundaries.
+   */
   readonly alpn: string | undefined;
   /** On a gateway, what `authorize` returned. */
   readonly context: Context;

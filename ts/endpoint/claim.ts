@@ -5,7 +5,10 @@ import { toHex } from "../util/bytes.js";
 import { printable } from "../util/options.js";
 import { readName } from "./facts.js";
 
-/** Anyone can claim anything, so this is for logs alone. What a log would hide or obey is escaped. */
+/**
+ * Who a client's hello says it is. Anyone can claim anything, so use it only in logs. Control and invisible
+ * characters are escaped.
+ */
 export interface Claim {
   readonly proved: false;
   /** Undefined if the hello held only resumption state or a PSK, or a hidden name that was not opened. */

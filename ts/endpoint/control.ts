@@ -6,6 +6,7 @@ import { checkOptions, integerOption } from "../util/options.js";
 export interface CloseOptions {
   /** 0 to 65535, for the application to define. Default 1000 when there is a reason. */
   code?: number | undefined;
+  /** Text for the peer, of up to 1,024 bytes. Neither it nor `code` is sent on a byte stream. */
   reason?: string | undefined;
 }
 

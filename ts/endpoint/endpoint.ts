@@ -39,9 +39,10 @@ const REFUSALS = { "access-denied": "ACCESS_DENIED", revoked: "REVOKED", overloa
 const MAX_INPUT_DURING_PAUSE = 2 ** 20;
 
 /**
- * One end of a connection, with no socket or timer. Give it the peer's bytes with `receive`; after any call,
- * collect `takeEvents()` and `takeOutput()`. A peer's fault becomes an `error` event; only misuse throws.
- * On datagrams, each `receive` and `takeOutput` is one datagram, and `datagram` has a timer to keep.
+ * One end of a connection, with no socket or timer. Give it the peer's bytes with `receive`, and after any call
+ * collect `takeEvents()` and `takeOutput()`. A peer's fault becomes an `error` event, and only misuse throws. It
+ * does not offer acknowledged delivery. With the `datagram` option it speaks DTLS: each `receive` and `takeOutput`
+ * is then one datagram, and the caller keeps the timer that `datagram` asks for.
  */
 export class Endpoint {
   readonly role: Role;

@@ -6,7 +6,10 @@ import type { EndpointMessage } from "./message.js";
 /** What a client has shown before the server does public-key work. "psk" is an external PSK or a resumption, with its binder verified. */
 export type Proof = "none" | "ticket-or-puzzle" | "psk";
 
-/** Nothing more is read until `proceed` or `refuse` is called. */
+/**
+ * A question for the application. Nothing more is read until `proceed` or `refuse` is called, and up to 1 MiB of
+ * input is held meanwhile.
+ */
 export type Pause =
   /** A hello is parsed, and no costly work is done. There is one retry at most, so only a first can be challenged. */
   | { readonly type: "pause"; readonly question: "admit"; readonly canChallenge: boolean }

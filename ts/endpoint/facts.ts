@@ -20,6 +20,7 @@ export type EarlyDataReason = Exclude<(typeof EARLY_REASONS)[number], "none">;
 
 export interface HandshakeInfo {
   readonly mode: Mode;
+  /** What became of the first message (docs/connections.md#early-data). */
   readonly earlyData: "none" | "accepted" | "declined" | "resent";
   /** Why early data did not go in the first flight, or was declined. */
   readonly earlyDataReason: EarlyDataReason | undefined;

@@ -166,7 +166,7 @@ export async function readAuthorityFile(
   return decodeAuthority(await readInputFile(path, AUTHORITY_FILE.noun), options.passphrase);
 }
 
-/** Saves an authority, as `writeSecretFile` does. */
+/** Saves an authority as `writeSecretFile` does. The master secret is encrypted unless `passphrase` is null. */
 export async function writeAuthorityFile(
   path: string,
   authority: Authority,

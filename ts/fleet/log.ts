@@ -42,9 +42,10 @@ function formatCursor({ fingerprint, offset, line }: Cursor): string {
 }
 
 /**
- * The authority's record: a line of JSON for each event, only ever appended to. It holds no secret. Any number of
- * processes on one machine may write it. A log that is missing, empty or behind its marks is an error, since it may
- * hide a revocation.
+ * The authority's log (docs/issuing.md#the-log). It has a line of JSON for each event, is only ever appended to,
+ * and holds no secret. Any number of processes on one machine may write it. The first service or call that uses it
+ * binds it to an authority. A log that is missing, is empty, has lost entries or is another authority's fails with
+ * `file-failed`, since it may hide a revocation.
  */
 export class FleetLog implements RevocationSource {
   readonly path: string;
@@ -66,7 +67,10 @@ export class FleetLog implements RevocationSource {
     );
   }
 
-  /** Resolves when they are on the disk. Starts the log if there is none, and no mark shows that there was one. */
+  /**
+   * Resolves when the events are on the disk. It starts the log if there is none and no mark shows that there was
+   * one, so `append([])` starts a log and changes none that exists.
+   */
   append(events: readonly LogEvent[], nowMs = Date.now()): Promise<void> {
     return this.#inTurn("written", async () => {
       const { state, loss } = await this.#inspect();
@@ -139,7 +143,10 @@ export class FleetLog implements RevocationSource {
     });
   }
 
-  /** Gives back its descriptor. The next use opens the file again. */
+  /**
+   * Closes the log's descriptor, which is held so that the log can still be read when the process has no other
+   * left. The next use opens the file again.
+   */
   close(): Promise<void> {
     return this.#inTurn("read", async () => this.#file.close());
   }

@@ -4,7 +4,10 @@ import { checkOptions } from "../util/options.js";
 
 const SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
 
-/** Prometheus metrics for any number of gateways. No label holds anything that a peer chooses. */
+/**
+ * Prometheus metrics for any number of gateways (docs/fleet.md#metrics). No label holds anything that a peer
+ * chooses.
+ */
 export class GatewayMetrics {
   readonly registry: Registry;
   /** Pass it as a gateway's `observe`. */
@@ -69,7 +72,7 @@ export class GatewayMetrics {
     return this.registry.contentType;
   }
 
-  /** What to answer a scrape with. */
+  /** The body with which to answer a scrape. Send `contentType` with it. */
   text(): Promise<string> {
     return this.registry.metrics();
   }

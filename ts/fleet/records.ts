@@ -12,7 +12,7 @@ import type { FleetLog } from "./log.js";
 import { authorityId, type Issuance } from "./log-entry.js";
 
 export interface RecordOptions {
-  /** Of those that are given by name. Default "client". */
+  /** The role of those that are given by name. Default "client". */
   role?: Role | "both" | undefined;
   /** How long each renewal lasts. Default: as for `authority.issue()`. */
   validFor?: Duration | undefined;
@@ -49,7 +49,10 @@ export function recordOf(
   };
 }
 
-/** Has the log show these credentials, or names, as issued. It takes back no revocation. */
+/**
+ * Records credentials or names in the log as issued, so that the service renews them. `authority.issue()` itself
+ * writes no log. It takes back no revocation.
+ */
 export async function recordCredentials(
   authority: Authority,
   log: FleetLog,

@@ -68,8 +68,8 @@ function serviceCredential(
 }
 
 /**
- * Enrols and renews devices, and tells of revocations. It holds the master secret, so run it on a machine that does
- * nothing else.
+ * Enrols and renews devices, and distributes revocations. It holds the master secret, so run it on a machine that
+ * does nothing else.
  */
 export class AuthorityService {
   readonly #ledger: Ledger;
@@ -132,7 +132,7 @@ export class AuthorityService {
     return this.#gateway.urls;
   }
 
-  /** Goes on with a successor. */
+  /** Continues with a successor of the authority, after a rotation. */
   reload(authority: Authority): Promise<void> {
     const done = this.#reloading.then(() => this.#reload(authority));
     this.#reloading = done.catch(ignore);

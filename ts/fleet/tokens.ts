@@ -12,10 +12,11 @@ import type { FleetLog } from "./log.js";
 import { authorityId, type TokenGrant } from "./log-entry.js";
 
 export interface TokenOptions {
-  /** Of the credential that it stands for. Default "client". */
+  /** The role of the credential that the token is exchanged for. Default "client". */
   role?: Role | "both" | undefined;
+  /** How long that credential lasts. Default: as for `authority.issue()`. */
   validFor?: Duration | undefined;
-  /** Of the token itself. Default a week. */
+  /** How long the token itself lasts. Default a week. */
   expiresIn?: Duration | undefined;
   now?: (() => number) | undefined;
 }
@@ -104,7 +105,7 @@ export async function logTokens(
   return grants.map((grant) => tokenFor(authority, grant));
 }
 
-/** One token for each name, which a service on the same authority and log will honour. */
+/** Makes a one-time enrolment token for each name. A service on the same authority and log honours them. */
 export async function createTokens(
   authority: Authority,
   log: FleetLog,

@@ -3,9 +3,12 @@ import { type ItlsError, retryable } from "../errors.js";
 import { integerOption } from "../util/options.js";
 
 export interface BufferBudgetOptions {
-  /** Default 1 GiB, or twice an identity's if that is more. */
+  /** The most bytes buffered for all peers. Default 1 GiB, or twice the limit for one if that is more. */
   maxBufferedBytes?: number | undefined;
-  /** Default 128 MiB, or `maxQueuedBytes` and four of the largest messages if that is more. */
+  /**
+   * The most bytes buffered for one peer, in both directions. Default 128 MiB, or `maxQueuedBytes` plus four of the
+   * largest messages if that is more.
+   */
   maxBufferedBytesPerIdentity?: number | undefined;
 }
 

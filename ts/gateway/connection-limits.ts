@@ -6,11 +6,11 @@ import { integerOption } from "../util/options.js";
 import { holderOf } from "./quotas.js";
 
 export interface ConnectionLimitOptions {
-  /** The process's descriptor limit bounds them in any case. */
+  /** The most open connections. Default: what the descriptor limit allows (docs/limits.md#descriptors). */
   maxConnections?: number | undefined;
-  /** Default 128, or a quarter of all connections if that is less. */
+  /** The most open connections of one peer. Default 128, or a quarter of all connections if that is less. */
   maxConnectionsPerIdentity?: number | undefined;
-  /** Past this, the oldest that no work has been spent on is dropped. Default 10,000. */
+  /** The most unfinished handshakes. Past it, the oldest that has cost no work is dropped. Default 10,000. */
   maxPendingHandshakes?: number | undefined;
 }
 

@@ -26,9 +26,9 @@ export interface AuthorizeInfo {
 
 export interface ErrorInfo {
   readonly remoteAddress: string | undefined;
-  /** Only once it has proved who it is. */
+  /** The client, if it has proved who it is. */
   readonly peer: Peer | undefined;
-  /** Who it said it was, if it never proved that. */
+  /** Who the client said it was, if it never proved that. The error's message ends with the same. */
   readonly claimed?: Claim | undefined;
   readonly source: "connection" | "authorize" | "psk" | "handler";
 }
@@ -40,20 +40,25 @@ export interface GatewayOptions<Context = unknown>
     ConnectionLimitOptions,
     BufferBudgetOptions {
   /**
-   * Runs before anything of the peer's is delivered. A truthy result admits, and becomes `connection.context`. Any
-   * other result, or a throw, refuses. Without it, every peer that completes a handshake is let in.
+   * Decides whether to admit a peer, before anything of the peer's is delivered. A truthy result admits it, and
+   * becomes `connection.context`. Any other result, or a throw, refuses it (docs/gateway.md).
+   * Default: every peer that completes a handshake is admitted.
    */
   authorize?: AuthorizeHook<[peer: Peer, info: AuthorizeInfo], Context> | undefined;
   /**
-   * Hears of every failed connection, and of undelivered messages. What a hook or the handler threw is the error's
-   * `cause`, unless it was an `ItlsError` itself. Without it, only those errors and undelivered messages are logged.
+   * Gets every failed connection, except one that sent no byte, and undelivered messages. If a hook or the handler
+   * threw something other than an `ItlsError`, that is the error's `cause`. Without `onError`, only those throws
+   * and undelivered messages are logged.
    */
   onError?: ((error: ItlsError, info: ErrorInfo) => void) | undefined;
-  /** Where revocations come from, beside `store` if that has any. Until each has been read, no name is let in. */
+  /**
+   * Sources of revocations, beside the renewer and `store`. No name is admitted until each has been read once
+   * (docs/fleet-api.md#revocation).
+   */
   revocations?: RevocationSource | readonly RevocationSource[] | undefined;
   /** How long unacknowledged messages are kept for a reconnecting client that is away. Default 120,000. */
   sessionTimeoutMs?: number | undefined;
-  /** For counters and timings, as `GatewayMetrics` from itls/fleet keeps them. */
+  /** Gets events for counters and timings. `GatewayMetrics` from itls/fleet has such a function. */
   observe?: Observe | undefined;
   /** How many may wait for their turn at the costly work. Default 1,024. */
   maxQueuedHandshakes?: number | undefined;
@@ -61,11 +66,14 @@ export interface GatewayOptions<Context = unknown>
   threads?: number | undefined;
   /** Default: on, while the gateway's work goes to clients that never prove who they are. */
   puzzles?: boolean | PuzzleOptions | undefined;
-  /** Also serves clients with an external PSK. The identity is a stranger's text until the handshake ends. */
+  /**
+   * Also serves clients with an external PSK, by looking up its key. The identity is unauthenticated text until the
+   * handshake ends.
+   */
   psk?: ((identity: string) => Psk | undefined | Promise<Psk | undefined>) | undefined;
 }
 
-/** The connection stays open when it returns, and is aborted if it throws. */
+/** Gets each admitted connection. The connection stays open when the handler returns, and is aborted if it throws. */
 export type Handler<Context = unknown> = (connection: Connection<Context>) => unknown;
 
 export const GATEWAY_OPTIONS = [

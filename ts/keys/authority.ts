@@ -15,17 +15,21 @@ import { type Duration, epochsToIssue, secondsOf } from "./validity.js";
 export type { Duration };
 
 export interface AuthorityOptions {
+  /** The domain in which this authority's names are valid, such as "plant.example". */
   domain: string;
   /** How long each key lasts. Default 30 days; 0 makes keys that never expire. */
   epochSeconds?: number;
 }
 
 export interface IssueOptions {
-  /** Default "client". */
+  /** Whether the holder connects, serves or does both. Default "client". */
   role?: Role | "both" | undefined;
-  /** Rounded up to the end of an epoch. Default: a year for a client; this epoch and the next for a server. */
+  /**
+   * How long the credential lasts, rounded up to the end of an epoch. Default: for a client a year, or 400 epochs
+   * if that is less; for a server, this epoch and the next.
+   */
   validFor?: Duration | undefined;
-  /** For a client that replaces another of its name: the next number gives other keys. Default 0. */
+  /** A higher number gives a client other keys under the same name, to replace a device. Default 0. */
   generation?: number | undefined;
   /** The clock, in milliseconds. Default `Date.now`. */
   now?: (() => number) | undefined;
@@ -128,6 +132,7 @@ export class Authority {
     }));
   }
 
+  /** Makes an authority with a new master secret. */
   static async create(options: AuthorityOptions): Promise<Authority> {
     checkOptions(options, ["domain", "epochSeconds"], "Authority.create");
     const domain = givenName(options.domain, "domain");
@@ -136,6 +141,7 @@ export class Authority {
     return new Authority(await newMasterKey(domain.bytes, epochSeconds));
   }
 
+  /** Reads an unencrypted authority file. `readAuthorityFile` from itls/fleet also reads encrypted ones. */
   static async import(file: KeyFile): Promise<Authority> {
     const json = readKeyFile(FILE, file);
     const engine = await loadEngine();
@@ -151,7 +157,10 @@ export class Authority {
     return this.#masterKeys;
   }
 
-  /** During an overlap, the credential holds keys of the old secret as well. */
+  /**
+   * Issues a name's credential, which holds one key for each epoch, up to 10,000. During a rotation's overlap it
+   * holds keys of the old secret as well.
+   */
   async issue(name: string, options: IssueOptions = {}): Promise<ItlsCredential> {
     checkOptions(options, ["role", "validFor", "generation", "now"], "issue");
     checkFunctions(options, ["now"]);

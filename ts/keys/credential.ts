@@ -183,7 +183,10 @@ export class ItlsCredential {
   /** The public parameters of the authority that issued it. */
   readonly authority: string;
   readonly roles: readonly Role[];
-  /** When it stops serving, if it has server keys, and else when it stops connecting. Null if keys never expire. */
+  /**
+   * When the credential stops serving if it has server keys, and otherwise when it stops connecting. It is null if
+   * keys never expire.
+   */
   readonly expiresAt: Date | null;
   /** When the last key of each of its roles ends. */
   readonly expiresAtByRole: { readonly [role in Role]?: Date | null };
@@ -215,6 +218,7 @@ export class ItlsCredential {
     return keysOf(this).predecessors.map(({ authority }) => authority.params);
   }
 
+  /** Reads a credential file, and checks that the key nearest to now is genuine. */
   static async import(file: KeyFile): Promise<ItlsCredential> {
     const json = readKeyFile(FILE, file);
     const problem = nameProblem(json.name);

@@ -17,7 +17,11 @@ export interface RevocationReader {
 /** Where processes share revocations: a store, the authority's log, or its service. */
 export interface RevocationSource {
   addRevocations(revocations: readonly Revocation[]): Promise<void>;
-  /** The next that came after the cursor. Without one, or with one that it no longer knows, it starts at the first. */
+  /**
+   * Reads the revocations that came after the cursor, or from the first if the cursor is missing or unknown. A
+   * gateway makes one read at a time. It gives up on a read after 10 s, or 60 s during the first load, and doubles
+   * that time after each timeout.
+   */
   readRevocations(cursor: string | undefined, reader?: RevocationReader): Promise<RevocationPage>;
 }
 

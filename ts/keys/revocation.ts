@@ -7,13 +7,19 @@ import { givenName, LAST_GENERATION } from "./name.js";
 export interface Revocation {
   readonly domain: string;
   readonly name: string;
-  /** `authority.params`. Default: every authority of the domain. */
+  /** The `params` of the authority whose keys are revoked. Default: every authority of the domain. */
   readonly authority?: string | undefined;
-  /** Default 0. */
+  /**
+   * The first epoch covered. An epoch is the unix time in seconds divided by the authority's `epochSeconds`.
+   * Default 0.
+   */
   readonly firstEpoch?: number | undefined;
-  /** Default: for ever. */
+  /** The last epoch covered. Default: for ever. */
   readonly lastEpoch?: number | undefined;
-  /** The last generation that it covers. Default "all". One that a source returns without it covers generation 0. */
+  /**
+   * The last generation covered. Pass `peer.generation` if the device is to be replaced. Default "all", but a
+   * revocation that a source returns without it covers only generation 0.
+   */
   readonly lastGeneration?: number | "all" | undefined;
 }
 

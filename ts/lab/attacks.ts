@@ -91,6 +91,7 @@ function flipper(bit: number): NonNullable<Exchange["tamper"]> {
   };
 }
 
+/** Carries out one of `ATTACKS` on real Endpoints. */
 export async function attack(
   id: AttackId,
   contender: ContenderId,

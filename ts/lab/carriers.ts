@@ -115,6 +115,7 @@ function inside(layer: Layer, { steps, stretches }: Script): Script {
   return { steps: wrapped, stretches: named };
 }
 
+/** Puts a recording on `tcp`, in a WebSocket (`ws`), or in a WebSocket under an outer TLS (`wss`). */
 export async function scriptFor({ steps, records }: Recording, carrier: CarrierId = "tcp"): Promise<Script> {
   choiceOption(carrier, "carrier", CARRIERS);
   const stretches = records.map(({ from, offset, bytes, title, part }) => ({

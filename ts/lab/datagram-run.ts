@@ -23,7 +23,9 @@ export interface DatagramRunOptions {
   rttMs?: number | undefined;
   /** This and the next two are shares of the datagrams, each way. Default 0. */
   loss?: number | undefined;
+  /** The share of datagrams held back by up to a round trip. Default 0. */
   reorder?: number | undefined;
+  /** The share of datagrams that arrive again, up to a round trip later. Default 0. */
   duplicate?: number | undefined;
   /** How long that side's key agreement takes. Default 0. A side that takes over 100 ms knows it is `slow`. */
   clientComputeMs?: number | undefined;

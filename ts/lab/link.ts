@@ -88,6 +88,7 @@ export interface LinkChanges {
   readonly mtu?: number | undefined;
 }
 
+/** Returns a link with other figures, which are named and in units as `itls simulate` takes them. */
 export function changeLink(
   base: LinkModel,
   { latency, jitter, loss, burst, bandwidth, mtu }: LinkChanges,

@@ -196,6 +196,7 @@ export function cpuTimesOf({ steps }: Recording): number[] {
   return steps.map(({ cpuMs }) => Math.round(cpuMs * 1000) / 1000);
 }
 
+/** Returns the recording with CPU times that `cpuTimesOf` has saved. */
 export function withCpuTimes(recording: Recording, times: readonly number[]): Recording {
   if (!Array.isArray(times) || times.length !== recording.steps.length) {
     throw invalidArgument(`${recording.title} takes ${recording.steps.length} CPU times, one for each step.`);

@@ -77,7 +77,10 @@ export function pointsIn(figure: FigureNumber): number {
   return SWEEP_MTUS.length * FIGURES[figure].xs.length * FIGURES[figure].contenders.length;
 }
 
-/** Yields each point as it is done, so that a caller can show progress, or stop. */
+/**
+ * Yields each point of one of the iTLS paper's figures 4 to 8 as it is done, so that a caller can show progress or
+ * stop.
+ */
 export function* sweep(
   figure: FigureNumber,
   scripts: Partial<Record<ContenderId, Script>>,

@@ -14,7 +14,10 @@ export interface EnrolOptions extends CallOptions {
   save: (credential: ItlsCredential) => unknown;
 }
 
-/** Fetches the credential that a one-time token stands for. After any failure it can be called again. */
+/**
+ * Exchanges a one-time token for its credential. It refuses a credential of another name or authority than the
+ * token's. After any failure it can be called again.
+ */
 export type Enrol = (service: ClientTarget, options: EnrolOptions) => Promise<ItlsCredential>;
 
 function isPromised(credential: ItlsCredential, { name, authorityHash }: Token): boolean {

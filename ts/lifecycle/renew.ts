@@ -21,7 +21,10 @@ export interface RenewOptions extends CallOptions {
   force?: boolean | undefined;
 }
 
-/** Resolves to a new credential if one is due or a gateway has been revoked, and else to the one that it was given. */
+/**
+ * Resolves to a new credential if one is due or a gateway has been revoked, and otherwise to the one that it was
+ * given. The caller must save a new one.
+ */
 export type Renew = (service: ClientTarget, options: RenewOptions) => Promise<ItlsCredential>;
 
 export function checkRenewable(credential: ItlsCredential): KeySet {

@@ -27,10 +27,17 @@ export interface RenewerOptions extends CallOptions, Pick<ConnectionOptions, "on
   save: (credential: ItlsCredential) => unknown;
   /** Where a gateway keeps the fleet's revocations across a restart. Default: in the credential, through `save`. */
   store?: Store | undefined;
-  /** How often to ask, which is how soon a rotation is learnt of. Default: a day, or a quarter of an epoch. */
+  /**
+   * How often to ask the service, and so how soon a rotation is noticed. Default: a day, or a quarter of an epoch
+   * if that is less.
+   */
   checkIntervalMs?: number | undefined;
 }
 
+/**
+ * Creates a renewer, which first asks the service within half a second. After a failure it warns with
+ * `renewal-failed`, and asks again before its usual interval.
+ */
 export type CreateRenewer = (service: ClientTarget, options: RenewerOptions) => Renewer;
 
 // A program that runs for only a few seconds must check too. If a whole fleet starts as one, the backoff spreads it.
@@ -128,6 +135,7 @@ export class Renewer implements CredentialSource {
     this.#checkIn(0);
   }
 
+  /** Stops renewing, and ends any check that is under way. Connections stay open. */
   close(): void {
     this.#timer.clear();
     this.#stop.abort(new ItlsError("closed", "The renewer is closed."));

@@ -8,6 +8,7 @@ import { checkOptions, integerOption } from "../util/options.js";
 /** Opens a stream to the broker for one client, such as a TLS or Unix socket. */
 export type BrokerDialler = (connection: Connection) => Duplex;
 
+/** The broker's address, or a function that opens a stream to it. */
 export type Broker = { readonly host: string; readonly port: number } | BrokerDialler;
 
 export function brokerDialler(broker: Broker): BrokerDialler {

@@ -10,7 +10,7 @@ import { MqttStream, type Open } from "./stream.js";
 
 export { type MqttIdentity, mqttUsername } from "./names.js";
 
-/** Those of `connect`. `alpn` is "mqtt" by default. */
+/** The options of `connect`, without `earlyData` and `signal`. `alpn` is "mqtt" by default. */
 export type MqttTransportOptions = Parameters<Connect>[1] & {
   /** Whether the CONNECT may go in the first flight. Default true. */
   earlyConnect?: boolean | undefined;
@@ -49,7 +49,9 @@ function checked(options: MqttTransportOptions): MqttTransportOptions {
   return options;
 }
 
-/** What `new MqttClient` takes as its first argument. Each of its reconnects is a new call of `connect`. */
+/**
+ * Returns the first argument of `new MqttClient` (docs/mqtt.md). Each of its reconnects is a new call of `connect`.
+ */
 export function mqttTransport(
   connect: Connect,
   target: ClientTarget,

@@ -22,18 +22,31 @@ export interface MqttErrorInfo {
 }
 
 export interface MqttHandlerOptions {
+  /** Each client gets a socket of its own to this broker. */
   broker: Broker;
-  /** Sent to the broker with each username. A client's own never is. A function that gives none refuses. */
+  /**
+   * The password to send with each username, or a function of the username. If the function gives none, the client
+   * is refused. A client's own password is never passed on. Default: none.
+   */
   password?: Password | ((username: string) => Password | Promise<Password>);
-  /** Names a certificate, PSK or anonymous peer. Without it, or if it returns nothing, such a peer is refused. */
+  /**
+   * Gives a name to a certificate, PSK or anonymous peer. Use a domain that no authority has. Without this hook, or
+   * if it returns nothing, such a peer is refused.
+   */
   identify?:
     | ((peer: Exclude<Peer, IdentityPeer>) => MqttIdentity | undefined | Promise<MqttIdentity | undefined>)
     | undefined;
   /** Who may join shared subscriptions: usernames as in the broker's ACL, or a function of one. Default: nobody. */
   allowShared?: readonly string[] | ((username: string) => boolean | Promise<boolean>) | undefined;
-  /** For each of: the client's CONNECT, the hooks, the broker's CONNACK, and its close. Default 10,000. */
+  /**
+   * The time allowed for each of the client's whole CONNECT, the hooks, the broker's CONNACK and the broker's
+   * close. Default 10,000.
+   */
   timeoutMs?: number | undefined;
-  /** Hears of each session that fails or is refused. Without it, failed hooks and a broker's outage are logged. */
+  /**
+   * Gets each session that fails or is refused. Without it, failed hooks are logged, and each outage of the broker
+   * once.
+   */
   onError?: ((error: ItlsError, info: MqttErrorInfo) => void) | undefined;
 }
 

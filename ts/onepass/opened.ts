@@ -16,7 +16,7 @@ export interface Origin<Context = unknown> {
   readonly peer: IdentityPeer;
   /** By the sender's clock, in whole seconds; of a segment, when its stream began. Undefined without a clock. */
   readonly sealedAt: Date | undefined;
-  /** Whether the header had X. */
+  /** Whether the sender used the `ephemeral` option. */
   readonly ephemeral: boolean;
   /** What `authorize` returned. */
   readonly context: Context;

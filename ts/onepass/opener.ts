@@ -65,6 +65,7 @@ export class Opener<Context = unknown> {
   }
 }
 
+/** Creates the receiving side of one-pass messages (docs/one-pass.md). */
 export function createOpener<Context = unknown>(options: OpenerOptions<Context>): Opener<Context> {
   return new Opener(options);
 }

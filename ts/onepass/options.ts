@@ -11,6 +11,7 @@ import { checkFunctions, integerOption, quote } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";
 
 interface CommonOptions {
+  /** A client's credential for a sealer, and a server's for an opener. It may be a list, or a renewer. */
   credential: Credentials;
   /** How far a sender's clock may be ahead, and how far into a neighbouring epoch a key is good. Default 300. */
   clockToleranceSeconds?: number | undefined;
@@ -23,16 +24,22 @@ interface CommonOptions {
 export interface SealerOptions extends CommonOptions {
   /** The gateway's name. With `authority`, only the credential's keys under that one are used. */
   peer: string | { name: string; authority?: AuthorityParams | undefined };
-  /** Adds X to each header, so that this credential, stolen later, does not open what was sealed. */
+  /**
+   * Adds an ephemeral share to each header, so that this credential, if stolen later, does not open what it sealed.
+   * Each header then costs 48 more bytes, and a pairing on each side. Default false.
+   */
   ephemeral?: boolean | undefined;
-  /** With "untrusted", no time is sent, and the key used is the one nearest to `now`. */
+  /**
+   * With "untrusted", no time is sent, which saves 4 bytes, and the key nearest to `now` is used
+   * (docs/one-pass.md#age-and-epochs). Default "trusted".
+   */
   clock?: "trusted" | "untrusted" | undefined;
   /** Default `crypto.getRandomValues`. */
   random?: Random | undefined;
 }
 
 export interface OpenerOptions<Context = unknown> extends CommonOptions {
-  /** The replay record. Every opener of this name must share it. */
+  /** The replay record. Every opener of this name must share it, and it should outlast them. */
   store: Store;
   /** Successors, if `credential` lists credentials of several authorities. */
   trust?: readonly Trust[] | undefined;
@@ -42,11 +49,14 @@ export interface OpenerOptions<Context = unknown> extends CommonOptions {
   clockErrorSeconds?: number | undefined;
   /** Whether to open messages that carry no time. Default true. */
   clockless?: boolean | undefined;
-  /** Runs for each authentic message or segment. Only a truthy result admits, and it becomes `context`. */
+  /**
+   * Runs for each authentic message or segment, replays included. A truthy result admits it, and becomes `context`.
+   * Any other result, or a throw, refuses it.
+   */
   authorize?: AuthorizeHook<[peer: IdentityPeer], Context> | undefined;
   /** As for a gateway. A store that can share revocations is a source without being listed. */
   revocations?: RevocationSource | readonly RevocationSource[] | undefined;
-  /** How many senders' pairwise secrets are kept. Default 10,000. */
+  /** How many senders' pairwise secrets are kept. The least recently used goes first. Default 10,000. */
   maxSenders?: number | undefined;
   /** How many packets a second may cost a pairing and then be refused. Default 20. */
   maxFailuresPerSecond?: number | undefined;

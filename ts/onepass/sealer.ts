@@ -59,7 +59,10 @@ export class Sealer {
     this.#keySets().at(-1)?.revocations.notePeer(this.#peerName.text);
   }
 
-  /** One packet, for `opener.open`. The first in each epoch costs a pairing. */
+  /**
+   * Seals a string or up to 65,000 bytes into one packet for `opener.open`. The packet is longer by 50 bytes and
+   * the sender's name. The first in each epoch costs a pairing.
+   */
   seal(data: Data): Bytes {
     const { kind, bytes } = payloadOf(data);
     if (bytes.length > MAX_MESSAGE_SIZE) {
@@ -144,7 +147,7 @@ export class Sealer {
   }
 }
 
-/** For a device that only transmits, or a path that stores and forwards. */
+/** Creates the sending side of one-pass messages (docs/one-pass.md). */
 export function createSealer(options: SealerOptions): Sealer {
   return new Sealer(options);
 }

@@ -17,7 +17,10 @@ export interface SegmentReaderOptions {
 // One recorded header, replayed from many addresses, must not push other senders' streams out.
 const MAX_STREAMS_PER_SENDER = 8;
 
-/** Gathers writers' packets into segments. Only an authentic header makes it keep anything for a source. */
+/**
+ * Gathers writers' packets into segments. It keeps nothing for a source before an authentic header. It then holds
+ * up to 4 partial segments for each stream, and 8 streams for each sender.
+ */
 export class SegmentReader<Context = unknown> {
   readonly #intake: Intake<Context>;
   readonly #maxStreams: number;
@@ -50,7 +53,8 @@ export class SegmentReader<Context = unknown> {
 
   /**
    * Resolves to the segment that this packet completes, if any. `source` tells writers apart, as a link address
-   * does, and is not trusted. There is no need to await one packet before giving the next.
+   * does, and is not trusted. A source has one stream at a time. There is no need to await one packet before giving
+   * the next.
    */
   async read(
     packet: ArrayBuffer | ArrayBufferView,
@@ -70,7 +74,10 @@ export class SegmentReader<Context = unknown> {
     return stream.add(parsed);
   }
 
-  /** Says that no more will come from the source, as at the end of a file, so that its stream is reported. */
+  /**
+   * Reports the source's stream now. There is no timer, so call it at the end of a file or when a sensor has gone
+   * quiet.
+   */
   async finish(source = ""): Promise<void> {
     this.#checkCall(source);
     await this.#drop(this.#bySource.get(source));

@@ -12,11 +12,17 @@ import { checkOptions, integerOption } from "../util/options.js";
 import { DAY_SECONDS } from "../util/time.js";
 
 export interface SegmentWriterOptions {
-  /** M, from 1 to 16. Default 4. */
+  /** How many samples share a tag, from 1 to 16. Default 4. */
   samplesPerTag?: number | undefined;
-  /** The header is repeated this often, for a reader that missed it or has restarted. Default 16. */
+  /**
+   * How often the header is repeated, for a reader that missed it or has restarted. It also precedes the second
+   * segment. Default 16.
+   */
   segmentsPerHeader?: number | undefined;
-  /** A stream older than this is replaced, since its samples are as old as its header. Default 3,600. */
+  /**
+   * After this long, after 255 segments or after a change of key, the next segment begins a new stream. Default
+   * 3,600.
+   */
   streamSeconds?: number | undefined;
 }
 
@@ -53,7 +59,10 @@ export class SegmentWriter {
       (integerOption(options.streamSeconds, "streamSeconds", 1, 30 * DAY_SECONDS) ?? 3600) * 1000;
   }
 
-  /** The sample's packet, after the last stream's end and a header when those are due. */
+  /**
+   * Encrypts a string or up to 255 bytes. The sample's packet follows the last stream's end and a header, when
+   * those are due.
+   */
   write(sample: Data): Bytes[] {
     const { kind, bytes } = payloadOf(sample);
     if (bytes.length > MAX_SAMPLE_SIZE) {

@@ -13,23 +13,31 @@ export interface LivenessTimes {
 }
 
 export interface ConnectionOptions {
+  /** Where tickets and replay records are kept (docs/api.md#stores). Default: a new `MemoryStore`. */
   store?: Store | undefined;
-  /** From the start of `connect` or `accept` to the end of the handshake. Default 15,000. */
+  /** The time allowed from the start of `connect` or `accept` to the end of the handshake. Default 15,000. */
   handshakeTimeoutMs?: number | undefined;
   /** Closes the connection after this long with no message either way. Default: never. */
   idleTimeoutMs?: number | undefined;
   /** How long a close may go without progress. Default 10,000. */
   closeTimeoutMs?: number | undefined;
-  /** Pings after `intervalMs` of silence, and gives up `timeoutMs` later. */
+  /**
+   * Pings after `intervalMs` of silence, and gives up `timeoutMs` later. The defaults are 25 s and 75 s on a
+   * gateway, and 60 s and 30 s on a client. `false` sends no pings.
+   */
   liveness?: false | Partial<LivenessTimes> | undefined;
-  /** How much may wait to be sent, and how much received that cannot be held back. Default 64 MiB. */
+  /**
+   * How many bytes may wait to be sent, and how many may be received from a carrier that cannot be paused
+   * (docs/delivery.md#flow-control). Default 64 MiB.
+   */
   maxQueuedBytes?: number | undefined;
-  /** Gets SSLKEYLOGFILE lines, with which anyone can read the connection. */
+  /** Gets SSLKEYLOGFILE lines, without a newline. Anyone who has them can read the connection. */
   keyLog?: ((line: string) => void) | undefined;
+  /** Gets each handshake message, with the offsets and sizes of its fields, and each record. */
   trace?: ((trace: Trace) => void) | undefined;
   /** Gets a copy of what goes to the carrier and comes from it: a piece of the stream, or one datagram. */
   tap?: ((direction: "sent" | "received", bytes: Uint8Array) => void) | undefined;
-  /** Hears of a credential near its end, or a failing store. Default `console.warn`. */
+  /** Gets each problem that does not end a connection, such as a credential near its end. Default `console.warn`. */
   onWarning?: ((warning: Warning) => void) | undefined;
 }
 

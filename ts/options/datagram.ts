@@ -10,11 +10,17 @@ import { suiteId } from "./algorithms.js";
 export type Retransmission = (typeof RETRANSMISSIONS)[number];
 
 export interface DatagramOptions {
-  /** The largest datagram to send, without IP and UDP headers: 64 to 16,384. Default 1,200. */
+  /**
+   * The largest datagram to send, without IP and UDP headers, from 64 to 16,384. WebTransport allows at most 1,024.
+   * Default 1,200.
+   */
   mtu?: number | undefined;
   /** Default "adaptive". */
   retransmission?: Retransmission | undefined;
-  /** The longest round trip expected, until one is measured. Default 400. */
+  /**
+   * The longest round trip expected, until one is measured. On a slower link, raise it or every hello is sent
+   * twice. Default 400.
+   */
   rttMs?: number | undefined;
   /** How long a peer that has acknowledged a hello may work on it. Default 5,000. */
   peerComputeMs?: number | undefined;

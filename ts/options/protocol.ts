@@ -10,19 +10,31 @@ import type { ClientPsk } from "./psk.js";
 
 /** What both roles take, with or without a carrier. */
 export interface ProtocolOptions {
-  /** Required, unless only certificates or external PSKs are used. */
+  /**
+   * This side's keys: a credential, a renewer, or during a rotation one credential from each authority. It is
+   * required unless only certificates or external PSKs are used.
+   */
   credential?: Credentials | undefined;
-  /** Other domains' authorities, and successors. */
+  /** The authorities of other domains to accept, and the successors of known authorities. */
   trust?: readonly Trust[] | undefined;
-  /** With one agreed, the connection is a byte stream of that protocol. The gateway's order decides. */
+  /** Application protocols. If one is agreed, the connection is a byte stream. The gateway's order decides. */
   alpn?: string | readonly string[] | undefined;
-  /** The client's order decides. Default: all five. */
+  /**
+   * The cipher suites to allow. The client's order decides. Default: all five, with AES-128-GCM first in Node and
+   * ChaCha20 first in browsers.
+   */
   suites?: readonly Suite[] | undefined;
-  /** In bytes, for sending and receiving. Default 16 MiB. */
+  /**
+   * The largest message to send or receive, in bytes. A larger incoming one ends the connection at its header.
+   * Default 16 MiB; at most 1 GiB.
+   */
   maxMessageSize?: number | undefined;
-  /** How far into a neighbouring epoch a key is good. Default 300. */
+  /** How far into a neighbouring epoch a key is accepted. Default 300. */
   clockToleranceSeconds?: number | undefined;
-  /** Replaces the sending key after this many records, if that is sooner than the suite's own limit. */
+  /**
+   * Replaces the sending key after this many records. Without it, keys are replaced after 2^24 records under GCM
+   * and 2^22 under CCM.
+   */
   keyUpdateAfterRecords?: number | undefined;
   /** The clock, in milliseconds. Default `Date.now`. */
   now?: (() => number) | undefined;
@@ -40,29 +52,35 @@ export interface EarlyData {
 }
 
 export interface ResumptionOptions {
-  /** The gateway's order decides. */
+  /** The kinds of resumption to allow. The gateway's order decides. */
   kinds?: readonly ResumptionKind[] | undefined;
-  /** How long a chain of resumptions may last. Default and most: a day. */
+  /** How long a chain of resumptions may last. The default and the maximum are a day. */
   lifetimeSeconds?: number | undefined;
 }
 
 export interface ClientProtocolOptions extends ProtocolOptions {
-  /** The gateway's name, with its authority if that is not the credential's. */
+  /** The gateway's name. Add its `authority` if the gateway is in another domain. */
   peer?: string | { name: string; authority?: AuthorityParams | undefined } | undefined;
+  /** The key agreement. Default "sck". "yuan-li" is the iTLS paper's, and needs both sides under one authority. */
   scheme?: Scheme | undefined;
   /** Encrypts the client's name to the gateway's. Default true, but false with client offload. */
   hideName?: boolean | undefined;
-  /** Allows early data without a ticket, which is not forward secret. */
+  /** Allows early data without a ticket. Such data is not forward secret. Default false. */
   firstContact?: boolean | undefined;
+  /** "untrusted" is for a device that keeps no time (docs/connections.md#epochs-and-clocks). Default "trusted". */
   clock?: "trusted" | "untrusted" | undefined;
+  /** The connection's first message, which goes in the first flight if it can (docs/connections.md#early-data). */
   earlyData?: EarlyData | undefined;
-  /** Reconnects with no pairing. `true` offers "compact" and "gateway-offload". */
+  /**
+   * Reconnects with no pairing (docs/load.md#resumption). `true` offers "compact" and "gateway-offload". Default
+   * false.
+   */
   resumption?: boolean | ResumptionOptions | undefined;
   /** Allows a plain TLS 1.3 server with a certificate. Anyone on the path can then steer the client to one. */
   fallback?: FallbackOptions | undefined;
-  /** An external PSK, in place of a credential. */
+  /** An external pre-shared key, in place of a credential (docs/plain-tls.md). */
   psk?: ClientPsk | undefined;
-  /** The hardest puzzle to take on, in bits: each doubles the work. Default 22. */
+  /** The hardest puzzle to solve, in bits. Each bit doubles the work. Default 22; at most 40. */
   maxPuzzleDifficulty?: number | undefined;
 }
 
@@ -71,9 +89,12 @@ export interface TicketOptions {
   lifetimeSeconds?: number | undefined;
   /** How late a first flight may arrive. Default 30. */
   windowSeconds?: number | undefined;
-  /** In bytes. Default 16,384. */
+  /** The most early data to accept, in bytes. Default 16,384; at most 256 KiB. */
   maxEarlyData?: number | undefined;
-  /** The client holds the sealed state. It is then forward secret only once the rotating key is erased. */
+  /**
+   * Gives the client the ticket's sealed state, so that the gateway stores none. Early data is then forward secret
+   * only once the rotating key is erased. Default false.
+   */
   stateless?: boolean | undefined;
 }
 
@@ -85,25 +106,31 @@ export interface FirstContactOptions {
 }
 
 export interface ServerProtocolOptions extends ProtocolOptions {
+  /** Accepts early data without a ticket. Such data is not forward secret. Default false. */
   firstContact?: boolean | FirstContactOptions | undefined;
+  /**
+   * Issues tickets, with which a returning client sends early data. `false` also turns off early data on
+   * resumption. Default true.
+   */
   tickets?: boolean | TicketOptions | undefined;
-  /** Default: allowed, in any kind that the client offers. */
+  /** Lets clients reconnect with no pairing. Default: allowed, in any kind that the client offers. */
   resumption?: boolean | ResumptionOptions | undefined;
-  /** Also serves plain TLS 1.3 clients, whose `peer` has no name. */
+  /** Also serves plain TLS 1.3 clients, whose `peer` has no name (docs/plain-tls.md). */
   certificate?: CertificateOptions | undefined;
 }
 
 export interface SansIoOptions {
   /** Default `crypto.getRandomValues`. */
   random?: Random | undefined;
+  /** A faster AES-GCM, such as `nodeAead`. */
   aead?: HostAead | undefined;
   /** Turns `keylog` events on. */
   keyLog?: boolean | undefined;
   /** Turns `trace` events on. */
   trace?: boolean | undefined;
   /**
-   * 36 random bytes each. The first seals and all open. Without one, a server has no tickets, resumption or
-   * puzzles, and a client does not offload.
+   * Keys of 36 random bytes each. The first seals state, and all of them open it. Without one, a server has no
+   * tickets, resumption or puzzles, and a client does not offload.
    */
   sealingKeys?: readonly Uint8Array[] | undefined;
 }

@@ -5,7 +5,10 @@ import { invalidArgument } from "../errors.js";
  * that share the store. An entry is gone `ttlMs` after it was written, which may be Infinity.
  */
 export interface Store {
-  /** Gateways then keep their rotating keys in it, so that each accepts the tickets of all. */
+  /**
+   * If true, gateways keep their rotating keys in the store and so accept each other's tickets. Set it only if the
+   * store never loses some entries without losing all, and never brings one back.
+   */
   readonly shared?: boolean | undefined;
   /** Writes or replaces. A full store may forget such an entry early, unless it never expires. */
   put(key: string, value: Uint8Array, ttlMs: number): Promise<void>;

@@ -11,7 +11,7 @@ import { checkOptions, flagOption, integerOption } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 
 export interface MemoryStoreOptions {
-  /** The most tickets, and apart from them the most replay entries. Default 100,000. */
+  /** The most tickets to keep, and separately the most replay entries. Default 100,000. */
   maxEntries?: number;
   /** Lets the gateways that are given this store accept each other's tickets. */
   shared?: boolean;

@@ -13,7 +13,11 @@ import { RedisSession } from "./redis-session.js";
 export interface RedisStoreOptions {
   /** Starts every key. Default "itls:". Gateways share state when they share a prefix. */
   prefix?: string | undefined;
-  /** More options for `createClient` of the redis package, such as `password` or `socket: { ca }`. */
+  /**
+   * More options for `createClient` of the redis package, such as `password` or `socket: { ca }`. The store turns
+   * off that client's reconnection, offline queue and `maintNotifications`, which would carry commands to another
+   * server.
+   */
   client?: object | undefined;
 }
 

@@ -5,7 +5,7 @@ import { listOf, quote } from "../util/options.js";
 export interface RequestOptions {
   /** The only path to serve. Default: any. */
   path?: string | undefined;
-  /** The only pages that may connect. Default: any. Clients that send no Origin are not affected. */
+  /** The origins of the only pages that may connect. Default: any. Clients that send no Origin are not affected. */
   origins?: string | readonly string[] | undefined;
 }
 

@@ -76,7 +76,10 @@ function conflictOf(needs: readonly Service[], candidates: readonly Candidate[])
   }, needs);
 }
 
-/** The same costs and situation give the same advice. */
+/**
+ * Finds the cheapest configuration that meets the needs (docs/costs.md). The same costs and situation give the same
+ * advice.
+ */
 export function advise(costs: Costs, situation: Situation = {}): Advice {
   const checked = checkSituation(situation);
   const quotes = (checked.delivery === "one-way" ? onePassQuotes : connectionQuotes)(

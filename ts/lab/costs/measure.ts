@@ -140,7 +140,10 @@ function splitsOf(bench: HandshakeBench, totalOf: (id: HandshakeId) => BySide, a
   });
 }
 
-/** Keeps its thread busy for some seconds: in a page, call it from a worker. */
+/**
+ * Measures handshakes and ciphers on this device. It keeps its thread busy for some seconds, so in a page call it
+ * from a worker.
+ */
 export async function measureCosts(options: CostOptions = {}): Promise<Costs> {
   checkOptions(
     options,

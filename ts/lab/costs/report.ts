@@ -29,6 +29,7 @@ export interface HandshakeCost extends BySide<Split> {
   readonly suites: readonly SuiteCost[];
 }
 
+/** A run of measurements, which is also the JSON of `itls cost --json`. Readers ignore unknown members. */
 export interface Costs {
   readonly format: typeof COSTS_FORMAT;
   readonly version: typeof COSTS_VERSION;
@@ -134,7 +135,7 @@ function inconsistency({ handshakes, ciphers }: Costs): string | undefined {
   return index < 0 ? undefined : `.handshakes[${index}]`;
 }
 
-/** `name` is what errors call it. */
+/** Checks a parsed run of `itls cost --json`. An error names the damaged member, and calls the run `name`. */
 export function checkCosts(value: unknown, name = "costs"): Costs {
   const costs: Costs = Object(value);
   if (costs.format !== COSTS_FORMAT) {

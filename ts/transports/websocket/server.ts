@@ -15,9 +15,12 @@ import { answerPing, UnprovedBudget } from "./guards.js";
 import { loadWs, socketOptions } from "./node.js";
 
 export interface WebSocketPortOptions extends RequestOptions {
-  /** Serve WebSocket on this server in place of a port. Its other upgrades are left alone. */
+  /**
+   * Serves WebSocket on this server, in place of `port`. Its other upgrades are left alone. Pass an HTTPS server
+   * for `wss:`.
+   */
   httpServer?: Server | HttpsServer | undefined;
-  /** Whose X-Forwarded-For to believe. Default: nobody's. */
+  /** The proxies whose X-Forwarded-For header is believed. Default: none. */
   trustProxy?: TrustProxy | undefined;
 }
 
