@@ -11,7 +11,10 @@ string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Generic BARE_METAL)
 
 # include/itls/options.h says what these mean.
 set(LEFT_OUT "")
-set(OPTIONAL_PARTS SERVER DATAGRAMS ONEPASS TRACE CERTIFICATES AES_GCM AES_CCM)
+set(OPTIONAL_PARTS SERVER DATAGRAMS ONEPASS TRACE CERTIFICATES AES_GCM AES_CCM POST_QUANTUM)
+if(BARE_METAL)
+  option(ITLS_WITH_POST_QUANTUM "Build this part of the library" OFF)
+endif()
 foreach(part IN LISTS OPTIONAL_PARTS)
   option(ITLS_WITH_${part} "Build this part of the library" ON)
   if(NOT ITLS_WITH_${part})

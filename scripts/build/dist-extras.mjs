@@ -6,9 +6,8 @@ import { MODULES } from "./wasm.mjs";
 
 /** ts/engine/precompiled.ts reads it. */
 function buildSection(module) {
-  const name = module.output.includes("certificates") ? "certificate" : "iTLS";
   const [, stamp] = /(.{16})";/.exec(readFileSync(join(root, module.embedded), "utf8").slice(-64));
-  const body = Buffer.from(`\x0aitls-build${name} ${stamp}`);
+  const body = Buffer.from(`\x0aitls-build${module.name} ${stamp}`);
   return Buffer.concat([Uint8Array.of(0, body.length), body]);
 }
 

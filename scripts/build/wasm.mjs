@@ -8,11 +8,18 @@ import { build } from "./cmake.mjs";
 import { WASM } from "./trees.mjs";
 
 export const MODULES = [
-  { target: "itls", output: "build/itls.wasm", embedded: "ts/engine/embedded.js" },
+  { name: "iTLS", target: "itls", output: "build/itls.wasm", embedded: "ts/engine/embedded.js" },
   {
+    name: "certificate",
     target: "itls-certificates",
     output: "build/itls-certificates.wasm",
     embedded: "ts/engine/certificates-embedded.js",
+  },
+  {
+    name: "ML-KEM",
+    target: "itls-ml-kem",
+    output: "build/itls-ml-kem.wasm",
+    embedded: "ts/engine/ml-kem-embedded.js",
   },
 ];
 

@@ -1,7 +1,7 @@
 // What `npm test` fetches and builds before it runs a test file.
 import { chromium } from "../toolchain/chromium.mjs";
 import { firefox } from "../toolchain/firefox.mjs";
-import { go, openssl, tshark } from "../toolchain/interop.mjs";
+import { go, openssl, opensslWithMlKem, tshark } from "../toolchain/interop.mjs";
 import { newerNode } from "../toolchain/node.mjs";
 import { coapServer, curl, mosquitto, nginx, redis, sshd, valkey } from "../toolchain/servers.mjs";
 
@@ -26,6 +26,7 @@ export const NEEDS = {
   "fleet/": { programs: [redis, valkey, nginx, mosquitto] },
   "fuzz/": { targets: ["fuzzer"] },
   "interop/": { programs: [openssl, go, tshark] },
+  "interop/openssl-post-quantum": { programs: [opensslWithMlKem] },
   "limits/quotas": { programs: [redis] },
   "mqtt/": { programs: [mosquitto] },
   "mqtt/chromium": { programs: [chromium] },

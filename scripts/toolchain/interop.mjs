@@ -28,6 +28,13 @@ export function openssl() {
   });
 }
 
+export function opensslWithMlKem() {
+  return obtain(TOOLS.opensslWithMlKem, {
+    find: () => findRecent([which("openssl"), ...HOMEBREW_OPENSSL], "OpenSSL ", 305),
+    fromConda: (prefix) => join(prefix, "bin/openssl"),
+  });
+}
+
 export function go() {
   return obtain(TOOLS.go, {
     find: () => findRecent([which("go"), "/usr/local/go/bin/go"], "go version go", 119),

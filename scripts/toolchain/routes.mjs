@@ -119,6 +119,14 @@ export const TOOLS = {
     pacman: ["openssl"],
     brew: "openssl@3",
   },
+  opensslWithMlKem: {
+    title: "OpenSSL 3.5 or later",
+    conda: [["openssl=3.5"]],
+    apt: ["openssl"],
+    dnf: ["openssl"],
+    pacman: ["openssl"],
+    brew: "openssl@3",
+  },
   go: {
     title: "Go 1.19 or later",
     conda: [["go-nocgo=1.26"]],

@@ -33,6 +33,7 @@ test.each([
   ["itls_mode", abi.MODES],
   ["itls_resumption", abi.RESUMPTIONS],
   ["itls_delivery", abi.DELIVERIES],
+  ["itls_post_quantum", abi.POST_QUANTUM.map((name) => `quantum-${name}`)],
   ["itls_hello_proof", abi.HELLO_PROOFS],
   ["itls_spend_kind", abi.SPEND_KINDS],
   ["itls_early_data", abi.EARLY_DATA],
@@ -53,11 +54,13 @@ test("so are the port's options", () => {
   ]).toEqual(table.map(([, kind, name]) => `${kind} ${name}`));
 });
 
-test("so is itls_info, whose members are all whole words", () => {
+test("so is itls_info, whose members each start a word", () => {
   const flat = (struct, prefix = "") =>
-    membersOf(struct).flatMap(([type, name]) => {
-      expect(type).toMatch(/^(itls_\w+|uint32_t)$/);
-      const fact = prefix + dashed(name).replace("resumed-from", "resumption");
+    membersOf(struct).flatMap(([type, name], index, members) => {
+      expect(type).toMatch(
+        members[index - 1]?.[0] === "bool" ? /^(itls_\w+|uint32_t)$/ : /^(itls_\w+|uint32_t|bool)$/,
+      );
+      const fact = prefix + dashed(name).replace("resumed-from", "resumption").replace(/^is-/, "");
       return type === "itls_party" ? flat(type, `${fact}-`) : [[fact, type === "itls_bytes" ? 2 : 1]];
     });
   expect(Object.entries(abi.FACTS)).toEqual(flat("itls_info"));

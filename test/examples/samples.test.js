@@ -61,6 +61,10 @@ const FRAGMENTS = {
     after: "console.log(firstReplyMs > 0, packets.length > 0);",
     prints: "true true\n",
   },
+  "docs/post-quantum.md 1": {
+    before: "const { url } = await listen({ credential, port: 0 }, handler);",
+    prints: "true\n",
+  },
   "docs/plain-tls.md 1": {
     before: "const { cert, key, ca } = certificate;\nconst legacy = new Set();",
     after: `await echo(await connect(gateway.url, { credential, peer: "gateway" }));`,

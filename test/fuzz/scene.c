@@ -40,7 +40,8 @@ static void set_up_datagrams(setup *own, uint16_t flags) {
 static void allow_every_mode(setup *own) {
   if (own->config.role == ITLS_ROLE_SERVER) {
     use_mock_certificates(own, "the server's certificate");
-    own->config.first_contact = own->config.server.finds_psks = true;
+    own->config.first_contact = own->config.post_quantum != ITLS_POST_QUANTUM_REQUIRE;
+    own->config.server.finds_psks = true;
   } else if (own->certificates.verify_chain == NULL) {
     use_mock_certificates(own, NULL);
   }

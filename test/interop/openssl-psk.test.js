@@ -47,8 +47,12 @@ describe("as a client of s_server", () => {
     await expectPsk(await meetServer(openssl, serverWith(psk), ourClient(psk)), psk);
   });
 
-  // There is no retry to test. A client with a PSK has one group, and sends its share at once; and with
-  // -stateless, s_server refuses the second binder even of s_client.
+  test("a server with P-256 alone is reached after a retry", async () => {
+    const psk = newPsk({ suite: SUITES[0] });
+    const meeting = await meetServer(openssl, serverWith(psk, { groups: ["P-256"] }), ourClient(psk));
+    await expectPsk(meeting, psk, 1);
+    expect(meeting.seen.group).toBe("P-256");
+  });
 
   test("a wrong key is refused", async () => {
     const { connect, session } = await startServer(openssl, serverWith(newPsk()));
@@ -88,6 +92,13 @@ describe("as a gateway for s_client", () => {
   test.each(SUITES_AND_MODES)("%s with %s", async (suite, mode) => {
     const psk = newPsk({ suite, modes: [mode] });
     await expectPsk(await meetClient(openssl, clientWith(psk), ourGateway(psk)), psk);
+  });
+
+  test("a client with P-256 alone is served", async () => {
+    const psk = newPsk({ suite: SUITES[0] });
+    const meeting = await meetClient(openssl, clientWith(psk, { groups: ["P-256"] }), ourGateway(psk));
+    await expectPsk(meeting, psk);
+    expect(meeting.seen.group).toBe("P-256");
   });
 
   test("the binder is new after a retry", async () => {

@@ -28,6 +28,9 @@ TEST(a_configuration_that_is_out_of_range_is_refused) {
   CHECK_REFUSED(MODE_FULL, config.sealing_keys = itls_text("too short"), MISUSE);
   CHECK_REFUSED(MODE_FULL, config.resumption[0] = (itls_resumption)4, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.delivery = (itls_delivery)3, MISUSE);
+  CHECK_REFUSED(MODE_FULL, config.post_quantum = (itls_post_quantum)3, MISUSE);
+  CHECK_REFUSED(MODE_FIRST_CONTACT, config.post_quantum = ITLS_POST_QUANTUM_REQUIRE, MISUSE);
+  CHECK_REFUSED(MODE_PSK_KE, config.post_quantum = ITLS_POST_QUANTUM_REQUIRE, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.client.scheme = ITLS_SCHEME_NONE, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.datagram.mtu = ITLS_MIN_MTU - 1, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.datagram.mtu = ITLS_MAX_MTU + 1, MISUSE);

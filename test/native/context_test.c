@@ -56,7 +56,7 @@ TEST(an_object_is_refused_in_another_context) {
 }
 
 // The bound is for 64-bit pointers. A device needs somewhat less.
-TEST(a_client_in_any_mode_needs_less_than_10_kb_of_heap) {
+TEST(a_client_in_any_mode_needs_less_than_10_kb_of_heap_or_18_with_ml_kem) {
   for (mode which = 0; which < MODE_COUNT; which++) {
     const conversation *talk = mode_conversation(which);
     size_t before = host.most_bytes_held = host.bytes_held;
@@ -64,7 +64,8 @@ TEST(a_client_in_any_mode_needs_less_than_10_kb_of_heap) {
     CHECK(conversation_replay(talk, ITLS_ROLE_CLIENT, NULL, &self));
     side_free(&self);
     note("%s, with %zu bytes", mode_name(which), host.most_bytes_held - before);
-    CHECK(host.most_bytes_held - before < 10000);
+    bool has_ml_kem = talk->of[ITLS_ROLE_CLIENT].config.post_quantum != ITLS_POST_QUANTUM_OFF;
+    CHECK(host.most_bytes_held - before < (has_ml_kem ? 18000 : 10000));
   }
 }
 

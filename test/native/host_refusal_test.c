@@ -182,6 +182,7 @@ TEST(a_refused_p256_point_is_a_bad_key_share_and_erases_the_scalar) {
   key_exchange own;
   connection_context ctx = with_fussy_p256(&own);
   CHECK_OK(start_p256_after(0, &ctx, &own));
-  CHECK_FAULT(key_exchange_decapsulate(&own, &ctx, SPAN_OF(point), &(agreed_secret){0}), BAD_KEY_SHARE);
+  key_share share = {.group = GROUP_P256, .key = SPAN_OF(point)};
+  CHECK_FAULT(key_exchange_decapsulate(&own, &ctx, share, &(agreed_secret){0}), BAD_KEY_SHARE);
   CHECK(own.private_key.data == NULL);
 }

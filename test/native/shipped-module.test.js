@@ -16,9 +16,19 @@ test("it imports only the host's functions, and exports no seam", () => {
   const imports = WebAssembly.Module.imports(module).map(({ module, name }) => `${module}.${name}`);
   const exports = WebAssembly.Module.exports(module).map(({ name }) => name);
   expect(imports.sort()).toEqual(
-    ["aes_gcm", "event", "p256", "random", "run_agreement", "sign", "verify_chain", "verify_signature"].map(
-      (name) => `itls.${name}`,
-    ),
+    [
+      "aes_gcm",
+      "event",
+      "ml_kem_decapsulate",
+      "ml_kem_encapsulate",
+      "ml_kem_generate",
+      "p256",
+      "random",
+      "run_agreement",
+      "sign",
+      "verify_chain",
+      "verify_signature",
+    ].map((name) => `itls.${name}`),
   );
   expect(exports).toContain("itls_start");
   expect(exports.filter((name) => /seam|ephemeral/i.test(name))).toEqual([]);

@@ -72,6 +72,7 @@ describe("the tarball", { timeout: 60_000 }, () => {
       "--exclude-entrypoints",
       "itls.wasm",
       "itls-certificates.wasm",
+      "itls-ml-kem.wasm",
     ];
     expect(await run(packageProgram("attw"), args, project)).toContain("No problems found");
   });

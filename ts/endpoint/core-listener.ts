@@ -2,6 +2,7 @@ import type { MessageKind } from "../engine/abi.js";
 import type { Host, HostAead, Random } from "../engine/engine.js";
 import type { CoreEvent, CoreEventOf } from "../engine/events.js";
 import { Tracer } from "../engine/trace.js";
+import { GroupHost } from "../options/groups.js";
 import type { CertificateSession } from "../options/plain-tls.js";
 import type { Settings } from "../options/settings.js";
 import { type Bytes, fromUtf8, NO_BYTES } from "../util/bytes.js";
@@ -22,7 +23,7 @@ const RECORD_SIZE = 16384;
 const RECORD_OVERHEAD = 24;
 
 /** Copies the core's events out of its memory while it runs. It must not call the core. */
-export class CoreListener implements Host {
+export class CoreListener extends GroupHost implements Host {
   readonly random: Random | undefined;
   readonly aead: HostAead | undefined;
   readonly certificates: CertificateSession | undefined;
@@ -40,6 +41,7 @@ export class CoreListener implements Host {
   #partial: { kind: MessageKind; bytes: Bytes; filled: number } | undefined;
 
   constructor(settings: Settings, datagrams: Datagrams | undefined) {
+    super();
     this.#datagrams = datagrams;
     this.random = settings.random;
     this.aead = settings.aead;

@@ -1,16 +1,23 @@
 import { EARLY_DATA, type MessageKind, RETRY_AFTER, type Role } from "../engine/abi.js";
 import type { JobResult } from "../engine/agreement.js";
 import { CoreConnection, type Outcome } from "../engine/connection.js";
-import { loadCertificates, loadEngine, loadedEngine } from "../engine/load.js";
+import { isLoaded, loadCertificates, loadEngine, loadedEngine, loadMlKem } from "../engine/load.js";
 import { asItlsError, ItlsError, invalidArgument, retryable } from "../errors.js";
 import { openKeyring } from "../keys/keyring.js";
 import type { Peer } from "../keys/peer.js";
 import { revokedGatewayError } from "../keys/revoked-gateway.js";
 import { withDatagram } from "../options/datagram.js";
+import { checkGroupsLoaded, serverGroups } from "../options/groups.js";
 import { type Data, payloadOf } from "../options/payload.js";
 import type { ClientEndpointOptions, ServerEndpointOptions } from "../options/protocol.js";
 import { encodePsk, type Psk } from "../options/psk.js";
-import { clientSettings, MAX_PUZZLE_DIFFICULTY, type Settings, serverSettings } from "../options/settings.js";
+import {
+  clientSettings,
+  MAX_PUZZLE_DIFFICULTY,
+  type Settings,
+  serverSettings,
+  withCore,
+} from "../options/settings.js";
 import { type Bytes, fromUtf8, NO_BYTES, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { ByteQueue } from "../util/queue.js";
@@ -73,19 +80,31 @@ export class Endpoint {
   #lastClaim: Claim | undefined;
   #redial: Bytes | undefined;
 
-  /** Needed once before an Endpoint that has no credential, or that uses certificates. */
-  static async load(options: { certificates?: boolean } = {}): Promise<void> {
-    checkOptions(options, ["certificates"], "Endpoint.load");
-    await Promise.all([loadEngine(), options.certificates && loadCertificates()]);
+  /**
+   * Needed once before an Endpoint that has no credential, or that uses certificates or `postQuantum`. A server
+   * takes X25519MLKEM768, and P-256 with a PSK, only once their modules are loaded.
+   */
+  static async load(options: { certificates?: boolean; postQuantum?: boolean } = {}): Promise<void> {
+    checkOptions(options, ["certificates", "postQuantum"], "Endpoint.load");
+    await Promise.all([
+      loadEngine(),
+      options.certificates && loadCertificates(),
+      options.postQuantum && loadMlKem(),
+    ]);
   }
 
   /** Its hello is in the output at once. */
   static client(options: ClientEndpointOptions): Endpoint {
-    return new Endpoint(withDatagram(clientSettings(options), options.datagram));
+    const settings = clientSettings(options);
+    checkGroupsLoaded(settings.core.numbers);
+    return new Endpoint(withDatagram(settings, options.datagram));
   }
 
   static server(options: ServerEndpointOptions): Endpoint {
-    return new Endpoint(withDatagram(serverSettings(options), options.datagram));
+    const settings = serverSettings(options);
+    const numbers = serverGroups(settings.core.numbers, isLoaded);
+    checkGroupsLoaded(numbers);
+    return new Endpoint(withDatagram(withCore(settings, { numbers }), options.datagram));
   }
 
   /** Where a datagram belongs, for a port that many connections share, with IDs of one size. */

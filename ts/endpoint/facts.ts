@@ -29,6 +29,11 @@ export interface HandshakeInfo {
   readonly suite: Suite;
   /** In a resumed handshake, the kind of state it came from. */
   readonly resumption: ResumptionKind | undefined;
+  /**
+   * The keys rest on ML-KEM, in this handshake or in the one that began its chain of resumptions. Early data is
+   * covered only if its ticket or state came from such a handshake, as it always has under "require".
+   */
+  readonly postQuantum: boolean;
 }
 
 /** The key that one end of a connection has used. */
@@ -99,6 +104,7 @@ export function readFacts(core: CoreConnection, proofs: Proofs): Facts {
       scheme: SCHEMES[core.number("scheme") - 1],
       suite: SUITES[core.number("suite") - FIRST_SUITE_ID] as Suite,
       resumption: resumption === "none" ? undefined : resumption,
+      postQuantum: core.flag("post-quantum"),
     }),
     delivery:
       delivery === "none"

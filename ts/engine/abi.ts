@@ -36,6 +36,8 @@ export const NUMBER_OPTIONS = [
   "defer-agreement",
   "show-name",
   "certificates",
+  "p256",
+  "post-quantum",
 ] as const;
 export const BYTES_OPTIONS = [
   "alpn",
@@ -78,10 +80,12 @@ export const FACTS = {
   "claimed-authority": 2,
   "retry-after-seconds": 1,
   redial: 2,
+  "post-quantum": 1,
 } as const;
 export const MODES = ["full", "ticket", "first-contact", "resumed", "psk", "certificate"] as const;
 export const RESUMPTIONS = ["none", "compact", "gateway-offload", "client-offload"] as const;
 export const DELIVERIES = ["none", "acknowledged", "session"] as const;
+export const POST_QUANTUM = ["off", "prefer", "require"] as const;
 export const HELLO_PROOFS = ["none", "ticket-or-puzzle", "psk"] as const;
 export const SPEND_KINDS = ["ticket", "resumption", "psk-binder", "solution"] as const;
 export const EARLY_DATA = ["none", "offered", "accepted", "declined"] as const;

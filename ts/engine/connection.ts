@@ -196,6 +196,10 @@ export class CoreConnection extends Handle {
     return this.engine.call((c) => this.#info(c, fact).word());
   }
 
+  flag(fact: Fact): boolean {
+    return this.engine.call((c) => this.#info(c, fact).flag());
+  }
+
   bytes(fact: Fact): Bytes {
     return this.engine.call((c) => this.#info(c, fact).bytes().slice());
   }

@@ -26,8 +26,21 @@ export interface CertificateHost {
   verifyChain(chain: readonly Bytes[]): string | undefined;
   verifySignature(scheme: number, content: Bytes, signature: Bytes): boolean;
   sign(scheme: number, content: Bytes): Uint8Array;
-  /** The public point, or with `peer` the shared secret. */
-  p256(scalar: Bytes, peer: Bytes | undefined): Uint8Array | undefined;
+}
+
+/** Each gives undefined for a scalar or a point that is not valid. */
+export interface P256Host {
+  p256Public(scalar: Bytes): Uint8Array | undefined;
+  p256Shared(scalar: Bytes, point: Bytes): Uint8Array | undefined;
+}
+
+export interface MlKemHost {
+  /** Runs a function of wasm/crypto/ml_kem.h, on arguments that are in the core's memory. */
+  run(
+    operation: "generate" | "encapsulate" | "decapsulate",
+    core: Pick<Engine, "view">,
+    pointers: readonly number[],
+  ): boolean;
 }
 
 /** What the module may call during one call into it. All bytes are views of its memory, gone on return. */
@@ -35,6 +48,8 @@ export interface Host {
   readonly random?: Random | undefined;
   readonly aead?: HostAead | undefined;
   readonly certificates?: CertificateHost | undefined;
+  readonly p256?: P256Host | undefined;
+  readonly mlKem?: MlKemHost | undefined;
   onEvent?(event: CoreEvent): void;
 }
 
@@ -116,6 +131,9 @@ export class Engine {
         event: (event: number) => this.#guard(() => this.#host?.onEvent?.(readEvent(this.struct(event)))),
         aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
         run_agreement: (job: number, result: number) => this.runAgreement(job, result),
+        ml_kem_generate: (...pointers: number[]) => this.#mlKem("generate", pointers),
+        ml_kem_encapsulate: (...pointers: number[]) => this.#mlKem("encapsulate", pointers),
+        ml_kem_decapsulate: (...pointers: number[]) => this.#mlKem("decapsulate", pointers),
         ...this.#certificateImports(),
       },
     };
@@ -127,6 +145,11 @@ export class Engine {
       };
     }
     return imports;
+  }
+
+  #mlKem(operation: Parameters<MlKemHost["run"]>[0], pointers: number[]): boolean {
+    const host = (): MlKemHost => this.#host?.mlKem as MlKemHost;
+    return this.#guard(() => host().run(operation, this, pointers));
   }
 
   #certificateImports(): WebAssembly.ModuleImports {
@@ -150,8 +173,11 @@ export class Engine {
         this.#guard(() => give(out, capacity, host().sign(scheme, this.view(content, size)))),
       p256: (scalar: number, peer: number, out: number) =>
         this.#guard(() => {
-          const point = peer === 0 ? undefined : this.view(peer, P256_POINT_SIZE);
-          return give(out, P256_POINT_SIZE, host().p256(this.view(scalar, P256_SCALAR_SIZE), point)) > 0;
+          const module = this.#host?.p256 as P256Host;
+          const own = this.view(scalar, P256_SCALAR_SIZE);
+          const result =
+            peer === 0 ? module.p256Public(own) : module.p256Shared(own, this.view(peer, P256_POINT_SIZE));
+          return give(out, P256_POINT_SIZE, result) > 0;
         }),
     };
   }

@@ -106,6 +106,11 @@ const PASSING: Readonly<Record<string, Meaning>> = {
     "negotiation-failed",
     'The scheme "yuan-li" works under one authority only. Use "sck" between two.',
   ],
+  NOT_POST_QUANTUM: [
+    "negotiation-failed",
+    'postQuantum is "require", and the peer does not use X25519MLKEM768. A client needs the option postQuantum, ' +
+      "and a gateway may be too old.",
+  ],
   NO_COMMON_SUITE: [
     "negotiation-failed",
     "The two sides have no cipher suite in common. Check suites on both.",
@@ -122,7 +127,10 @@ const PASSING: Readonly<Record<string, Meaning>> = {
     "A record failed authentication: the peer does not hold the key it claims, or the data was changed on the way.",
   ],
   BAD_FINISHED: ["authentication-failed", "The peer's Finished is wrong: it has not proved its identity."],
-  NO_COMMON_GROUP: ["negotiation-failed", "The peer offers neither X25519 nor P-256."],
+  NO_COMMON_GROUP: [
+    "negotiation-failed",
+    "The peer offers none of X25519MLKEM768, X25519 and P-256 that this side has.",
+  ],
   NO_COMMON_SIGNATURE: [
     "negotiation-failed",
     "The peer accepts no signature that the certificate's key can make.",
@@ -194,8 +202,8 @@ const ALERTS: Readonly<Record<number, readonly [name: string, code?: ErrorCode, 
   40: [
     "handshake_failure",
     "negotiation-failed",
-    "The peer accepts none of the suites or not the scheme offered, or is a plain TLS server. Check suites, " +
-      "scheme and the address.",
+    "The peer accepts no suite, group or scheme that was offered, or is a plain TLS server. Check suites, " +
+      "postQuantum, scheme and the address.",
   ],
   42: ["bad_certificate", "wrong-name", "The peer expected another name. Check its peer option."],
   43: ["unsupported_certificate"],
@@ -225,6 +233,11 @@ const ALERTS: Readonly<Record<number, readonly [name: string, code?: ErrorCode, 
     "The peer could not verify this side's Finished, signature or PSK.",
   ],
   70: ["protocol_version", "not-itls", "The peer does not speak TLS 1.3 or iTLS. Check the address."],
+  71: [
+    "insufficient_security",
+    "negotiation-failed",
+    "The peer requires post-quantum secrecy. On a client, set postQuantum.",
+  ],
   80: ["internal_error", "peer-error", "The peer ended the connection for an error or overload of its own."],
   109: ["missing_extension", "not-itls", "The peer wants plain TLS, not iTLS. Check the address."],
   110: ["unsupported_extension"],

@@ -2,12 +2,13 @@ import { ItlsError } from "../errors.js";
 import { loadAddon } from "./addon.js";
 import type { CertificateModule } from "./certificates.js";
 import { gzippedModule } from "./embedded.js";
-import { Engine } from "./engine.js";
+import { Engine, type MlKemHost } from "./engine.js";
 import { loadModule } from "./precompiled.js";
 
 let loading: Promise<Engine> | undefined;
 let engine: Engine | undefined;
 let certificates: CertificateModule | undefined;
+let mlKem: MlKemHost | undefined;
 
 async function newEngine(): Promise<Engine> {
   const made = await loadModule("iTLS", gzippedModule, Engine.instantiate);
@@ -29,20 +30,30 @@ export async function loadCertificates(): Promise<void> {
   certificates ??= await (await import("./certificates.js")).loadCertificateModule();
 }
 
-function loaded<T>(module: T | undefined): T {
+/** Fetches the ML-KEM module's chunk, which nobody else downloads. */
+export async function loadMlKem(): Promise<void> {
+  mlKem ??= await (await import("./ml-kem.js")).loadMlKemModule();
+}
+
+function loaded<T>(module: T | undefined, when: string, option = ""): T {
   if (module === undefined) {
-    throw new ItlsError(
-      "invalid-state",
-      "With certificates, or without a credential, first await gateway.ready or Endpoint.load().",
-    );
+    throw new ItlsError("invalid-state", `${when}, first await gateway.ready or Endpoint.load(${option}).`);
   }
   return module;
 }
 
 export function loadedEngine(): Engine {
-  return loaded(engine);
+  return loaded(engine, "Without a credential");
 }
 
 export function loadedCertificates(): CertificateModule {
-  return loaded(certificates);
+  return loaded(certificates, "With certificates or P-256", "{ certificates: true }");
+}
+
+export function loadedMlKem(): MlKemHost {
+  return loaded(mlKem, "With postQuantum", "{ postQuantum: true }");
+}
+
+export function isLoaded(module: "certificates" | "ml-kem"): boolean {
+  return (module === "certificates" ? certificates : mlKem) !== undefined;
 }

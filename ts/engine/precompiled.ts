@@ -10,7 +10,7 @@ const STAMP_SIZE = 16;
 const given = /* @__PURE__ */ new Map<string, { module: WebAssembly.Module; stamp: string | undefined }>();
 
 /**
- * Uses a `WebAssembly.Module` compiled from itls/itls.wasm or itls/itls-certificates.wasm in place of the embedded
+ * Uses a `WebAssembly.Module` compiled from one of the package's .wasm files in place of the embedded
  * one. Call it before anything else: a module that has been loaded stays.
  */
 export function useModule(module: object): void {
@@ -27,7 +27,7 @@ export function useModule(module: object): void {
 
 /** @internal */
 export async function loadModule<T>(
-  name: "iTLS" | "certificate",
+  name: "iTLS" | "certificate" | "ML-KEM",
   gzippedModule: string,
   start: (module: WebAssembly.Module) => Promise<T>,
 ): Promise<T> {

@@ -37,6 +37,7 @@ import { Identity, type ReloadOptions } from "./identity.js";
 import { LatestEpoch } from "./latest-epoch.js";
 import { NameIndex } from "./name-index.js";
 import type { Observation } from "./observation.js";
+import { OptionalGroups } from "./optional-groups.js";
 import { GATEWAY_OPTIONS, type GatewayOptions, type Handler } from "./options.js";
 import { Positions } from "./positions.js";
 import { holderOf } from "./quotas.js";
@@ -71,7 +72,7 @@ function sealingLifetime({ core: { numbers } }: Settings): number {
 
 /** Serves iTLS on whatever streams it is given. `listen` adds ports to it. */
 export class Gateway<Context = unknown> {
-  /** With `certificate`, or without a credential, await this before `accept`. It rejects for a bad certificate. */
+  /** With `certificate` or `postQuantum`, or without a credential, await this before `accept`. It rejects for a bad certificate. */
   readonly ready: Promise<void>;
   readonly #platform: Platform;
   readonly #settings: ConnectionSettings;
@@ -126,7 +127,9 @@ export class Gateway<Context = unknown> {
     });
     const cluster = store.shared ? new ClusterKeys(store, sealingLifetime(protocol), now) : undefined;
     this.#sealing = new SealingKeys(sealingLifetime(protocol));
+    const groups = new OptionalGroups(protocol.core.numbers, warn);
     this.#state = {
+      groups,
       earlyData,
       admission,
       spent,
@@ -154,7 +157,9 @@ export class Gateway<Context = unknown> {
       unstarted: new Map(),
       report: (error, info) => notify(onError, error, info),
     };
-    this.ready = handled(Promise.all([loadFor(protocol), cluster?.ready, revocations.ready]).then(ignore));
+    this.ready = handled(
+      Promise.all([loadFor(protocol), groups.loading, cluster?.ready, revocations.ready]).then(ignore),
+    );
     identity.watch();
   }
 
@@ -277,7 +282,7 @@ export class Gateway<Context = unknown> {
     const keys = concat([...(this.#state.cluster?.keys ?? []), ...this.#sealing.keys]);
     try {
       const settings = withCore(this.#state.identity.settings, {
-        numbers: { "latest-served": this.#state.latestEpoch?.startSeconds },
+        numbers: { ...this.#state.groups.numbers, "latest-served": this.#state.latestEpoch?.startSeconds },
         bytes: { "sealing-keys": keys },
       });
       return new Endpoint(withDatagram(settings, path?.options));

@@ -27,6 +27,7 @@ import type { Identity } from "./identity.js";
 import type { LatestEpoch } from "./latest-epoch.js";
 import type { NameIndex } from "./name-index.js";
 import type { Observe } from "./observation.js";
+import type { OptionalGroups } from "./optional-groups.js";
 import type { AuthorizeInfo, ErrorInfo, GatewayOptions, Handler } from "./options.js";
 import { holderOf } from "./quotas.js";
 import type { ServerSession } from "./server-session.js";
@@ -37,6 +38,7 @@ import type { SpentRecord } from "./spent-record.js";
 export interface GatewayState<Context> {
   readonly earlyData: EarlyDataState;
   readonly admission: Admission;
+  readonly groups: OptionalGroups;
   readonly spent: SpentRecord;
   /** Only with a shared store. */
   readonly cluster: ClusterKeys | undefined;
@@ -142,6 +144,9 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     const allowIf = (isAllowed: boolean): void => (isAllowed ? endpoint.proceed() : endpoint.refuse());
     switch (pause.question) {
       case "admit":
+        if (this.#state.groups.loading !== undefined) {
+          await this.#state.groups.loading;
+        }
         return this.#admit(pause.canChallenge, endpoint);
       case "take-ticket":
         return endpoint.proceed(await earlyData.takeTicket(pause.id));

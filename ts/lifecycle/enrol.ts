@@ -47,7 +47,7 @@ export function enrolFor(connect: Connect): Enrol {
       );
     }
     const token = readToken(options.token);
-    const proof = { psk: { identity: token.id, key: token.key }, alpn: ENROL_ALPN };
+    const proof = { psk: { identity: token.id, key: token.key, p256: false }, alpn: ENROL_ALPN };
     return call({ connect, target, options }, proof, async (connection, signal) => {
       const credential = await credentialIn(await receiveLine<Reply>(connection, MAX_REPLY_SIZE, signal));
       if (credential === undefined || !isPromised(credential, token)) {

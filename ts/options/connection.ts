@@ -50,6 +50,7 @@ export interface Warning {
     | "revocations-stale"
     | "undelivered"
     | "messages-missed"
+    | "module-missing"
     | "authorize-undefined";
   readonly message: string;
   /** With `undelivered`, the error that holds the messages. */

@@ -167,7 +167,7 @@ export class PlainTls {
       const signer = cert === undefined || key === undefined ? undefined : module.signer(cert, key);
       const { numbers, bytes } = this.#core;
       const core = {
-        numbers: { ...numbers, certificates: true },
+        numbers: { ...numbers, certificates: true, p256: true },
         bytes: { ...bytes, ...signerOptions(signer) },
       };
       this.#loaded = { module, roots, signer, core };
@@ -215,10 +215,5 @@ export class CertificateSession implements CertificateHost {
 
   sign(scheme: number, content: Bytes): Uint8Array {
     return (this.#loaded.signer as Signer).sign(scheme, content, this.#random);
-  }
-
-  p256(scalar: Bytes, peer: Bytes | undefined): Uint8Array | undefined {
-    const { module } = this.#loaded;
-    return peer === undefined ? module.p256Public(scalar) : module.p256Shared(scalar, peer);
   }
 }

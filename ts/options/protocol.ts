@@ -67,6 +67,11 @@ export interface ClientProtocolOptions extends ProtocolOptions {
   hideName?: boolean | undefined;
   /** Allows early data without a ticket. Such data is not forward secret. Default false. */
   firstContact?: boolean | undefined;
+  /**
+   * Adds ML-KEM, which keeps recorded traffic from a later quantum computer, for 2.3 kB in each handshake but a
+   * resumed one. "prefer" goes on with a gateway that lacks it (docs/post-quantum.md).
+   */
+  postQuantum?: "prefer" | "require" | undefined;
   /** "untrusted" is for a device that keeps no time (docs/connections.md#epochs-and-clocks). Default "trusted". */
   clock?: "trusted" | "untrusted" | undefined;
   /** The connection's first message, which goes in the first flight if it can (docs/connections.md#early-data). */
@@ -108,6 +113,8 @@ export interface FirstContactOptions {
 export interface ServerProtocolOptions extends ProtocolOptions {
   /** Accepts early data without a ticket. Such data is not forward secret. Default false. */
   firstContact?: boolean | FirstContactOptions | undefined;
+  /** Refuses a client without post-quantum secrecy. By default both kinds are served. */
+  postQuantum?: "require" | undefined;
   /**
    * Issues tickets, with which a returning client sends early data. `false` also turns off early data on
    * resumption. Default true.
@@ -164,6 +171,7 @@ const PROTOCOL_OPTIONS = [
   "now",
   "firstContact",
   "resumption",
+  "postQuantum",
 ] as const;
 export const SANS_IO_OPTIONS = ["random", "aead", "keyLog", "trace", "sealingKeys"] as const;
 export const CLIENT_PROTOCOL_OPTIONS = [

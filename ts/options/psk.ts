@@ -2,7 +2,7 @@
 import type { CoreOptions } from "../engine/connection.js";
 import { invalidArgument } from "../errors.js";
 import { concat, toUtf8, viewOf } from "../util/bytes.js";
-import { checkOptions, choiceOption, integerOption, listOf } from "../util/options.js";
+import { checkOptions, choiceOption, flagOption, integerOption, listOf } from "../util/options.js";
 import { SUITES, type Suite, suiteId } from "./algorithms.js";
 
 // In the order of their bits.
@@ -23,13 +23,15 @@ export interface Psk {
 
 export interface ClientPsk extends Psk {
   identity: string;
+  /** Also offers P-256, which needs the certificate module. Default: true with `connect` in Node, else false. */
+  p256?: boolean | undefined;
 }
 
 export const MAX_EARLY_DATA = 256 * 1024;
 const MAX_IDENTITY_SIZE = 1024;
 
 export function encodePsk(psk: Psk): Uint8Array {
-  checkOptions(psk, ["identity", "key", "suite", "modes", "maxEarlyData"], "A PSK");
+  checkOptions(psk, ["identity", "p256", "key", "suite", "modes", "maxEarlyData"], "A PSK");
   const key = viewOf(psk.key);
   if (key === undefined || key.length < 16 || key.length > 255) {
     throw invalidArgument("A PSK's key must be 16 to 255 random bytes, not a string.");
@@ -56,7 +58,11 @@ export function encodePsk(psk: Psk): Uint8Array {
   return concat([head, key]);
 }
 
-export function clientPskOptions(psk: ClientPsk, suites: readonly Suite[] = SUITES): Partial<CoreOptions> {
+export function clientPskOptions(
+  psk: ClientPsk,
+  p256ByDefault: boolean,
+  suites: readonly Suite[] = SUITES,
+): Partial<CoreOptions> {
   const encoded = encodePsk(psk);
   if (!listOf(suites).includes(psk.suite ?? SUITES[0])) {
     throw invalidArgument(`The PSK's suite, ${psk.suite ?? SUITES[0]}, is not in suites. Set psk.suite.`);
@@ -65,5 +71,9 @@ export function clientPskOptions(psk: ClientPsk, suites: readonly Suite[] = SUIT
   if (identity === undefined || identity.length < 1 || identity.length > MAX_IDENTITY_SIZE) {
     throw invalidArgument(`A PSK's identity must be a string of 1 to ${MAX_IDENTITY_SIZE} bytes.`);
   }
-  return { bytes: { psk: encoded, "psk-identity": identity } };
+  const hasGroups = listOf(psk.modes ?? "psk_dhe_ke").includes("psk_dhe_ke");
+  return {
+    numbers: { p256: (flagOption(psk.p256, "p256") ?? p256ByDefault) && hasGroups },
+    bytes: { psk: encoded, "psk-identity": identity },
+  };
 }

@@ -22,6 +22,7 @@ import {
 import { DAY_SECONDS } from "../util/time.js";
 import { type ResumptionKind, SCHEMES, SUITES, suiteId } from "./algorithms.js";
 import type { DatagramSettings } from "./datagram.js";
+import { checkGroupsLoaded, loadGroups, postQuantumOption } from "./groups.js";
 import { type Payload, payloadOf } from "./payload.js";
 import { PlainTls } from "./plain-tls.js";
 import {
@@ -70,13 +71,14 @@ export interface Early extends Payload {
 }
 
 /** Loads what an Endpoint with these settings needs. */
-export async function loadFor({ plainTls }: Settings): Promise<void> {
-  await Promise.all([loadEngine(), plainTls?.load()]);
+export async function loadFor({ plainTls, core }: Settings): Promise<void> {
+  await Promise.all([loadEngine(), plainTls?.load(), loadGroups(core.numbers)]);
 }
 
 /** Throws unless `loadFor` has finished. */
-export function checkLoadedFor({ plainTls }: Settings): void {
+export function checkLoadedFor({ plainTls, core }: Settings): void {
   loadedEngine();
+  checkGroupsLoaded(core.numbers);
   plainTls?.coreOptions();
 }
 
@@ -233,7 +235,10 @@ function withName(common: Settings, own: KeySet, options: ClientEndpointOptions)
   });
 }
 
-/** `defaultRoots` are the platform's, for a fallback that names none. */
+/**
+ * `defaultRoots` are the platform's, for a fallback that names none. A platform that has them is Node, which
+ * reaches plain TLS servers, so there a PSK comes with P-256 as well.
+ */
 export function clientSettings(
   options: ClientEndpointOptions,
   defaultRoots?: () => readonly string[],
@@ -260,6 +265,7 @@ export function clientSettings(
     },
     {
       numbers: {
+        "post-quantum": postQuantumOption("client", options),
         "max-puzzle": integerOption(
           options.maxPuzzleDifficulty,
           "maxPuzzleDifficulty",
@@ -268,7 +274,7 @@ export function clientSettings(
         ),
       },
     },
-    psk === undefined ? {} : clientPskOptions(psk, options.suites),
+    psk === undefined ? {} : clientPskOptions(psk, defaultRoots !== undefined, options.suites),
   );
   return common.keys === undefined ? common : withName(common, common.keys[0], options);
 }
@@ -314,6 +320,7 @@ export function serverSettings(options: ServerEndpointOptions): Settings {
           tickets === undefined ? 0 : integerOption(tickets.maxEarlyData, "maxEarlyData", 1, MAX_EARLY_DATA),
         "stateless-tickets": flagOption(tickets?.stateless, "stateless"),
         "find-psk": hasPsks,
+        "post-quantum": postQuantumOption("server", options),
       },
     },
   );

@@ -26,7 +26,7 @@ aws_lc_files(around_them fipsmodule/cpucap cpucap)
 aws_lc_files(around_them poly1305 poly1305_vec)
 
 add_library(itls_aws_lc STATIC EXCLUDE_FROM_ALL ${inner_loops} deps/aes.c deps/chacha.c deps/aws-lc.c deps/errors.c
-  ${around_them})
+  deps/ml-kem.c ${around_them})
 target_link_libraries(itls_aws_lc PRIVATE itls_aws_lc_code)
 # AWS-LC compiles fipsmodule/ as the one file bcm.c, so its parts count on headers that others have included.
 target_compile_options(itls_aws_lc PRIVATE
@@ -38,6 +38,7 @@ target_compile_options(itls_aws_lc PRIVATE
 if(EMSCRIPTEN)
   # Only what runs for each block is optimised for speed.
   set_property(SOURCE ${inner_loops} PROPERTY COMPILE_OPTIONS -O3)
+  set_property(SOURCE deps/ml-kem.c PROPERTY COMPILE_OPTIONS -O2)
   # Emscripten turns SSE2 into WebAssembly's vectors, in which AES does eight blocks at once.
   set_property(SOURCE deps/aes.c PROPERTY COMPILE_OPTIONS -O3 -msimd128 -msse2)
   # The rounds must be unrolled before the loop around them can be vectorised.

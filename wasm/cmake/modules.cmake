@@ -33,6 +33,9 @@ set_property(TARGET itls-probe PROPERTY EXCLUDE_FROM_ALL ON)
 target_link_libraries(itls-probe PRIVATE ${core})
 target_link_options(itls-probe PRIVATE --profiling-funcs)
 
+add_module(itls-ml-kem 1088 ports/wasm-ml-kem/exports.c)
+target_link_libraries(itls-ml-kem PRIVATE itls_aws_lc)
+
 add_module(itls-certificates 1536 ${CERTIFICATE_SOURCES})
 target_link_libraries(itls-certificates PRIVATE itls_aws_lc_x509)
 # The link sends calls of each NAME to __wrap_NAME, which certificates/ defines.

@@ -19,7 +19,7 @@ static inline allocator *heap_of(const connection_context *ctx) { return &ctx->l
 
 static inline buffer buffer_for(const connection_context *ctx) { return buffer_on(heap_of(ctx)); }
 
-// Each of these four is constant in a build without its part, which leaves that part's code unreachable.
+// Each of these five is constant in a build without its part, which leaves that part's code unreachable.
 
 static inline bool is_server(const connection_context *ctx) {
   return ITLS_WITH_SERVER && ctx->config.role == ITLS_ROLE_SERVER;
@@ -33,7 +33,15 @@ static inline bool allows_certificates(const connection_context *ctx) {
   return ITLS_WITH_CERTIFICATES && ctx->config.certificates.callbacks != NULL;
 }
 
+static inline bool allows_post_quantum(const connection_context *ctx) {
+  return ITLS_WITH_POST_QUANTUM && ctx->config.post_quantum != ITLS_POST_QUANTUM_OFF;
+}
+
 static inline bool is_traced(const connection_context *ctx) { return ITLS_WITH_TRACE && ctx->config.traces; }
+
+static inline bool requires_post_quantum(const connection_context *ctx) {
+  return allows_post_quantum(ctx) && ctx->config.post_quantum == ITLS_POST_QUANTUM_REQUIRE;
+}
 
 // Times on the wire are seconds mod 2^32, compared as signed differences.
 static inline int64_t seconds_since(const connection_context *ctx, uint32_t time) {

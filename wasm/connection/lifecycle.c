@@ -117,6 +117,7 @@ itls_info itls_get_info(const itls_connection *connection) {
       .hello_id = SPAN_OF(settled->hello_id),
       .claimed_authority = settled->has_claim ? SPAN_OF(settled->claimed_authority) : NO_BYTES,
       .redial = connection->failure == ITLS_FAULT_OTHER_KEY_WANTED ? SPAN_OF(settled->redial) : NO_BYTES,
+      .is_post_quantum = settled->is_post_quantum,
   };
 }
 

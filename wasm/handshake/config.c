@@ -8,6 +8,8 @@ void itls_config_init(itls_config *config, itls_role role) {
                                         ITLS_AES_256_GCM_SHA384, ITLS_AES_128_CCM_SHA256};
   *config = (itls_config){
       .role = role,
+      .post_quantum = ITLS_WITH_POST_QUANTUM && role == ITLS_ROLE_SERVER ? ITLS_POST_QUANTUM_PREFER
+                                                                         : ITLS_POST_QUANTUM_OFF,
       .clock_tolerance_seconds = 300,
       .max_message_size = 1 << 24,
       .resumption_lifetime_seconds = 86400,
@@ -89,6 +91,16 @@ static itls_fault check_certificates(const itls_certificate_config *certificates
   return ITLS_OK;
 }
 
+// Neither first-contact data nor psk_ke has a key exchange to rest on.
+static itls_fault check_post_quantum(const itls_config *config) {
+  REQUIRE((unsigned)config->post_quantum <= ITLS_POST_QUANTUM_REQUIRE, MISUSE);
+  REQUIRE(ITLS_WITH_POST_QUANTUM || config->post_quantum == ITLS_POST_QUANTUM_OFF, NOT_BUILT);
+  bool has_only_psk_ke = config->keyring == NULL && config->client.psk.modes == ITLS_PSK_KE;
+  REQUIRE(config->post_quantum != ITLS_POST_QUANTUM_REQUIRE || (!config->first_contact && !has_only_psk_ke),
+          MISUSE);
+  return ITLS_OK;
+}
+
 // A client needs a way to know its server.
 static itls_fault check_client(const itls_config *config) {
   const itls_client_config *client = &config->client;
@@ -115,6 +127,7 @@ itls_fault config_check(const itls_config *config, const itls_context *context) 
   REQUIRE(ITLS_WITH_SERVER || config->role == ITLS_ROLE_CLIENT, NOT_BUILT);
   REQUIRE(ITLS_WITH_TRACE || (!config->traces && !config->logs_keys), NOT_BUILT);
   TRY(check_lists(config));
+  TRY(check_post_quantum(config));
   TRY(config->datagram.mtu == 0 ? ITLS_OK : check_datagrams(&config->datagram));
   TRY(config->certificates.callbacks == NULL ? ITLS_OK : check_certificates(&config->certificates));
   return config->role == ITLS_ROLE_CLIENT ? check_client(config) : ITLS_OK;

@@ -44,6 +44,7 @@ typedef struct {
   bool certificate_requested;
 
   uint32_t offered; // extension bits
+  group_set groups; // as offered
   uint32_t psk_age; // obfuscated
   uint8_t session_id[RANDOM_SIZE];
   buffer suites; // as offered

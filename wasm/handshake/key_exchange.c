@@ -3,6 +3,7 @@
 #include <openssl/curve25519.h>
 
 #include "common/fault.h"
+#include "crypto/ml_kem.h"
 
 enum { DH_SECRET_SIZE = 32, X25519_POINT_SIZE = 32, P256_POINT_SIZE = 65, UNCOMPRESSED = 4 };
 enum { P256_DRAWS = 4 }; // one draw in 2^32 is not below the group's order
@@ -12,6 +13,7 @@ typedef struct exchange_kind exchange_kind;
 // The functions are given arrays of the sizes that their row states.
 struct exchange_kind {
   uint16_t group;
+  group_set set;
   uint16_t private_size;
   uint16_t client_share_size;
   uint16_t server_share_size;
@@ -65,16 +67,53 @@ static itls_fault p256_agree(const connection_context *ctx, const uint8_t *own_k
   return ITLS_OK;
 }
 
+// X25519MLKEM768 (draft-ietf-tls-ecdhe-mlkem). Each share, the private key and the secret are ML-KEM's and
+// then X25519's.
+#if ITLS_WITH_POST_QUANTUM
+static itls_fault hybrid_generate(const connection_context *ctx, uint8_t *own_key, uint8_t *share) {
+  uint8_t seed[ML_KEM_KEY_SEED_SIZE];
+  TRY(itls_random(ctx->library, seed, sizeof seed));
+  REQUIRE(ml_kem_generate(share, own_key, seed), INTERNAL);
+  return x25519_generate(ctx, own_key + ML_KEM_PRIVATE_SIZE, share + ML_KEM_PUBLIC_SIZE);
+}
+
+static itls_fault hybrid_encapsulate(const exchange_kind *kind, const connection_context *ctx,
+                                     const uint8_t *client_share, uint8_t *server_share, uint8_t *secret) {
+  (void)kind;
+  uint8_t message[ML_KEM_MESSAGE_SIZE];
+  TRY(itls_random(ctx->library, message, sizeof message));
+  REQUIRE(ml_kem_encapsulate(server_share, secret, client_share, message), BAD_KEY_SHARE);
+  uint8_t own_key[DH_SECRET_SIZE];
+  TRY(x25519_generate(ctx, own_key, server_share + ML_KEM_CIPHERTEXT_SIZE));
+  return x25519_agree(ctx, own_key, client_share + ML_KEM_PUBLIC_SIZE, secret + ML_KEM_SECRET_SIZE);
+}
+
+static itls_fault hybrid_decapsulate(const connection_context *ctx, const uint8_t *own_key,
+                                     const uint8_t *server_share, uint8_t *secret) {
+  REQUIRE(ml_kem_decapsulate(secret, server_share, own_key), INTERNAL);
+  return x25519_agree(ctx, own_key + ML_KEM_PRIVATE_SIZE, server_share + ML_KEM_CIPHERTEXT_SIZE,
+                      secret + ML_KEM_SECRET_SIZE);
+}
+#endif
+
 // Best first.
-static const exchange_kind EXCHANGES[KEY_EXCHANGE_KINDS] = {
-    {GROUP_X25519, DH_SECRET_SIZE, X25519_POINT_SIZE, X25519_POINT_SIZE, DH_SECRET_SIZE, NULL,
-     x25519_generate, dh_encapsulate, x25519_agree},
-    {GROUP_P256, DH_SECRET_SIZE, P256_POINT_SIZE, P256_POINT_SIZE, DH_SECRET_SIZE, p256_is_available,
-     p256_generate, dh_encapsulate, p256_agree},
+static const exchange_kind EXCHANGES[] = {
+#if ITLS_WITH_POST_QUANTUM
+    {GROUP_X25519_MLKEM768, GROUPS_POST_QUANTUM, ML_KEM_PRIVATE_SIZE + DH_SECRET_SIZE,
+     ML_KEM_PUBLIC_SIZE + X25519_POINT_SIZE, ML_KEM_CIPHERTEXT_SIZE + X25519_POINT_SIZE,
+     ML_KEM_SECRET_SIZE + DH_SECRET_SIZE, allows_post_quantum, hybrid_generate, hybrid_encapsulate,
+     hybrid_decapsulate},
+#endif
+    {GROUP_X25519, GROUPS_CLASSICAL, DH_SECRET_SIZE, X25519_POINT_SIZE, X25519_POINT_SIZE, DH_SECRET_SIZE,
+     NULL, x25519_generate, dh_encapsulate, x25519_agree},
+    {GROUP_P256, GROUPS_CLASSICAL, DH_SECRET_SIZE, P256_POINT_SIZE, P256_POINT_SIZE, DH_SECRET_SIZE,
+     p256_is_available, p256_generate, dh_encapsulate, p256_agree},
 };
 
+enum { EXCHANGE_COUNT = sizeof EXCHANGES / sizeof *EXCHANGES };
+
 static const exchange_kind *kind_of(const connection_context *ctx, uint16_t group) {
-  for (const exchange_kind *kind = EXCHANGES; kind < EXCHANGES + KEY_EXCHANGE_KINDS; kind++) {
+  for (const exchange_kind *kind = EXCHANGES; kind < EXCHANGES + EXCHANGE_COUNT; kind++) {
     if (kind->group == group && (kind->is_available == NULL || kind->is_available(ctx))) {
       return kind;
     }
@@ -82,14 +121,16 @@ static const exchange_kind *kind_of(const connection_context *ctx, uint16_t grou
   return NULL;
 }
 
-bool key_exchange_allows(const connection_context *ctx, uint16_t group) {
-  return kind_of(ctx, group) != NULL;
+bool key_exchange_allows(const connection_context *ctx, group_set among, uint16_t group) {
+  const exchange_kind *kind = kind_of(ctx, group);
+  return kind != NULL && (kind->set & among) != 0;
 }
 
-span key_exchange_groups(const connection_context *ctx, uint8_t out[2 * KEY_EXCHANGE_KINDS]) {
+span key_exchange_groups(const connection_context *ctx, group_set among,
+                         uint8_t out[2 * KEY_EXCHANGE_KINDS]) {
   size_t size = 0;
-  for (size_t i = 0; i < KEY_EXCHANGE_KINDS; i++) {
-    if (key_exchange_allows(ctx, EXCHANGES[i].group)) {
+  for (size_t i = 0; i < EXCHANGE_COUNT; i++) {
+    if (key_exchange_allows(ctx, among, EXCHANGES[i].group)) {
       store_uint(out + size, EXCHANGES[i].group, 2);
       size += 2;
     }
@@ -97,8 +138,21 @@ span key_exchange_groups(const connection_context *ctx, uint8_t out[2 * KEY_EXCH
   return (span){out, size};
 }
 
+bool key_exchange_offers(const key_exchange *own, uint16_t group) {
+  return group != 0 && (group == own->group || (group == GROUP_X25519 && own->offers_x25519_too));
+}
+
+static span tail_of(const buffer *whole, size_t size) {
+  return (span){whole->data + whole->size - size, size};
+}
+
 key_share key_exchange_share(const key_exchange *own) {
-  return (key_share){.group = own->group, .key = buffer_span(&own->share)};
+  return (key_share){
+      .group = own->group,
+      .key = buffer_span(&own->share),
+      .second_group = own->offers_x25519_too ? GROUP_X25519 : 0,
+      .second_key = own->offers_x25519_too ? tail_of(&own->share, X25519_POINT_SIZE) : NO_BYTES,
+  };
 }
 
 void key_exchange_free(key_exchange *own) {
@@ -111,6 +165,7 @@ itls_fault key_exchange_generate(key_exchange *own, const connection_context *ct
   REQUIRE(kind != NULL, INTERNAL);
   key_exchange_free(own);
   own->group = group;
+  own->offers_x25519_too = false;
   uint8_t *share = put_space(&own->share, kind->client_share_size);
   uint8_t *own_key = put_space(&own->private_key, kind->private_size);
   REQUIRE(share != NULL && own_key != NULL, OUT_OF_MEMORY);
@@ -132,13 +187,14 @@ itls_fault key_exchange_encapsulate(key_exchange *own, const connection_context 
   return kind->encapsulate(kind, ctx, client_share.data, share, extend(out, kind->secret_size));
 }
 
-itls_fault key_exchange_decapsulate(key_exchange *own, const connection_context *ctx, span server_share,
+itls_fault key_exchange_decapsulate(key_exchange *own, const connection_context *ctx, key_share server_share,
                                     agreed_secret *out) {
-  const exchange_kind *kind = kind_of(ctx, own->group);
-  REQUIRE(kind != NULL && own->private_key.size == kind->private_size, INTERNAL);
-  REQUIRE(server_share.size == kind->server_share_size, BAD_KEY_SHARE);
+  const exchange_kind *kind = kind_of(ctx, server_share.group);
+  REQUIRE(kind != NULL && own->private_key.size >= kind->private_size, INTERNAL);
+  REQUIRE(server_share.key.size == kind->server_share_size, BAD_KEY_SHARE);
+  span own_key = tail_of(&own->private_key, kind->private_size);
   itls_fault fault =
-      kind->decapsulate(ctx, own->private_key.data, server_share.data, extend(out, kind->secret_size));
+      kind->decapsulate(ctx, own_key.data, server_share.key.data, extend(out, kind->secret_size));
   key_exchange_free(own);
   return fault;
 }

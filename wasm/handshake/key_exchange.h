@@ -9,19 +9,26 @@
 #include "handshake/messages/messages.h"
 #include "identity/agreement.h"
 
-enum { GROUP_P256 = 23, GROUP_X25519 = 29, KEY_EXCHANGE_KINDS = 2 };
+enum { GROUP_P256 = 23, GROUP_X25519 = 29, GROUP_X25519_MLKEM768 = 0x11ec, KEY_EXCHANGE_KINDS = 3 };
+
+// Which of a connection's groups one hello may use.
+typedef enum { GROUPS_CLASSICAL = 1, GROUPS_POST_QUANTUM = 2, GROUPS_ALL = 3 } group_set;
 
 // One side's part in one exchange.
 typedef struct {
   uint16_t group; // 0: none
   buffer share;
   buffer private_key; // a client's
+  // A client's X25519MLKEM768 share ends in an X25519 share, which it may also offer by itself.
+  bool offers_x25519_too;
 } key_exchange;
 
 // The groups that this connection can use, best first, as supported_groups lists them.
-span key_exchange_groups(const connection_context *ctx, uint8_t out[2 * KEY_EXCHANGE_KINDS]);
-bool key_exchange_allows(const connection_context *ctx, uint16_t group);
+span key_exchange_groups(const connection_context *ctx, group_set among, uint8_t out[2 * KEY_EXCHANGE_KINDS]);
+bool key_exchange_allows(const connection_context *ctx, group_set among, uint16_t group);
 
+// Whether a client has sent a share of this group.
+bool key_exchange_offers(const key_exchange *own, uint16_t group);
 key_share key_exchange_share(const key_exchange *own);
 void key_exchange_free(key_exchange *own);
 
@@ -29,8 +36,8 @@ void key_exchange_free(key_exchange *own);
 itls_fault key_exchange_generate(key_exchange *own, const connection_context *ctx, uint16_t group);
 itls_fault key_exchange_encapsulate(key_exchange *own, const connection_context *ctx, span client_share,
                                     agreed_secret *out);
-// Erases the private key.
-itls_fault key_exchange_decapsulate(key_exchange *own, const connection_context *ctx, span server_share,
+// The share must be of a group that was offered. Erases the private key.
+itls_fault key_exchange_decapsulate(key_exchange *own, const connection_context *ctx, key_share server_share,
                                     agreed_secret *out);
 
 #endif

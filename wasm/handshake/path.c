@@ -1,6 +1,7 @@
 #include "handshake/path.h"
 
 #include "common/fault.h"
+#include "crypto/ml_kem.h"
 
 // Upper bounds, in bytes.
 enum {
@@ -55,6 +56,9 @@ bool server_reply_passes_limit(const handshake *hs) {
     size += IDENTITY_PARTS + settled->server.name.size + server_share_size(settled->scheme);
   } else {
     size += KEY_SHARE;
+  }
+  if (hs->ephemeral.group == GROUP_X25519_MLKEM768) {
+    size += KEY_SHARE + ML_KEM_CIPHERTEXT_SIZE;
   }
   if (settled->mode == ITLS_MODE_CERTIFICATE) {
     size += CERTIFICATE_PARTS + hs->config->certificates.chain.size;

@@ -31,6 +31,7 @@ typedef struct {
   const key_scheme *scheme;
   bool is_datagram;
   bool hides_name;
+  bool is_post_quantum;
   itls_mode mode;
   itls_early_data early_data;
   itls_early_reason early_reason;
@@ -59,6 +60,12 @@ identity_share party_share(const party *who, const key_scheme *scheme, span key_
 digest session_binding(const session *settled);
 // The same for resumption state, which holds the client's name, the suite and the ALPN itself.
 digest session_context(const session *settled, const char *purpose, span extra);
+// The suite as resumption state holds it. The top bit says that the chain began with a post-quantum
+// handshake, and makes the state unknown to a version that would lose that mark.
+enum { POST_QUANTUM_MARK = 0x8000 };
+static inline uint16_t session_marked_suite(const session *settled) {
+  return settled->suite->id | (settled->is_post_quantum ? POST_QUANTUM_MARK : 0);
+}
 // The party whose authority and epoch a ClientHello shows, and a retry names.
 static inline const party *session_shown(const session *settled) {
   return settled->hides_name ? &settled->server : &settled->client;

@@ -37,6 +37,13 @@ describe.each(["tcp", "udp"])("over %s", (scheme) => {
     expect([statSync(ticket).mode & 0o777, readdirSync(dirname(path)).length]).toEqual([0o600, 2]);
   });
 
+  test("it meets a gateway that requires post-quantum secrecy only with --post-quantum", async () => {
+    const { run, seen } = await site(scheme, { postQuantum: "require" });
+    expect(await run()).toEqual(failed(/NOT_POST_QUANTUM.*--post-quantum/));
+    expect([await run("--post-quantum"), await run("--post-quantum")]).toEqual([ECHOED, ECHOED]);
+    expect(seen).toEqual(["late", "ticket"]);
+  });
+
   test("a gateway that is down is named, and one that has restarted gets the message once", async () => {
     const { run, seen, gateway, restart, ticket } = await site(scheme);
     await run();

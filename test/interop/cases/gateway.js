@@ -18,7 +18,7 @@ const GROUPS = ["X25519", "P-256"];
 export const PUZZLES = { threshold: 0, difficulty: 20 };
 
 /** Groups with which the peer's first hello has no share that the gateway can use. */
-const afterRetry = (peer, group) => [peer.decoyFor(group), group];
+const afterRetry = (peer, group) => [peer.decoyFor(), group];
 
 function testHandshakes(peer) {
   test.each(GROUPS)("%s with no retry", async (group) => {
@@ -67,7 +67,7 @@ function testHandshakes(peer) {
   });
 
   const modes = (peer.dropsMiddleboxMode ? [true, false] : [true]).flatMap((middlebox) =>
-    [0, 1].map((retries) => ({ middlebox, retries })),
+    (peer.decoyFor() ? [0, 1] : [0]).map((retries) => ({ middlebox, retries })),
   );
   test.each(modes)(
     "the client's middlebox mode $middlebox is followed, with $retries retries",
@@ -82,7 +82,7 @@ function testHandshakes(peer) {
 
   test.each([
     ["alone", ["P-256"]],
-    ["beside a group", afterRetry(peer, "P-256")],
+    ...(peer.decoyFor() ? [["beside a group", afterRetry(peer, "P-256")]] : []),
   ])("a puzzle's cookie, %s, is echoed unsolved and lets the client in", async (_name, groups) => {
     const meeting = await meetClient(peer, { groups }, { puzzles: PUZZLES });
     await expectAgreement(meeting);

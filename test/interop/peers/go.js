@@ -11,14 +11,13 @@ import { EXPORTER, GROUP_IDS, portOf, startProcess } from "./peer.js";
 
 const compiler = await findGo();
 const version = versionOf(compiler, "go version go");
-const GO_GROUP_IDS = { ...GROUP_IDS, SecP256r1MLKEM768: 0x11eb, X25519MLKEM768: 0x11ec };
+const GO_GROUP_IDS = { ...GROUP_IDS, SecP384r1MLKEM1024: 0x11ed };
 
-// From 1.24 on, Go ignores the order it is given, and only a hybrid comes before the groups that iTLS has. A
-// hybrid's share brings one for its own curve too.
-function decoyFor(group) {
+// From 1.24 on, Go ignores the order it is given, and only a hybrid comes before the groups that iTLS has. Until
+// 1.26 its one hybrid is among them.
+function decoyFor() {
   if (version < 124) return "P-384";
-  if (group === "P-256") return "X25519MLKEM768";
-  return version < 126 ? undefined : "SecP256r1MLKEM768";
+  return version < 126 ? undefined : "SecP384r1MLKEM1024";
 }
 
 function sessionOf({ stdin, stdout, stderr }) {
@@ -56,6 +55,7 @@ export function useGo() {
     // Go 1.19.8 adds the retry to its transcript twice when it renews a binder.
     failsRetryWithTicket: version < 121,
     lacksCertificateRequired: version < 121,
+    hasMlKem: version >= 124,
     decoyFor,
     async serve(options) {
       const child = start(options);

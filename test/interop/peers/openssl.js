@@ -3,8 +3,6 @@ import { openssl as findOpenssl } from "../../../scripts/toolchain/interop.mjs";
 import { SUITES } from "../../../ts/options/algorithms.js";
 import { DEFAULT_GROUPS, EXPORTER, fileWith, portOf, startProcess } from "./peer.js";
 
-const program = await findOpenssl();
-
 function der(tag, ...parts) {
   const body = Buffer.concat(parts.map((part) => Buffer.from(part)));
   return Buffer.concat([Buffer.of(tag, body.length), body]);
@@ -70,7 +68,7 @@ function sessionOf({ stdin, stdout, stderr }, { closeWord }) {
   };
 }
 
-async function serve(options) {
+async function serve(program, options) {
   const args = [
     ["s_server", "-accept", "127.0.0.1:0"],
     ...commonArguments(options),
@@ -84,7 +82,7 @@ async function serve(options) {
   return { url: `tcp://${address}`, ...sessionOf(child, { closeWord: /^DONE\n/m }) };
 }
 
-function startClient(url, options, ...more) {
+function startClient(program, url, options, ...more) {
   return startProcess(program, [
     ["s_client", "-connect", `127.0.0.1:${portOf(url)}`],
     ...commonArguments(options),
@@ -95,9 +93,9 @@ function startClient(url, options, ...more) {
 }
 
 /** A file with a ticket that allows early data, from an s_server. */
-async function fetchTicket(certificate, ca) {
-  const [server, file] = [await serve({ certificate, earlyData: true }), fileWith("")];
-  const client = startClient(server.url, { ca }, "-sess_out", file);
+async function fetchTicket(program, certificate, ca) {
+  const [server, file] = [await serve(program, { certificate, earlyData: true }), fileWith("")];
+  const client = startClient(program, server.url, { ca }, "-sess_out", file);
   await server.report();
   server.send("0 after the tickets\n");
   await client.stdout.shows("0 after the tickets\n");
@@ -106,18 +104,22 @@ async function fetchTicket(certificate, ca) {
   return file;
 }
 
-async function dial(url, options) {
-  const ticket = options.staleTicket ? ["-sess_in", await fetchTicket(options.staleTicket, options.ca)] : [];
-  return sessionOf(startClient(url, options, ...ticket), { closeWord: /^closed\n/m });
+async function dial(program, url, options) {
+  const ticket = options.staleTicket
+    ? ["-sess_in", await fetchTicket(program, options.staleTicket, options.ca)]
+    : [];
+  return sessionOf(startClient(program, url, options, ...ticket), { closeWord: /^closed\n/m });
 }
 
-export const openssl = {
+export const opensslAt = (program) => ({
   suites: SUITES,
   startsKeyUpdate: true,
   // s_server answers a close_notify, but on its own just closes the socket.
   serverCloses: false,
   dropsMiddleboxMode: true,
   decoyFor: () => "P-384",
-  serve,
-  dial,
-};
+  serve: (options) => serve(program, options),
+  dial: (url, options) => dial(program, url, options),
+});
+
+export const openssl = opensslAt(await findOpenssl());

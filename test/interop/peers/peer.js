@@ -3,7 +3,7 @@
 // A peer has `suites`, the abilities `startsKeyUpdate`, `serverCloses` and `dropsMiddleboxMode`,
 // the defects `failsRetryWithTicket` and `lacksCertificateRequired` (the alert), and:
 //
-//   decoyFor(group)     a group that iTLS lacks, and that takes the first share when listed with `group`
+//   decoyFor()          a group that iTLS lacks, and that takes the only share when listed first; or undefined
 //   serve(options)      resolves to a session with a `url`, which waits for one handshake to succeed
 //   dial(url, options)  resolves to a session
 //
@@ -26,7 +26,7 @@ import { onTestFinished } from "vitest";
 import { scratchFolder } from "../../scripts/scratch.js";
 
 export const EXPORTER = { label: "EXPORTER-itls-interop", length: 32 };
-export const GROUP_IDS = { X25519: 0x1d, "P-256": 0x17, "P-384": 0x18 };
+export const GROUP_IDS = { X25519: 0x1d, "P-256": 0x17, "P-384": 0x18, X25519MLKEM768: 0x11ec };
 
 /** Always given, since a system's openssl.cnf may change which group gets the first share. */
 export const DEFAULT_GROUPS = ["X25519", "P-256"];

@@ -16,7 +16,11 @@ static recording recordings[MODE_COUNT];
 static const recording *recording_of(mode which);
 
 static const recording *issuer_for(const conversation *talk) {
-  return recording_of(talk->of[ITLS_ROLE_CLIENT].config.client.shows_name ? MODE_FULL : MODE_HIDDEN);
+  const itls_config *client = &talk->of[ITLS_ROLE_CLIENT].config;
+  if (client->post_quantum != ITLS_POST_QUANTUM_OFF) {
+    return recording_of(MODE_POST_QUANTUM);
+  }
+  return recording_of(client->client.shows_name ? MODE_FULL : MODE_HIDDEN);
 }
 
 static void offer_ticket(conversation *talk) {
@@ -114,6 +118,27 @@ static void stay_anonymous(conversation *talk) {
   server->config.server.client_certificate = ITLS_CLIENT_CERTIFICATE_REQUESTED;
 }
 
+static void require_post_quantum(conversation *talk) {
+  talk->of[ITLS_ROLE_CLIENT].config.post_quantum = ITLS_POST_QUANTUM_REQUIRE;
+  talk->of[ITLS_ROLE_SERVER].config.post_quantum = ITLS_POST_QUANTUM_REQUIRE;
+}
+
+static void offer_post_quantum_ticket(conversation *talk) {
+  require_post_quantum(talk);
+  offer_and_store_ticket(talk);
+}
+
+static void resume_post_quantum(conversation *talk) {
+  require_post_quantum(talk);
+  resume_compact(talk);
+}
+
+// The hello has two shares.
+static void prefer_post_quantum_with_psk(conversation *talk) {
+  talk->of[ITLS_ROLE_CLIENT].config.post_quantum = ITLS_POST_QUANTUM_PREFER;
+  use_psk_dhe_ke(talk);
+}
+
 // Each side draws its hello's random, and once for each ephemeral, session id, sealing nonce and stored
 // ticket's id. A server that issues resumption state also draws ticket_age_add, and an id for a new chain.
 static const struct {
@@ -196,6 +221,20 @@ static const struct {
     [MODE_ANONYMOUS_CLIENT] = {"anonymous client", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
                                stay_anonymous, ITLS_MODE_CERTIFICATE, 2, 2,
                                "admit work authorize open confirmed peer-closed"},
+    [MODE_POST_QUANTUM] = {"hidden, post-quantum", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
+                           require_post_quantum, ITLS_MODE_FULL, 5, 7,
+                           "admit work authorize ticket open confirmed text peer-closed"},
+    [MODE_POST_QUANTUM_TICKET] =
+        {"hidden, post-quantum, ticket", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
+         offer_post_quantum_ticket, ITLS_MODE_TICKET, 5, 7,
+         "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_POST_QUANTUM_RESUMED] =
+        {"post-quantum, resumed", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256, resume_post_quantum,
+         ITLS_MODE_RESUMED, 3, 5,
+         "admit take-ticket work authorize open early-text ticket confirmed text peer-closed"},
+    [MODE_POST_QUANTUM_PSK] = {"post-quantum, psk_dhe_ke", SENSOR, ITLS_SCHEME_SCK, ITLS_AES_128_GCM_SHA256,
+                               prefer_post_quantum_with_psk, ITLS_MODE_PSK, 3, 3,
+                               "admit find-psk spend work authorize open confirmed peer-closed"},
 };
 
 static bool hides_name(mode which) { return strncmp(MODES[which].name, "hidden", strlen("hidden")) == 0; }
@@ -219,6 +258,8 @@ static void record(recording *out, mode which) {
   CHECK_BYTES(tape_span(&sides[ITLS_ROLE_SERVER].traced), out->messages);
   for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
     CHECK_NUMBER(itls_get_info(sides[i].connection).mode, MODES[which].outcome);
+    CHECK(itls_get_info(sides[i].connection).is_post_quantum ==
+          (strstr(MODES[which].name, "post-quantum") != NULL));
     out->tickets[i] = sides[i].ticket;
     side_free(&sides[i]);
   }

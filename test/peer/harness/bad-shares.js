@@ -2,7 +2,7 @@
 import { ED25519_TORSION_SUBGROUP, ed25519 } from "@noble/curves/ed25519.js";
 import { p256 } from "@noble/curves/nist.js";
 import { bigEndian, flipped, join } from "../scripted/bytes.js";
-import { keyShare, P256, X25519 } from "../scripted/groups.js";
+import { answerShare, HYBRID, keyShare, P256, X25519 } from "../scripted/groups.js";
 
 const SECRET = Buffer.alloc(32, 5);
 
@@ -51,5 +51,27 @@ function badP256() {
   };
 }
 
-export const BAD_SHARES = { [X25519]: badX25519(), [P256]: badP256() };
-export const goodShare = (group) => keyShare(group, SECRET).share;
+const HYBRID_SHARES = { client: keyShare(HYBRID, SECRET).share };
+HYBRID_SHARES.server = answerShare({ group: HYBRID, share: HYBRID_SHARES.client }, SECRET).entry.share;
+
+/** FIPS 203, section 7.2, has a server check each 12-bit coefficient against q = 3329. */
+function badHybrid(sender) {
+  const share = HYBRID_SHARES[sender];
+  return {
+    "one byte short": share.subarray(0, -1),
+    "one byte long": join(share, [0]),
+    "without its X25519 share": share.subarray(0, -32),
+    "only its X25519 share": share.subarray(-32),
+    "with an X25519 share of order 2": join(share.subarray(0, -32), Buffer.alloc(32)),
+    "the other role's": HYBRID_SHARES[sender === "client" ? "server" : "client"],
+    ...(sender === "client" && {
+      "with a first coefficient of q": join([0x01, 0x0d, 0], share.subarray(3)),
+      "with a last coefficient of 4095": join(share.subarray(0, 1149), [0, 0xf0, 0xff], share.subarray(1152)),
+    }),
+  };
+}
+
+const BAD_SHARES = { [X25519]: badX25519(), [P256]: badP256() };
+export const badShares = (group, sender) => (group === HYBRID ? badHybrid(sender) : BAD_SHARES[group]);
+export const goodShare = (group, sender) =>
+  group === HYBRID ? HYBRID_SHARES[sender] : keyShare(group, SECRET).share;

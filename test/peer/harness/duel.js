@@ -7,7 +7,7 @@ import { serverScript } from "../scripted/server.js";
 import { datagramCarrier, STREAM_CARRIER } from "./carriers.js";
 import { DEFAULTS, seededRandom, TIME } from "./world.js";
 
-await Endpoint.load({ certificates: true });
+await Endpoint.load({ certificates: true, postQuantum: true });
 const engine = await loadEngine();
 
 /** The Endpoint's roles. The peer takes the other. */

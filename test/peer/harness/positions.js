@@ -54,8 +54,11 @@ export function plaintextPositions(cell) {
 const DIFFERS_EACH_TIME =
   /ciphertext$|random$|keyExchange$|verifyData$|\.(sealed|ticket|share|identity|age|ageAdd|binders\.item|cookie\.value|state|nonce|der|signature)$/;
 
-// Only a certificate, or the record that holds one, is this long.
-const isSampled = ({ size, index }) => size <= 300 || index < 16 || index >= size - 16 || index % 11 === 0;
+// Only a certificate, the record that holds one, or an ML-KEM share is this long. The last has little structure.
+function isSampled({ path, size, index }) {
+  const [ends, step] = path.endsWith(".share") ? [2, 199] : [16, 11];
+  return size <= 300 || index < ends || index >= size - ends || index % step === 0;
+}
 
 /**
  * Leaves out each byte that an earlier cell has in the same role, kind of record, field and circumstances, and

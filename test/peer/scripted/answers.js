@@ -5,8 +5,9 @@
 //   psk, earlyKey        the PSK that it selects, and the input to the Early Secret if it accepts early data
 //   isRefusal
 //   ticketShare(r)       under names, the identity_share of a ticket
+import { EMPTY, join } from "./bytes.js";
 import { epochAt, publicClient, serverKey } from "./curve.js";
-import { keyShare, sharedWith, X25519 } from "./groups.js";
+import { answerShare, HYBRID, X25519 } from "./groups.js";
 import { hiddenContactKey, hiddenSecret, open, openingKeys, REFUSAL } from "./hidden.js";
 import { PSK_DHE_KE } from "./psk.js";
 import { SCHEMES, serverAgreement } from "./schemes.js";
@@ -83,8 +84,17 @@ function hiddenNames(config, hello) {
 }
 
 function keyExchange({ secret }, hello, group) {
-  const entry = entryFor(group, hello);
-  return { extensions: { key_share: entry && keyShare(group, secret) }, secret: sharedWith(entry, secret) };
+  const { entry, shared } = answerShare(entryFor(group, hello), secret);
+  return { extensions: { key_share: entry }, secret: shared };
+}
+
+function withPostQuantum(config, hello, answer) {
+  const { extensions, secret = EMPTY } = keyExchange(config, hello, config.postQuantum ? HYBRID : undefined);
+  return {
+    ...answer,
+    extensions: { ...answer.extensions, ...extensions },
+    secret: join(answer.secret, secret),
+  };
 }
 
 function preSharedKey(config, hello) {
@@ -100,7 +110,9 @@ export function answerTo(config, hello) {
     return keyExchange(config, hello, config.certificates.group);
   }
   if (hello.extensions.hidden_share !== undefined) {
-    return hiddenNames(config, hello);
+    return withPostQuantum(config, hello, hiddenNames(config, hello));
   }
-  return offersPsk(config, hello) ? preSharedKey(config, hello) : names(config, hello);
+  return offersPsk(config, hello)
+    ? preSharedKey(config, hello)
+    : withPostQuantum(config, hello, names(config, hello));
 }

@@ -2,6 +2,7 @@
 //   authority, epoch, name   who it is
 //   server                   { authority, name, epoch? }: whom it calls
 //   hides, plaintext         it seals its name, or these bytes in its place
+//   postQuantum              it sends an X25519MLKEM768 share beside its name
 //   time                     unix seconds
 //   scheme, suites, alpn, random, sessionId
 //   scalars, secret          x for each hello, and its X25519 or P-256 secret

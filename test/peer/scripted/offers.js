@@ -7,7 +7,7 @@
 import { EMPTY, join } from "./bytes.js";
 import { ACCEPTED_SIGNATURES } from "./certificates.js";
 import { clientKey, epochAt, publicServer } from "./curve.js";
-import { keyShare, sharedWith, X25519 } from "./groups.js";
+import { HYBRID, keyShare, sharedWith, X25519 } from "./groups.js";
 import {
   hiddenContactKey,
   hiddenIdentity,
@@ -98,7 +98,24 @@ function hiddenNames(config, epoch, x, early) {
   };
 }
 
-const byName = (config, ...rest) => (config.hides ? hiddenNames : names)(config, ...rest);
+function byName(config, ...rest) {
+  const offer = (config.hides ? hiddenNames : names)(config, ...rest);
+  if (!config.postQuantum) {
+    return offer;
+  }
+  const hybrid = { supported_groups: [HYBRID], key_share: [keyShare(HYBRID, config.secret)] };
+  return {
+    ...offer,
+    extensions: { ...offer.extensions, ...hybrid },
+    settle(extensions) {
+      const settled = offer.settle(extensions);
+      return {
+        ...settled,
+        secret: join(settled.secret, sharedWith(extensions.key_share, config.secret) ?? EMPTY),
+      };
+    },
+  };
+}
 
 function resumingClaim(config, epoch) {
   const [authority, shown] = config.hides ? serverOf(config, epoch) : [config.authority, epoch];
@@ -155,5 +172,8 @@ export function secondOffer(config, first, asked) {
   }
   // RFC 8446, section 4.1.2: what the retry does not ask about stays as it was.
   const offer = byName(config, epoch, config.scalars[1]);
-  return { ...offer, extensions: { ...offer.extensions, ...(first.psk && withX25519(config)) } };
+  return {
+    ...offer,
+    extensions: { ...offer.extensions, ...(first.psk && !config.postQuantum && withX25519(config)) },
+  };
 }

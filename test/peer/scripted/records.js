@@ -24,6 +24,7 @@ export const ALERTS = {
   decode_error: 50,
   decrypt_error: 51,
   protocol_version: 70,
+  insufficient_security: 71,
   internal_error: 80,
   user_canceled: 90,
   missing_extension: 109,

@@ -6,6 +6,7 @@
 //   y, r, ticketId           for this connection and for the ticket that it issues
 //   secret                   for X25519 or P-256
 //   early                    { r? }: accept early data, under `psk`, from a ticket made with r, or on first contact
+//   postQuantum              answer an X25519MLKEM768 share beside a name
 //   retry                    send a HelloRetryRequest even if the client's epoch is right
 //   refusal                  { alert, share? }: refuse a hidden name, with this identity_share
 //   puzzle                   demand one of this difficulty

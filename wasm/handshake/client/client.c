@@ -7,6 +7,10 @@
 #include "handshake/client/identity.h"
 #include "handshake/path.h"
 
+static bool has_hybrid_share(const server_hello *hello) {
+  return !hello->is_retry && hello->ext.share.group == GROUP_X25519_MLKEM768;
+}
+
 // RFC 8446, sections 4.1.3 and 4.1.4: what a ServerHello and a retry have in common.
 static itls_fault check_negotiation(const handshake *hs, const server_hello *hello) {
   uint32_t present = hello->ext.present;
@@ -15,7 +19,8 @@ static itls_fault check_negotiation(const handshake *hs, const server_hello *hel
   REQUIRE(span_equal(hello->session_id, client_session_id(hs)), BAD_LEGACY_FIELD);
   REQUIRE(list_has_u16(buffer_span(&hs->client.suites), hello->suite), NOT_AS_OFFERED);
   REQUIRE(!hs->retried || hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
-  bool mixes_modes = (present & HAS_NAME_SHARE) != 0 && (present & (HAS_KEY_SHARE | HAS_PRE_SHARED_KEY));
+  uint32_t of_plain_tls = HAS_PRE_SHARED_KEY | (has_hybrid_share(hello) ? 0 : HAS_KEY_SHARE);
+  bool mixes_modes = (present & HAS_NAME_SHARE) != 0 && (present & of_plain_tls) != 0;
   uint32_t allowed = hs->client.offered;
   if (hello->is_retry) {
     allowed |= HAS_COOKIE | (hs->keyring != NULL ? HAS_IDENTITY_SHARE : 0);
@@ -32,6 +37,12 @@ static void start_without_early_key(handshake *hs, const server_hello *hello, it
   start_key_schedule(hs, NO_BYTES);
 }
 
+static itls_fault agree_by_key_share(handshake *hs, const server_hello *hello, agreed_secret *shared) {
+  REQUIRE((hello->ext.present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
+  REQUIRE(key_exchange_offers(&hs->ephemeral, hello->ext.share.group), NOT_AS_OFFERED);
+  return key_exchange_decapsulate(&hs->ephemeral, hs->ctx, hello->ext.share, shared);
+}
+
 static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreement_result *result) {
   uint8_t status = hello->ext.identity.status;
   REQUIRE(!hs->client.repeats_share, NOT_AS_OFFERED);
@@ -43,13 +54,8 @@ static itls_fault agree_by_name(handshake *hs, const server_hello *hello, agreem
     REQUIRE(hello->suite == hs->settled->suite->id, NOT_AS_OFFERED);
     hs->settled->early_data = ITLS_EARLY_ACCEPTED;
   }
-  return client_agree_with(hs, &hello->ext.identity, result);
-}
-
-static itls_fault agree_by_key_share(handshake *hs, const server_hello *hello, agreed_secret *shared) {
-  REQUIRE((hello->ext.present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
-  REQUIRE(hs->ephemeral.group != 0 && hello->ext.share.group == hs->ephemeral.group, NOT_AS_OFFERED);
-  return key_exchange_decapsulate(&hs->ephemeral, hs->ctx, hello->ext.share.key, shared);
+  TRY(client_agree_with(hs, &hello->ext.identity, result));
+  return has_hybrid_share(hello) ? agree_by_key_share(hs, hello, &result->secret) : ITLS_OK;
 }
 
 // Whether its early data was accepted is said only in EncryptedExtensions.
@@ -83,6 +89,15 @@ static itls_fault leave_early_keys_if_done(handshake *hs) {
   return write_at(hs, ITLS_LEVEL_HANDSHAKE);
 }
 
+// Until now the session has said whether the state that was offered is post-quantum.
+static itls_fault settle_post_quantum(handshake *hs, const server_hello *hello) {
+  session *settled = hs->settled;
+  bool resumes = settled->mode == ITLS_MODE_RESUMED && (hello->ext.present & HAS_PRE_SHARED_KEY) != 0;
+  settled->is_post_quantum = resumes ? settled->is_post_quantum : has_hybrid_share(hello);
+  REQUIRE(settled->is_post_quantum || !requires_post_quantum(hs->ctx), NOT_POST_QUANTUM);
+  return ITLS_OK;
+}
+
 static itls_fault on_server_hello(handshake *hs, span message) {
   server_hello hello;
   TRY(decode_server_hello(&(parse){0}, message, &hello));
@@ -92,6 +107,7 @@ static itls_fault on_server_hello(handshake *hs, span message) {
     return client_on_retry(hs, &hello, message);
   }
   TRY(client_settle_ids(hs, &hello.ext));
+  TRY(settle_post_quantum(hs, &hello));
   agreement_result result = {.secret.size = 0};
   if ((hello.ext.present & HAS_NAME_SHARE) != 0) {
     TRY(agree_by_name(hs, &hello, &result));
@@ -184,7 +200,7 @@ static itls_fault on_finished(handshake *hs, span message) {
   }
   TRY(send_finished(hs));
   TRY(write_at(hs, ITLS_LEVEL_APPLICATION));
-  if (hs->settled->resumption.for_store.exists) {
+  if (hs->settled->resumption.offered != 0 && hs->settled->resumption.for_store.exists) {
     derive_resumption_secret(hs);
   }
   hs->expects = EXPECT_NOTHING;

@@ -3,10 +3,13 @@
 #include "common/fault.h"
 #include "handshake/client/identity.h"
 
-enum { KEPT_TICKET_VERSION = 1 };
+enum { KEPT_TICKET_VERSION = 1, KEPT_POST_QUANTUM_VERSION = 3 };
 
-// What the program keeps, in this order after a version byte. It holds no secret.
+// What the program keeps, in this order after a version byte. It holds no secret in the clear. The share of
+// a ticket from a post-quantum handshake is what keeps its early data from a quantum computer, so that is
+// sealed, as resumption state is.
 typedef struct {
+  bool is_post_quantum;
   span binding;
   span server_authority;
   uint32_t server_epoch;
@@ -31,14 +34,30 @@ static bool decode_kept(span bytes, kept_ticket *out) {
   out->max_early_data = read_uint(&in, 4, NULL);
   out->ticket = read_vector(&in, 2, 1, NULL);
   out->key_exchange = read_vector(&in, 1, 1, NULL);
-  return reader_end(&in) && version == KEPT_TICKET_VERSION && out->ticket.size <= MAX_TICKET_SIZE;
+  out->is_post_quantum = version == KEPT_POST_QUANTUM_VERSION;
+  return reader_end(&in) && (version == KEPT_TICKET_VERSION || out->is_post_quantum) &&
+         out->ticket.size <= MAX_TICKET_SIZE;
+}
+
+static void put_share(buffer *out, const connection_context *ctx, const session *settled, span binding,
+                      span share) {
+  if (!settled->is_post_quantum) {
+    put_vector(out, 1, share);
+    return;
+  }
+  buffer secret_share = buffer_for(ctx);
+  put_bytes(&secret_share, share);
+  length_mark sealed = open_vector(out, 1);
+  itls_fault fault = put_sealed(ctx->library, out, &settled->resumption.for_store, binding, &secret_share);
+  close_vector(out, sealed);
+  out->fault = fault == ITLS_OK ? out->fault : fault;
 }
 
 static itls_fault report_ticket(const connection_context *ctx, const session *settled,
                                 const new_session_ticket *fresh) {
   digest binding = session_binding(settled);
   buffer out = buffer_for(ctx);
-  put_uint(&out, KEPT_TICKET_VERSION, 1);
+  put_uint(&out, settled->is_post_quantum ? KEPT_POST_QUANTUM_VERSION : KEPT_TICKET_VERSION, 1);
   put_bytes(&out, digest_span(&binding));
   put_bytes(&out, itls_authority_hash(settled->server.authority));
   put_uint(&out, settled->server.epoch, 4);
@@ -47,7 +66,7 @@ static itls_fault report_ticket(const connection_context *ctx, const session *se
   put_uint(&out, fresh->lifetime, 4);
   put_uint(&out, fresh->ext.max_early_data, 4);
   put_vector(&out, 2, fresh->ticket);
-  put_vector(&out, 1, fresh->ext.identity.key_exchange);
+  put_share(&out, ctx, settled, digest_span(&binding), fresh->ext.identity.key_exchange);
   itls_fault fault = out.fault;
   if (fault == ITLS_OK) {
     emit(ctx, &(itls_event){ITLS_EVENT_TICKET, .ticket = {NO_BYTES, buffer_span(&out), fresh->lifetime}});
@@ -68,7 +87,9 @@ itls_fault client_keep_ticket(const connection_context *ctx, const session *sett
   g2 in_g2;
   TRY(server_share_decode(ctx->library->cache, &in_g1, &in_g2, settled->scheme, share->key_exchange));
   REQUIRE((fresh->ext.present & HAS_EARLY_DATA) != 0, MISSING_EXTENSION);
-  if (fresh->lifetime == 0 || fresh->ticket.size > MAX_TICKET_SIZE) {
+  // Resumption state that came first has taken the sealing key with it.
+  bool can_keep = !settled->is_post_quantum || settled->resumption.for_store.exists;
+  if (!can_keep || fresh->lifetime == 0 || fresh->ticket.size > MAX_TICKET_SIZE) {
     return ITLS_OK;
   }
   return report_ticket(ctx, settled, fresh);
@@ -81,7 +102,8 @@ bool client_holds_ticket(const handshake *hs) {
 // Fills the session in as the ticket says, and sees whether that is the session the ticket was issued for.
 static bool ticket_fits(handshake *hs, const kept_ticket *kept) {
   int64_t age = seconds_since(hs->ctx, kept->received);
-  if (age < 0 || age >= kept->lifetime || !config_has_suite(hs->config, kept->suite) ||
+  if ((!kept->is_post_quantum && requires_post_quantum(hs->ctx)) || age < 0 || age >= kept->lifetime ||
+      !config_has_suite(hs->config, kept->suite) ||
       client_expect_server(hs, kept->server_authority, kept->server_epoch) != ITLS_OK) {
     return false;
   }
@@ -101,11 +123,20 @@ static itls_fault try_ticket(handshake *hs, uint32_t size, extensions *ext, agre
   if (!decode_kept(hs->config->client.ticket, &kept) || !ticket_fits(hs, &kept)) {
     return ITLS_OK;
   }
+  uint8_t opened[MAX_SEALED_SIZE];
+  span share = kept.key_exchange;
+  if (kept.is_post_quantum) {
+    sealing_key key = sealing_key_fixed(private_key_bytes(&hs->job.key));
+    share = open_sealed(opened, &key, kept.binding, share);
+  }
+  if (share.size == 0) {
+    return ITLS_OK;
+  }
   if (size > kept.max_early_data) {
     hs->settled->early_reason = ITLS_REASON_TOO_LARGE;
     return ITLS_OK;
   }
-  itls_fault fault = client_run_agreement(hs, TASK_CLIENT_TICKET, kept.key_exchange, out);
+  itls_fault fault = client_run_agreement(hs, TASK_CLIENT_TICKET, share, out);
   if (fault == ITLS_OK) {
     hs->settled->mode = ITLS_MODE_TICKET;
     ext->early_time = (uint32_t)seconds_since(hs->ctx, kept.received);

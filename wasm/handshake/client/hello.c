@@ -68,7 +68,7 @@ static void offer_plain_tls(const handshake *hs, extensions *ext, hello_fields *
     ext->present |= HAS_SIGNATURE_SCHEMES | (ext->server_name.size > 0 ? HAS_SERVER_NAME : 0);
   }
   if (allows_certificates(hs->ctx) || hs->ephemeral.group != 0) {
-    ext->groups = key_exchange_groups(hs->ctx, room->groups);
+    ext->groups = key_exchange_groups(hs->ctx, hs->client.groups, room->groups);
     ext->share = key_exchange_share(&hs->ephemeral);
     ext->present |= HAS_GROUPS | HAS_KEY_SHARE;
   }
@@ -161,15 +161,37 @@ static itls_fault start_without_name(handshake *hs) {
   return hs->client.psk_identity.fault;
 }
 
-// Draws a key share if the PSK wants one, or a plain server is to be spared its retry.
-static itls_fault stand_on_psk(handshake *hs) {
+static void stand_on_psk(handshake *hs) {
   if (has_psk(hs)) {
     hs->settled->mode = hs->psk.external ? ITLS_MODE_PSK : ITLS_MODE_RESUMED;
     hs->settled->suite = hs->retried ? hs->settled->suite : hs->psk.suite;
   }
-  bool wanted = has_psk(hs) ? (hs->psk.modes & ITLS_PSK_DHE_KE) != 0 : hs->config->client.fills_key_share;
-  return wanted && hs->ephemeral.group == 0 ? key_exchange_generate(&hs->ephemeral, hs->ctx, GROUP_X25519)
-                                            : ITLS_OK;
+}
+
+// A resumption has its post-quantum secrecy from its PSK. Beside names, no classical group is of any use.
+static group_set groups_to_offer(const handshake *hs) {
+  if (!allows_post_quantum(hs->ctx) || hs->settled->mode == ITLS_MODE_RESUMED) {
+    return GROUPS_CLASSICAL;
+  }
+  bool may_be_plain = has_psk(hs) || allows_certificates(hs->ctx);
+  return may_be_plain && !requires_post_quantum(hs->ctx) ? GROUPS_ALL : GROUPS_POST_QUANTUM;
+}
+
+// X25519 goes if the PSK wants it, or a plain server is to be spared its retry. A share from the first hello
+// stays, unless the second needs another group.
+static itls_fault draw_key_share(handshake *hs) {
+  group_set groups = hs->client.groups = groups_to_offer(hs);
+  bool has_dhe = has_psk(hs) && (hs->psk.modes & ITLS_PSK_DHE_KE) != 0;
+  bool wants_x25519 = has_psk(hs) ? has_dhe : hs->config->client.fills_key_share;
+  bool can_agree = has_psk(hs) ? has_dhe : hs->client.shares_identity || allows_certificates(hs->ctx);
+  bool is_hybrid = can_agree && (groups & GROUPS_POST_QUANTUM) != 0;
+  uint16_t group = is_hybrid ? GROUP_X25519_MLKEM768 : GROUP_X25519;
+  if ((!is_hybrid && !wants_x25519) || group == hs->ephemeral.group) {
+    return ITLS_OK;
+  }
+  TRY(key_exchange_generate(&hs->ephemeral, hs->ctx, group));
+  hs->ephemeral.offers_x25519_too = is_hybrid && wants_x25519 && groups == GROUPS_ALL;
+  return ITLS_OK;
 }
 
 static itls_fault offer_early_data(handshake *hs, uint32_t size, extensions *ext) {
@@ -194,7 +216,8 @@ itls_fault client_start(handshake *hs, const uint32_t *early_size) {
   TRY(client_session_id(hs).size == 0 ? ITLS_OK
                                       : itls_random(hs->ctx->library, hs->client.session_id, RANDOM_SIZE));
   TRY(hs->keyring != NULL ? start_with_name(hs) : start_without_name(hs));
-  TRY(stand_on_psk(hs));
+  stand_on_psk(hs);
+  TRY(draw_key_share(hs));
   extensions ext = {0};
   if (early_size != NULL) {
     TRY(offer_early_data(hs, *early_size, &ext));
@@ -251,10 +274,12 @@ static itls_fault follow_itls_retry(handshake *hs, const extensions *asked) {
     TRY(client_resume_offloaded(hs, asked->resumption.offloaded));
   }
   if (has_psk(hs) && hs->psk.suite->hash == hs->settled->suite->hash) {
-    return stand_on_psk(hs);
+    stand_on_psk(hs);
+  } else {
+    drop_psk(hs);
+    TRY(client_share_identity(hs));
   }
-  drop_psk(hs);
-  return client_share_identity(hs);
+  return draw_key_share(hs);
 }
 
 // RFC 8446, section 4.1.2: a plain server may refuse a second hello that changes anything else, x included.
@@ -264,8 +289,8 @@ static itls_fault follow_plain_retry(handshake *hs, const extensions *asked) {
   }
   if ((asked->present & HAS_KEY_SHARE) != 0) {
     uint16_t group = asked->share.group;
-    REQUIRE(key_exchange_allows(hs->ctx, group), NOT_AS_OFFERED);
-    REQUIRE(group != hs->ephemeral.group, POINTLESS_RETRY);
+    REQUIRE(key_exchange_allows(hs->ctx, hs->client.groups, group), NOT_AS_OFFERED);
+    REQUIRE(!key_exchange_offers(&hs->ephemeral, group), POINTLESS_RETRY);
     hs->client.repeats_share = hs->settled->hides_name && hs->client.shares_identity;
     return key_exchange_generate(&hs->ephemeral, hs->ctx, group);
   }

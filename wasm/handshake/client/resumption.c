@@ -25,7 +25,7 @@ static span own_key(const handshake *hs) {
 
 void client_prepare_resumption(handshake *hs) {
   resumption_link *link = &hs->settled->resumption;
-  if (hs->config->resumption[0] == ITLS_RESUMPTION_NONE) {
+  if (hs->config->resumption[0] == ITLS_RESUMPTION_NONE && !allows_post_quantum(hs->ctx)) {
     return;
   }
   for (unsigned kind = ITLS_RESUMPTION_COMPACT; kind <= ITLS_RESUMPTION_CLIENT_OFFLOAD; kind++) {
@@ -63,7 +63,9 @@ static NOINLINE itls_fault resume(handshake *hs, span stored, bool offloaded) {
   uint8_t opened[MAX_SEALED_SIZE];
   in = reader_start(&state, open_sealed(opened, &key, digest_span(&aad), in.rest));
   itls_resumption kind = (itls_resumption)read_uint(&in, 1, NULL);
-  uint16_t suite = (uint16_t)read_uint(&in, 2, NULL);
+  uint32_t marked_suite = read_uint(&in, 2, NULL);
+  uint16_t suite = (uint16_t)(marked_suite & ~(uint32_t)POST_QUANTUM_MARK);
+  bool is_post_quantum = marked_suite != suite;
   int64_t age = seconds_since(hs->ctx, read_uint(&in, 4, NULL));
   uint32_t chain_end = read_uint(&in, 4, NULL);
   uint32_t age_add = read_uint(&in, 4, NULL);
@@ -71,11 +73,12 @@ static NOINLINE itls_fault resume(handshake *hs, span stored, bool offloaded) {
   bool same_protocol = span_equal(read_vector(&in, 1, 0, NULL), short_bytes_span(&settled->alpn));
   span psk = read_vector(&in, 1, 1, NULL);
   if (!reader_end(&in) || age < 0 || seconds_since(hs->ctx, chain_end) >= 0 ||
-      !config_has_suite(hs->config, suite)) {
+      !config_has_suite(hs->config, suite) || (!is_post_quantum && requires_post_quantum(hs->ctx))) {
     return ITLS_OK;
   }
   hs->psk = psk_for_resumption(suite_by_id(suite), same_protocol ? max_early_data : 0, psk);
   hs->client.psk_age = ((uint32_t)age * 1000) + age_add;
+  settled->is_post_quantum = is_post_quantum;
   settled->resumption.from = kind;
   settled->resumption.chain_end = chain_end;
   put_bytes(&hs->client.psk_identity, ticket);
@@ -99,7 +102,7 @@ static itls_fault put_state(buffer *out, const connection_context *ctx, const se
 
   buffer inner = buffer_for(ctx);
   put_uint(&inner, kind, 1);
-  put_uint(&inner, settled->suite->id, 2);
+  put_uint(&inner, session_marked_suite(settled), 2);
   put_uint(&inner, (uint32_t)ctx->now, 4);
   put_uint(&inner, link->chain_end, 4);
   put_uint(&inner, fresh->age_add, 4);

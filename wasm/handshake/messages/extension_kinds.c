@@ -209,16 +209,24 @@ span key_share_find(const key_share *share, uint16_t group) {
   return NO_BYTES;
 }
 
+static void put_share_entry(buffer *out, uint16_t group, span key) {
+  if (group != 0) {
+    put_uint(out, group, 2);
+    put_vector(out, 2, key);
+  }
+}
+
 static void put_key_share(buffer *out, extension_place place, const extensions *ext) {
   const key_share *share = &ext->share;
-  if (place == IN_CLIENT_HELLO) {
-    put_uint(out, share->group == 0 ? 0 : 4 + share->key.size, 2);
-  }
-  if (share->group != 0) {
+  if (place == IN_RETRY) {
     put_uint(out, share->group, 2);
-  }
-  if (share->group != 0 && place != IN_RETRY) {
-    put_vector(out, 2, share->key);
+  } else if (place == IN_SERVER_HELLO) {
+    put_share_entry(out, share->group, share->key);
+  } else {
+    length_mark list = open_vector(out, 2);
+    put_share_entry(out, share->group, share->key);
+    put_share_entry(out, share->second_group, share->second_key);
+    close_vector(out, list);
   }
 }
 

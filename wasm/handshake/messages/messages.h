@@ -71,6 +71,8 @@ typedef struct {
 typedef struct {
   uint16_t group; // 0: a ClientHello with no share
   span key;
+  uint16_t second_group; // written only, in a ClientHello; 0: none
+  span second_key;
   span offered; // all of a decoded ClientHello's, for key_share_find
 } key_share;
 

@@ -40,23 +40,49 @@ itls_fault server_choose_protocol(handshake *hs) {
   return ITLS_FAULT_NO_COMMON_PROTOCOL;
 }
 
+static void use_group(handshake *hs, uint16_t group) {
+  hs->ephemeral.group = group;
+  hs->settled->is_post_quantum |= group == GROUP_X25519_MLKEM768;
+}
+
+itls_fault server_choose_group_beside_names(handshake *hs) {
+  const extensions *ext = &hs->server.hello.ext;
+  if (allows_post_quantum(hs->ctx) && list_has_u16(ext->groups, GROUP_X25519_MLKEM768) &&
+      key_share_find(&ext->share, GROUP_X25519_MLKEM768).size > 0) {
+    use_group(hs, GROUP_X25519_MLKEM768);
+  }
+  REQUIRE(hs->settled->is_post_quantum || !requires_post_quantum(hs->ctx), NOT_POST_QUANTUM);
+  return ITLS_OK;
+}
+
+// A resumption has its post-quantum secrecy from its PSK.
+static group_set groups_to_accept(const handshake *hs) {
+  if (hs->settled->mode == ITLS_MODE_RESUMED) {
+    return GROUPS_CLASSICAL;
+  }
+  return requires_post_quantum(hs->ctx) ? GROUPS_POST_QUANTUM : GROUPS_ALL;
+}
+
+// The best group that has a share wins over a better one that would cost a retry.
 itls_fault server_choose_group(handshake *hs) {
   const extensions *ext = &hs->server.hello.ext;
   REQUIRE((ext->present & HAS_GROUPS) != 0 && (ext->present & HAS_KEY_SHARE) != 0, MISSING_EXTENSION);
   uint16_t asked = hs->server.retry.group;
   uint16_t best = 0;
+  group_set accepted = groups_to_accept(hs);
   uint8_t groups[2 * KEY_EXCHANGE_KINDS];
-  for (span own = key_exchange_groups(hs->ctx, groups); own.size > 0;) {
+  for (span own = key_exchange_groups(hs->ctx, accepted, groups); own.size > 0;) {
     uint16_t group = list_first_u16(span_take(&own, 2));
     if (!list_has_u16(ext->groups, group) || (asked != 0 && group != asked)) {
       continue;
     }
     if (key_share_find(&ext->share, group).size > 0) {
-      hs->ephemeral.group = group;
+      use_group(hs, group);
       return ITLS_OK;
     }
     best = best == 0 ? group : best;
   }
+  REQUIRE(best != 0 || accepted != GROUPS_POST_QUANTUM, NOT_POST_QUANTUM);
   REQUIRE(best != 0, NO_COMMON_GROUP);
   REQUIRE(!hs->retried, HELLO_CHANGED);
   hs->server.retry.group = best;

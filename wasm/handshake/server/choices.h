@@ -9,5 +9,7 @@ itls_fault server_choose_suite(handshake *hs, const cipher_suite *of_psk);
 itls_fault server_choose_protocol(handshake *hs);
 // Sets the handshake's group if the hello has a share for it, and else the group that a retry must ask for.
 itls_fault server_choose_group(handshake *hs);
+// X25519MLKEM768 or none, and never with a retry.
+itls_fault server_choose_group_beside_names(handshake *hs);
 
 #endif

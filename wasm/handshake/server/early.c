@@ -38,13 +38,20 @@ itls_fault server_store(const handshake *hs, span id, span aad, buffer *state, u
   return fault;
 }
 
+// A ticket's state shows by its binding whether a post-quantum handshake issued it.
+static digest ticket_binding(const session *settled, bool is_post_quantum) {
+  digest binding = session_binding(settled);
+  return is_post_quantum ? HASH_PARTS(itls_text("itls1 post-quantum ticket"), digest_span(&binding))
+                         : binding;
+}
+
 // Leaves the ticket in `out`.
 static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) {
   uint8_t id[ITLS_TICKET_ID_SIZE];
   TRY(itls_random(hs->ctx->library, id, sizeof id));
   uint8_t secret_bytes[SCALAR_SIZE];
   scalar_encode(secret_bytes, r);
-  digest binding = session_binding(hs->settled);
+  digest binding = ticket_binding(hs->settled, hs->settled->is_post_quantum);
   buffer state = buffer_for(hs->ctx);
   put_bytes(&state, SPAN_OF(secret_bytes));
   put_uint(&state, (uint32_t)hs->ctx->now, 4);
@@ -149,9 +156,14 @@ static itls_early_reason redeem(handshake *hs, span id, span stored) {
   if (is_hidden && !recall_holder(hs, &in)) {
     return ITLS_REASON_MISMATCH;
   }
-  digest binding = session_binding(hs->settled);
-  if (!span_equal(issued_for, digest_span(&binding))) {
+  digest classical = ticket_binding(hs->settled, false);
+  digest post_quantum = ticket_binding(hs->settled, true);
+  bool is_classical = span_equal(issued_for, digest_span(&classical));
+  if (!is_classical && !span_equal(issued_for, digest_span(&post_quantum))) {
     return ITLS_REASON_MISMATCH;
+  }
+  if (is_classical && requires_post_quantum(hs->ctx)) {
+    return ITLS_REASON_UNKNOWN_TICKET;
   }
   if (seconds_since(hs->ctx, issued) > lifetime ||
       (!is_hidden && screen_ticket_age(hs) != ITLS_REASON_NONE)) {

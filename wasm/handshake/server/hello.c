@@ -29,7 +29,8 @@ static itls_fault choose_mode(handshake *hs) {
   hs->settled->hides_name = hs->keyring != NULL && hello_has(hs, HAS_HIDDEN_SHARE);
   if (hs->keyring != NULL && hello_has(hs, HAS_NAME_SHARE)) {
     hs->settled->mode = ITLS_MODE_FULL;
-    return (hs->settled->hides_name ? server_choose_own_key : server_choose_identities)(hs, &ext->identity);
+    TRY((hs->settled->hides_name ? server_choose_own_key : server_choose_identities)(hs, &ext->identity));
+    return server_choose_group_beside_names(hs);
   }
   REQUIRE(!hello_has(hs, HAS_PRE_SHARED_KEY) || hello_has(hs, HAS_PSK_MODES), MISSING_EXTENSION);
   if (hs->keyring != NULL && ext->resumption.has_claim) {
@@ -130,7 +131,9 @@ static itls_fault settle_mode(handshake *hs) {
     return settle_resumption(hs);
   }
   if (has_psk(hs)) {
-    return (hs->psk.modes & ITLS_PSK_DHE_KE) != 0 ? server_choose_group(hs) : ITLS_OK;
+    bool has_dhe = (hs->psk.modes & ITLS_PSK_DHE_KE) != 0;
+    REQUIRE(has_dhe || !requires_post_quantum(hs->ctx), NOT_POST_QUANTUM);
+    return has_dhe ? server_choose_group(hs) : ITLS_OK;
   }
   return session_has_names(hs->settled) ? ITLS_OK : settle_certificate(hs);
 }
@@ -229,6 +232,7 @@ itls_fault server_on_client_hello(handshake *hs, span message) {
   TRY(decode_client_hello(&state, buffer_span(&server->hello_bytes), &server->hello));
   span_copy(hs->client_random, server->hello.random);
   hs->ephemeral.group = 0;
+  hs->settled->is_post_quantum = false;
   server->step = 0;
   server->psk_index = 0;
   server->needs_retry = false;

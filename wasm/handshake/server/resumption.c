@@ -38,7 +38,9 @@ static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   uint8_t opened[MAX_SEALED_SIZE];
   digest aad = session_context(settled, STATE, id);
   reader in = reader_start(&(parse){0}, server_unseal(hs, opened, digest_span(&aad), sealed));
-  const cipher_suite *suite = suite_by_id(read_uint(&in, 2, NULL));
+  uint32_t marked_suite = read_uint(&in, 2, NULL);
+  const cipher_suite *suite = suite_by_id(marked_suite & ~(uint32_t)POST_QUANTUM_MARK);
+  bool is_post_quantum = (marked_suite & POST_QUANTUM_MARK) != 0;
   server->issued = read_uint(&in, 4, NULL);
   uint32_t chain_end = read_uint(&in, 4, NULL);
   server->age_add = read_uint(&in, 4, NULL);
@@ -51,10 +53,12 @@ static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   identity_share holder = {0};
   bool is_whole = name.size > 0 ? reader_end(&in) : read_hidden_identity(&in, &holder);
   if (!is_whole || suite == NULL || seconds_since(hs->ctx, chain_end) >= 0 ||
+      (!is_post_quantum && requires_post_quantum(hs->ctx)) ||
       (name.size == 0 && !server_recall_client(hs, &holder))) {
     return false;
   }
   settled->hides_name = name.size == 0;
+  settled->is_post_quantum = is_post_quantum;
   hs->psk = psk_for_resumption(suite, max_early_data, key);
   short_bytes_set(&settled->client.name, settled->hides_name ? holder.name : name);
   settled->resumption.from = kind;
@@ -138,7 +142,7 @@ bool server_choose_resumption(handshake *hs) {
 static void put_state(buffer *out, const handshake *hs, const new_session_ticket *ticket) {
   const session *settled = hs->settled;
   secret key = expand_secret(&settled->resumption.master, "resumption", ticket->nonce);
-  put_uint(out, settled->suite->id, 2);
+  put_uint(out, session_marked_suite(settled), 2);
   put_uint(out, (uint32_t)hs->ctx->now, 4);
   put_uint(out, settled->resumption.chain_end, 4);
   put_uint(out, ticket->age_add, 4);

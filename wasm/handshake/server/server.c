@@ -47,6 +47,19 @@ static void agree_by_name(handshake *hs, const agreement_result *result, extensi
       hs->server.refusal != ITLS_OK ? SHARE_REFUSES : early_data_is(hs, ITLS_EARLY_ACCEPTED);
 }
 
+// There is no group under psk_ke, or beside names without post-quantum secrecy.
+static itls_fault agree_by_key_share(handshake *hs, agreed_secret *shared, extensions *ext) {
+  uint16_t group = hs->ephemeral.group;
+  if (group == 0) {
+    return ITLS_OK;
+  }
+  TRY(key_exchange_encapsulate(&hs->ephemeral, hs->ctx, key_share_find(&hs->server.hello.ext.share, group),
+                               shared));
+  ext->present |= HAS_KEY_SHARE;
+  ext->share = key_exchange_share(&hs->ephemeral);
+  return ITLS_OK;
+}
+
 static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions *ext) {
   start_key_schedule(hs, short_bytes_span(&hs->psk.key));
   itls_wipe(&hs->psk.key, sizeof hs->psk.key);
@@ -56,15 +69,7 @@ static itls_fault agree_as_tls(handshake *hs, agreed_secret *shared, extensions 
     hs->settled->early_data =
         early_data_is(hs, ITLS_EARLY_OFFERED) ? ITLS_EARLY_ACCEPTED : hs->settled->early_data;
   }
-  uint16_t group = hs->ephemeral.group;
-  if (group == 0) {
-    return ITLS_OK; // psk_ke
-  }
-  TRY(key_exchange_encapsulate(&hs->ephemeral, hs->ctx, key_share_find(&hs->server.hello.ext.share, group),
-                               shared));
-  ext->present |= HAS_KEY_SHARE;
-  ext->share = key_exchange_share(&hs->ephemeral);
-  return ITLS_OK;
+  return agree_by_key_share(hs, shared, ext);
 }
 
 static itls_fault send_server_hello(handshake *hs, const extensions *ext) {
@@ -171,6 +176,7 @@ static itls_fault reply_by_name(handshake *hs, agreement_result *result) {
     bind_names(&result->secret, hs->settled);
   }
   agree_by_name(hs, result, &ext);
+  TRY(agree_by_key_share(hs, &result->secret, &ext));
   return send_flight(hs, ext, &result->secret);
 }
 

@@ -46,6 +46,13 @@ typedef enum {
   ITLS_DELIVERY_SESSION = 2, // and the client opens a session, which outlives the connection
 } itls_delivery;
 
+// Whether X25519MLKEM768 keeps recorded traffic from a later quantum computer (docs/protocol.md, section 16).
+typedef enum {
+  ITLS_POST_QUANTUM_OFF = 0,
+  ITLS_POST_QUANTUM_PREFER = 1,  // a client offers it, and a server takes it if it is offered
+  ITLS_POST_QUANTUM_REQUIRE = 2, // it cannot be combined with first_contact
+} itls_post_quantum;
+
 typedef enum {
   ITLS_RETRANSMISSION_ADAPTIVE = 0,
   ITLS_RETRANSMISSION_AGGRESSIVE = 1,
@@ -118,6 +125,10 @@ typedef struct {
   uint16_t signature_schemes[ITLS_MAX_SIGNATURE_SCHEMES]; // that its key can sign with, up to the first 0
 } itls_certificate_config;
 
+// Given a 32-byte scalar, it writes that scalar's 65-byte public point if `peer` is NULL, or else the 32-byte
+// secret shared with that point. It returns false if either is invalid.
+typedef bool (*itls_p256)(void *user, const uint8_t *scalar, const uint8_t *peer, uint8_t *out);
+
 // One AES-GCM operation, in place.
 typedef struct {
   bool seals; // or else opens
@@ -146,6 +157,8 @@ typedef struct {
   itls_delivery delivery;
   // Allows early data without a ticket.
   bool first_contact;
+  // The default is OFF for a client. For a server it is PREFER, if the build has ITLS_WITH_POST_QUANTUM.
+  itls_post_quantum post_quantum;
   uint32_t clock_tolerance_seconds; // default 300
   uint32_t max_message_size;        // default 16 MiB
   uint32_t key_update_after;        // records; it can only lower the suite's own limit
@@ -162,9 +175,8 @@ typedef struct {
   itls_datagram_config datagram;
   itls_certificate_config certificates;
 
-  // Optional; adds the group P-256. Given a 32-byte scalar, it writes that scalar's 65-byte public point if
-  // `peer` is NULL, or else the 32-byte secret shared with that point. It returns false if either is invalid.
-  bool (*p256)(void *user, const uint8_t *scalar, const uint8_t *peer, uint8_t *out);
+  // Optional; adds the group P-256, for certificates and external PSKs.
+  itls_p256 p256;
   // Optional; takes over AES-GCM for records of `aes_gcm_from_size` bytes or more. It returns false if the
   // operation fails.
   bool (*aes_gcm)(void *user, const itls_aes_gcm *operation);

@@ -69,6 +69,8 @@ typedef struct {
   uint32_t retry_after_seconds; // on a client, after ITLS_FAULT_PUZZLE_TOO_HARD: the server's advice, or 0
   // After ITLS_FAULT_OTHER_KEY_WANTED, ITLS_REDIAL_SIZE bytes with which a client may dial once more.
   itls_bytes redial;
+  // The keys rest on ML-KEM, in this handshake or in the one that began its chain of resumptions.
+  bool is_post_quantum;
 } itls_info;
 
 // Returns ITLS_FAULT_MISUSE for a configuration that is incomplete or out of range.

@@ -21,6 +21,7 @@ enum {
   ITLS_ALERT_DECODE_ERROR = 50,
   ITLS_ALERT_DECRYPT_ERROR = 51,
   ITLS_ALERT_PROTOCOL_VERSION = 70,
+  ITLS_ALERT_INSUFFICIENT_SECURITY = 71,
   ITLS_ALERT_INTERNAL_ERROR = 80,
   ITLS_ALERT_USER_CANCELED = 90,
   ITLS_ALERT_MISSING_EXTENSION = 109,
@@ -66,6 +67,7 @@ enum {
   X(OTHER_KEY_WANTED, NONE)                                                                                  \
   X(UNSUPPORTED_SCHEME, HANDSHAKE_FAILURE)                                                                   \
   X(SCHEME_NEEDS_ONE_AUTHORITY, HANDSHAKE_FAILURE)                                                           \
+  X(NOT_POST_QUANTUM, INSUFFICIENT_SECURITY)                                                                 \
   X(NO_COMMON_SUITE, HANDSHAKE_FAILURE)                                                                      \
   X(NO_COMMON_PROTOCOL, NO_APPLICATION_PROTOCOL)                                                             \
   X(NO_COMMON_VERSION, PROTOCOL_VERSION)                                                                     \

@@ -39,6 +39,12 @@
 #define ITLS_WITH_AES_CCM 1
 #endif
 
+// The group X25519MLKEM768. CMake leaves it out for a microcontroller unless it is asked for. Its calls take
+// 24 kB of stack, which they wipe themselves.
+#ifndef ITLS_WITH_POST_QUANTUM
+#define ITLS_WITH_POST_QUANTUM 1
+#endif
+
 // How much stack is wiped after work with a key. It must be at least what the deepest call uses, not counting
 // callbacks, or secrets are left below it. That depends on the compiler and the field kernel, so measure it
 // before choosing less.

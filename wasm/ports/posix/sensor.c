@@ -20,6 +20,7 @@ static const char USAGE[] =
     "  --timeout SECONDS  for each step (default 10)\n"
     "  --no-clock         do not trust this machine's date\n"
     "  --no-hide-name     send the name in the clear, for a gateway of version 0.1\n"
+    "  --post-quantum     require post-quantum secrecy\n"
     "  --verbose          describe the handshake on stderr\n";
 
 enum { MAX_MESSAGE_SIZE = 16 << 20, MAX_TIMEOUT_SECONDS = 86400 };
@@ -28,6 +29,8 @@ typedef struct {
   const char *token_path; // only to enrol
   bool renews;
   bool is_verbose;
+  bool shows_name;
+  itls_post_quantum post_quantum;
   char **arguments;        // those after the options
   char paths[3][PATH_MAX]; // by itls_save_kind
   bool has_saved_credential;
@@ -66,9 +69,10 @@ static bool save(void *user, itls_save_kind kind, itls_bytes bytes) {
   return is_saved;
 }
 
-static void show_name(void *user, itls_config *config) {
-  (void)user;
-  config->client.shows_name = true;
+static void configure(void *user, itls_config *config) {
+  const sensor *self = user;
+  config->client.shows_name = self->shows_name;
+  config->post_quantum = self->post_quantum;
 }
 
 static bool read_options(sensor *self, int count, char **words) {
@@ -76,7 +80,8 @@ static bool read_options(sensor *self, int count, char **words) {
       {"enrol", required_argument, NULL, 'e'},   {"renew", no_argument, NULL, 'r'},
       {"timeout", required_argument, NULL, 't'}, {"no-clock", no_argument, NULL, 'n'},
       {"no-hide-name", no_argument, NULL, 's'},  {"verbose", no_argument, NULL, 'v'},
-      {"help", no_argument, NULL, 'h'},          {0}};
+      {"post-quantum", no_argument, NULL, 'q'}, {"help", no_argument, NULL, 'h'},          {0}};
+  self->config.configure = configure;
   // With "+", the options end at the first argument, so that a message may be a negative number.
   for (int option = 0; (option = getopt_long(count, words, "+", OPTIONS, NULL)) != -1;) {
     char *end = NULL;
@@ -90,7 +95,9 @@ static bool read_options(sensor *self, int count, char **words) {
     } else if (option == 'n') {
       self->config.unix_seconds = NULL;
     } else if (option == 's') {
-      self->config.configure = show_name;
+      self->shows_name = true;
+    } else if (option == 'q') {
+      self->post_quantum = ITLS_POST_QUANTUM_REQUIRE;
     } else if (option == 'v') {
       self->is_verbose = true;
     } else if (option == 'h') {

@@ -9,6 +9,7 @@ EXPORT(itls_fault, connection_new, itls_connection **out, itls_role role, itls_k
   itls_config config;
   itls_config_init(&config, role);
   config.keyring = keyring;
+  config.post_quantum = ITLS_POST_QUANTUM_OFF; // until the host says that it has that module
   return apply_options(&config, options, count) ? itls_connection_new(out, port_context, &config)
                                                 : ITLS_FAULT_MISUSE;
 }

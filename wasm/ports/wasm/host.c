@@ -3,8 +3,6 @@
 
 #include "ports/wasm/port.h"
 
-#define IMPORT(name) __attribute__((import_module("itls"), import_name(#name)))
-
 IMPORT(random) bool host_random(uint8_t *out, size_t size);
 // The host reads the struct from the module's memory, as ts/engine/events.ts lays it out.
 IMPORT(event) void host_event(const itls_event *event);
@@ -74,8 +72,9 @@ void port_add_callbacks(itls_config *config) {
 void port_allow_certificates(itls_config *config, bool allows) {
   static const itls_certificate_callbacks CERTIFICATES = {verify_chain, verify_signature, sign};
   config->certificates.callbacks = allows ? &CERTIFICATES : NULL;
-  config->p256 = allows ? p256 : NULL;
 }
+
+void port_allow_p256(itls_config *config, bool allows) { config->p256 = allows ? p256 : NULL; }
 
 EXPORT(itls_fault, init, bool host_runs_agreements) {
   itls_context_config config = {

@@ -9,7 +9,8 @@ typedef enum {
   AS_U16_LIST,
   AS_U8_LIST,
   AS_PSK,
-  AS_CERTIFICATES_FLAG
+  AS_CERTIFICATES_FLAG,
+  AS_P256_FLAG,
 } option_form;
 
 typedef struct {
@@ -25,6 +26,7 @@ typedef struct {
   PLACE(member, _Generic(MEMBER(member),                                                                     \
             bool: AS_FLAG,                                                                                   \
             const itls_certificate_callbacks *: AS_CERTIFICATES_FLAG,                                        \
+            itls_p256: AS_P256_FLAG,                                                                         \
             default: AS_NUMBER))
 #define BYTES(name, member, form) PLACE(member, form)
 
@@ -62,6 +64,8 @@ static const option_place PLACES[] = {
     NUMBER("defer-agreement", server.defers_agreement),
     NUMBER("show-name", client.shows_name),
     NUMBER("certificates", certificates.callbacks),
+    NUMBER("p256", p256),
+    NUMBER("post-quantum", post_quantum),
     BYTES("alpn", alpn, AS_BYTES),
     BYTES("peer-name", client.peer_name, AS_BYTES),
     BYTES("peer-authority", client.peer_authority, AS_BYTES),
@@ -110,6 +114,9 @@ static bool apply(itls_config *config, const option_place *place, itls_bytes val
     return true;
   case AS_CERTIFICATES_FLAG:
     port_allow_certificates(config, value.size != 0);
+    return true;
+  case AS_P256_FLAG:
+    port_allow_p256(config, value.size != 0);
     return true;
   case AS_BYTES:
     *(itls_bytes *)member = value;

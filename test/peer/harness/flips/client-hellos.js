@@ -49,8 +49,15 @@ const PLAIN_TLS = [
   ],
   [/\.signature_algorithms\.item$/, anyOf(diverges, kept, "handshake_failure")],
   [/\.key_share\.item\.group$/, anyOf(diverges, "illegal_parameter")],
-  // Nearly any 32 bytes are an X25519 share, and nearly no 65 are a point of P-256.
-  [/\.key_share\.item\.share$/, byFamily({ certificates: "illegal_parameter" }, diverges)],
+  // Nearly any 32 bytes are an X25519 share, and nearly no 65 are a point of P-256. A flip can put a coefficient
+  // of an ML-KEM key out of range.
+  [
+    /\.key_share\.item\.share$/,
+    byFamily(
+      { certificates: "illegal_parameter" },
+      anyOf(diverges, (at) => (at.size > 65 ? "illegal_parameter" : [])),
+    ),
+  ],
 ];
 
 // Resumption state that is not found, or does not fit, leads to a full handshake, in which the flip shows.
