@@ -56,6 +56,7 @@ static conversation varied(conversation talk, uint16_t flags) {
     config->key_update_after = flags & SHORT_LIVED_KEYS ? 2 : 0;
     config->traces = config->logs_keys = (flags & TRACED) != 0;
     if (flags & SMALL_LIMITS) {
+      config->max_record_size = ITLS_MIN_RECORD_SIZE;
       config->max_message_size = config->server.max_early_data = 64;
     }
     config->server.grace_seconds = flags & WITH_GRACE ? 4 * EPOCH_SECONDS : 0;

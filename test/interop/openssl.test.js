@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { describeClient } from "./cases/client.js";
-import { digits, expectAgreement, meetClient, meetServer, serverCertificate } from "./cases/common.js";
+import { digits, expectAgreement, expectDataBothWays, meetClient, meetServer, serverCertificate } from "./cases/common.js";
 import { describeGateway, PUZZLES } from "./cases/gateway.js";
 import { openssl } from "./peers/openssl.js";
 
@@ -35,3 +35,12 @@ test.each([
     expect([meeting.connection.handshake.mode, meeting.seen.retries]).toEqual(["certificate", retries]);
   },
 );
+
+// s_client refuses a longer record once the server has agreed.
+test("a gateway keeps to max_fragment_length", async () => {
+  const meeting = await meetClient(openssl, { more: ["-maxfraglen", "512"] });
+  await expectAgreement(meeting);
+  await expectDataBothWays(meeting, 5000);
+  const sizes = ["handshake", "application_data"].flatMap((type) => meeting.seen.records(type, "sent"));
+  expect(Math.max(...sizes.map(({ size }) => size))).toBe(5 + 512 + 1 + 16);
+});

@@ -31,6 +31,8 @@ TEST(a_configuration_that_is_out_of_range_is_refused) {
   CHECK_REFUSED(MODE_FULL, config.post_quantum = (itls_post_quantum)3, MISUSE);
   CHECK_REFUSED(MODE_FIRST_CONTACT, config.post_quantum = ITLS_POST_QUANTUM_REQUIRE, MISUSE);
   CHECK_REFUSED(MODE_PSK_KE, config.post_quantum = ITLS_POST_QUANTUM_REQUIRE, MISUSE);
+  CHECK_REFUSED(MODE_FULL, config.max_record_size = ITLS_MIN_RECORD_SIZE - 1, MISUSE);
+  CHECK_REFUSED(MODE_FULL, config.max_record_size = ITLS_MAX_RECORD_SIZE + 1, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.client.scheme = ITLS_SCHEME_NONE, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.datagram.mtu = ITLS_MIN_MTU - 1, MISUSE);
   CHECK_REFUSED(MODE_FULL, config.datagram.mtu = ITLS_MAX_MTU + 1, MISUSE);

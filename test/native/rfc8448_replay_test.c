@@ -10,8 +10,8 @@
 //                                        The extensions that count as offered become the trace's.
 // all      client  first record version  Skipped: the trace has 0x0301 and we send 0x0303; both are allowed.
 // all      server  ServerHello           Replaced: the extensions' order differs. All its values must match.
-// all      server  EncryptedExtensions   Replaced: we send no supported_groups, record_size_limit or
-//                                        server_name. Its early_data must match.
+// all      server  EncryptedExtensions   Replaced: we send no supported_groups or server_name. Its
+//                                        early_data and record_size_limit must be there if the trace's are.
 // all      server  (not in the trace)    Our empty record, which confirms the client, is checked and dropped,
 //                                        and its sequence number is used again.
 // 3, 5-7   both    signatures, chains    The host's work. It gives the trace's signature, and checks the
@@ -258,7 +258,7 @@ static void rewrite(handshake *hs, buffer *message) {
     compare_server_hellos(server_hello_of(own), server_hello_of(wanted));
     break;
   case ENCRYPTED_EXTENSIONS:
-    CHECK_NUMBER(encrypted_extensions_in(own), encrypted_extensions_in(wanted) & HAS_EARLY_DATA);
+    CHECK_NUMBER(encrypted_extensions_in(own), encrypted_extensions_in(wanted) & (HAS_EARLY_DATA | HAS_RECORD_SIZE_LIMIT));
     break;
   case CERTIFICATE_REQUEST:
     break;

@@ -10,6 +10,8 @@ import { EMPTY, join } from "./scripted/bytes.js";
 // RFC 8446, section 4.2, RFC 9146, and the protocol's own. A ClientHello may have any.
 const PLACES = {
   server_name: ["EncryptedExtensions"],
+  max_fragment_length: ["EncryptedExtensions"],
+  record_size_limit: ["EncryptedExtensions"],
   supported_groups: ["EncryptedExtensions"],
   signature_algorithms: ["CertificateRequest"],
   alpn: ["EncryptedExtensions"],

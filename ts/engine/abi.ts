@@ -38,6 +38,7 @@ export const NUMBER_OPTIONS = [
   "certificates",
   "p256",
   "post-quantum",
+  "max-record",
 ] as const;
 export const BYTES_OPTIONS = [
   "alpn",

@@ -29,6 +29,8 @@ export interface ProtocolOptions {
    * Default 16 MiB; at most 1 GiB.
    */
   maxMessageSize?: number | undefined;
+  /** Asks the peer for records of at most this many bytes, from 64 to 16,384 (RFC 8449). */
+  maxRecordSize?: number | undefined;
   /** How far into a neighbouring epoch a key is accepted. Default 300. */
   clockToleranceSeconds?: number | undefined;
   /**
@@ -166,6 +168,7 @@ const PROTOCOL_OPTIONS = [
   "alpn",
   "suites",
   "maxMessageSize",
+  "maxRecordSize",
   "clockToleranceSeconds",
   "keyUpdateAfterRecords",
   "now",

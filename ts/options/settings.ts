@@ -149,6 +149,7 @@ function commonSettings(role: Role, options: ProtocolOptions & SansIoOptions, ne
     core: {
       numbers: {
         "max-message": maxMessageSize,
+        "max-record": integerOption(options.maxRecordSize, "maxRecordSize", 64, 16_384),
         "clock-tolerance": tolerance ?? DEFAULT_CLOCK_TOLERANCE_SECONDS,
         "key-update-after": integerOption(
           options.keyUpdateAfterRecords,

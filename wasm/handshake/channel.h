@@ -40,10 +40,28 @@ static inline bool id_leaves_room(const connection_context *ctx, span id) {
   return id.size + 40 <= ctx->config.datagram.mtu;
 }
 
+// The most content that a record may have, by the handshake's agreement. 0: there is none.
+typedef struct {
+  uint16_t sending;
+  uint16_t receiving;
+  bool covers_plaintext; // a limit is otherwise for protected records alone
+} record_limits;
+
 // The first member of a record_layer.
 struct channel {
   const channel_kind *kind;
   datagram_path *path; // NULL on a stream
+  record_limits limits;
 };
+
+static inline size_t channel_sending_limit(const channel *self, itls_level level) {
+  bool applies = self->limits.sending != 0 && (level != ITLS_LEVEL_PLAINTEXT || self->limits.covers_plaintext);
+  return applies ? self->limits.sending : ITLS_MAX_RECORD_SIZE;
+}
+
+// It is enforced once the handshake is over, since early data is written before any limit is known.
+static inline bool channel_may_receive(const channel *self, itls_level level, size_t content_size) {
+  return level != ITLS_LEVEL_APPLICATION || self->limits.receiving == 0 || content_size <= self->limits.receiving;
+}
 
 #endif

@@ -9,9 +9,11 @@ export const RETRY_RANDOM = createHash("sha256").update("HelloRetryRequest").dig
 
 const EXTENSIONS = {
   server_name: 0,
+  max_fragment_length: 1,
   supported_groups: 10,
   signature_algorithms: 13,
   alpn: 16,
+  record_size_limit: 28,
   pre_shared_key: 41,
   early_data: 42,
   supported_versions: 43,

@@ -6,6 +6,7 @@
 #include "handshake/client/hidden.h"
 #include "handshake/client/identity.h"
 #include "handshake/path.h"
+#include "handshake/record_size.h"
 
 static bool has_hybrid_share(const server_hello *hello) {
   return !hello->is_retry && hello->ext.share.group == GROUP_X25519_MLKEM768;
@@ -144,6 +145,7 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   bool accepted = (ext.present & HAS_EARLY_DATA) != 0;
   REQUIRE((ext.present & HAS_IDENTITY_SHARE) == 0, MISPLACED_EXTENSION);
   REQUIRE((ext.present & ~hs->client.offered) == 0, UNSOLICITED_EXTENSION);
+  TRY(client_settle_record_size(hs, &ext));
   if (early_data_is(hs, ITLS_EARLY_OFFERED)) {
     TRY(settle_psk_early_data(hs, accepted));
   }

@@ -9,6 +9,7 @@
 #include "handshake/client/resumption.h"
 #include "handshake/path.h"
 #include "handshake/puzzle.h"
+#include "handshake/record_size.h"
 
 span client_session_id(const handshake *hs) {
   return hs->config->client.middlebox_mode && !uses_datagrams(hs->ctx) ? SPAN_OF(hs->client.session_id)
@@ -109,6 +110,7 @@ static NOINLINE itls_fault send_hello(handshake *hs, extensions ext) {
   offer_plain_tls(hs, &ext, &room);
   offer_psk(hs, &ext);
   offer_connection_id(hs, &ext);
+  client_offer_record_size(hs, &ext);
   hs->client.offered = ext.present;
 
   client_hello hello = {

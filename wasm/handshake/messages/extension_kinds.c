@@ -333,6 +333,26 @@ static void put_connection_id(buffer *out, extension_place place, const extensio
   put_vector(out, 1, ext->connection_id);
 }
 
+static void read_size_limit(reader *in, extension_place place, extensions *out) {
+  (void)place;
+  out->record_size_limit = (uint16_t)read_uint(in, 2, "limit");
+}
+
+static void put_size_limit(buffer *out, extension_place place, const extensions *ext) {
+  (void)place;
+  put_uint(out, ext->record_size_limit, 2);
+}
+
+static void read_fragment_code(reader *in, extension_place place, extensions *out) {
+  (void)place;
+  out->fragment_code = (uint8_t)read_uint(in, 1, "code");
+}
+
+static void put_fragment_code(buffer *out, extension_place place, const extensions *ext) {
+  (void)place;
+  put_uint(out, ext->fragment_code, 1);
+}
+
 static void read_delivery(reader *in, extension_place place, extensions *out) {
   out->opens_session = place == IN_CLIENT_HELLO && reader_has_more(in);
   in->shared->failed |= out->opens_session && read_uint(in, 1, "opens_session") != 1;
@@ -365,6 +385,8 @@ const extension_kind KINDS[] = {
     {45, "psk_key_exchange_modes", HAS_PSK_MODES, CH, read_psk_modes, put_psk_modes},
     {16, "application_layer_protocol_negotiation", HAS_ALPN, CH | EE, read_alpn, put_alpn},
     {54, "connection_id", HAS_CONNECTION_ID, CH | SH, read_connection_id, put_connection_id},
+    {1, "max_fragment_length", HAS_MAX_FRAGMENT_LENGTH, CH | EE, read_fragment_code, put_fragment_code},
+    {28, "record_size_limit", HAS_RECORD_SIZE_LIMIT, CH | EE, read_size_limit, put_size_limit},
     {0xff15, "delivery", HAS_DELIVERY, CH | EE, read_delivery, put_delivery},
     {42, "early_data", HAS_EARLY_DATA, EE | NST, read_early_data, put_early_data},
     {0xff10, "identity_share", HAS_IDENTITY_SHARE, CH | SH | HRR | EE | NST, read_identity, put_identity},

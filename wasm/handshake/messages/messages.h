@@ -49,6 +49,8 @@ enum {
   HAS_SOLUTION = 1 << 13,
   HAS_CONNECTION_ID = 1 << 14,
   HAS_DELIVERY = 1 << 15,
+  HAS_RECORD_SIZE_LIMIT = 1 << 16,
+  HAS_MAX_FRAGMENT_LENGTH = 1 << 17,
   HAS_HIDDEN_SHARE = 1 << 20,
   HAS_NAME_SHARE = HAS_IDENTITY_SHARE | HAS_HIDDEN_SHARE,
   HAS_OTHER = 1 << 30,
@@ -116,6 +118,8 @@ typedef struct {
   resumption_extension resumption;
   span solution;
   span connection_id;
+  uint16_t record_size_limit;
+  uint8_t fragment_code; // of max_fragment_length
   bool opens_session; // in a ClientHello's delivery extension
 } extensions;
 

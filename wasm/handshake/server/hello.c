@@ -5,6 +5,7 @@
 #include "handshake/certificate.h"
 #include "handshake/path.h"
 #include "handshake/puzzle.h"
+#include "handshake/record_size.h"
 #include "handshake/server/choices.h"
 #include "handshake/server/early.h"
 #include "handshake/server/hidden.h"
@@ -67,6 +68,7 @@ static itls_fault negotiate(handshake *hs, span message) {
   TRY(server_choose_suite(hs, NULL));
   TRY(choose_mode(hs));
   TRY(server_choose_protocol(hs));
+  TRY(server_settle_record_size(hs));
   return note_early_data(hs);
 }
 

@@ -4,6 +4,7 @@
 #include "handshake/certificate.h"
 #include "handshake/hidden.h"
 #include "handshake/path.h"
+#include "handshake/record_size.h"
 #include "handshake/server/early.h"
 #include "handshake/server/hello.h"
 #include "handshake/server/identity.h"
@@ -109,6 +110,7 @@ static itls_fault send_encrypted_extensions(handshake *hs) {
                  (early_data_is(hs, ITLS_EARLY_ACCEPTED) ? HAS_EARLY_DATA : 0),
       .alpn = {list, 1 + (size_t)settled->alpn.size},
   };
+  server_answer_record_size(hs, &ext);
   buffer message = buffer_for(hs->ctx);
   encode_encrypted_extensions(&message, &ext);
   return send_message(hs, &message);

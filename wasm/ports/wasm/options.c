@@ -66,6 +66,7 @@ static const option_place PLACES[] = {
     NUMBER("certificates", certificates.callbacks),
     NUMBER("p256", p256),
     NUMBER("post-quantum", post_quantum),
+    NUMBER("max-record", max_record_size),
     BYTES("alpn", alpn, AS_BYTES),
     BYTES("peer-name", client.peer_name, AS_BYTES),
     BYTES("peer-authority", client.peer_authority, AS_BYTES),

@@ -50,7 +50,7 @@ static void start(record_layer *layer, const connection_context *ctx, const reco
                   void *receiver) {
   datagram *self = (datagram *)layer;
   const itls_datagram_config *config = &ctx->config.datagram;
-  *layer = (record_layer){{&DTLS_1_3, &self->path}, &DTLS_RECORDS};
+  *layer = (record_layer){{.kind = &DTLS_1_3, .path = &self->path}, &DTLS_RECORDS};
   self->ctx = ctx;
   self->sink = sink;
   self->receiver = receiver;

@@ -61,7 +61,8 @@ static piece *open_piece(datagram *self, size_t left) {
     last = *link;
   }
   bool is_unsent = last != NULL && last->history.size == 0;
-  if (is_unsent && last->epoch == self->writing && self->planned + needed <= mtu) {
+  if (is_unsent && last->epoch == self->writing && self->planned + needed <= mtu &&
+      last->content.size + needed <= content_limit(self, self->writing)) {
     return last;
   }
   size_t overhead = record_overhead(self, self->writing);
@@ -99,7 +100,9 @@ itls_fault queue_message(datagram *self, span message) {
   do {
     piece *into = open_piece(self, message.size);
     REQUIRE(into != NULL, OUT_OF_MEMORY);
-    span part = span_take(&message, self->ctx->config.datagram.mtu - self->planned - FRAGMENT_HEADER_SIZE);
+    size_t room = min_size(self->ctx->config.datagram.mtu - self->planned,
+                           content_limit(self, self->writing) - into->content.size);
+    span part = span_take(&message, room - FRAGMENT_HEADER_SIZE);
     put_bytes(&into->content, header);
     put_uint(&into->content, self->send_seq, 2);
     put_uint(&into->content, offset, 3);

@@ -8,7 +8,8 @@ size_t record_overhead(const datagram *self, uint64_t epoch) {
 }
 
 size_t datagram_capacity(const datagram *self) {
-  return self->ctx->config.datagram.mtu - protected_overhead(self->path.peer_id.size, false);
+  return min_size(self->ctx->config.datagram.mtu - protected_overhead(self->path.peer_id.size, false),
+                  content_limit(self, ITLS_LEVEL_APPLICATION));
 }
 
 uint64_t control_epoch(const datagram *self) { return self->writing == ITLS_LEVEL_EARLY ? 0 : self->writing; }

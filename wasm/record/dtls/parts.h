@@ -26,6 +26,11 @@ static inline itls_level level_of(uint64_t epoch) {
   return epoch < ITLS_LEVEL_APPLICATION ? (itls_level)epoch : ITLS_LEVEL_APPLICATION;
 }
 
+// The most content that the peer takes in one record, whatever the MTU.
+static inline size_t content_limit(const datagram *self, uint64_t epoch) {
+  return channel_sending_limit(&self->as_layer.as_channel, level_of(epoch));
+}
+
 // A server that has sent a HelloRetryRequest, and nothing since.
 static inline bool awaits_second_hello(const datagram *self) {
   return !on_client(self) && self->writing == 0 && self->send_seq > self->hello_seq;

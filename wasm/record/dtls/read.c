@@ -71,6 +71,7 @@ static itls_fault on_content(datagram *self, const wire_record *record, span inn
   span content = NO_BYTES;
   uint64_t epoch = record->number.epoch;
   TRY(traffic_unpad(inner, &type, &content));
+  REQUIRE(channel_may_receive(&self->as_layer.as_channel, level_of(epoch), content.size), RECORD_TOO_LARGE);
   trace_record(self->ctx, false, level_of(epoch), type, record->whole.size);
   switch (type) {
   case APPLICATION_DATA:

@@ -162,6 +162,7 @@ static itls_fault on_record(stream *records, uint8_t *record, size_t size) {
       return skip_early_record(records, size);
     }
     TRY(fault);
+    REQUIRE(channel_may_receive(&records->as_layer.as_channel, level, content.size), RECORD_TOO_LARGE);
     records->skips_early_data = false;
   }
   trace_record(records->ctx, false, level, type, size);
@@ -179,6 +180,10 @@ static itls_fault measure_record(stream *records, span header, size_t *size) {
   size_t length = length_at(header, 3, 2);
   REQUIRE(length <= (type == APPLICATION_DATA ? MAX_CIPHERTEXT : MAX_PLAINTEXT), RECORD_TOO_LARGE);
   *size = RECORD_HEADER_SIZE + length;
+  // This allows for the largest tag, and spares the buffer. The content's own size is judged later.
+  size_t least_content = *size > RECORD_OVERHEAD ? *size - RECORD_OVERHEAD : 0;
+  REQUIRE(channel_may_receive(&records->as_layer.as_channel, records->reading.level, least_content),
+          RECORD_TOO_LARGE);
   return ITLS_OK;
 }
 

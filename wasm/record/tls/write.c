@@ -23,11 +23,15 @@ static itls_fault send_record(stream *records, traffic *keys, content_type type,
   return fault;
 }
 
+static size_t record_capacity(const stream *records) {
+  return channel_sending_limit(&records->as_layer.as_channel, records->writing.level);
+}
+
 static itls_fault flush(record_layer *self) {
   stream *records = (stream *)self;
   itls_fault fault = records->flight.fault;
   for (span rest = buffer_span(&records->flight); fault == ITLS_OK && rest.size > 0;) {
-    fault = send_record(records, &records->writing, HANDSHAKE, NO_BYTES, span_take(&rest, MAX_PLAINTEXT));
+    fault = send_record(records, &records->writing, HANDSHAKE, NO_BYTES, span_take(&rest, record_capacity(records)));
   }
   buffer_free(&records->flight);
   return fault;
@@ -80,7 +84,7 @@ static itls_fault write_data(record_layer *self, span head, span body) {
     if (head.size + body.size > 0) {
       records->updates_since_data = 0;
     }
-    span piece = span_take(&body, MAX_PLAINTEXT - head.size);
+    span piece = span_take(&body, record_capacity(records) - head.size);
     TRY(send_record(records, &records->writing, APPLICATION_DATA, head, piece));
     head = NO_BYTES;
   } while (body.size > 0);
@@ -148,7 +152,7 @@ static const uint16_t BUFFERS[] = {offsetof(stream, flight), offsetof(stream, pa
 static void start(record_layer *self, const connection_context *ctx, const record_sink *sink,
                   void *receiver) {
   stream *records = (stream *)self;
-  *self = (record_layer){{&TLS_1_3, NULL}, &TLS_RECORDS};
+  *self = (record_layer){{.kind = &TLS_1_3}, &TLS_RECORDS};
   records->ctx = ctx;
   records->sink = sink;
   records->receiver = receiver;
