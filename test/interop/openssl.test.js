@@ -1,6 +1,13 @@
 import { expect, test } from "vitest";
 import { describeClient } from "./cases/client.js";
-import { digits, expectAgreement, expectDataBothWays, meetClient, meetServer, serverCertificate } from "./cases/common.js";
+import {
+  digits,
+  expectAgreement,
+  expectDataBothWays,
+  meetClient,
+  meetServer,
+  serverCertificate,
+} from "./cases/common.js";
 import { describeGateway, PUZZLES } from "./cases/gateway.js";
 import { openssl } from "./peers/openssl.js";
 
@@ -43,4 +50,13 @@ test("a gateway keeps to max_fragment_length", async () => {
   await expectDataBothWays(meeting, 5000);
   const sizes = ["handshake", "application_data"].flatMap((type) => meeting.seen.records(type, "sent"));
   expect(Math.max(...sizes.map(({ size }) => size))).toBe(5 + 512 + 1 + 16);
+});
+
+// s_client would read on after an empty record, and so not look at its input until the gateway spoke.
+test("s_client can speak first, once it has heard that it is accepted", async () => {
+  const { session, connection } = await meetClient(openssl, { more: ["-msg"] });
+  await session.printed(/^<<< .*NewSessionTicket/m);
+  const line = digits();
+  session.send(line);
+  expect((await connection.receive()).text()).toBe(line);
 });

@@ -12,8 +12,8 @@
 // all      server  ServerHello           Replaced: the extensions' order differs. All its values must match.
 // all      server  EncryptedExtensions   Replaced: we send no supported_groups or server_name. Its
 //                                        early_data and record_size_limit must be there if the trace's are.
-// all      server  (not in the trace)    Our empty record, which confirms the client, is checked and dropped,
-//                                        and its sequence number is used again.
+// all      server  (not in the trace)    Our ticket of no lifetime, which confirms the client, is checked and
+//                                        dropped, and its sequence number is used again.
 // 3, 5-7   both    signatures, chains    The host's work. It gives the trace's signature, and checks the
 //                                        chain, scheme, content and signature that it is given.
 // 3        server  NewSessionTicket      Given to the record layer: we issue none to a plain TLS client.
@@ -244,6 +244,9 @@ static uint32_t encrypted_extensions_in(span message) {
 }
 
 static void rewrite(handshake *hs, buffer *message) {
+  if (message->data[0] == NEW_SESSION_TICKET) {
+    return;
+  }
   size_t index = now.done.own_messages + now.done.replaced_messages;
   CHECK(index < now.own.message_count);
   span wanted = now.own.messages[index];
@@ -258,7 +261,8 @@ static void rewrite(handshake *hs, buffer *message) {
     compare_server_hellos(server_hello_of(own), server_hello_of(wanted));
     break;
   case ENCRYPTED_EXTENSIONS:
-    CHECK_NUMBER(encrypted_extensions_in(own), encrypted_extensions_in(wanted) & (HAS_EARLY_DATA | HAS_RECORD_SIZE_LIMIT));
+    CHECK_NUMBER(encrypted_extensions_in(own),
+                 encrypted_extensions_in(wanted) & (HAS_EARLY_DATA | HAS_RECORD_SIZE_LIMIT));
     break;
   case CERTIFICATE_REQUEST:
     break;
@@ -310,7 +314,7 @@ static span with_cookie_hidden(span record) {
   return (span){copy, record.size};
 }
 
-static void take_back_empty_record(side *self) {
+static void take_back_acceptance(side *self) {
   secret from = {{.size = HASH_SHA256}, "tls13 "};
   span_copy(from.value.data, trace_find(now.title, "tls13 s ap traffic", "expanded"));
   traffic keys;
@@ -320,7 +324,10 @@ static void take_back_empty_record(side *self) {
   uint8_t type = 0;
   span content = NO_BYTES;
   CHECK_OK(traffic_open(&keys, scratch_copy(record), record.size, &type, &content));
-  CHECK(type == APPLICATION_DATA && content.size == 0);
+  new_session_ticket ticket;
+  CHECK(type == HANDSHAKE && content.data[0] == NEW_SESSION_TICKET);
+  CHECK_OK(decode_new_session_ticket(&(parse){0}, content, &ticket));
+  CHECK_NUMBER(ticket.lifetime, 0);
   stream_of(self)->writing.sequence = 0;
 }
 
@@ -410,7 +417,7 @@ static void read_record(side *self, const vector *step) {
     CHECK_BYTES(tape_take(is_early ? &self->early_data : &self->data), step_value(step, "payload"));
   }
   if (is_server && self->confirmed && !was_confirmed) {
-    take_back_empty_record(self);
+    take_back_acceptance(self);
   }
 }
 

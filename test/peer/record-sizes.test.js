@@ -11,7 +11,10 @@ const limitOf = (size) => ({ record_size_limit: bigEndian(BigInt(size), 2) });
 const codeOf = (code) => ({ max_fragment_length: join([code]) });
 const inHellos = (extensions) => ({
   peer: {
-    edit: Object.assign({}, ...["ClientHello", "SecondClientHello"].map((name) => withExtensions(name, extensions).peer.edit)),
+    edit: Object.assign(
+      {},
+      ...["ClientHello", "SecondClientHello"].map((name) => withExtensions(name, extensions).peer.edit),
+    ),
   },
 });
 
@@ -22,12 +25,14 @@ const stating = (role, size) =>
     role === "client" ? withExtensions("EncryptedExtensions", limitOf(size)) : inHellos(limitOf(size)),
   );
 
-const largest = ({ link }, counts) => Math.max(...link.heard.filter(counts).map(({ content }) => content.length));
+const largest = ({ link }, counts) =>
+  Math.max(...link.heard.filter(counts).map(({ content }) => content.length));
 const isProtected = ({ level }) => level !== "plaintext";
 const sendingLong = { onOpen: (endpoint) => endpoint.send(LONG) };
 
 describe.each(ROLES)("record_size_limit, as %s", (role) => {
-  const statedBy = ({ link }) => link.last(role === "client" ? "ClientHello" : "EncryptedExtensions").extensions;
+  const statedBy = ({ link }) =>
+    link.last(role === "client" ? "ClientHello" : "EncryptedExtensions").extensions;
 
   test.each([64, 513])("a peer's limit of %i bounds each record, with its type", (size) => {
     const run = duel(CERTIFICATES, role, all(stating(role, size), sendingLong));
@@ -58,7 +63,15 @@ describe.each(ROLES)("record_size_limit, as %s", (role) => {
 
   describe.each([false, true])("its own limit, with datagram %s", (datagram) => {
     const runWith = (size, plan = stating(role, 16_385)) =>
-      duel(CERTIFICATES, role, all(plan, { datagram }, saying((link) => link.sendText("x".repeat(size)))));
+      duel(
+        CERTIFICATES,
+        role,
+        all(
+          plan,
+          { datagram },
+          saying((link) => link.sendText("x".repeat(size))),
+        ),
+      );
 
     test("may be reached", () => {
       expectEnd(runWith(100), "closed", { delivered: ["x".repeat(100), "ping"] });
@@ -102,6 +115,12 @@ describe("a server", () => {
   });
 });
 
-test.each([limitOf(512), codeOf(1)])("a client refuses an answer that it has not asked for, case %#", (extension) => {
-  expectEnd(duel(SCK.full, "client", withExtensions("EncryptedExtensions", extension)), "unsupported_extension");
-});
+test.each([limitOf(512), codeOf(1)])(
+  "a client refuses an answer that it has not asked for, case %#",
+  (extension) => {
+    expectEnd(
+      duel(SCK.full, "client", withExtensions("EncryptedExtensions", extension)),
+      "unsupported_extension",
+    );
+  },
+);

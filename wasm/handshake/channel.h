@@ -55,13 +55,15 @@ struct channel {
 };
 
 static inline size_t channel_sending_limit(const channel *self, itls_level level) {
-  bool applies = self->limits.sending != 0 && (level != ITLS_LEVEL_PLAINTEXT || self->limits.covers_plaintext);
+  bool applies =
+      self->limits.sending != 0 && (level != ITLS_LEVEL_PLAINTEXT || self->limits.covers_plaintext);
   return applies ? self->limits.sending : ITLS_MAX_RECORD_SIZE;
 }
 
 // It is enforced once the handshake is over, since early data is written before any limit is known.
 static inline bool channel_may_receive(const channel *self, itls_level level, size_t content_size) {
-  return level != ITLS_LEVEL_APPLICATION || self->limits.receiving == 0 || content_size <= self->limits.receiving;
+  return level != ITLS_LEVEL_APPLICATION || self->limits.receiving == 0 ||
+         content_size <= self->limits.receiving;
 }
 
 #endif

@@ -126,8 +126,8 @@ itls_fault config_check(const itls_config *config, const itls_context *context) 
   REQUIRE(keyring == NULL || (keyring->sealed && keyring->context == context), MISUSE);
   REQUIRE(ITLS_WITH_SERVER || config->role == ITLS_ROLE_CLIENT, NOT_BUILT);
   REQUIRE(ITLS_WITH_TRACE || (!config->traces && !config->logs_keys), NOT_BUILT);
-  REQUIRE(config->max_record_size == 0 ||
-              (config->max_record_size >= ITLS_MIN_RECORD_SIZE && config->max_record_size <= ITLS_MAX_RECORD_SIZE),
+  REQUIRE(config->max_record_size == 0 || (config->max_record_size >= ITLS_MIN_RECORD_SIZE &&
+                                           config->max_record_size <= ITLS_MAX_RECORD_SIZE),
           MISUSE);
   TRY(check_lists(config));
   TRY(check_post_quantum(config));

@@ -66,7 +66,8 @@ bool server_reply_passes_limit(const handshake *hs) {
   }
   span id = hs->server.hello.ext.connection_id;
   size_t overhead = PER_DATAGRAM + (wants_ids(hs) && id_leaves_room(hs->ctx, id) ? id.size : 0);
-  size_t datagrams = 2 + (size / min_size(hs->config->datagram.mtu - overhead,
-                                           channel_sending_limit(hs->records, ITLS_LEVEL_HANDSHAKE) - FRAGMENT_HEADER));
+  size_t datagrams =
+      2 + (size / min_size(hs->config->datagram.mtu - overhead,
+                           channel_sending_limit(hs->records, ITLS_LEVEL_HANDSHAKE) - FRAGMENT_HEADER));
   return size + (datagrams * overhead) > path->allowance;
 }

@@ -120,7 +120,7 @@ typedef struct {
   span connection_id;
   uint16_t record_size_limit;
   uint8_t fragment_code; // of max_fragment_length
-  bool opens_session; // in a ClientHello's delivery extension
+  bool opens_session;    // in a ClientHello's delivery extension
 } extensions;
 
 typedef struct {

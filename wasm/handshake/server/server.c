@@ -212,11 +212,27 @@ static itls_fault on_end_of_early_data(handshake *hs, span message) {
   return read_at(hs, ITLS_LEVEL_HANDSHAKE);
 }
 
+// Without a ticket, a stream says "accepted" with an empty record. OpenSSL reads on after one, and so blocks
+// until data comes. So a plain client that takes tickets gets one that it must discard at once (RFC 8446,
+// sections 4.2.9 and 4.6.1).
+static itls_fault accept_plain_client(handshake *hs) {
+  static const uint8_t NO_TICKET[] = {0};
+  if (uses_datagrams(hs->ctx) || (hs->server.hello.ext.present & HAS_PSK_MODES) == 0) {
+    return ITLS_OK;
+  }
+  buffer message = buffer_for(hs->ctx);
+  encode_new_session_ticket(&message, &(new_session_ticket){.ticket = SPAN_OF(NO_TICKET)});
+  return send_message(hs, &message);
+}
+
 // Resumption state takes the place of a ticket. A resumed handshake leaves no ticket, which would need the
 // curve.
 static itls_fault finish_if_ready(handshake *hs) {
   hs->done = hs->server.authorized && hs->expects == EXPECT_NOTHING;
-  if (!hs->done || !session_has_names(hs->settled) || hs->config->sealing_keys.size == 0) {
+  if (hs->done && !session_has_names(hs->settled)) {
+    return accept_plain_client(hs);
+  }
+  if (!hs->done || hs->config->sealing_keys.size == 0) {
     return ITLS_OK;
   }
   if (server_choose_resumption(hs)) {

@@ -164,8 +164,9 @@ typedef struct {
   uint32_t clock_tolerance_seconds; // default 300
   uint32_t max_message_size;        // default 16 MiB
   uint32_t key_update_after;        // records; it can only lower the suite's own limit
-  // The most data that the peer is asked to put in one record, which is what this side must buffer (RFC 8449).
-  // 0 asks for nothing. A peer may ignore a client's limit, and a server can answer only a client that sends one.
+  // The most data that the peer is asked to put in one record, which is what this side must buffer (RFC
+  // 8449). 0 asks for nothing. A peer may ignore a client's limit, and a server can answer only a client that
+  // sends one.
   uint32_t max_record_size;
 
   // The kinds allowed, up to the first ITLS_RESUMPTION_NONE. A server's order decides.

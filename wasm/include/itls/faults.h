@@ -113,7 +113,7 @@ enum {
   X(HELLO_CHANGED, ILLEGAL_PARAMETER)                                                                        \
   X(BAD_FINISHED, DECRYPT_ERROR)                                                                             \
   X(BAD_TICKET, ILLEGAL_PARAMETER)                                                                           \
-  X(BAD_RECORD_LIMIT, ILLEGAL_PARAMETER) \
+  X(BAD_RECORD_LIMIT, ILLEGAL_PARAMETER)                                                                     \
   X(BAD_KEY_UPDATE, ILLEGAL_PARAMETER)                                                                       \
   /* The peer's records and messages */                                                                      \
   X(NOT_TLS, UNEXPECTED_MESSAGE)                                                                             \

@@ -10,7 +10,8 @@ static const char *const EXPLANATIONS[ITLS_FAULT_COUNT] = {
     [ITLS_FAULT_WRONG_SERVER_NAME] = "The gateway may have another name than the one given.",
     [ITLS_FAULT_NO_IDENTITY_SHARE] =
         "The gateway may be too old for hidden names. Upgrade it, or use --no-hide-name.",
-    [ITLS_FAULT_NOT_POST_QUANTUM] = "Only one side has post-quantum secrecy, and requires it. See --post-quantum.",
+    [ITLS_FAULT_NOT_POST_QUANTUM] =
+        "Only one side has post-quantum secrecy, and requires it. See --post-quantum.",
     [ITLS_FAULT_BAD_NAME] = "A name must be 1 to 255 bytes of UTF-8, with no control character.",
     [ITLS_FAULT_REVOKED] = "This credential has been revoked.",
     [ITLS_FAULT_ACCESS_DENIED] = "The peer does not let this device in.",

@@ -76,11 +76,15 @@ static void configure(void *user, itls_config *config) {
 }
 
 static bool read_options(sensor *self, int count, char **words) {
-  static const struct option OPTIONS[] = {
-      {"enrol", required_argument, NULL, 'e'},   {"renew", no_argument, NULL, 'r'},
-      {"timeout", required_argument, NULL, 't'}, {"no-clock", no_argument, NULL, 'n'},
-      {"no-hide-name", no_argument, NULL, 's'},  {"verbose", no_argument, NULL, 'v'},
-      {"post-quantum", no_argument, NULL, 'q'}, {"help", no_argument, NULL, 'h'},          {0}};
+  static const struct option OPTIONS[] = {{"enrol", required_argument, NULL, 'e'},
+                                          {"renew", no_argument, NULL, 'r'},
+                                          {"timeout", required_argument, NULL, 't'},
+                                          {"no-clock", no_argument, NULL, 'n'},
+                                          {"no-hide-name", no_argument, NULL, 's'},
+                                          {"verbose", no_argument, NULL, 'v'},
+                                          {"post-quantum", no_argument, NULL, 'q'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
   self->config.configure = configure;
   // With "+", the options end at the first argument, so that a message may be a negative number.
   for (int option = 0; (option = getopt_long(count, words, "+", OPTIONS, NULL)) != -1;) {

@@ -25,7 +25,8 @@ itls_fault note_for_ack(datagram *self, record_number number) {
 // it must, and is answered again.
 itls_fault send_ack(datagram *self) {
   uint64_t epoch = control_epoch(self);
-  size_t room = min_size(self->ctx->config.datagram.mtu - record_overhead(self, epoch), content_limit(self, epoch)) - 2;
+  size_t room =
+      min_size(self->ctx->config.datagram.mtu - record_overhead(self, epoch), content_limit(self, epoch)) - 2;
   room -= room % RECORD_NUMBER_SIZE;
   span rest = buffer_span(&self->acks);
   bool ends_with_empty_record = self->says_no_ticket && rest.size > 0 && rest.data[7] == ITLS_LEVEL_HANDSHAKE;

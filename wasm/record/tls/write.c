@@ -31,7 +31,8 @@ static itls_fault flush(record_layer *self) {
   stream *records = (stream *)self;
   itls_fault fault = records->flight.fault;
   for (span rest = buffer_span(&records->flight); fault == ITLS_OK && rest.size > 0;) {
-    fault = send_record(records, &records->writing, HANDSHAKE, NO_BYTES, span_take(&rest, record_capacity(records)));
+    fault = send_record(records, &records->writing, HANDSHAKE, NO_BYTES,
+                        span_take(&rest, record_capacity(records)));
   }
   buffer_free(&records->flight);
   return fault;
