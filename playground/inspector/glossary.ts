@@ -64,7 +64,8 @@ const FIELDS = {
   verify_data: "The MAC over every handshake message so far.",
   supported_groups: "Negotiates the Diffie-Hellman group.",
   named_group_list: "The groups that the client supports.",
-  key_share: "An ordinary Diffie-Hellman share.",
+  key_share:
+    "An ordinary Diffie-Hellman share, or for X25519MLKEM768 an ML-KEM key or ciphertext and then one.",
   client_shares: "The client's shares, one for each group that it guesses.",
   group: "The share's group. 00 1d is X25519.",
   selected_group: "The group in which the server wants a share.",

@@ -112,6 +112,7 @@ test.each(HANDSHAKE_IDS)("the options for %s connect, and give what is promised"
     "first-contact": first.earlyData === "accepted",
     "no-client-state": first.mode === again.mode,
     "hidden-client": !Buffer.concat(sessions.flatMap(({ up }) => up)).includes(CLIENT),
+    "post-quantum": again.postQuantum || peer.kind === "psk",
     "standard-tls": peer.kind !== "identity",
   });
   if (delivery === "datagrams") {

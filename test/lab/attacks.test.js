@@ -18,6 +18,7 @@ const BREAKS = {
 const STRANGER_ERRORS = {
   "tls-rsa": "certificate-untrusted",
   "tls-p256": "certificate-untrusted",
+  "tls-p256-pq": "certificate-untrusted",
   "tls-psk": "authentication-failed",
   "tls-psk-0rtt": "authentication-failed",
 };

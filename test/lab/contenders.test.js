@@ -24,8 +24,10 @@ const EXPECTED = {
   "itls-ticket": ["ticket", "accepted", 1, 447],
   "itls-resumed": ["resumed", "accepted", 1, 456],
   "itls-hidden": ["full", "none", 2, 437],
+  "itls-pq": ["full", "none", 2, 2799],
   "tls-rsa": ["certificate", "none", 2, 5563],
   "tls-p256": ["certificate", "none", 2, 2333],
+  "tls-p256-pq": ["certificate", "none", 2, 4603],
   "tls-psk": ["psk", "none", 2, 304],
   "tls-psk-0rtt": ["psk", "accepted", 1, 338],
 };
@@ -44,7 +46,7 @@ describe.for(CONTENDER_IDS)("%s", (id) => {
   const [mode, earlyData, roundTrips, size] = EXPECTED[id];
 
   test("is the mode that it claims, of the documented size", () => {
-    expect(recordings[id].handshake).toMatchObject({ mode, earlyData });
+    expect(recordings[id].handshake).toMatchObject({ mode, earlyData, postQuantum: id.endsWith("-pq") });
     expect(bytesOf(recordings[id], "handshake")).toBe(size);
   });
 

@@ -15,8 +15,10 @@ export const CONTENDERS = {
   "itls-ticket": { title: "iTLS, ticket", hasScheme: true, needsHistory: true },
   "itls-resumed": { title: "iTLS, resumed", hasScheme: true, needsHistory: true },
   "itls-hidden": { title: "iTLS, hidden name", hasScheme: true, needsHistory: false },
+  "itls-pq": { title: "iTLS, post-quantum", hasScheme: true, needsHistory: false },
   "tls-rsa": { title: "TLS 1.3, mutual RSA-3072", hasScheme: false, needsHistory: false },
   "tls-p256": { title: "TLS 1.3, mutual P-256", hasScheme: false, needsHistory: false },
+  "tls-p256-pq": { title: "TLS 1.3, P-256, post-quantum", hasScheme: false, needsHistory: false },
   "tls-psk": { title: "TLS 1.3, PSK, 1-RTT", hasScheme: false, needsHistory: false },
   "tls-psk-0rtt": { title: "TLS 1.3, PSK, 0-RTT", hasScheme: false, needsHistory: false },
 } as const;
@@ -32,8 +34,10 @@ export const DATAGRAM_CONTENDERS = {
   "idtls-ticket": "itls-ticket",
   "idtls-resumed": "itls-resumed",
   "idtls-hidden": "itls-hidden",
+  "idtls-pq": "itls-pq",
   "dtls-rsa": "tls-rsa",
   "dtls-p256": "tls-p256",
+  "dtls-p256-pq": "tls-p256-pq",
   "dtls-psk": "tls-psk",
   "dtls-psk-0rtt": "tls-psk-0rtt",
 } as const satisfies Record<string, ContenderId>;
@@ -138,6 +142,14 @@ async function pskCast(id: ContenderId, suite: Suite, kind: ClientKind): Promise
   return { client: { psk: { ...psk, key, identity: CLIENT_NAME } }, server: { psk: true }, psk };
 }
 
+/** With X25519MLKEM768. TLS encrypts the client's certificate, so iTLS hides its name here too. */
+async function postQuantumCast(id: ContenderId, options: ContenderOptions, kind: ClientKind): Promise<Cast> {
+  await Endpoint.load({ postQuantum: true });
+  const { hasScheme } = CONTENDERS[id];
+  const { client, server } = await (hasScheme ? namedCast(id, options, kind) : certificateCast("p256", kind));
+  return { client: { ...client, postQuantum: "require", ...(hasScheme && { hideName: true }) }, server };
+}
+
 export function withLabSettings(cast: Cast, suite: Suite = "TLS_AES_128_GCM_SHA256"): Cast {
   const sealingKeys = [new Uint8Array(36).fill(3)];
   return {
@@ -154,6 +166,9 @@ export async function castFor(
 ): Promise<Cast> {
   choiceOption(id ?? null, "The contender", CONTENDER_IDS);
   const { suite = "TLS_AES_128_GCM_SHA256" } = options;
+  if (id === "itls-pq" || id === "tls-p256-pq") {
+    return withLabSettings(await postQuantumCast(id, options, kind), suite);
+  }
   if (id === "tls-rsa" || id === "tls-p256") {
     return withLabSettings(await certificateCast(id === "tls-rsa" ? "rsa3072" : "p256", kind), suite);
   }

@@ -70,7 +70,7 @@ export interface ClientProtocolOptions extends ProtocolOptions {
   /** Allows early data without a ticket. Such data is not forward secret. Default false. */
   firstContact?: boolean | undefined;
   /**
-   * Adds ML-KEM, which keeps recorded traffic from a later quantum computer, for 2.3 kB in each handshake but a
+   * Adds ML-KEM, which keeps recorded traffic from a later quantum computer, for 2.4 kB in each handshake but a
    * resumed one. "prefer" goes on with a gateway that lacks it (docs/post-quantum.md).
    */
   postQuantum?: "prefer" | "require" | undefined;

@@ -39,7 +39,7 @@ typedef struct {
   party server;
   bool has_claim; // a server: a hello has named an authority, which may be unknown here
   uint8_t claimed_authority[AUTHORITY_ID_SIZE];
-  uint8_t retry_after_seconds; // a client
+  uint8_t retry_after_seconds;      // a client
   uint8_t redial[ITLS_REDIAL_SIZE]; // a client: the authority id and the epoch that a refusal has asked for
   short_bytes alpn;
   itls_delivery delivery;

@@ -50,6 +50,7 @@ type IdsUnder<Prefix extends string> =
   | `${Prefix}tls-psk${"" | "-dhe"}${"" | "-0rtt"}`
   | `i${Prefix}tls-${"full" | "first-contact" | "ticket" | "stateless-ticket"}${"" | ".yuan-li"}`
   | `i${Prefix}tls-resumed${"" | ".gateway-offload" | ".client-offload"}`
+  | `${`i${Prefix}tls-${"full" | "ticket" | "resumed"}` | `${Prefix}tls-p256`}.pq`
   | `${Prefix}tls-${CertificateKey}${"" | ".server-only"}`;
 
 export type HandshakeId = IdsUnder<"" | "d">;
@@ -68,6 +69,8 @@ export interface Handshake extends Offer<HandshakeId> {
   readonly agreement: "none" | "x25519" | "g1";
   /** The plain full handshake of its scheme. */
   readonly full?: HandshakeId;
+  /** If it has ML-KEM, the same handshake without. */
+  readonly classical?: HandshakeId;
   readonly certificates?: { readonly key: CertificateKey; readonly isMutual: boolean };
   options(kit: Kit, suite: Suite): Options;
 }
@@ -93,6 +96,7 @@ function pskHandshake(hasDhe: boolean, isEarly: boolean): StreamHandshake {
       "client-authentication",
       "full-strength",
       "no-client-state",
+      "post-quantum", // its keys rest on the PSK, which never travels
       "standard-tls",
       ...when(hasDhe && !isEarly, ...FORWARD_SECRET),
       ...(isEarly ? (["early-data", "first-contact"] as const) : (["replay-protection"] as const)),
@@ -229,31 +233,55 @@ function certificateHandshake(key: CertificateKey, isMutual: boolean): StreamHan
   };
 }
 
+const WITH_ML_KEM: readonly HandshakeId[] = ["itls-full", "itls-ticket", "itls-resumed", "tls-p256"];
+
+function withMlKem(classical: StreamHandshake): StreamHandshake {
+  const { id, title, full, gives, cautions } = classical;
+  return {
+    ...classical,
+    id: `${id}.pq` as HandshakeId,
+    title: `${title}, post-quantum`,
+    gives: [...gives, "post-quantum"],
+    cautions: [...cautions, "Only secrecy is post-quantum. Authentication still rests on the curve."],
+    classical: id,
+    ...(full && { full: `${full}.pq` as HandshakeId }),
+    options(kit, suite) {
+      const { client, gateway } = classical.options(kit, suite);
+      return {
+        client: { ...client, postQuantum: "require" },
+        gateway: { ...gateway, postQuantum: "require" },
+      };
+    },
+  };
+}
+
 /** The handshake of the same kind as `id`, a stream's, for this delivery. */
 export function idFor(id: HandshakeId, delivery: Delivery): HandshakeId {
   return delivery === "datagrams" ? (id.replace("tls", "dtls") as HandshakeId) : id;
 }
 
 function onDatagrams(handshake: StreamHandshake): Handshake {
-  const { id, title, full } = handshake;
+  const { id, title, full, classical } = handshake;
   return {
     ...handshake,
     id: idFor(id, "datagrams"),
     title: title.replace("TLS", "DTLS"),
     delivery: "datagrams",
     ...(full && { full: idFor(full, "datagrams") }),
+    ...(classical && { classical: idFor(classical, "datagrams") }),
   };
 }
 
 function everyHandshake(): Record<HandshakeId, Handshake> {
   const keys = Object.keys(KEY_TITLES) as CertificateKey[];
-  const streams = [
+  const classical = [
     ...[false, true].flatMap((hasDhe) => [pskHandshake(hasDhe, false), pskHandshake(hasDhe, true)]),
     ...identityHandshakes("sck"),
     ...identityHandshakes("yuan-li"),
     ...(["compact", "gateway-offload", "client-offload"] as const).map(resumedHandshake),
     ...[true, false].flatMap((isMutual) => keys.map((key) => certificateHandshake(key, isMutual))),
   ];
+  const streams = [...classical, ...classical.filter(({ id }) => WITH_ML_KEM.includes(id)).map(withMlKem)];
   const all = [...streams.map((each) => ({ ...each, delivery: "stream" })), ...streams.map(onDatagrams)];
   return Object.fromEntries(all.map((each) => [each.id, each])) as Record<HandshakeId, Handshake>;
 }

@@ -24,7 +24,10 @@ export function certificateInputs(key: CertificateKey) {
 
 /** Loads what these handshakes need, and returns a function that gives each its kit. */
 export async function loadKits(handshakes: readonly Handshake[]): Promise<(handshake?: Handshake) => Kit> {
-  await Endpoint.load({ certificates: handshakes.some(({ certificates }) => certificates) });
+  await Endpoint.load({
+    certificates: handshakes.some(({ certificates }) => certificates),
+    postQuantum: handshakes.some(({ classical }) => classical),
+  });
   const common = {
     clientKey: await issueLabKey("sensor-17", "client"),
     gatewayKey: await issueLabKey("gateway", "server"),

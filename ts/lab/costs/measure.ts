@@ -129,12 +129,14 @@ function splitsOf(bench: HandshakeBench, totalOf: (id: HandshakeId) => BySide, a
       x25519: () => totalOf(idFor("tls-psk-dhe", handshake.delivery))[side] - overhead,
       g1: () => typical(agreement.samples)[side],
     }[handshake.agreement]();
+    const classical = HANDSHAKES[handshake.classical ?? handshake.id];
+    const mlKem = handshake.mode === "resumed" ? 0 : totalMs[side] - totalOf(classical.id)[side];
     const pairings =
-      handshake.agreement === "g1" ? totalOf(handshake.full as HandshakeId)[side] - overhead - secrecy : 0;
+      handshake.agreement === "g1" ? totalOf(classical.full as HandshakeId)[side] - overhead - secrecy : 0;
     return splitOf(
       totalMs[side],
       overhead,
-      secrecy,
+      secrecy + mlKem,
       signatures ? typical(signatures.samples)[side] : pairings,
     );
   });
@@ -160,8 +162,10 @@ export async function measureCosts(options: CostOptions = {}): Promise<Costs> {
     suites,
   );
   const reported = withOthers(asked.handshakes, (each) => (isReconnect(each) ? [each.full] : []));
-  const measured = withOthers(reported, ({ full, delivery }) => [
+  const measured = withOthers(reported, ({ full, classical, delivery }) => [
     full,
+    classical,
+    classical && HANDSHAKES[classical].full,
     idFor("tls-psk", delivery),
     idFor("tls-psk-dhe", delivery),
   ]).map((id) => HANDSHAKES[id]);

@@ -50,6 +50,11 @@ export const SERVICES = {
     gives: "An eavesdropper does not see who the client is.",
     without: "The client's name or PSK identity travels in the clear.",
   },
+  "post-quantum": {
+    title: "Post-quantum secrecy",
+    gives: "A quantum computer, built later, opens nothing that was recorded.",
+    without: "A quantum computer, built later, opens recorded data.",
+  },
   "standard-tls": {
     title: "Standard TLS",
     gives: "The other end can be another TLS 1.3 library.",
