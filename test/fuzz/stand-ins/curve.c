@@ -105,6 +105,8 @@ g1 g1_multiply_fixed(curve_cache *cache, const g1 *base, const scalar *by) { ret
 void lines_renew(curve_cache *cache, lines_lease lease) {}
 void lines_release(curve_cache *cache, lines_lease lease) {}
 
+void lines_release_all(curve_cache *cache) {}
+
 gt pairing_of(curve_cache *cache, const pairing_factor *first, const pairing_factor *second) {
   return ELEMENT(gt, paired(first) + paired(second));
 }
