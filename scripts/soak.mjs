@@ -1,4 +1,4 @@
-// Usage: node scripts/soak.mjs [--no-build] [--OPTION N...] [PART...]. docs/limits.md has the method and results.
+// Usage: node scripts/soak.mjs [--no-build] [--OPTION N...] [PART...]. docs/building.md has the method.
 import { cpus } from "node:os";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";

@@ -1,5 +1,5 @@
 // The handshakes of the paper's Table II, as scripts. The table gives only each side's total, so the division into
-// messages is an estimate; docs/lab.md has the reasoning.
+// messages is an estimate. It takes the paper's certificate sizes, 1,667 and 839 bytes, to be sizes in PEM.
 
 const RECORD_OVERHEAD = 22;
 const FINISHED = RECORD_OVERHEAD + 4 + 32;

@@ -9,8 +9,8 @@ import { newerNode } from "../../scripts/toolchain/node.mjs";
 import { scratchFolder } from "../scripts/scratch.js";
 import { createPki } from "../support/pki.js";
 
-// These need a broker: test/mqtt/docs.test.js runs them.
-const ELSEWHERE = ["docs/mqtt.md"];
+// test/mqtt/docs.test.js and tutorial.test.js run these.
+const ELSEWHERE = ["docs/mqtt.md", "docs/tutorial.md"];
 
 const pki = await createPki();
 const PRELUDE = `

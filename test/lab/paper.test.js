@@ -1,4 +1,8 @@
-// The TCP model against the eight latencies that the paper gives for 256 ms each way. docs/lab.md explains the gaps.
+// The TCP model against the eight latencies that the paper gives for 256 ms each way.
+//
+// At MTU 1,500 every flight fits the first window, so whatever exceeds one round trip is taken to be CPU time. At MTU
+// 127 that time costs RSA a round trip, because the client idles past its timeout and its window restarts. Both
+// certificate handshakes then still take one round trip less than in the paper, on the kernel as in the model.
 import { expect, test } from "vitest";
 import { paperFlights, paperScript } from "../../scripts/check-tcp/paper.mjs";
 import { PAPER_SIZES, PAPER_VALUES, race } from "../../ts/lab/index.js";

@@ -41,7 +41,7 @@ export interface GatewayOptions<Context = unknown>
     BufferBudgetOptions {
   /**
    * Decides whether to admit a peer, before anything of the peer's is delivered. A truthy result admits it, and
-   * becomes `connection.context`. Any other result, or a throw, refuses it (docs/gateway.md).
+   * becomes `connection.context`. Any other result, or a throw, refuses it (docs/gateway.md#authorizing-peers).
    * Default: every peer that completes a handshake is admitted.
    */
   authorize?: AuthorizeHook<[peer: Peer, info: AuthorizeInfo], Context> | undefined;
