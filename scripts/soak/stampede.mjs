@@ -18,6 +18,8 @@ const url = await first.ask({ key, port: 0, puzzles: false });
 
 async function isEchoed(client, text) {
   await client.send(text);
+  // Or the next gateway would get it again, and echo it too.
+  await client.flush();
   return (await client.receive()).data === text;
 }
 
