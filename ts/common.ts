@@ -3,6 +3,7 @@ export type { BackoffOptions } from "./client/backoff.js";
 export type { Client, ClientOptions, ClientState, StateChange } from "./client/client.js";
 export type { ClientTarget, ConnectOptions, Target } from "./client/connect.js";
 export type { Urls } from "./client/target.js";
+export type { WebSocketClass, WebSocketOptions } from "./client/web-socket-class.js";
 export type { ByteStream, CarrierName } from "./connection/carrier.js";
 export type { Connection } from "./connection/connection.js";
 export type { CloseInfo } from "./connection/driver.js";

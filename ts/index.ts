@@ -45,6 +45,10 @@ const web: Platform = {
 export const connect: api.Connect = /* @__PURE__ */ api.connectFor(web);
 export const createClient: api.CreateClient = /* @__PURE__ */ api.createClientFor(web);
 export const createGateway: api.CreateGateway = /* @__PURE__ */ api.createGatewayFor(web);
+export const createWebSocketClass: api.CreateWebSocketClass = /* @__PURE__ */ api.createWebSocketClassFor(
+  web,
+);
+export const toWebSocket: api.ToWebSocket = /* @__PURE__ */ api.toWebSocketFor(web);
 export const enrol: api.Enrol = /* @__PURE__ */ api.enrolFor(connect);
 export const renew: api.Renew = /* @__PURE__ */ api.renewFor(connect);
 export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewerFor(connect);

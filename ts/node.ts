@@ -22,7 +22,7 @@ export * from "./common.js";
 export type { ListeningGateway, ListenOptions } from "./listen.js";
 export { nodeAead } from "./node-aead.js";
 export { FileStore } from "./stores/file.js";
-export { toDuplex } from "./transports/tcp/to-duplex.js";
+export { type ItlsSocket, toDuplex } from "./transports/tcp/to-duplex.js";
 export type { UdpPortOptions } from "./transports/udp/server.js";
 export type { WebTransportCertificate } from "./transports/webtransport/certificate.js";
 export type { WebTransportPortOptions } from "./transports/webtransport/server.js";
@@ -77,6 +77,10 @@ const background: Platform = {
 export const connect: api.Connect = /* @__PURE__ */ api.connectFor(node);
 export const createClient: api.CreateClient = /* @__PURE__ */ api.createClientFor(node);
 export const createGateway: api.CreateGateway = /* @__PURE__ */ api.createGatewayFor(node);
+export const createWebSocketClass: api.CreateWebSocketClass = /* @__PURE__ */ api.createWebSocketClassFor(
+  node,
+);
+export const toWebSocket: api.ToWebSocket = /* @__PURE__ */ api.toWebSocketFor(node);
 export const enrol: api.Enrol = /* @__PURE__ */ api.enrolFor(connect);
 export const renew: api.Renew = /* @__PURE__ */ api.renewFor(connect);
 export const createRenewer: api.CreateRenewer = /* @__PURE__ */ api.createRenewerFor(

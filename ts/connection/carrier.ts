@@ -45,6 +45,8 @@ export interface DatagramPath {
 export interface Carrier {
   readonly name: CarrierName;
   readonly path?: DatagramPath | undefined;
+  /** In Node, what keeps the process running for it. */
+  readonly socket?: { ref?(): unknown; unref?(): unknown } | undefined;
   /** False while it is opening or its buffer is full. */
   readonly writable: boolean;
   start(sink: CarrierSink): void;

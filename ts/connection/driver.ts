@@ -119,6 +119,10 @@ export class ConnectionDriver
     this.run();
   }
 
+  get carrier(): Carrier {
+    return this.#pump.carrier;
+  }
+
   get isReliable(): boolean {
     return this.endpoint.datagram === undefined;
   }

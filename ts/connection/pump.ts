@@ -28,7 +28,7 @@ export abstract class Pump {
   hasWritten = false;
   hasRead = false;
   protected readonly endpoint: Endpoint;
-  protected readonly carrier: Carrier;
+  readonly carrier: Carrier;
   protected readonly listener: PumpListener;
   protected loss: { error: ItlsError | undefined } | undefined;
   readonly #tap: ConnectionSettings["tap"];

@@ -4,6 +4,7 @@ import { constants, createReadStream } from "node:fs";
 import { access, chown, link, lstat, open, realpath, rename, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { describe, ItlsError, invalidArgument } from "../errors.js";
+import { NO_HARD_LINKS } from "../stores/publish-new.js";
 import { syncFolderOf } from "../stores/sync-folder.js";
 import { ignore } from "../util/async.js";
 import { equalBytes } from "../util/bytes.js";
@@ -15,7 +16,6 @@ export interface SecretFileOptions {
 }
 
 const MAX_INPUT_SIZE = 64 * 2 ** 20;
-const NO_HARD_LINKS = ["EPERM", "ENOTSUP", "ENOSYS", "EISDIR"];
 const REASONS: Record<string, string> = {
   ENOENT: "there is no such file or folder",
   ENOTDIR: "a part of the path is not a folder",

@@ -1,5 +1,5 @@
 import { createHash, randomUUID } from "node:crypto";
-import { link, mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
+import { mkdir, open, readdir, readFile, rename, rm, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { asItlsError, ItlsError, invalidArgument } from "../errors.js";
@@ -7,6 +7,7 @@ import type { Revocation } from "../keys/revocation.js";
 import type { RevocationPage } from "../keys/revocation-source.js";
 import type { Store } from "../options/store.js";
 import { fromBase64Url, toBase64Url } from "../util/bytes.js";
+import { type Publication, publishNew, unless } from "./publish-new.js";
 import { StoredRevocations } from "./stored-revocations.js";
 import { syncFolderOf } from "./sync-folder.js";
 
@@ -20,20 +21,8 @@ interface Entry {
 const FORMAT = "itls-store-entry";
 const VERSION = 1;
 const ENTRY_NAME = /^[0-9a-f]{64}\.json$/;
-const SCRAP_NAME = /^[0-9a-f]{64}\.json\.[0-9a-f-]{36}\.(new|taken|claim)$/;
+const SCRAP_NAME = /^[0-9a-f]{64}\.json\.[0-9a-f-]{36}\.(new|new-folder|taken|claim)$/;
 const SWEEP_INTERVAL_MS = 3_600_000;
-
-/** Resolves to `fallback` if the action fails with this code. */
-async function unless<T, F>(code: string, fallback: F, action: Promise<T>): Promise<T | F> {
-  try {
-    return await action;
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === code) {
-      return fallback;
-    }
-    throw error;
-  }
-}
 
 function parseEntry(text: string, path: string): Entry {
   let json: Record<string, unknown> | undefined;
@@ -55,7 +44,7 @@ function parseEntry(text: string, path: string): Entry {
 
 /**
  * Keeps tickets and revocations across restarts, in a folder with one file for each entry. Any number of processes may share
- * it: each change is one rename or link.
+ * it: each change is one rename or link. It also works on a disk that has no links.
  */
 export class FileStore implements Store {
   readonly #folder: string;
@@ -85,7 +74,7 @@ export class FileStore implements Store {
     return this.#at(key, async (path) => {
       const mine = `${path}.${randomUUID()}.taken`;
       try {
-        await unless("ENOENT", undefined, rename(path, mine));
+        await unless(["ENOENT"], undefined, rename(path, mine));
         const entry = await this.#read(mine, path);
         return entry?.isLive ? entry.value : undefined;
       } finally {
@@ -97,12 +86,11 @@ export class FileStore implements Store {
   add(key: string, value: Uint8Array, ttlMs: number): Promise<boolean> {
     return this.#at(key, async (path) => {
       await this.#removeIfExpired(path);
-      return this.#withDraft(
-        path,
-        value,
-        ttlMs,
-        async (draft) => (await unless("EEXIST", false, link(draft, path))) !== false,
-      );
+      let outcome: Publication;
+      do {
+        outcome = await this.#withDraft(path, value, ttlMs, (draft) => publishNew(draft, path));
+      } while (outcome === "evicted");
+      return outcome === "published";
     });
   }
 
@@ -124,7 +112,7 @@ export class FileStore implements Store {
   }
 
   async #read(path: string, shownPath = path): Promise<Entry | undefined> {
-    const text = await unless("ENOENT", undefined, readFile(path, "utf8"));
+    const text = await unless(["ENOENT"], undefined, readFile(path, "utf8"));
     return text === undefined ? undefined : parseEntry(text, shownPath);
   }
 
@@ -165,7 +153,7 @@ export class FileStore implements Store {
     if (entry === undefined || entry.isLive) {
       return;
     }
-    const claim = await unless("EEXIST", undefined, open(`${path}.${entry.id}.claim`, "wx", 0o600));
+    const claim = await unless(["EEXIST"], undefined, open(`${path}.${entry.id}.claim`, "wx", 0o600));
     if (claim !== undefined) {
       await claim.close();
       if ((await this.#read(path))?.id === entry.id) {
@@ -186,7 +174,7 @@ export class FileStore implements Store {
         if (ENTRY_NAME.test(name)) {
           await this.#removeIfExpired(path);
         } else if (SCRAP_NAME.test(name) && Date.now() - (await stat(path)).ctimeMs > SWEEP_INTERVAL_MS) {
-          await rm(path);
+          await rm(path, { recursive: true });
         }
       } catch {}
     }

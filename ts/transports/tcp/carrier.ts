@@ -23,6 +23,10 @@ export class DuplexCarrier implements Carrier {
     this.#isOpen = explainFailureToOpen === undefined;
   }
 
+  get socket(): object {
+    return this.#stream;
+  }
+
   get writable(): boolean {
     return this.#isOpen && !this.#stream.destroyed && !this.#stream.writableNeedDrain;
   }

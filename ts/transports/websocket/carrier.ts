@@ -55,6 +55,7 @@ export class WebSocketCarrier implements Carrier {
   };
 
   readonly name = "websocket";
+  declare socket: Carrier["socket"];
   readonly #socket: WebSocketLike;
   readonly #node: NodeWebSocket | undefined;
   readonly #explainFailureToOpen: (cause: unknown) => ItlsError;

@@ -62,10 +62,13 @@ export async function dialNodeWebSocket(
     throw invalidArgument(`No WebSocket can be made to ${shownUrl(url)}: ${describe(cause)}`);
   }
   let status: number | undefined;
+  const carrier = new WebSocketCarrier(socket as WebSocketLike, (cause) =>
+    explainFailure(url, status, cause),
+  );
   socket.on("ping", answerPing);
   socket.on("upgrade", (response) => {
     status = response.statusCode;
-    response.socket.setKeepAlive(true, 60_000);
+    carrier.socket = response.socket.setKeepAlive(true, 60_000);
     if (background) {
       response.socket.unref();
     }
@@ -74,5 +77,5 @@ export async function dialNodeWebSocket(
     status = response.statusCode;
     socket.terminate();
   });
-  return new WebSocketCarrier(socket as WebSocketLike, (cause) => explainFailure(url, status, cause));
+  return carrier;
 }
