@@ -102,8 +102,13 @@ export function retryable(code: ErrorCode, message: string, cause?: unknown): It
   return new ItlsError(code, message, { retryable: true, cause });
 }
 
+/** Under Jest, Node's own errors come from another realm. */
+function isError(value: unknown): value is Error {
+  return value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";
+}
+
 export function describe(cause: unknown): string {
-  if (!(cause instanceof Error)) {
+  if (!isError(cause)) {
     // String() throws for an object without a prototype.
     return typeof cause === "object" && cause !== null ? "an object that is not an Error" : String(cause);
   }

@@ -1,4 +1,5 @@
 // The entry point for browsers and workers.
+
 import * as api from "./api.js";
 import type { Platform } from "./connection/carrier.js";
 import { ItlsError } from "./errors.js";
@@ -6,6 +7,7 @@ import { MemoryStore } from "./stores/memory.js";
 import { adopt } from "./transports/adopt.js";
 import { dialPlatformWebSocket } from "./transports/websocket/carrier.js";
 import { dialPlatformWebTransport } from "./transports/webtransport/carrier.js";
+import { webGlobal } from "./util/globals.js";
 
 export * from "./common.js";
 
@@ -14,7 +16,7 @@ const web: Platform = {
   newStore: () => new MemoryStore(),
   nextTurn: () =>
     new Promise((resolve) => {
-      const { port1, port2 } = new MessageChannel();
+      const { port1, port2 } = new (webGlobal("MessageChannel"))();
       port1.onmessage = () => resolve(port1.close());
       port2.postMessage(undefined);
     }),

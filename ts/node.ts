@@ -17,6 +17,7 @@ import { dialTcp } from "./transports/tcp/sockets.js";
 import { dialUdp } from "./transports/udp/client.js";
 import { dialNodeWebSocket } from "./transports/websocket/node.js";
 import { dialNodeWebTransport } from "./transports/webtransport/node.js";
+import { webGlobal } from "./util/globals.js";
 
 export * from "./common.js";
 export type { ListeningGateway, ListenOptions } from "./listen.js";
@@ -35,7 +36,7 @@ const node: Platform = {
   aead: nodeAead,
   newThreads: (most, onFailure) => new ThreadPool(most, onFailure),
   newStore: () => new MemoryStore(),
-  nextTurn: () => new Promise((resolve) => setImmediate(resolve)),
+  nextTurn: () => new Promise((resolve) => webGlobal("setImmediate")(resolve)),
   // Where Node has it, getCACertificates also knows of NODE_EXTRA_CA_CERTS.
   defaultRoots: () =>
     (tls as { getCACertificates?(): string[] }).getCACertificates?.() ?? tls.rootCertificates,

@@ -1,16 +1,21 @@
 import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename, join, relative } from "node:path";
 import { withScratch } from "../lib/files.mjs";
 import { root } from "../lib/paths.mjs";
 import { run } from "../lib/process.mjs";
 import { ScriptError, step } from "../lib/report.mjs";
 import { installPackages, packageProgram } from "../toolchain/packages.mjs";
 import { bundle } from "./bundle.mjs";
-import { addCommonJs, addWasmFiles } from "./dist-extras.mjs";
+import { addCommonJs } from "./dist-commonjs.mjs";
+import { asInNode, BUNDLED, DEFINITIONS } from "./dist-dependencies.mjs";
+import { addWasmFiles } from "./dist-extras.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
 
 const { dependencies, peerDependencies, exports } = JSON.parse(
   readFileSync(join(root, "package.json"), "utf8"),
+);
+const EXTERNAL = Object.keys({ ...dependencies, ...peerDependencies }).filter(
+  (name) => !BUNDLED.includes(name),
 );
 const BROWSER_ENTRY = "ts/index.ts";
 const ENTRIES = [
@@ -25,17 +30,34 @@ const ENTRIES = [
   { in: "ts/cli/issue/worker.ts", out: "issue-worker" },
 ];
 
-/** A page without a bundler can resolve only relative imports. */
-function checkBrowserEntry({ outputs }) {
-  const reached = new Set(Object.keys(outputs).filter((path) => outputs[path].entryPoint === BROWSER_ENTRY));
+/** The output files that these lead to, themselves included. */
+function reachedFrom(files, { outputs }) {
+  const reached = new Set(files);
   for (const file of reached) {
-    for (const { path, external } of outputs[file].imports) {
-      if (external) {
-        throw new ScriptError(`${BROWSER_ENTRY} leads to an import of ${path}, in ${basename(file)}.`);
-      }
-      reached.add(path);
+    for (const { path, external } of outputs[file].imports) if (!external) reached.add(path);
+  }
+  return [...reached];
+}
+
+/** A page without a bundler can resolve only relative imports. */
+function checkBrowserEntry(metafile) {
+  const { outputs } = metafile;
+  const entry = Object.keys(outputs).find((path) => outputs[path].entryPoint === BROWSER_ENTRY);
+  for (const file of reachedFrom([entry], metafile)) {
+    const outside = outputs[file].imports.find(({ external }) => external);
+    if (outside) {
+      throw new ScriptError(`${BROWSER_ENTRY} leads to an import of ${outside.path}, in ${basename(file)}.`);
     }
   }
+}
+
+/** The files that `exports` offers to require(), and their chunks, as paths in `draft`. */
+function libraryFiles(draft, metafile) {
+  const folder = relative(root, draft);
+  const entries = JSON.stringify(exports)
+    .match(/(?<=dist\/cjs\/)[\w-]+\.js/g)
+    .map((name) => join(folder, name));
+  return reachedFrom(entries, metafile).map((file) => relative(folder, file));
 }
 
 export async function buildDist() {
@@ -49,7 +71,9 @@ export async function buildDist() {
         platform: "neutral",
         // What is bundled also runs in a page, so it takes a package's small build.
         conditions: ["browser"],
-        external: ["node:*", ...Object.keys({ ...dependencies, ...peerDependencies })],
+        external: ["node:*", ...EXTERNAL],
+        plugins: [asInNode],
+        define: DEFINITIONS,
       });
       checkBrowserEntry(metafile);
       await run(packageProgram("tsc"), [
@@ -58,7 +82,7 @@ export async function buildDist() {
         "--outDir",
         join(draft, "types"),
       ]);
-      addCommonJs(draft, exports);
+      await addCommonJs(draft, libraryFiles(draft, metafile));
       addWasmFiles(draft);
       writeFileSync(
         join(draft, "THIRD-PARTY-NOTICES.txt"),

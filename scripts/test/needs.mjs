@@ -4,6 +4,7 @@ import { firefox } from "../toolchain/firefox.mjs";
 import { go, openssl, opensslWithMlKem, tshark } from "../toolchain/interop.mjs";
 import { newerNode } from "../toolchain/node.mjs";
 import { coapServer, curl, mosquitto, nginx, redis, sshd, valkey } from "../toolchain/servers.mjs";
+import { bun, deno } from "../toolchain/runtimes.mjs";
 
 const onLinux = (...items) => (process.platform === "linux" ? items : []);
 
@@ -35,6 +36,7 @@ export const NEEDS = {
     extraTargets: onLinux("c-tests-aarch64"),
   },
   "onepass/browser": { programs: [chromium] },
+  "package/tarball": { programs: [bun, deno] },
   "package/pages": { programs: [chromium, firefox] },
   "playground/": { programs: [chromium, firefox], targets: ["playground"] },
   "tunnel/guide": { programs: [curl] },

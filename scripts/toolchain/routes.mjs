@@ -196,6 +196,8 @@ export const TOOLS = {
     pacman: ["libcoap"],
     brew: "libcoap",
   },
+  bun: { title: "Bun", conda: [["bun=1.3"]], brew: "oven-sh/bun/bun" },
+  deno: { title: "Deno 2", conda: [["deno=2.8"]], pacman: ["deno"], brew: "deno" },
   newerNode: {
     title: "Node 24 or 26",
     conda: [["nodejs=26.10"]],

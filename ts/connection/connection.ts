@@ -9,6 +9,7 @@ import type { Peer } from "../keys/peer.js";
 import type { Data } from "../options/payload.js";
 import { handled } from "../util/async.js";
 import type { Bytes } from "../util/bytes.js";
+import { webGlobal } from "../util/globals.js";
 import type { CarrierName } from "./carrier.js";
 import type { CloseInfo, ConnectionDriver } from "./driver.js";
 import { promised, type RequestOptions, request, type SendOptions, send } from "./sending.js";
@@ -49,7 +50,7 @@ async function whenClosed(driver: ConnectionDriver): Promise<void> {
 function readableOf(connection: Connection, driver: ConnectionDriver): ReadableStream<Bytes> {
   checkReliable(connection);
   const messages = connection[Symbol.asyncIterator]();
-  return new ReadableStream(
+  return new (webGlobal("ReadableStream"))(
     {
       async pull(controller) {
         const { value } = await messages.next();
@@ -76,7 +77,7 @@ function readableOf(connection: Connection, driver: ConnectionDriver): ReadableS
 function writableOf(connection: Connection, driver: ConnectionDriver): WritableStream<Data> {
   checkReliable(connection);
   driver.hasWriter = true;
-  return new WritableStream({
+  return new (webGlobal("WritableStream"))({
     write: (chunk) => connection.send(chunk),
     close: () => driver.halfClose(),
     abort: (cause) => abort(driver, new ItlsError("aborted", "The writable stream was aborted.", { cause })),

@@ -1,6 +1,7 @@
 // Control messages (protocol section 8).
+
 import { invalidArgument } from "../errors.js";
-import { concat, toUtf8 } from "../util/bytes.js";
+import { concat, looselyFromUtf8, toUtf8 } from "../util/bytes.js";
 import { checkOptions, integerOption } from "../util/options.js";
 
 export interface CloseOptions {
@@ -63,7 +64,7 @@ export function decodeControl(bytes: Uint8Array): Control | undefined {
     return { type: "ping", pong: concat([Uint8Array.of(PONG), bytes.subarray(1)]) };
   }
   if ((type === CLOSE || type === LEAVE) && high !== undefined && low !== undefined) {
-    const reason = new TextDecoder().decode(bytes.subarray(3));
+    const reason = looselyFromUtf8(bytes.subarray(3));
     return { type: type === CLOSE ? "close" : "leave", code: (high << 8) | low, reason };
   }
   return type === LEAVE ? { type: "leave" } : undefined;

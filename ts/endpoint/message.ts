@@ -1,5 +1,6 @@
 import type { Mode } from "../options/algorithms.js";
 import type { Bytes } from "../util/bytes.js";
+import { looselyFromUtf8 } from "../util/bytes.js";
 
 /** One authenticated message. On a connection with ALPN, the next bytes of the stream. */
 export class EndpointMessage {
@@ -18,6 +19,6 @@ export class EndpointMessage {
 
   /** Binary data is read as UTF-8, with U+FFFD for what is not. */
   text(): string {
-    return typeof this.data === "string" ? this.data : new TextDecoder().decode(this.bytes);
+    return typeof this.data === "string" ? this.data : looselyFromUtf8(this.bytes);
   }
 }

@@ -1,8 +1,10 @@
 // The certificate module. Reach this file only through import(), so that it stays a chunk of its own.
 //
 // Once loaded it is synchronous and never calls the core, so the core's host functions may call it.
+
 import { invalidArgument } from "../errors.js";
 import { type Bytes, fromUtf8 } from "../util/bytes.js";
+import { webGlobal } from "../util/globals.js";
 import { ROLES } from "./abi.js";
 import { gzippedModule } from "./certificates-embedded.js";
 import { Call, type Exports, instantiate, MAX_CHAIN, Owned, type Result } from "./certificates-instance.js";
@@ -108,7 +110,7 @@ function detailOf(report: Bytes): string {
 
 /** A certificate's names have neither a URL's brackets around an IPv6 address nor a final dot. */
 function hostBytes(host: string): Uint8Array {
-  return new TextEncoder().encode(host.replace(/^\[(.*:.*)\]$/, "$1").replace(/\.$/, ""));
+  return new (webGlobal("TextEncoder"))().encode(host.replace(/^\[(.*:.*)\]$/, "$1").replace(/\.$/, ""));
 }
 
 function newList(call: Call): Owned {

@@ -1,17 +1,13 @@
 import { describe, ItlsError } from "../errors.js";
 import { type Bytes, concat, fromBase64 } from "../util/bytes.js";
-
-interface NodeGlobals {
-  process?: { getBuiltinModule?(name: "node:zlib"): { gunzipSync(bytes: Uint8Array): Bytes } | undefined };
-  Buffer?: { from(text: string, encoding: "base64"): Uint8Array };
-}
+import { nodeModule } from "../util/globals.js";
 
 async function inflate(base64: string): Promise<Bytes> {
   // Node takes longer to load its web streams than to do all the rest.
-  const node = globalThis as NodeGlobals;
-  const zlib = node.process?.getBuiltinModule?.("node:zlib");
-  if (zlib !== undefined && node.Buffer !== undefined) {
-    return zlib.gunzipSync(node.Buffer.from(base64, "base64"));
+  const zlib = nodeModule<{ gunzipSync(bytes: Uint8Array): Bytes }>("node:zlib");
+  const buffer = nodeModule<{ Buffer: { from(text: string, encoding: "base64"): Bytes } }>("node:buffer");
+  if (zlib !== undefined && buffer !== undefined) {
+    return zlib.gunzipSync(buffer.Buffer.from(base64, "base64"));
   }
   const { readable, writable } = new DecompressionStream("gzip");
   const writer = writable.getWriter();

@@ -1,9 +1,11 @@
 // What a device and the authority service say to each other: lines of JSON on a byte stream.
+
 import type { Connection } from "../connection/connection.js";
 import type { Role } from "../engine/abi.js";
 import { type ErrorCode, ItlsError, retryable } from "../errors.js";
 import type { Revocation } from "../keys/revocation.js";
 import { type Bytes, concat, fromUtf8, toBase64Url } from "../util/bytes.js";
+import { subtleCrypto } from "../util/globals.js";
 
 /** The service's own name, in every domain. Whoever has its server key can hand devices any credential. */
 export const SERVICE_NAME = "itls-authority";
@@ -52,11 +54,11 @@ const NEWLINE = 0x0a;
 
 /** The handshake proves only the client key. This one is good on this connection alone. Wipes `serverKey`. */
 export async function serverProof(connection: Connection, serverKey: Bytes): Promise<string> {
-  const key = await crypto.subtle.importKey("raw", serverKey, { name: "HMAC", hash: "SHA-256" }, false, [
+  const key = await subtleCrypto().importKey("raw", serverKey, { name: "HMAC", hash: "SHA-256" }, false, [
     "sign",
   ]);
   serverKey.fill(0);
-  const proof = await crypto.subtle.sign("HMAC", key, connection.exportKeyingMaterial(32, "itls1 renewal"));
+  const proof = await subtleCrypto().sign("HMAC", key, connection.exportKeyingMaterial(32, "itls1 renewal"));
   return toBase64Url(new Uint8Array(proof));
 }
 

@@ -2,6 +2,7 @@ import type { Connection } from "../connection/connection.js";
 import { asItlsError, type ItlsError } from "../errors.js";
 import { deferred, ignore } from "../util/async.js";
 import { type Bytes, concat } from "../util/bytes.js";
+import { webGlobal } from "../util/globals.js";
 
 type Listener = (error?: unknown) => void;
 
@@ -25,7 +26,7 @@ export class MqttStream {
   readonly #listeners = new Map<string, Set<Listener>>();
   readonly #stop = new AbortController();
   readonly #sink = deferred<Sink>();
-  readonly #encoder = new TextEncoder();
+  readonly #encoder = new (webGlobal("TextEncoder"))();
   #opening: Promise<Connection> | undefined;
   #gathered: Uint8Array[] = [];
   #unsentSize = 0;

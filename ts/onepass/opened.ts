@@ -2,7 +2,7 @@
 
 import { ItlsError } from "../errors.js";
 import type { IdentityPeer } from "../keys/peer.js";
-import { type Bytes, fromUtf8 } from "../util/bytes.js";
+import { type Bytes, fromUtf8, looselyFromUtf8 } from "../util/bytes.js";
 
 export interface Sample {
   /** As it was sent: a string or bytes. */
@@ -43,5 +43,5 @@ export function sampleOf(bytes: Bytes, isText: boolean): Sample {
   if (data === undefined) {
     throw new ItlsError("protocol-error", "The sender marked data as text that is not UTF-8: it is faulty.");
   }
-  return { data, bytes, text: () => (typeof data === "string" ? data : new TextDecoder().decode(bytes)) };
+  return { data, bytes, text: () => (typeof data === "string" ? data : looselyFromUtf8(bytes)) };
 }

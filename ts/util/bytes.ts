@@ -1,12 +1,17 @@
 import { invalidArgument } from "../errors.js";
+import { webGlobal } from "./globals.js";
 
-export type Bytes = Uint8Array<ArrayBuffer>;
+/** `Uint8Array<ArrayBuffer>`, in a spelling that TypeScript before 5.7 also reads. */
+export type Bytes = ReturnType<typeof Uint8Array.of>;
 
 export const NO_BYTES: Bytes = /* @__PURE__ */ new Uint8Array(0);
 
-const encoder = /* @__PURE__ */ new TextEncoder();
+const encoder = /* @__PURE__ */ new /* @__PURE__ */ (webGlobal("TextEncoder"))();
 // A leading U+FEFF is part of what was sent.
-const decoder = /* @__PURE__ */ new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+const decoder = /* @__PURE__ */ new /* @__PURE__ */ (webGlobal("TextDecoder"))("utf-8", {
+  fatal: true,
+  ignoreBOM: true,
+});
 
 const LONE_SURROGATE = /\p{Surrogate}/u;
 const MAX_ARGUMENTS = 4096;
@@ -26,6 +31,11 @@ export function fromUtf8(bytes: Uint8Array): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** What is not UTF-8 becomes U+FFFD. */
+export function looselyFromUtf8(bytes: Uint8Array): string {
+  return new (webGlobal("TextDecoder"))().decode(bytes);
 }
 
 /** A view of any kind of binary data, from any realm; undefined for anything else. */

@@ -1,4 +1,5 @@
 import type { Socket } from "node:dgram";
+import { webGlobal } from "../../util/globals.js";
 
 // A send to a free socket is done at once, so a loop that awaits each would never let anything else run.
 const BURST = 32;
@@ -55,7 +56,7 @@ export class UdpSender {
     if (this.writable) {
       this.#burst = 0;
     } else {
-      setImmediate(() => {
+      webGlobal("setImmediate")(() => {
         this.#burst = 0;
         this.#onDrain();
       });

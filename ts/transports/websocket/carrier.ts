@@ -68,7 +68,8 @@ export class WebSocketCarrier implements Carrier {
 
   constructor(socket: WebSocketLike, explainFailureToOpen = didNotOpen) {
     this.#socket = socket;
-    this.#node = "terminate" in socket ? (socket as NodeWebSocket) : undefined;
+    // Bun's sockets have `terminate` too, but not the rest.
+    this.#node = "isPaused" in socket ? (socket as NodeWebSocket) : undefined;
     this.#explainFailureToOpen = explainFailureToOpen;
   }
 

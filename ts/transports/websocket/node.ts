@@ -7,9 +7,12 @@ import { answerPing } from "./guards.js";
 
 let ws: Promise<typeof Ws> | undefined;
 
+/** Before 1.4, Bun's node:http cannot carry `ws`. Bun has a likeness of it built in, with fewer events. */
+const isOldBun = (): boolean => /^1\.[0-3]\./.test(process.versions.bun ?? "");
+
 /** Loaded at first use, so that a program without WebSocket starts sooner. */
 export function loadWs(): Promise<typeof Ws> {
-  ws ??= import("ws");
+  ws ??= isOldBun() ? Promise.resolve(process.getBuiltinModule("ws") as typeof Ws) : import("ws");
   return ws;
 }
 
@@ -65,6 +68,9 @@ export async function dialNodeWebSocket(
   const carrier = new WebSocketCarrier(socket as WebSocketLike, (cause) =>
     explainFailure(url, status, cause),
   );
+  if (isOldBun()) {
+    return carrier;
+  }
   socket.on("ping", answerPing);
   socket.on("upgrade", (response) => {
     status = response.statusCode;

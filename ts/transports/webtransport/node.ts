@@ -18,9 +18,9 @@ async function loadLibrary(): Promise<typeof Library> {
   // In a variable, so that an application's bundler does not look for a package that may be absent.
   const name = "rwebtransport";
   try {
-    return await import(name);
+    return await import(/* webpackIgnore: true */ /* @vite-ignore */ name);
   } catch (cause) {
-    const isAbsent = (cause as NodeJS.ErrnoException).code === "ERR_MODULE_NOT_FOUND";
+    const isAbsent = String((cause as NodeJS.ErrnoException).code).endsWith("MODULE_NOT_FOUND");
     const why = isAbsent ? "is not installed" : `did not load (${describe(cause)})`;
     throw new ItlsError(
       "unsupported",
