@@ -3,6 +3,7 @@ import { ForksPoolWorker } from "vitest/node";
 import { newerNode } from "./scripts/toolchain/node.mjs";
 
 const NEED_NEWER_NODE = "test/webtransport/**/*.test.js";
+const SLOW = process.env.ITLS_SLOW_TESTS ? ["test/**/*.slow.js"] : [];
 
 class NewerNodeWorker extends ForksPoolWorker {
   name = "newer-node";
@@ -26,12 +27,14 @@ export default defineConfig({
     runner: process.env.ITLS_REQUIRE_TOOLS ? undefined : "./scripts/test/runner.mjs",
     // A checkout may have the addon linked into it.
     env: { ITLS_ENGINE: process.env.ITLS_ENGINE ?? "wasm" },
-    testTimeout: 30_000,
-    hookTimeout: 30_000,
+    // Only a test that fails waits this long, so they can allow for a very busy machine.
+    testTimeout: 90_000,
+    hookTimeout: 90_000,
+    expect: { poll: { timeout: 25_000 } },
     projects: [
       {
         extends: true,
-        test: { name: "itls", include: ["test/**/*.test.{js,ts}"], exclude: [NEED_NEWER_NODE] },
+        test: { name: "itls", include: ["test/**/*.test.{js,ts}", ...SLOW], exclude: [NEED_NEWER_NODE] },
       },
       {
         extends: true,

@@ -2,11 +2,11 @@ import { readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative } from "node:path";
 import { withScratch } from "../lib/files.mjs";
 import { root } from "../lib/paths.mjs";
-import { run } from "../lib/process.mjs";
 import { ScriptError, step } from "../lib/report.mjs";
-import { installPackages, packageProgram } from "../toolchain/packages.mjs";
+import { installPackages } from "../toolchain/packages.mjs";
 import { bundle } from "./bundle.mjs";
 import { addCommonJs } from "./dist-commonjs.mjs";
+import { addDeclarations } from "./dist-declarations.mjs";
 import { asInNode, BUNDLED, DEFINITIONS } from "./dist-dependencies.mjs";
 import { addWasmFiles } from "./dist-extras.mjs";
 import { thirdPartyNotices } from "./notices.mjs";
@@ -76,12 +76,7 @@ export async function buildDist() {
         define: DEFINITIONS,
       });
       checkBrowserEntry(metafile);
-      await run(packageProgram("tsc"), [
-        "--project",
-        "tsconfig.build.json",
-        "--outDir",
-        join(draft, "types"),
-      ]);
+      await addDeclarations(draft);
       await addCommonJs(draft, libraryFiles(draft, metafile));
       addWasmFiles(draft);
       writeFileSync(

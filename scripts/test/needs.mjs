@@ -3,8 +3,8 @@ import { chromium } from "../toolchain/chromium.mjs";
 import { firefox } from "../toolchain/firefox.mjs";
 import { go, openssl, opensslWithMlKem, tshark } from "../toolchain/interop.mjs";
 import { newerNode } from "../toolchain/node.mjs";
-import { coapServer, curl, mosquitto, nginx, redis, sshd, valkey } from "../toolchain/servers.mjs";
 import { bun, deno } from "../toolchain/runtimes.mjs";
+import { coapServer, curl, mosquitto, nginx, redis, sshd, valkey } from "../toolchain/servers.mjs";
 
 const onLinux = (...items) => (process.platform === "linux" ? items : []);
 
@@ -36,8 +36,8 @@ export const NEEDS = {
     extraTargets: onLinux("c-tests-aarch64"),
   },
   "onepass/browser": { programs: [chromium] },
-  "package/tarball": { programs: [bun, deno] },
   "package/pages": { programs: [chromium, firefox] },
+  "package/tarball": { programs: [bun, deno] },
   "playground/": { programs: [chromium, firefox], targets: ["playground"] },
   "tunnel/guide": { programs: [curl] },
   "tunnel/programs": { programs: [curl, nginx, sshd, coapServer] },

@@ -21,7 +21,7 @@ test("the queue runs one job a turn, best lane first, and sheds the worst when f
   expect(log).toEqual(["running", "no u2", "no u3"]);
   await nextTurn();
   expect(log.length).toBeLessThanOrEqual(4);
-  await vi.waitFor(() => expect(log.slice(3)).toEqual(["e", "a", "u1"]));
+  await expect.poll(() => log.slice(3)).toEqual(["e", "a", "u1"]);
 });
 
 test("those who were asked for no puzzle get one turn in four once they have waited a second", async () => {

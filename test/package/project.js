@@ -12,6 +12,8 @@ const NOT_COPIED = [".git", "build", "node_modules"];
 export async function run(program, args, cwd, timeout = 200_000) {
   // An outer `npm test` exports its own settings, among them the checkout as the project.
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_/.test(name)));
+  // Bun and Deno would otherwise call home.
+  Object.assign(env, { DO_NOT_TRACK: "1", DENO_NO_UPDATE_CHECK: "1" });
   try {
     return (await promisify(execFile)(program, args, { cwd, env, timeout })).stdout;
   } catch (error) {
@@ -46,6 +48,8 @@ async function install(tarball, project) {
     if (path !== "" && !dev && !devOptional)
       cpSync(join(root, path), join(project, path), { recursive: true });
   }
+  // npm would fetch a package again if its commands were not linked.
+  await run("npm", ["rebuild", "--ignore-scripts"], project);
   const options = ["--offline", "--no-audit", "--no-fund", "--ignore-scripts=false"];
   await run("npm", ["install", ...options, "--cache", join(project, "../cache"), tarball], project);
 }

@@ -1,10 +1,14 @@
 // The package as a user gets it: packed, and installed in a project outside the checkout.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { build } from "esbuild";
 import { describe, expect, test } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { packageProgram } from "../../scripts/toolchain/packages.mjs";
+import { bun, deno } from "../../scripts/toolchain/runtimes.mjs";
+import { scratchFolder } from "../scripts/scratch.js";
 import { run, useProject } from "./project.js";
+import { WHOLE_TOUR } from "./tour.js";
 
 const installed = useProject();
 const { project } = installed;
@@ -12,11 +16,11 @@ const runScript = async (name, ...flags) =>
   JSON.parse(await run(process.execPath, [...flags, name], project));
 const readInstalled = (path) => readFileSync(join(project, "node_modules/itls", path), "utf8");
 
-describe("the tarball", { timeout: 60_000 }, () => {
+describe("the tarball", { timeout: 180_000 }, () => {
   test("holds the built package and its docs, and no source or test", () => {
     const paths = installed.packed.files.map(({ path }) => path);
     const expected =
-      /^(package\.json|README\.md|LICENSE|docs\/.+\.(md|png|svg)|dist\/(.+\.js|(cjs\/)?types\/.+\.d\.ts|cjs\/package\.json|[\w-]+\.wasm|THIRD-PARTY-NOTICES\.txt))$/;
+      /^(package\.json|README\.md|LICENSE|docs\/.+\.(md|png|svg|pv)|dist\/(.+\.js|(cjs\/)?types\/.+\.d\.ts|cjs\/package\.json|[\w-]+\.wasm|THIRD-PARTY-NOTICES\.txt))$/;
     expect(paths.filter((path) => !expected.test(path) || /\btest\b/.test(path))).toEqual([]);
     expect(paths).toEqual(expect.arrayContaining(["dist/index.js", "dist/node.js", "dist/types/index.d.ts"]));
   });
@@ -24,7 +28,7 @@ describe("the tarball", { timeout: 60_000 }, () => {
   test("holds its licence, and the notices of the code it bundles", () => {
     expect(readInstalled("LICENSE")).toContain("MIT License");
     const notices = readInstalled("dist/THIRD-PARTY-NOTICES.txt");
-    for (const name of ["mcl", "AWS-LC", "idb"]) {
+    for (const name of ["mcl", "AWS-LC", "idb", "ws"]) {
       expect(notices).toMatch(new RegExp(`^#+\\n${name}\\b.*\\n#+\\n[^#]*Copyright`, "m"));
     }
   });
@@ -111,5 +115,31 @@ describe("the tarball", { timeout: 60_000 }, () => {
     const config = join(project, `tsconfig.${file}.json`);
     writeFileSync(config, JSON.stringify({ compilerOptions, files: [file] }));
     await expect(run(packageProgram("tsc"), ["--project", config], project)).resolves.toBe("");
+    const oldest = ["exec", "--yes", "--prefer-offline", "--package=typescript@5.4.5", "--", "tsc"];
+    await expect(run("npm", [...oldest, "--project", config], project)).resolves.toBe("");
+  });
+});
+
+describe("each part works", { timeout: 180_000 }, () => {
+  test.each([
+    [
+      "where require() cannot load an ES module",
+      () => process.execPath,
+      "--no-experimental-require-module tour-by-require.cjs",
+    ],
+    ["on Bun", bun, "--no-install tour-by-import.mjs"],
+    ["on Deno", deno, "run --allow-all --cached-only tour-by-import.mjs"],
+  ])("%s", async (_where, program, args) => {
+    expect(JSON.parse(await run(await program(), args.split(" "), project))).toEqual(WHOLE_TOUR);
+  });
+
+  test.each([
+    ["esm", "tour-by-import.mjs"],
+    ["cjs", "tour-by-require.cjs"],
+  ])("in one %s file from esbuild, with no node_modules", async (format, name) => {
+    const folder = scratchFolder();
+    const options = { entryPoints: [join(project, name)], outfile: join(folder, name), format };
+    expect((await build({ ...options, bundle: true, platform: "node" })).warnings).toEqual([]);
+    expect(JSON.parse(await run(process.execPath, [name], folder))).toEqual(WHOLE_TOUR);
   });
 });

@@ -11,6 +11,9 @@ export type BrokerDialler = (connection: Connection) => Duplex;
 /** The broker's address, or a function that opens a stream to it. */
 export type Broker = { readonly host: string; readonly port: number } | BrokerDialler;
 
+/** Which party ended a session by failing. */
+export type Culprit = "client" | "broker" | "hook";
+
 export function brokerDialler(broker: Broker): BrokerDialler {
   if (typeof broker === "function") {
     return broker;

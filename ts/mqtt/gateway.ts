@@ -6,10 +6,11 @@ import { delayOption } from "../options/connection.js";
 import { reserveDescriptor } from "../transports/descriptors.js";
 import { notify } from "../util/async.js";
 import { checkFunctions, checkOptions, listOf } from "../util/options.js";
+import type { Culprit } from "./broker.js";
 import { type Broker, brokerDialler } from "./broker.js";
 import { MAX_STRING_SIZE } from "./connect-packet.js";
 import { checkUsername, type MqttIdentity, mqttUsername } from "./names.js";
-import { type Culprit, type Route, Session } from "./session.js";
+import { type Route, Session } from "./session.js";
 
 export { type MqttIdentity, mqttUsername } from "./names.js";
 

@@ -5,12 +5,10 @@ import { resetSocket } from "../transports/tcp/net.js";
 import { ignore } from "../util/async.js";
 import { quote } from "../util/options.js";
 import { Watchdog } from "../util/timer.js";
-import type { BrokerDialler } from "./broker.js";
+import type { BrokerDialler, Culprit } from "./broker.js";
 import { type Login, Refusal, readConnect, ScopedConnect } from "./connect-packet.js";
 import { PACKET_TYPES, PacketReader, type Rewrite, violation } from "./framing.js";
 import { SharedSubscriptionGuard } from "./shared-subscriptions.js";
-
-export type Culprit = "client" | "broker" | "hook";
 
 /** What all of a handler's sessions share. */
 export interface Route {

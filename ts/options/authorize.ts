@@ -7,9 +7,10 @@ type Defined = true | string | number | bigint | symbol | (object & { readonly t
 /** A truthy result admits, and becomes the context. `undefined` is no verdict, so a forgotten case does not compile. */
 export type Verdict<Context> = (Context & Defined) | false | null;
 
-export type AuthorizeHook<Args extends unknown[], Context> = (
-  ...args: Args
-) => Verdict<Context> | PromiseLike<Verdict<Context>>;
+// The first member adds nothing, but without it TypeScript 5.4 takes an async hook's promise for the context.
+export type AuthorizeHook<Args extends unknown[], Context> =
+  | ((...args: Args) => PromiseLike<Verdict<Context>>)
+  | ((...args: Args) => Verdict<Context> | PromiseLike<Verdict<Context>>);
 
 /** Resolves to undefined if the peer is refused, and rejects with whatever the hook throws. */
 export type Authorizer<Args extends unknown[], Context> = (

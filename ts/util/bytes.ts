@@ -1,8 +1,7 @@
 import { invalidArgument } from "../errors.js";
 import { webGlobal } from "./globals.js";
 
-/** `Uint8Array<ArrayBuffer>`, in a spelling that TypeScript before 5.7 also reads. */
-export type Bytes = ReturnType<typeof Uint8Array.of>;
+export type Bytes = Uint8Array<ArrayBuffer>;
 
 export const NO_BYTES: Bytes = /* @__PURE__ */ new Uint8Array(0);
 

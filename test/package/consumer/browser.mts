@@ -1,6 +1,6 @@
 // @ts-expect-error A page cannot listen.
 import type { listen } from "itls";
-import { type ClientState, connect, createClient, createGateway, IndexedDbStore, ItlsCredential } from "itls";
+import { type ClientState, connect, createClient, createGateway, createWebSocketClass, IndexedDbStore, ItlsCredential } from "itls";
 
 export type Listen = typeof listen;
 
@@ -27,3 +27,5 @@ await new Blob(["21.5 C"]).stream().pipeTo(connection.writable);
 await new Response(connection.readable).text();
 
 createGateway({ credential }, () => {}).accept(new TransformStream<Uint8Array, Uint8Array>());
+
+createWebSocketClass({ credential, peer: "gateway" }) satisfies typeof WebSocket;

@@ -59,6 +59,7 @@ try {
   const connection: Connection = await connect(gateway.url, { credential, peer: "gateway", store });
   await connection.send(Buffer.from("21.5 C"));
   toDuplex(connection) satisfies Duplex;
+  toDuplex(connection).peer.kind satisfies string;
   // @ts-expect-error A message is text or bytes.
   await connection.send({ celsius: 21.5 });
   // @ts-expect-error peer is required.

@@ -1,7 +1,4 @@
-import * as itls from "itls";
-import * as fleet from "itls/fleet";
-import * as mqttGateway from "itls/mqtt/gateway";
-import * as node from "itls/node";
+import * as entries from "./namespaces.mjs";
 import tour from "./tour.cjs";
 
-tour({ itls, node, fleet, mqttGateway }).then((results) => console.log(JSON.stringify(results)));
+tour(entries).then((results) => console.log(JSON.stringify(results)));

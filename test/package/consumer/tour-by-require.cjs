@@ -1,1 +1,1 @@
-require("./tour.cjs")(require("./entries.cjs")).then((results) => console.log(JSON.stringify(results)));
+require("./tour.cjs")(require("./namespaces.cjs")).then((results) => console.log(JSON.stringify(results)));

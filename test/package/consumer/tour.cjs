@@ -94,7 +94,8 @@ module.exports = async function tour({ itls, node, fleet, mqttGateway }) {
       return (await metrics.text()).includes('itls_handshakes_total{mode="full"} 1');
     },
 
-    mqttGateway: async () => typeof mqttGateway.mqttHandler({ broker: { host: "127.0.0.1", port: 1 } }) === "function",
+    mqttGateway: async () =>
+      typeof mqttGateway.mqttHandler({ broker: { host: "127.0.0.1", port: 1 } }) === "function",
   };
 
   const results = {};

@@ -10,6 +10,7 @@ export const SUBPROTOCOL = "itls.v1";
 
 /** What `ws` has beyond the standard. */
 interface NodeWebSocket extends WebSocketLike {
+  readonly isPaused: boolean;
   send(data: Bytes, written?: () => void): void;
   on(event: "message" | "error" | "close", listener: (value: unknown, isBinary?: boolean) => void): void;
   pause(): void;

@@ -5,7 +5,7 @@ import { Server as TlsServer } from "node:tls";
 import { invalidArgument } from "../../errors.js";
 import { countSocket } from "../descriptors.js";
 import { type PendingLimits, PendingSockets } from "../pending-sockets.js";
-import { type Accept, type Port, startListening, stopListening, urlOfServer } from "../port.js";
+import { type Accept, type Port, startListening, urlOfServer } from "../port.js";
 import { SUBPROTOCOL } from "./carrier.js";
 import { addRoute } from "./lent-server.js";
 import { offersItls, refuse, type UpgradeOptions, upgradeRoute } from "./upgrade.js";
@@ -97,10 +97,11 @@ export async function listenWebSocket(
   await startListening(server, host, port);
   return {
     url: urlOfServer("ws", server, route.path),
-    async close() {
-      const stopped = Promise.all([stopListening(server), route.close()]);
+    close() {
+      // Only upgraded sockets outlast these two. Bun 1.3 may never report the server's own close.
+      server.close();
       server.closeAllConnections();
-      await stopped;
+      return route.close();
     },
   };
 }
