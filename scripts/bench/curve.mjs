@@ -11,6 +11,9 @@ const OPERATIONS = {
   g1_multiply_fixed: "multiply in G1, fixed base",
   g1_decode: "decode a point of G1 and check its subgroup",
   g2_multiply: "multiply in G2",
+  gateway_full: "a gateway's part of a full handshake",
+  gateway_first_ticket: "the same with a first or a stateless ticket",
+  gateway_later_ticket: "the same with a later ticket",
 };
 
 export async function run() {

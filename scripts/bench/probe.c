@@ -47,29 +47,57 @@ PROBE(g1_decode) { g1_decode(&probe_result.in_g1, (span){encoded, G1_SIZE}); }
 PROBE(pairing) { probe_result.in_gt = pairing(&p_times_secret, &q_times_secret); }
 PROBE(gt_power) { probe_result.in_gt = pairing_power(port_context->cache, &p, &q, &secret); }
 
-// A gateway's work for a client whose name is one half of the input.
-static void serve(size_t half, bool hides_name) {
-  static agreement_job job;
-  static agreement_result result;
-  job = (agreement_job){.task = TASK_SERVER_AGREE,
+static agreement_job job;
+static agreement_result result;
+
+// A gateway's work for a client whose name is one half of the input. Its key's lines are kept.
+static void describe(agreement_task task, size_t half, bool hides_name) {
+  job = (agreement_job){.task = (uint8_t)task,
                         .scheme = ITLS_SCHEME_SCK,
                         .peer_share_size = G1_SIZE,
                         .peer.size = sizeof input / 2,
                         .hides_name = hides_name,
                         .ppub1 = p,
-                        .key.in_g2 = q,
-                        .ephemeral = secret};
+                        .key = {.in_g2 = q, .lease = LINES_PUBLIC},
+                        .ephemeral = secret,
+                        .ticket_secret = secret};
   memcpy(job.peer.data, input + (half * job.peer.size), job.peer.size);
   g1_encode(job.peer_share, &p);
+}
+
+static void run_job(void) {
   if (agreement_run(port_context, &job, &result) != ITLS_OK) {
     __builtin_trap();
   }
+}
+
+static void serve(size_t half, bool hides_name) {
+  describe(TASK_SERVER_AGREE, half, hides_name);
+  run_job();
 }
 
 PROBE(hidden_visit) { serve(0, true); }
 PROBE(hidden_guess) { serve(1, true); }
 PROBE(clear_visit) { serve(0, false); }
 PROBE(clear_guess) { serve(1, false); }
+
+// Both jobs of a hidden handshake. `base` is what a ticket's state may hold.
+static void open_and_serve(agreement_task task, const gt *base) {
+  describe(TASK_SERVER_OPEN, 0, true);
+  run_job();
+  job.task = (uint8_t)task;
+  job.partial = result.partial;
+  if (base != NULL) {
+    job.partial.client_base = *base;
+    job.partial.has_client_base = true;
+  }
+  run_job();
+}
+
+PROBE(gateway_full) { open_and_serve(TASK_SERVER_AGREE, NULL); }
+PROBE(gateway_first_ticket) { open_and_serve(TASK_SERVER_TICKET, NULL); }
+// Any pairing value will do for the base, and the first job leaves A there.
+PROBE(gateway_later_ticket) { open_and_serve(TASK_SERVER_TICKET, &result.partial.a); }
 
 PROBE(product) {
   pairing_factor first = {&p_times_secret, &q, LINES_PUBLIC};

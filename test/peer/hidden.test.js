@@ -49,10 +49,11 @@ describe("admission and puzzles come before the pairing", () => {
 });
 
 describe.each([
-  ["stored", {}],
-  ["stateless", { tickets: { stateless: true } }],
-])("a %s ticket that an onlooker has seen", (_, endpoint) => {
-  const issued = (mode = HIDDEN.full) => duel(mode, "server", { endpoint, seed: "an earlier connection" });
+  ["stored", {}, HIDDEN.full],
+  ["stateless", { tickets: { stateless: true } }, HIDDEN.full],
+  ["second stored", {}, HIDDEN.ticket],
+])("a %s ticket that an onlooker has seen", (_, endpoint, issuer) => {
+  const issued = (mode = issuer) => duel(mode, "server", { endpoint, seed: "an earlier connection" });
   const present = ({ link, store, spent }, peer, time = 0) =>
     counted(() =>
       asServer({

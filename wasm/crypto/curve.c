@@ -52,6 +52,14 @@ itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
   return ITLS_OK;
 }
 
+bool gt_decode(gt *out, span bytes) {
+  bool is_valid = bytes.size == GT_SIZE;
+  for (size_t i = 0; is_valid && i < GT_SIZE / FP_SIZE; i++) {
+    is_valid = mclBnFp_deserialize(&out->d[i], bytes.data + (i * FP_SIZE), FP_SIZE) == FP_SIZE;
+  }
+  return is_valid;
+}
+
 // Each input has one place in the cache. A flood of new names can cost a known one its hashing again, and no
 // more. Without a cache, `spare` takes the result.
 static const cached_name *hash_to(curve_cache *cache, cached_name *spare, size_t group, span message,

@@ -33,6 +33,8 @@ void g1_encode(uint8_t out[G1_SIZE], const g1 *point);
 void g2_encode(uint8_t out[G2_SIZE], const g2 *point);
 // Refuses 1, which anyone could predict.
 itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value);
+// Only for what this side has encoded and sealed: it does not check the subgroup.
+bool gt_decode(gt *out, span bytes);
 
 // RFC 9380, for public messages: the time depends on them, and recent results are kept.
 g1 g1_hash(curve_cache *cache, span message, const char *tag);

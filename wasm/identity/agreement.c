@@ -28,7 +28,7 @@ static NOINLINE void keep_loop_of_a(const agreement *run, const key_scheme *sche
   }
 }
 
-// A hidden name needs A itself, before anything else.
+// A hidden name needs A itself, before anything else. So does a server that multiplies it by powers.
 static NOINLINE void keep_value_of_a(const agreement *run) {
   const agreement_job *job = run->job;
   partial_agreement *partial = run->partial;
@@ -70,7 +70,7 @@ static NOINLINE void start_with_z(agreed_secret *out, const agreement *run, cons
 }
 
 // Z || K, with x, y or a ticket's r.
-static NOINLINE itls_fault agree(agreed_secret *out, agreement *run, const key_scheme *scheme,
+static NOINLINE itls_fault agree(agreed_secret *out, const agreement *run, const key_scheme *scheme,
                                  const scalar *ephemeral) {
   start_with_z(out, run, ephemeral);
   gt k = is_for_server(run->job) ? scheme->server_k(run, ephemeral) : scheme->client_k(run);
@@ -153,12 +153,14 @@ static NOINLINE itls_fault run_for_server(curve_cache *cache, const agreement_jo
   if (job->task == TASK_SERVER_REFUSE) {
     return agree_on_refusal(&out->secret, &run);
   }
-  if (job->task != TASK_SERVER_AGREE) {
-    keep_loop_of_a(&run, scheme);
-  }
   if (job->task == TASK_SERVER_TICKET) {
+    if (scheme->has_a) {
+      keep_value_of_a(&run);
+    }
     TRY(agree(&out->server.early, &run, scheme, &job->ticket_secret));
+    out->server.client_base = partial.client_base;
   } else if (job->task == TASK_SERVER_FIRST_CONTACT) {
+    keep_loop_of_a(&run, scheme);
     g1 client_public = client_public_g1(cache_for_client(&run), &job->peer);
     TRY(first_contact(&out->server.early, &run, scheme, with_private_key(&client_public, &job->key)));
   }

@@ -13,7 +13,7 @@
 #include "identity/credential.h"
 #include "identity/name.h"
 
-enum { AGREEMENT_VERSION = 2, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
+enum { AGREEMENT_VERSION = 3, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
 
 // The input to the key schedule: Z || K, or a first-contact key.
 typedef struct {
@@ -46,12 +46,16 @@ typedef enum { A_UNKNOWN, A_AS_LOOP, A_AS_VALUE } a_progress;
 // What one job on a hello leaves for the next. All zeros means that nothing is done.
 typedef struct {
   uint32_t has_points;
-  uint32_t has_a; // an a_progress
+  uint16_t has_a; // an a_progress
+  uint16_t has_client_base;
   union {
     g1 x_ppub1;      // a client's, with the server's authority, if anything needs it
     g1 client_share; // a server's X
   };
-  g2 server_public; // a client's S
+  union {
+    g2 server_public; // a client's S
+    gt client_base;   // a server's e(ppub1, C2), from a ticket's state. Only TASK_SERVER_TICKET reads it
+  };
   gt a;
 } partial_agreement;
 
@@ -80,6 +84,7 @@ typedef struct {
     struct {
       agreed_secret early; // empty if there is none
       uint8_t share[SERVER_SHARE_MAX_SIZE];
+      gt client_base; // after TASK_SERVER_TICKET under sck, for the next ticket's state
     } server;
   };
 } agreement_result;

@@ -10,8 +10,7 @@ typedef struct {
   const agreement_job *job;
   partial_agreement *partial;
   g1 peer_g1; // X or Y
-  g2 peer_g2; // Y2, in schemes that send it, or on a server C2, once that is known
-  bool has_client_public;
+  g2 peer_g2; // Y2, in schemes that send it
 } agreement;
 
 typedef struct {
@@ -19,7 +18,7 @@ typedef struct {
   bool one_authority;
   bool share_has_g2;
   gt (*client_k)(const agreement *run);
-  gt (*server_k)(agreement *run, const scalar *y); // NULL in a build without the server
+  gt (*server_k)(const agreement *run, const scalar *y); // NULL in a build without the server
   // Whether A is a factor of K. The first-contact key then has it too, as it does when the name is hidden.
   bool has_a;
 } key_scheme;

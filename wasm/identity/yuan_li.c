@@ -11,7 +11,7 @@ static gt client_k(const agreement *run) {
   return pairing_of(run->cache, &(pairing_factor){&own, &peer, LINES_NOT_KEPT}, NULL);
 }
 
-static gt server_k(agreement *run, const scalar *y) {
+static gt server_k(const agreement *run, const scalar *y) {
   g1 client_public = client_public_g1(cache_for_client(run), &run->job->peer);
   g1 peer = g1_add(&run->peer_g1, &client_public);
   // As e(peer, sk) * e(y*peer, ppub2), both points in G2 are long-lived, and their lines are kept.

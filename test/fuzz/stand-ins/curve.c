@@ -84,6 +84,9 @@ itls_fault gt_encode(uint8_t out[GT_SIZE], const gt *value) {
   return ITLS_OK;
 }
 
+bool gt_decode(gt *out, span bytes) { return decode(out, GT_SIZE, bytes); }
+gt gt_power(const gt *base, const scalar *by) { return ELEMENT(gt, times(base, by)); }
+
 gt pairing_finish(const gt *loop, const gt *other_loop) {
   return ELEMENT(gt, number_of(loop) + (other_loop == NULL ? 0 : number_of(other_loop)));
 }

@@ -8,6 +8,10 @@
 // A ticket's state is r || issued || lifetime || limit || binding, sealed with its id as additional data.
 // A stateless ticket is the sealed state itself, and has no id. After a hidden handshake the state ends with
 // its holder's HiddenIdentity, so that all but the name in a hello can be judged before the pairing.
+//
+// After a ticket handshake under sck, stored state also has e(ppub1, C2) after the binding, which its size
+// shows. A stateless ticket does not, since it travels in two flights. A client that never sends early data
+// costs neither that pairing nor those bytes.
 
 enum { SPENT_TICKET_ID_SIZE = 20 };
 
@@ -45,6 +49,16 @@ static digest ticket_binding(const session *settled, bool is_post_quantum) {
                          : binding;
 }
 
+static itls_fault put_client_base(const handshake *hs, buffer *state) {
+  if (!hs->job.partial.has_client_base || hs->config->server.stateless_tickets) {
+    return ITLS_OK;
+  }
+  uint8_t bytes[GT_SIZE];
+  TRY(gt_encode(bytes, &hs->job.partial.client_base));
+  put_bytes(state, SPAN_OF(bytes));
+  return state->fault;
+}
+
 // Leaves the ticket in `out`.
 static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) {
   uint8_t id[ITLS_TICKET_ID_SIZE];
@@ -58,6 +72,7 @@ static itls_fault keep_state(const handshake *hs, const scalar *r, buffer *out) 
   put_uint(&state, hs->config->server.ticket_lifetime_seconds, 4);
   put_uint(&state, hs->config->server.max_early_data, 4);
   put_bytes(&state, digest_span(&binding));
+  state.fault = state.fault == ITLS_OK ? put_client_base(hs, &state) : state.fault;
   if (hs->settled->hides_name) {
     put_hidden_identity(&state, &hs->settled->client);
   }
@@ -153,6 +168,9 @@ static itls_early_reason redeem(handshake *hs, span id, span stored) {
   uint32_t lifetime = read_uint(&in, 4, NULL);
   hs->server.early_limit = read_uint(&in, 4, NULL);
   span issued_for = read_bytes(&in, HASH_SHA256, NULL);
+  if (in.rest.size >= GT_SIZE) {
+    hs->job.partial.has_client_base = gt_decode(&hs->job.partial.client_base, read_bytes(&in, GT_SIZE, NULL));
+  }
   if (is_hidden && !recall_holder(hs, &in)) {
     return ITLS_REASON_MISMATCH;
   }

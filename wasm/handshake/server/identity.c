@@ -151,12 +151,14 @@ bool server_recall_client(handshake *hs, const identity_share *holder) {
 }
 
 // Another client's ticket is answered as accepted, since a decline would tell a guesser that it was wrong.
-// Its r gives way to a number made from y, which not even a thief of the ticket's state knows.
+// Its r gives way to a number made from y, which not even a thief of the ticket's state knows. Its base
+// gives way to A, so that the holder's key cannot make K under another name.
 static void spoil_foreign_ticket(handshake *hs) {
   scalar unknown;
   digest wide = hmac(HASH_SHA384, itls_text("itls1 foreign ticket"), BYTES_OF(&hs->job.ephemeral));
   scalar_reduce(&unknown, digest_span(&wide));
   copy_if(&hs->job.ticket_secret, &unknown, sizeof unknown, hs->server.has_foreign_ticket);
+  copy_if(&hs->job.partial.client_base, &hs->job.partial.a, sizeof(gt), hs->server.has_foreign_ticket);
 }
 
 itls_fault server_describe_agreement(handshake *hs) {

@@ -40,6 +40,10 @@ static void agree_by_name(handshake *hs, const agreement_result *result, extensi
     hs->server.early_limit =
         settled->mode == ITLS_MODE_TICKET ? hs->server.early_limit : BASE_EARLY_DATA_LIMIT;
   }
+  if (settled->mode == ITLS_MODE_TICKET && settled->scheme->has_a) {
+    hs->job.partial.client_base = result->server.client_base;
+    hs->job.partial.has_client_base = true;
+  }
   start_key_schedule(hs, agreed_span(&result->server.early));
   ext->present |= settled->hides_name ? HAS_HIDDEN_SHARE : HAS_IDENTITY_SHARE;
   ext->identity = party_share(&settled->server, settled->scheme,

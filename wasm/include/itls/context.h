@@ -9,7 +9,7 @@ typedef struct itls_context itls_context;
 // The costly part of a handshake between names is one job, of plain bytes in and out, so that another thread
 // or a faster build can run it. A job and its result hold secrets: whoever copies one wipes the copy. They
 // are understood only by the same version of the library, and are not to be stored.
-enum { ITLS_AGREEMENT_JOB_SIZE = 2552, ITLS_AGREEMENT_RESULT_SIZE = 2496 };
+enum { ITLS_AGREEMENT_JOB_SIZE = 2840, ITLS_AGREEMENT_RESULT_SIZE = 3072 };
 
 typedef struct {
   // Passed to each callback below.
