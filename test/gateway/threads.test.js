@@ -44,7 +44,7 @@ test("a few handshakes start no thread", async () => {
 
 test("under load every kind of handshake on every port goes to the thread, which ends with the gateway", async () => {
   const { gateway, workers } = await startWithThread({ udp: { port: 0 } });
-  const [{ sent }] = workers;
+  const [[{ sent }], slots] = [workers, []];
   for (const url of gateway.urls) {
     const earlyData = { data: "early", idempotent: true };
     for (const [options, mode] of [
@@ -52,16 +52,17 @@ test("under load every kind of handshake on every port goes to the thread, which
       [{ scheme: "yuan-li" }, "full"],
       [{ store: await storeWithTicket(url), earlyData }, "ticket"],
     ]) {
+      slots.push(...sent.mock.calls.flat().filter((message) => message instanceof SharedArrayBuffer));
       sent.mockClear();
       const connection = await dial(url, options);
       await connection.send("late");
       expect((await connection.receive()).data).toBe(options.earlyData?.data ?? "late");
       expect(connection.handshake.mode).toEqual(mode);
-      // The buffer was moved and not copied, so no secret stays behind.
-      expect(new Set(sent.mock.calls.map(([job]) => job.byteLength))).toEqual(new Set([0]));
+      expect(sent).toHaveBeenCalled();
       connection.abort();
     }
   }
+  expect(new Set(slots.flatMap((slot) => [...new Uint8Array(slot)]))).toEqual(new Set([0]));
   const exited = once(workers[0], "exit");
   await gateway.close({ timeoutMs: 200 });
   expect([workers.length, workers[0].threadId, await exited]).toEqual([1, -1, [0]]);
@@ -77,7 +78,11 @@ test("a thread's fault is its handshake's, and its death fails only the jobs tha
   const established = await dial(gateway.url);
   await established.confirmed;
 
-  worker.sent.mockImplementationOnce((job) => worker.postMessage(new ArrayBuffer(job.byteLength)));
+  const slot = worker.sent.mock.calls.flat().find((message) => message instanceof SharedArrayBuffer);
+  worker.sent.mockImplementationOnce((index) => {
+    new Uint8Array(slot).fill(0);
+    worker.postMessage(index);
+  });
   await failure(dial(gateway.url));
   await vi.waitFor(() => expect(errors).toHaveLength(1), 10_000);
   expect(warnings).toEqual([]);

@@ -16,7 +16,7 @@ export interface AgreementThreads {
   readonly fullSize: number;
   /** Starts one more, if there may be one. It counts in `size` once it is ready. */
   grow(): void;
-  /** Only while `size` is above 0. It takes the job's buffer, and never rejects. */
+  /** Only while `size` is above 0. It wipes the job, and never rejects. */
   run(job: Bytes): Promise<JobResult & { readonly workMs: number }>;
   /** Resolves when all have wiped their keys and ended. */
   close(): Promise<void>;

@@ -10,7 +10,16 @@ import { loadedEngine } from "../load.js";
 import { THREAD_PROGRAM } from "./thread-program.js";
 
 type Result = Awaited<ReturnType<AgreementThreads["run"]>>;
-type Reply = "ready" | [fault: string | undefined, result: ArrayBuffer, workMs: number];
+type Reply = "ready" | [fault: string | undefined, workMs: number];
+
+/**
+ * Memory that a thread shares, for one job and then its result. Copying them in a message would leave secrets
+ * unwiped, and moving a buffer makes V8 run all of the program's typed arrays more slowly from then on.
+ */
+interface Slot {
+  readonly index: number;
+  readonly bytes: Uint8Array<SharedArrayBuffer>;
+}
 
 // The main thread cannot keep more than these busy.
 const MOST_THREADS = 8;
@@ -20,8 +29,10 @@ const REST_AFTER_FAILURE_MS = 60_000;
 /** One worker, from when it is made until it has ended. */
 class Thread {
   state: "starting" | "ready" | "ending" = "starting";
-  /** Who waits for each job that it has been given, oldest first. */
-  readonly waiting = new Queue<(result: Result) => void>();
+  /** The jobs that it has been given, oldest first. */
+  readonly waiting = new Queue<{ slot: Slot; resolve(result: Result): void }>();
+  readonly #freeSlots: Slot[] = [];
+  readonly #resultSize: number;
   readonly #worker: Worker;
   readonly #idleness = new Watchdog(
     "background",
@@ -31,16 +42,18 @@ class Thread {
   readonly #ended = deferred();
 
   /** `onEnd` is given the cause, unless the thread was asked to stop. */
-  constructor(worker: Worker, onEnd: (failure: unknown, hadStarted: boolean) => void) {
+  constructor(worker: Worker, resultSize: number, onEnd: (failure: unknown, hadStarted: boolean) => void) {
     let failure: unknown;
     this.#worker = worker;
+    this.#resultSize = resultSize;
     worker.on("message", (reply: Reply) => this.#onReply(reply));
     worker.on("error", (cause) => {
       failure = cause;
     });
     worker.on("exit", (code) => {
       this.#idleness.stop();
-      for (const resolve of this.waiting.drain()) {
+      for (const { slot, resolve } of this.waiting.drain()) {
+        slot.bytes.fill(0);
         resolve({ fault: "OVERLOADED", workMs: 0 });
       }
       const isAsked = this.state === "ending";
@@ -53,8 +66,15 @@ class Thread {
 
   run(job: Bytes): Promise<Result> {
     this.#idleness.touch();
-    this.#worker.postMessage(job.buffer, [job.buffer]);
-    return new Promise((resolve) => this.waiting.push(resolve));
+    const used = this.#freeSlots.pop();
+    const slot = used ?? {
+      index: this.waiting.length,
+      bytes: new Uint8Array(new SharedArrayBuffer(job.length + this.#resultSize)),
+    };
+    slot.bytes.set(job, this.#resultSize);
+    job.fill(0);
+    this.#worker.postMessage(used?.index ?? slot.bytes.buffer);
+    return new Promise((resolve) => this.waiting.push({ slot, resolve }));
   }
 
   /** It first finishes the jobs that it has. */
@@ -66,9 +86,12 @@ class Thread {
   }
 
   #onReply(reply: Reply): void {
-    if (reply !== "ready") {
-      const [fault, result, workMs] = reply;
-      this.waiting.shift()?.({ fault, bytes: new Uint8Array(result), workMs });
+    const job = this.waiting.shift();
+    if (reply !== "ready" && job !== undefined) {
+      const { slot, resolve } = job;
+      resolve({ fault: reply[0], workMs: reply[1], bytes: slot.bytes.slice(0, this.#resultSize) });
+      slot.bytes.fill(0);
+      this.#freeSlots.push(slot);
     } else if (this.state === "starting") {
       this.state = "ready";
       this.#idleness.check();
@@ -147,7 +170,7 @@ export class ThreadPool implements AgreementThreads {
       workerData,
       name: "itls",
     });
-    const thread = new Thread(worker, (failure, hadStarted) => {
+    const thread = new Thread(worker, workerData.resultSize, (failure, hadStarted) => {
       this.#threads.delete(thread);
       if (failure !== undefined) {
         hadStarted ? this.#onFailure(failure) : this.#failToStart(failure);

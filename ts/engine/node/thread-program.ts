@@ -1,6 +1,7 @@
 /**
  * What each thread of the pool runs. It is text, and is given the compiled module, so that it needs no file and
- * survives any bundler. It says "ready", answers each job in order, and ends when it is sent null.
+ * survives any bundler. It says "ready", answers each job in order, and ends when it is sent null. A job comes as a
+ * new shared buffer, or as the index of an earlier one. The result goes at the buffer's start, and the job is behind it.
  *
  * The module or the addon keeps a private key's lines from one job to the next. They are wiped within `forgetMs`.
  */
@@ -31,6 +32,7 @@ function startModule() {
 }
 
 const runner = addonPath === undefined ? startModule() : require(addonPath);
+const slots = [];
 let forgetting;
 
 function forgetKeys() {
@@ -39,16 +41,16 @@ function forgetKeys() {
   runner.forgetKeys();
 }
 
-parentPort.on("message", (buffer) => {
-  if (buffer === null) {
+parentPort.on("message", (message) => {
+  if (message === null) {
     forgetKeys();
     return parentPort.close();
   }
-  const [job, result, startedAt] = [new Uint8Array(buffer), new Uint8Array(resultSize), performance.now()];
-  const fault = runner.run(job, result);
-  job.fill(0);
+  const slot = slots[typeof message === "number" ? message : slots.push(new Uint8Array(message)) - 1];
+  const startedAt = performance.now();
+  const fault = runner.run(slot.subarray(resultSize), slot.subarray(0, resultSize));
   forgetting ??= setTimeout(forgetKeys, forgetMs);
-  parentPort.postMessage([fault, result.buffer, performance.now() - startedAt], [result.buffer]);
+  parentPort.postMessage([fault, performance.now() - startedAt]);
 });
 parentPort.postMessage("ready");
 `;
