@@ -16,9 +16,13 @@ export function printTable(rows) {
 
 /**
  * Runs the contenders in turn, so that a change in the machine's speed touches all alike. Each resolves to an
- * object of figures. The result has each one's medians, without the first `warmUp` rounds.
+ * object of figures. The result has each one's medians, or what `summary` makes of its figures, without the
+ * first `warmUp` rounds.
  */
-export async function takeTurns(contenders, { rounds, warmUp = 0 }) {
+export async function takeTurns(
+  contenders,
+  { rounds, warmUp = 0, summary = (values) => percentile(values, 50) },
+) {
   const runs = Object.entries(contenders).map(([name, measure]) => ({ name, measure, results: [] }));
   for (let round = -warmUp; round < rounds; round++) {
     for (const { measure, results } of runs) {
@@ -26,14 +30,11 @@ export async function takeTurns(contenders, { rounds, warmUp = 0 }) {
       if (round >= 0) results.push(result);
     }
   }
-  const median = (results, figure) =>
-    percentile(
-      results.map((result) => result[figure]),
-      50,
+  const summaries = (results) =>
+    Object.fromEntries(
+      Object.keys(results[0]).map((figure) => [figure, summary(results.map((result) => result[figure]))]),
     );
-  const medians = (results) =>
-    Object.fromEntries(Object.keys(results[0]).map((figure) => [figure, median(results, figure)]));
-  return Object.fromEntries(runs.map(({ name, results }) => [name, medians(results)]));
+  return Object.fromEntries(runs.map(({ name, results }) => [name, summaries(results)]));
 }
 
 /** A contender that repeats `action`, and gives the time for each. */

@@ -14,6 +14,9 @@ const CONTENDERS = ["tls", ...ENGINES];
 const FLEET = Number(process.env.ITLS_BENCH_COUNT ?? 1000);
 const [FEW, MANY] = [FLEET / 2, 3 * FLEET];
 
+// A median of turns would leave out the garbage collections that fall in only some of them.
+const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
+
 const forEach = async (names, make) =>
   Object.fromEntries(await Promise.all(names.map(async (name) => [name, await make(name)])));
 
@@ -55,7 +58,7 @@ async function handshakes(start) {
   );
   // A gateway under load has its threads.
   await forEach(CONTENDERS, (name) => pairs[name].time("ticket", 150));
-  const times = await takeTurns(Object.fromEntries(turns), { warmUp: 15, rounds: 15 });
+  const times = await takeTurns(Object.fromEntries(turns), { warmUp: 15, rounds: 15, summary: mean });
   const compare = (measure, kind, peerKind, figure = "cpu") =>
     row(measure, "ms", times[`tls ${peerKind}`][figure], (engine) => times[`${engine} ${kind}`][figure]);
   return [
@@ -70,11 +73,11 @@ async function echo(start) {
   const pairs = await forEach(CONTENDERS, (contender) => startPair(start, contender));
   const rows = [];
   for (const [name, bytes, count] of [
-    ["64 B", 64, 300],
+    ["64 B", 64, 600],
     ["1 MiB", 2 ** 20, 8],
   ]) {
     const turns = await forEach(CONTENDERS, (each) => () => pairs[each].time("echo", count, bytes));
-    const times = await takeTurns(turns, { warmUp: 8, rounds: 15 });
+    const times = await takeTurns(turns, { warmUp: 8, rounds: 15, summary: mean });
     rows.push(row(`echo of ${name}`, "ms", times.tls.cpu, (engine) => times[engine].cpu));
   }
   return rows;

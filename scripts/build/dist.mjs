@@ -28,6 +28,8 @@ const ENTRIES = [
   { in: "ts/mqtt/gateway.ts", out: "mqtt-gateway" },
   { in: "ts/cli/main.ts", out: "cli" },
   { in: "ts/cli/issue/worker.ts", out: "issue-worker" },
+  // Nothing imports this. As an entry it gets a chunk of its own, so that a page's bundler can leave `idb` out.
+  { in: "ts/stores/indexeddb.ts", out: "chunks/indexeddb" },
 ];
 
 /** The output files that these lead to, themselves included. */

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { gzipSync } from "node:zlib";
-import { writeIfChanged } from "../lib/files.mjs";
+import { gunzipSync, gzipSync } from "node:zlib";
+import { readIfPresent, writeIfChanged } from "../lib/files.mjs";
 import { cacheDirectory, root } from "../lib/paths.mjs";
 import { ScriptError, say } from "../lib/report.mjs";
+import { installPackages } from "../toolchain/packages.mjs";
 import { build } from "./cmake.mjs";
 import { WASM } from "./trees.mjs";
 
@@ -38,10 +39,20 @@ function checkModule(name, bytes) {
   if (leaked) throw new ScriptError(`${name} holds the path ${leaked} of this machine.`);
 }
 
+/** Every page downloads the core, which Zopfli makes 6% smaller than zlib does. That takes seconds, so it is kept. */
+async function compress(module, bytes) {
+  if (module.target !== "itls") return gzipSync(bytes, { level: 9 });
+  const kept = /"(.+)";/.exec(readIfPresent(join(root, module.embedded)) ?? "")?.[1];
+  if (kept && gunzipSync(Buffer.from(kept, "base64")).equals(bytes)) return Buffer.from(kept, "base64");
+  await installPackages();
+  const { gzipAsync } = await import("@gfx/zopfli");
+  return Buffer.from(await gzipAsync(bytes, { numiterations: 3, blocksplittingmax: 30 }));
+}
+
 async function embed(module) {
   const bytes = readFileSync(join(root, module.output));
   checkModule(module.output, bytes);
-  const gzipped = gzipSync(bytes, { level: 9 });
+  const gzipped = await compress(module, bytes);
   // The header's byte for the operating system: "unknown" makes the result the same everywhere.
   gzipped[9] = 255;
   const text = `export const gzippedModule = "${gzipped.toString("base64")}";\n`;
