@@ -24,6 +24,7 @@ export const NEEDS = {
   "client/clocks": { programs: [mosquitto] },
   "device/": { targets: ["library", "device-script"], extraTargets: ["device"] },
   "examples/": { programs: [mosquitto, newerNode], targets: ["playground"] },
+  "examples/tutorial": { programs: [chromium] },
   "fleet/": { programs: [redis, valkey, nginx, mosquitto] },
   "fuzz/": { targets: ["fuzzer"] },
   "interop/": { programs: [openssl, go, tshark] },
