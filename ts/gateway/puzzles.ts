@@ -7,15 +7,21 @@ import { notify } from "../util/async.js";
 import { detailsOf, integerOption } from "../util/options.js";
 
 export interface PuzzleOptions {
-  /** Past this many costly handshakes in a window, asks for puzzles even without a flood. 0 always asks. */
+  /**
+   * Past this many costly handshakes in a window, the gateway asks for puzzles even without a flood. 0 always asks.
+   * Default: none.
+   */
   threshold?: number | undefined;
-  /** Default 1,000. */
+  /** The window of `threshold`. Default 1,000. */
   windowMs?: number | undefined;
-  /** In bits, at first. It rises by two each time the load doubles. Default 15. */
+  /**
+   * A puzzle's first difficulty, in bits. It rises by two each time the wasted handshakes and queued solutions
+   * double beyond half the gateway's capacity, or the load doubles beyond `threshold`. Default 15.
+   */
   difficulty?: number | undefined;
-  /** The same for trusted networks. Default 10. */
+  /** The first difficulty for trusted networks. Default 10. */
   trustedDifficulty?: number | undefined;
-  /** Default 20. */
+  /** The highest difficulty. Default 20. */
   maxDifficulty?: number | undefined;
   /** The networks that get the easier puzzles: addresses and CIDR ranges (in Node), or a synchronous function. */
   trusted?: string | readonly string[] | ((remoteAddress: string | undefined) => boolean) | undefined;
