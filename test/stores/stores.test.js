@@ -38,6 +38,14 @@ describe.each([
     ]);
   });
 
+  test.each(["put", "add"])("%s copies its value at the call", async (method) => {
+    const [store, value] = [makeStore(), Uint8Array.of(1)];
+    const written = store[method]("k", value, 60_000);
+    value.fill(0);
+    await written;
+    expect(await store.peek("k")).toEqual(ONE);
+  });
+
   test("one of many wins a take, an add, and an add over an expired entry", async () => {
     vi.useFakeTimers({ toFake: ["Date", "performance"] });
     const store = makeStore();

@@ -60,7 +60,8 @@ export class FileStore implements Store {
   }
 
   put(key: string, value: Uint8Array, ttlMs: number): Promise<void> {
-    return this.#at(key, (path) => this.#withDraft(path, value, ttlMs, (draft) => rename(draft, path)));
+    const encoded = toBase64Url(value);
+    return this.#at(key, (path) => this.#withDraft(path, encoded, ttlMs, (draft) => rename(draft, path)));
   }
 
   peek(key: string): Promise<Uint8Array | undefined> {
@@ -84,11 +85,12 @@ export class FileStore implements Store {
   }
 
   add(key: string, value: Uint8Array, ttlMs: number): Promise<boolean> {
+    const encoded = toBase64Url(value);
     return this.#at(key, async (path) => {
       await this.#removeIfExpired(path);
       let outcome: Publication;
       do {
-        outcome = await this.#withDraft(path, value, ttlMs, (draft) => publishNew(draft, path));
+        outcome = await this.#withDraft(path, encoded, ttlMs, (draft) => publishNew(draft, path));
       } while (outcome === "evicted");
       return outcome === "published";
     });
@@ -119,7 +121,7 @@ export class FileStore implements Store {
   /** Writes the entry whole under another name, for `publish` to put in place. */
   async #withDraft<T>(
     path: string,
-    value: Uint8Array,
+    encoded: string,
     ttlMs: number,
     publish: (draft: string) => Promise<T>,
   ): Promise<T> {
@@ -132,7 +134,7 @@ export class FileStore implements Store {
       const file = await open(draft, "wx", 0o600);
       try {
         await file.writeFile(
-          `${JSON.stringify({ format: FORMAT, version: VERSION, id, expires, value: toBase64Url(value) })}\n`,
+          `${JSON.stringify({ format: FORMAT, version: VERSION, id, expires, value: encoded })}\n`,
         );
         await file.sync();
       } finally {

@@ -27,8 +27,9 @@ export class IndexedDbStore implements Store {
   }
 
   put(key: string, value: Uint8Array, ttlMs: number): Promise<void> {
+    const copy = new Uint8Array(value);
     return this.#transact(async (entries) => {
-      await entries.put({ value: new Uint8Array(value), expiry: Date.now() + ttlMs }, key);
+      await entries.put({ value: copy, expiry: Date.now() + ttlMs }, key);
     });
   }
 
@@ -44,10 +45,11 @@ export class IndexedDbStore implements Store {
   }
 
   add(key: string, value: Uint8Array, ttlMs: number): Promise<boolean> {
+    const copy = new Uint8Array(value);
     return this.#transact(async (entries) => {
       const isAbsent = (await entries.getKey(key)) === undefined;
       if (isAbsent) {
-        await entries.put({ value: new Uint8Array(value), expiry: Date.now() + ttlMs }, key);
+        await entries.put({ value: copy, expiry: Date.now() + ttlMs }, key);
       }
       return isAbsent;
     });
