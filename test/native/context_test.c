@@ -90,7 +90,7 @@ TEST(a_side_without_memory_still_sends_its_alert) {
   side sides[2];
   conversation_connect(mode_conversation(MODE_FULL), sides);
   host.allocations = (tripwire){.fails_at = 1};
-  side_send(&sides[0], ITLS_KIND_BINARY, (span){scratch(1000), 1000});
+  side_send(&sides[0], ITLS_KIND_BINARY, (span){scratch(4000), 4000});
   CHECK_FAULT(sides[0].fault, OUT_OF_MEMORY);
   CHECK_NUMBER(host.allocations.uses, 1);
   side_receive(&sides[1], tape_take(&sides[0].output));

@@ -81,6 +81,7 @@ export class Engine {
   readonly #forgetting = new Timer("background");
   #exports!: Exports;
   #memory: Bytes = new Uint8Array(0);
+  #words: DataView = new DataView(this.#memory.buffer);
   #scratch = 0;
   #scratchUsed = 0;
   #host: Host | undefined;
@@ -266,6 +267,7 @@ export class Engine {
   get #bytes(): Bytes {
     if (this.#memory.length === 0) {
       this.#memory = new Uint8Array(this.#exports.memory.buffer);
+      this.#words = new DataView(this.#memory.buffer);
     }
     return this.#memory;
   }
@@ -294,7 +296,7 @@ export class Engine {
 
   /** Valid for as long as a view is. */
   struct(pointer: number): StructReader {
-    return new StructReader(this.#bytes, pointer);
+    return new StructReader(this.#bytes, this.#words, pointer);
   }
 
   word(pointer: number): number {
@@ -304,9 +306,9 @@ export class Engine {
   /** Copies 32-bit words in, and returns their address. */
   passWords(words: readonly number[]): number {
     const pointer = this.reserve(4 * words.length);
-    const bytes = this.#bytes;
-    for (let i = 0; i < 4 * words.length; i++) {
-      bytes[pointer + i] = (words[i >> 2] as number) >>> (8 * (i & 3));
+    const view = new DataView(this.#bytes.buffer, pointer >>> 0);
+    for (const [i, word] of words.entries()) {
+      view.setUint32(4 * i, word, true);
     }
     return pointer;
   }

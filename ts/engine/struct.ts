@@ -3,9 +3,12 @@ import { type Bytes, NO_BYTES } from "../util/bytes.js";
 /** Reads the members of a C struct in the module's memory, in order, each at its natural alignment. */
 export class StructReader {
   readonly #memory: Bytes;
+  readonly #words: DataView;
   #at: number;
 
-  constructor(memory: Bytes, pointer: number) {
+  /** `words` is a second view of the same memory. */
+  constructor(memory: Bytes, words: DataView, pointer: number) {
+    this.#words = words;
     this.#memory = memory;
     this.#at = pointer >>> 0;
   }
@@ -20,8 +23,9 @@ export class StructReader {
 
   /** A uint32_t, a size_t or a pointer. */
   word(): number {
-    this.#at += -this.#at & 3;
-    return (this.byte() | (this.byte() << 8) | (this.byte() << 16) | (this.byte() << 24)) >>> 0;
+    const at = this.#at + (-this.#at & 3);
+    this.#at = at + 4;
+    return this.#words.getUint32(at, true);
   }
 
   /** An enum, by the names of its values. */

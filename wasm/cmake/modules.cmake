@@ -3,6 +3,10 @@
 find_sources(vectorised wasm/crypto ONLY "/(field/simd/(limbs|fp12)|multiply|pairing)\\.c$")
 set_property(SOURCE ${vectorised} APPEND PROPERTY COMPILE_OPTIONS -msimd128)
 
+# Every message on a stream passes through these.
+find_sources(per_message wasm ONLY "^wasm/(common/bytes|connection/send|record/(framing|traffic|tls/.*))\\.c$")
+set_property(SOURCE ${per_message} APPEND PROPERTY COMPILE_OPTIONS -O2)
+
 add_link_options(
   # Memory starts with the stack, so an overflow runs off the bottom and traps instead of reaching data.
   -Wl,--stack-first -sTOTAL_STACK=1048576

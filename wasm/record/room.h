@@ -5,10 +5,17 @@
 
 #include "common/context.h"
 
+// WebAssembly has plenty of stack, and a slow allocator.
+#ifdef __wasm__
+enum { IN_PLACE_SIZE = 2048 };
+#else
+enum { IN_PLACE_SIZE = 128 };
+#endif
+
 typedef struct {
   uint8_t *data;
   size_t size;
-  uint8_t in_place[128];
+  uint8_t in_place[IN_PLACE_SIZE];
 } record_room;
 
 static inline itls_fault room_take(record_room *room, const connection_context *ctx, size_t size) {
@@ -17,8 +24,11 @@ static inline itls_fault room_take(record_room *room, const connection_context *
   return room->data == NULL ? ITLS_FAULT_OUT_OF_MEMORY : ITLS_OK;
 }
 
-static inline void room_release(record_room *room, const connection_context *ctx) {
-  itls_wipe(room->data, room->size);
+// A record that has been sealed needs no wiping.
+static inline void room_release(record_room *room, const connection_context *ctx, bool holds_plaintext) {
+  if (holds_plaintext) {
+    itls_wipe(room->data, room->size);
+  }
   if (room->data != room->in_place) {
     memory_free_raw(heap_of(ctx), room->data, room->size);
   }

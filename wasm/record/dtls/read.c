@@ -107,7 +107,7 @@ static itls_fault open_record(datagram *self, key_epoch *with, wire_record *reco
     note_authentic(self, record, was_held);
   }
   itls_fault fault = inner.size > 0 ? on_content(self, record, inner) : judge_forgeries(self, with);
-  room_release(&copy, self->ctx);
+  room_release(&copy, self->ctx, true);
   return fault;
 }
 

@@ -193,7 +193,7 @@ static itls_fault open_copy(stream *records, span whole) {
   TRY(room_take(&room, records->ctx, whole.size));
   span_copy(room.data, whole);
   itls_fault fault = on_record(records, room.data, whole.size);
-  room_release(&room, records->ctx);
+  room_release(&room, records->ctx, true);
   return fault;
 }
 

@@ -19,7 +19,7 @@ static itls_fault send_record(stream *records, traffic *keys, content_type type,
     trace_record(records->ctx, true, keys->level, (uint8_t)type, size);
     emit(records->ctx, &(itls_event){ITLS_EVENT_OUTPUT, .output = {.bytes = {room.data, size}}});
   }
-  room_release(&room, records->ctx);
+  room_release(&room, records->ctx, fault != ITLS_OK);
   return fault;
 }
 
