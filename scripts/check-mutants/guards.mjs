@@ -21,7 +21,7 @@ export const GUARDS = {
     onlyIf(
       "self->held.size + record->whole.size <= (datagram_is_proved(self) ? MAX_HELD : MAX_HELD_UNPROVED)",
     ),
-    onlyIf("span_equal(record.connection_id, own_id)"),
+    onlyIf("is_own_id(self, record.connection_id)"),
   ],
   "wasm/record/dtls/reassembly.c": [
     notIf("part.type != (on_client(self) ? SERVER_HELLO : CLIENT_HELLO)"),

@@ -60,6 +60,7 @@ static conversation varied(conversation talk, uint16_t flags) {
       config->max_message_size = config->server.max_early_data = 64;
     }
     config->server.grace_seconds = flags & WITH_GRACE ? 4 * EPOCH_SECONDS : 0;
+    config->server.defers_agreement = (flags & SLOW) != 0;
     own->refuses_to_spend = (flags & NOTHING_SPENT) != 0;
     if (flags & EVERY_MODE) {
       allow_every_mode(own);

@@ -6,11 +6,10 @@ static span last_job;
 static span last_result;
 
 static itls_answer run_job(span job) {
-  uint8_t *result = scratch(ITLS_AGREEMENT_RESULT_SIZE + 1) + 1; // no alignment is needed
-  CHECK_NUMBER(job.size, ITLS_AGREEMENT_JOB_SIZE);
+  itls_answer answer = side_run_job(job);
   last_job = job;
-  last_result = (span){result, ITLS_AGREEMENT_RESULT_SIZE};
-  return (itls_answer){.refusal = itls_agreement_run(library, job.data, result), .bytes = last_result};
+  last_result = answer.bytes;
+  return answer;
 }
 
 static itls_fault serve(mode which, itls_answer (*run)(span job)) {

@@ -99,6 +99,7 @@ static conversation on_datagrams(mode which) {
     setup *own = &talk.of[i];
     own->config.datagram.mtu = MTU;
     own->config.datagram.is_slow = which % 2;
+    own->config.server.defers_agreement = which % 3 == 0;
     own->config.datagram.is_path_unproved = true;
     own->config.datagram.uses_connection_ids = true;
     own->config.key_update_after = 2;

@@ -122,7 +122,7 @@ TEST(a_cookie_is_good_for_a_minute_and_its_solution_once) {
   const conversation *talk = mode_conversation(MODE_PUZZLE);
   span hello = talk->flights[SECOND_HELLO_FLIGHT].bytes;
   setup server = talk->of[ITLS_ROLE_SERVER];
-  double issued = server.time;
+  int64_t issued = server.time;
   server.refuses_to_spend = true;
   server.time = issued + 59;
   CHECK_FAULT(fault_on(&server, hello), SOLUTION_REUSED);

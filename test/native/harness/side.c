@@ -217,6 +217,13 @@ static span state_under(span id, span stored) {
   return span_equal(span_take(&stored, ITLS_TICKET_ID_SIZE), id) ? stored : NO_BYTES;
 }
 
+itls_answer side_run_job(span job) {
+  uint8_t *result = scratch(ITLS_AGREEMENT_RESULT_SIZE + 1) + 1; // no alignment is needed
+  CHECK_NUMBER(job.size, ITLS_AGREEMENT_JOB_SIZE);
+  return (itls_answer){.refusal = itls_agreement_run(library, job.data, result),
+                       .bytes = {result, ITLS_AGREEMENT_RESULT_SIZE}};
+}
+
 static itls_answer answer_of(const side *self) {
   const setup *given = &self->given;
   switch (self->pause) {
@@ -233,7 +240,7 @@ static itls_answer answer_of(const side *self) {
   case ITLS_EVENT_SPEND:
     return (itls_answer){.refusal = given->refuses_to_spend ? ITLS_FAULT_ACCESS_DENIED : ITLS_OK};
   case ITLS_EVENT_AGREEMENT:
-    return given->run_job(self->question);
+    return (given->run_job == NULL ? side_run_job : given->run_job)(self->question);
   default:
     return (itls_answer){.refusal = ITLS_OK};
   }

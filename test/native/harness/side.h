@@ -33,7 +33,7 @@ typedef struct {
   itls_psk psk;
   uint8_t puzzle_bits; // 0: no puzzle
   bool refuses_to_spend;
-  itls_answer (*run_job)(span job);
+  itls_answer (*run_job)(span job); // NULL: side_run_job
 
   chance dice;
   certificate_host certificates;
@@ -79,6 +79,9 @@ setup setup_for(itls_role role);
 // Each from its list on the wire.
 void set_suites(setup *given, span suites);
 void set_resumption(setup *given, span kinds);
+
+// Runs an agreement job in the shared context.
+itls_answer side_run_job(span job);
 
 void side_start(side *self, const setup *given);
 void side_receive(side *self, span bytes);

@@ -133,7 +133,10 @@ static outcome check_ending(const player *self) {
   EXPECT(self->run->draws.random.size == 0 && self->run->draws.ephemerals.size == 0);
   EXPECT(info.mode == (known->is_early_accepted ? known->offered_mode : ITLS_MODE_FULL));
   EXPECT(info.scheme == known->scheme && info.suite == known->suite);
-  EXPECT(same_bytes(info.peer.name, IDENTITIES[known->identity[1 - self->role]].name));
+  EXPECT(same_bytes(
+      info.peer.name,
+      IDENTITIES[known->identity[self->role == ITLS_ROLE_CLIENT ? ITLS_ROLE_SERVER : ITLS_ROLE_CLIENT]]
+          .name));
   return NULL;
 }
 

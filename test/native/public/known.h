@@ -31,13 +31,13 @@ typedef struct {
   size_t identity[2]; // by itls_role, as the draws are
   known_draws draws[2];
   itls_scheme scheme;
+  uint32_t stale_epoch; // of the first hello, if that is retried; or else 0
+  itls_mode offered_mode;
   uint16_t suite;
   bool shows_name;
-  uint32_t stale_epoch;     // of the first hello, if that is retried; or else 0
-  itls_bytes early_message; // empty without
-  itls_mode offered_mode;
   bool is_early_accepted;
-  size_t ticket_from; // with ITLS_MODE_TICKET: the handshake that issued it
+  itls_bytes early_message; // empty without
+  size_t ticket_from;       // with ITLS_MODE_TICKET: the handshake that issued it
   // The client's comes first, and they alternate. The client says "ping", gets "PING" and closes.
   itls_bytes flights[MAX_FLIGHTS];
 } known_handshake;

@@ -16,19 +16,19 @@ typedef enum {
 typedef struct {
   uint16_t offset;
   uint8_t form;
-  uint8_t size;
+  uint8_t size; // of a list
 } option_place;
 
 #define MEMBER(member) (((itls_config *)NULL)->member)
-#define PLACE(member, form) {offsetof(itls_config, member), form, sizeof MEMBER(member)}
+#define FORM_OF(member)                                                                                      \
+  _Generic(MEMBER(member),                                                                                   \
+      bool: AS_FLAG,                                                                                         \
+      const itls_certificate_callbacks *: AS_CERTIFICATES_FLAG,                                              \
+      itls_p256: AS_P256_FLAG,                                                                               \
+      default: AS_NUMBER)
 // The name is the one in ts/engine/abi.ts, which lists them in this order. A test compares the two.
-#define NUMBER(name, member)                                                                                 \
-  PLACE(member, _Generic(MEMBER(member),                                                                     \
-            bool: AS_FLAG,                                                                                   \
-            const itls_certificate_callbacks *: AS_CERTIFICATES_FLAG,                                        \
-            itls_p256: AS_P256_FLAG,                                                                         \
-            default: AS_NUMBER))
-#define BYTES(name, member, form) PLACE(member, form)
+#define NUMBER(name, member) {offsetof(itls_config, member), FORM_OF(member), 0}
+#define BYTES(name, member, form) {offsetof(itls_config, member), form, sizeof MEMBER(member)}
 
 static const option_place PLACES[] = {
     NUMBER("scheme", client.scheme),
