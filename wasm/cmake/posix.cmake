@@ -5,8 +5,10 @@ add_library(itls_posix STATIC EXCLUDE_FROM_ALL ${port}/socket.c ${port}/files.c)
 target_include_directories(itls_posix PUBLIC ${port} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(itls_posix PRIVATE itls_own_code)
 
-add_executable(device-script EXCLUDE_FROM_ALL ${CHECKOUT}/test/device/posix/script.c)
-target_link_libraries(device-script PRIVATE itls_own_code itls_posix itls_core itls_mcl itls_aws_lc)
+# For test/device/posix, which so also tests a build that is only a client, on streams and datagrams.
+add_executable(device-script EXCLUDE_FROM_ALL ${CHECKOUT}/test/device/posix/script.c ${CORE_SOURCES})
+leave_out(device-script SERVER ONEPASS TRACE CERTIFICATES AES_CCM)
+target_link_libraries(device-script PRIVATE itls_own_code itls_posix itls_mcl itls_aws_lc)
 
 # The library itself needs no JSON parser, so without one only the program is left out.
 set(ITLS_JANSSON_PREFIX "" CACHE PATH "Where Jansson is installed, if the compiler does not find it")

@@ -44,6 +44,12 @@ function(add_public_vectors name)
   target_link_libraries(${name} PRIVATE itls_own_code itls_mcl itls_aws_lc)
 endfunction()
 
+# For a program that compiles the core itself.
+function(leave_out name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "ITLS_WITH_\\1=0")
+  target_compile_definitions(${name} PRIVATE ${ARGN})
+endfunction()
+
 function(add_vectors_program name main)
   add_executable(${name} EXCLUDE_FROM_ALL ${public_tests}/main/${main}.c)
   add_public_vectors(${name})
@@ -58,9 +64,11 @@ if(EMSCRIPTEN)
   target_link_options(c-vectors PRIVATE $<TARGET_PROPERTY:c-tests,LINK_OPTIONS>)
 elseif(NOT BARE_METAL AND NOT LEFT_OUT)
   add_vectors_program(c-vectors-least hosted)
-  foreach(part IN LISTS OPTIONAL_PARTS)
-    target_compile_definitions(c-vectors-least PRIVATE ITLS_WITH_${part}=0)
-  endforeach()
+  leave_out(c-vectors-least ${OPTIONAL_PARTS})
+
+  add_vectors_program(c-vectors-stream-server hosted)
+  leave_out(c-vectors-stream-server DATAGRAMS ONEPASS TRACE CERTIFICATES AES_CCM)
+  target_compile_options(c-vectors-stream-server PRIVATE -O0) # It compiles sooner.
 
   add_vectors_program(c-threads threads)
   target_link_options(c-threads PRIVATE -pthread)

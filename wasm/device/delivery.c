@@ -212,6 +212,7 @@ static itls_fault on_message(delivery *self, stored_message **owned) {
     return ITLS_OK;
   }
   REQUIRE(!is_full, OUT_OF_MEMORY);
+  REQUIRE(message->payload.size <= self->max_message_size, MESSAGE_TOO_LARGE);
   REQUIRE(!self->peer_has_ended, UNEXPECTED_MESSAGE);
   REQUIRE((message->flags & IS_TEXT) == 0 || text_is_valid(message->payload), BAD_TEXT);
   queue_push(&self->inbox, message);

@@ -11,10 +11,11 @@ enum { IS_TEXT = 1, IS_REQUEST = 2, IS_REPLY = 4, HAS_ACK = 8, IS_FIRST = 16, IS
 
 typedef enum { SENDING, END_SENT, CLOSE_NOTIFY_SENT } sending_state;
 
-// It starts zeroed, but for `driver`.
+// It starts zeroed, but for `driver` and `max_message_size`.
 typedef struct {
   driver *driver;
   bool is_agreed;
+  uint32_t max_message_size; // the core lets a control message pass it, for the fields before the payload
 
   sending_state sending;
   uint32_t sent;

@@ -141,7 +141,9 @@ static itls_fault new_connection(itls_device *device, span redial) {
     settings.resumption[0] = ITLS_RESUMPTION_COMPACT;
     settings.resumption[1] = ITLS_RESUMPTION_GATEWAY_OFFLOAD;
   }
-  return driver_new_connection(&device->link, &settings);
+  TRY(driver_new_connection(&device->link, &settings));
+  device->messages.max_message_size = settings.max_message_size;
+  return ITLS_OK;
 }
 
 // On datagrams nobody drops a repeat, so a message that must come only once waits for the handshake.

@@ -54,11 +54,18 @@ static bool refuse_to_save(void *user, itls_save_kind kind, itls_bytes bytes) {
   return false;
 }
 
+static void show_name(void *user, itls_config *config) {
+  (void)user;
+  config->client.shows_name = true;
+}
+
 static bool apply_setting(script *self, const char *word, long number) {
   if (strcmp(word, "hurry") == 0) {
     hurry.is_on = true;
   } else if (strcmp(word, "no-clock") == 0) {
     self->config.unix_seconds = NULL;
+  } else if (strcmp(word, "unhide") == 0) {
+    self->config.configure = show_name;
   } else if (strcmp(word, "resumes") == 0) {
     self->config.resumes = true;
   } else if (strcmp(word, "idempotent") == 0) {
