@@ -7,6 +7,7 @@
 #include "harness/check.h"
 #include "harness/host.h"
 #include "harness/scratch.h"
+#include "narrow_kernel.h"
 
 enum { EDGES = 24, VALUES = EDGES + 40 };
 
@@ -99,6 +100,34 @@ TEST(fp_and_fp2_agree_with_mcl_on_every_pair_of_values) {
     results actual = compute(all, at / VALUES, at % VALUES);
     CHECK_BYTES(BYTES_OF(&actual), BYTES_OF(&expected[at]));
   }
+}
+
+TEST(the_kernel_for_32_bit_words_agrees_with_mcl_on_every_pair_of_values) {
+  const fp *all = values();
+  use_mcl_alone();
+  for (size_t at = 0; at < (size_t)VALUES * VALUES; at++) {
+    size_t i = at / VALUES;
+    size_t j = at % VALUES;
+    note("values %zu and %zu", i, j);
+    const results expected = compute(all, i, j);
+    const fp2 a = {all[i], all[j]};
+    const fp2 b = {all[j], all[((i * 7) + j) % VALUES]};
+    fp in_fp[5] = {[3] = a.re};
+    fp2 in_fp2[2] = {a, a};
+    narrow_add(&in_fp[0], &a.re, &b.re);
+    narrow_subtract(&in_fp[1], &a.re, &b.re);
+    narrow_negate(&in_fp[2], &a.re);
+    narrow_multiply(&in_fp[3], &in_fp[3], &b.re);
+    narrow_square(&in_fp[4], &in_fp[0]);
+    narrow_fp2_multiply(&in_fp2[0], &in_fp2[0], &b);
+    narrow_fp2_square(&in_fp2[1], &in_fp2[1]);
+    CHECK_BYTES(BYTES_OF(&in_fp), ((span){(const uint8_t *)&expected.in_fp[0], sizeof in_fp}));
+    CHECK_BYTES(BYTES_OF(&in_fp2), ((span){(const uint8_t *)&expected.in_fp2[3], sizeof in_fp2}));
+    narrow_halve(&in_fp[1], &in_fp[0]);
+    narrow_add(&in_fp[1], &in_fp[1], &in_fp[1]);
+    CHECK_BYTES(BYTES_OF(&in_fp[1]), BYTES_OF(&in_fp[0]));
+  }
+  use_kernel();
 }
 
 TEST(doubling_and_halving_agree_with_adding) {

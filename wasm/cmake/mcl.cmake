@@ -9,6 +9,8 @@ if(FIELD_ASSEMBLY)
   target_compile_definitions(itls_mcl PRIVATE ITLS_FIELD_ASSEMBLY MCL_BINT_ASM=0 MCL_MSM=0)
 elseif(NOT EMSCRIPTEN)
   target_compile_definitions(itls_mcl PRIVATE MCL_DONT_USE_XBYAK MCL_BINT_ASM=0 MCL_MSM=0)
+  # GCC would give the static members of templates a kind of symbol that cannot be made local.
+  target_compile_options(itls_mcl PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-gnu-unique>)
   if(NOT ITLS_SANITIZE)
     # Its time is spent in the kernel.
     target_compile_options(itls_mcl PRIVATE -Os)

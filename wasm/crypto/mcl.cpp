@@ -59,15 +59,17 @@ bool is_in_g1(const G1 &point) {
   return multiple == mapped;
 }
 
+// G1 lies on y^2 = x^3 + 4, and G2 on its twist by 1 + i.
+constexpr int CURVE_B = 4;
+
 // The part of Param::init that points, hashing and lines need. mcl's Fr is left out, as crypto/scalar.c does
 // its work. Each object is constructed here, because a firmware does not run mcl's static constructors.
 bool start() {
   Param &param = *new (&s_nonConstParam) Param;
   new (&mapTo) MapTo;
   bool ok = true;
-  param.cp = BLS12_381;
   param.isBLS12 = true;
-  gmp::setStr(&ok, param.z, param.cp.z);
+  gmp::setStr(&ok, param.z, "-0xd201000000010000");
   const mpz_class square = param.z * param.z;
   param.r = square * square - square + 1;
   param.p = (param.z - 1) * (param.z - 1) * param.r / 3 + param.z;
@@ -77,9 +79,9 @@ bool start() {
   Fp2::init(&ok);
   Fp2::inv(param.g2, Fp2::get_gTbl()[0]);
   Fp2::inv(param.g3, Fp2::get_gTbl()[3]);
-  param.twist_b = Fp2(param.cp.b, param.cp.b);
+  param.twist_b = Fp2(CURVE_B, CURVE_B);
   param.twist_b_type = tb_generic;
-  G1::init(0, param.cp.b, ec::Jacobi);
+  G1::init(0, CURVE_B, ec::Jacobi);
   G2::init(0, param.twist_b, ec::Jacobi);
   param.useNAF = gmp::getNAF(param.siTbl, -param.z);
   param.precomputedQcoeffSize = getPrecomputeQcoeffSize(param.siTbl);

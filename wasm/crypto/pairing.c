@@ -3,6 +3,7 @@
 // e(P, Q) = f^(3 * (p^12 - 1)/q). The Miller loop makes f: for each bit of the curve's parameter z it squares
 // f and multiplies it by Q's next line or two, taken at P. The final power sends every number of a smaller
 // field to 1, so a line may be off by any factor in Fp. That spares all divisions and changes of form.
+#include "common/memory.h"
 #include "crypto/curve.h"
 #include "crypto/field/fp12.h"
 
@@ -128,7 +129,7 @@ static void raise_to_z(fp12 *value) {
 }
 
 // 3 * (p^4 - p^2 + 1)/q = (z - 1)^2 * (z + p) * (z^2 + p^2 - 1) + 3, after Hayashida, Hayasaka and Teruya.
-static void raise_to_hard_part(fp12 *f) {
+static NOINLINE void raise_to_hard_part(fp12 *f) {
   fp12 power = *f;
   fp12 other;
   for (int i = 0; i < 2; i++) {
@@ -153,22 +154,32 @@ static void raise_to_hard_part(fp12 *f) {
   fp12_multiply(f, f, &power);
 }
 
-gt pairing_finish(const gt *loop, const gt *other_loop) {
-  fp12 f;
+// To the power (p^6 - 1) * (p^2 + 1).
+static NOINLINE void raise_to_easy_part(fp12 *f) {
   fp12 other;
-  unpack(&f, loop);
-  if (other_loop != NULL) {
-    unpack(&other, other_loop);
-    fp12_multiply(&f, &f, &other);
-  }
-  // To the power (p^6 - 1) * (p^2 + 1).
-  gt inverse = pack(&f);
+  gt inverse = pack(f);
   mcl_invert(&inverse);
   unpack(&other, &inverse);
-  fp12_conjugate(&f, &f);
-  fp12_multiply(&f, &f, &other);
-  power_of_p(&other, &f, 2);
-  fp12_multiply(&f, &f, &other);
+  fp12_conjugate(f, f);
+  fp12_multiply(f, f, &other);
+  power_of_p(&other, f, 2);
+  fp12_multiply(f, f, &other);
+}
+
+static NOINLINE void multiply_by(fp12 *f, const gt *factor) {
+  fp12 other;
+  unpack(&other, factor);
+  fp12_multiply(f, f, &other);
+}
+
+// The steps are not inlined, so that they use the same stack in turn.
+gt pairing_finish(const gt *loop, const gt *other_loop) {
+  fp12 f;
+  unpack(&f, loop);
+  if (other_loop != NULL) {
+    multiply_by(&f, other_loop);
+  }
+  raise_to_easy_part(&f);
   raise_to_hard_part(&f);
   return pack(&f);
 }

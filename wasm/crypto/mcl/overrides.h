@@ -32,6 +32,16 @@ template <> inline bool Fp::squareRoot(Fp &y, const Fp &x) {
   y = root;
   return true;
 }
+
+// Numbers are written only as big-endian bytes. mcl's other forms take a buffer of 2 kB.
+template <> template <> inline void Fp::save(bool *ok, cybozu::MemoryOutputStream &out, int) const {
+  uint8_t bytes[sizeof(Fp)];
+  fp::Block plain;
+  getBlock(plain);
+  fp::convertArrayAsLE(bytes, sizeof bytes, plain.p, plain.n);
+  fp::local::byteSwap(bytes, sizeof bytes);
+  cybozu::write(ok, out, bytes, sizeof bytes);
+}
 } // namespace mcl
 
 #include <mcl/g1_def.hpp>

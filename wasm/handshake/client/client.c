@@ -99,29 +99,31 @@ static itls_fault settle_post_quantum(handshake *hs, const server_hello *hello) 
   return ITLS_OK;
 }
 
-static itls_fault on_server_hello(handshake *hs, span message) {
-  server_hello hello;
-  TRY(decode_server_hello(&(parse){0}, message, &hello));
-  REQUIRE(!hello.is_retry || !hs->retried, UNEXPECTED_MESSAGE);
-  TRY(check_negotiation(hs, &hello));
-  if (hello.is_retry) {
-    return client_on_retry(hs, &hello, message);
-  }
-  TRY(client_settle_ids(hs, &hello.ext));
-  TRY(settle_post_quantum(hs, &hello));
+// Not inlined, or its result would lie on the stack under a second hello's.
+static NOINLINE itls_fault accept_server_hello(handshake *hs, const server_hello *hello, span message) {
+  TRY(client_settle_ids(hs, &hello->ext));
+  TRY(settle_post_quantum(hs, hello));
   agreement_result result = {.secret.size = 0};
-  if ((hello.ext.present & HAS_NAME_SHARE) != 0) {
-    TRY(agree_by_name(hs, &hello, &result));
-  } else if ((hello.ext.present & HAS_PRE_SHARED_KEY) != 0) {
-    TRY(agree_by_psk(hs, &hello, &result.secret));
+  if ((hello->ext.present & HAS_NAME_SHARE) != 0) {
+    TRY(agree_by_name(hs, hello, &result));
+  } else if ((hello->ext.present & HAS_PRE_SHARED_KEY) != 0) {
+    TRY(agree_by_psk(hs, hello, &result.secret));
   } else {
-    TRY(fall_back(hs, &hello, &result.secret));
+    TRY(fall_back(hs, hello, &result.secret));
   }
   transcript_add(&hs->messages, message);
   derive_handshake_keys(hs, agreed_span(&result.secret));
   hs->expects = EXPECT_ENCRYPTED_EXTENSIONS;
   TRY(read_at(hs, ITLS_LEVEL_HANDSHAKE));
   return leave_early_keys_if_done(hs);
+}
+
+static itls_fault on_server_hello(handshake *hs, span message) {
+  server_hello hello;
+  TRY(decode_server_hello(&(parse){0}, message, &hello));
+  REQUIRE(!hello.is_retry || !hs->retried, UNEXPECTED_MESSAGE);
+  TRY(check_negotiation(hs, &hello));
+  return hello.is_retry ? client_on_retry(hs, &hello, message) : accept_server_hello(hs, &hello, message);
 }
 
 static itls_fault settle_psk_early_data(handshake *hs, bool accepted) {

@@ -72,10 +72,7 @@ bool fp_is_zero(const fp *a) {
 // 3p, and ends below 2p.
 INLINE void sum_of_products(fp *out, const fp *a, const fp *b, int terms) {
   word sum[WORDS] = {0};
-  // Read through a pointer that the compiler cannot follow, p takes one load a word and no registers.
-  const word *p = words_of(&FP_MODULUS);
   for (int row = 0; row < WORDS; row++) {
-    __asm__ volatile("" : "+r"(p), "+r"(a), "+m"(sum));
     const word factor[2] = {words_of(&b[0])[row], words_of(&b[terms - 1])[row]};
     word carry[2] = {0, 0};
     word carry_of_p = 0;
@@ -87,9 +84,9 @@ INLINE void sum_of_products(fp *out, const fp *a, const fp *b, int terms) {
       }
       if (i == 0) {
         m = column * (word)MINUS_INVERSE;
-        multiply_add(p[0], m, column, &carry_of_p);
+        multiply_add(word_of_p(0), m, column, &carry_of_p);
       } else {
-        sum[i - 1] = multiply_add(p[i], m, column, &carry_of_p);
+        sum[i - 1] = multiply_add(word_of_p(i), m, column, &carry_of_p);
       }
     }
     sum[WORDS - 1] = carry[0] + carry[1] + carry_of_p;

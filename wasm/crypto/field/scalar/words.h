@@ -19,13 +19,18 @@ enum { WORD_BITS = 8 * sizeof(word), WORDS = sizeof(fp) / sizeof(word) };
 // Returns the low word of a*b + c + carry, and leaves the high one in `carry`.
 INLINE word multiply_add(word a, word b, word c, word *carry) {
 #if defined(__arm__) && defined(__ARM_FEATURE_DSP) && __ARM_ARCH >= 6
-  // The Cortex-M4 does this in one cycle, but compilers seldom choose the instruction.
-  __asm__("umaal %0, %1, %2, %3" : "+r"(c), "+r"(*carry) : "r"(a), "r"(b));
+  // The Cortex-M4 does this in one cycle, but compilers seldom choose the instruction. Naming memory keeps
+  // each load beside its use: GCC would otherwise do them all first, and spill what it has loaded.
+  __asm__ volatile("umaal %0, %1, %2, %3" : "+r"(c), "+r"(*carry) : "r"(a), "r"(b) : "memory");
   return c;
 #else
-  double_word sum = ((double_word)a * b) + c + *carry;
-  *carry = (word)(sum >> WORD_BITS);
-  return (word)sum;
+  // GCC compiles a sum of double words poorly, and these comparisons to additions with carry.
+  double_word product = (double_word)a * b;
+  word low = (word)product + c;
+  word high = (word)(product >> WORD_BITS) + (low < c);
+  low += *carry;
+  *carry = high + (low < *carry);
+  return low;
 #endif
 }
 
