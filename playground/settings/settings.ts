@@ -3,6 +3,8 @@ import {
   CARRIERS,
   changeLink,
   DELIVERIES,
+  DEVICE_IDS,
+  type DeviceId,
   LINK_PRESETS,
   type LinkModel,
   RETRANSMISSIONS,
@@ -30,6 +32,7 @@ export const FIELDS = {
   retransmission: choice("adaptive", RETRANSMISSIONS),
   expectedRtt: whole(400, 10, 60_000),
   seed: whole(1, 0, 1_000_000),
+  clientDevice: choice("this", ["this", ...DEVICE_IDS]),
   clientSlowdown: decimal(1, 0, 10_000),
   serverSlowdown: decimal(1, 0, 10_000),
   client: shortText("sensor-17"),
@@ -146,6 +149,10 @@ export const NO_OVERRIDES = {
 
 export function linkOf(settings: Settings): LinkModel {
   return changeLink(LINK_PRESETS[settings.link].link, settings);
+}
+
+export function deviceOf({ clientDevice }: Settings): DeviceId | undefined {
+  return clientDevice === "this" ? undefined : clientDevice;
 }
 
 export function isPreset(settings: Settings): boolean {

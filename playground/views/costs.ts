@@ -1,5 +1,5 @@
 import type { Costs, Delivery, Situation } from "itls/lab";
-import { linkOf, type Settings } from "../settings/settings.js";
+import { deviceOf, linkOf, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { html, setChildren } from "../ui/dom.js";
 import { messageOf } from "../ui/errors.js";
@@ -34,6 +34,7 @@ function situationOf(settings: Settings): Situation {
     messages,
     messageSize,
     ...slowdowns,
+    clientDevice: deviceOf(settings),
     link: linkOf(settings),
   };
 }

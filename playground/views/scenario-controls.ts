@@ -1,6 +1,6 @@
 // The controls that Race and Bytes share, and Costs in part.
 import type { Retransmission } from "itls";
-import { LINK_PRESETS } from "itls/lab";
+import { DEVICE_IDS, DEVICES, LINK_PRESETS } from "itls/lab";
 import { isPreset, linkOf, NO_OVERRIDES, type PresetId, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
 import { factsOf, VARIANTS, type Variant } from "../settings/variants.js";
@@ -95,6 +95,18 @@ const CPU_SOURCES: Chip[] = [
   { label: "Fixed in the link", isOn: ({ cpu }) => cpu !== undefined, changes: () => ({ cpu: {} }) },
 ];
 
+// Times that were fixed for another client are fixed again.
+const CLIENTS = (["this", ...DEVICE_IDS] as const).map(
+  (clientDevice): Chip => ({
+    label:
+      clientDevice === "this"
+        ? "Client on this device"
+        : `Client on a ${DEVICES[clientDevice].title}, estimated from instruction counts`,
+    isOn: (settings) => settings.clientDevice === clientDevice,
+    changes: (_isOn, { cpu }) => ({ clientDevice, cpu: cpu && {} }),
+  }),
+);
+
 function variantChip(variant: Variant): Chip {
   const { family, mode } = factsOf(variant);
   return {
@@ -122,7 +134,7 @@ export function linkControls(store: SettingsStore): HTMLElement[] {
 }
 
 export function slowdownControls(store: SettingsStore): HTMLElement[] {
-  return CPU_SLIDERS.map((each) => slider(store, each));
+  return [chips(store, "radio", CLIENTS), ...CPU_SLIDERS.map((each) => slider(store, each))];
 }
 
 export function nameControls(store: SettingsStore): HTMLElement {

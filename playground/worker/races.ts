@@ -1,6 +1,6 @@
 // The job behind Race and Bytes.
 import { datagramScriptFor, type Race, type RaceOptions, race, raceDatagrams, summarize } from "itls/lab";
-import { linkOf, type Settings } from "../settings/settings.js";
+import { deviceOf, linkOf, type Settings } from "../settings/settings.js";
 import { factsOf, type Variant } from "../settings/variants.js";
 import { type Lead, leadOf } from "./lead.js";
 import { cached, type Prepared, prepare } from "./recordings.js";
@@ -28,7 +28,8 @@ async function racerFor(variant: Variant, settings: Settings) {
   const { client: clientName, server: serverName, carrier, retransmission, expectedRtt: rttMs } = settings;
   const { contender, scheme, isOnUdp } = factsOf(variant);
   const names = scheme === undefined ? {} : { clientName, serverName };
-  const prepared = await prepare(contender, { scheme, ...names }, carrier, settings.cpu?.[variant]);
+  const recordOptions = { scheme, ...names, clientDevice: deviceOf(settings) };
+  const prepared = await prepare(contender, recordOptions, carrier, settings.cpu?.[variant]);
   if (!isOnUdp) return (options: RaceOptions) => ({ ...prepared, race: race(prepared.script, options) });
   const key = ["datagrams", variant, names, prepared.cpuTimes];
   const script = await cached(key, () => datagramScriptFor(prepared.recording, names));

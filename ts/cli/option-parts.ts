@@ -2,6 +2,7 @@
 import { type Command, Option } from "commander";
 import {
   changeLink,
+  DEVICE_IDS,
   IDEAL_LINK,
   LINK_PRESETS,
   type LinkChanges,
@@ -49,6 +50,7 @@ export const linkOptions = (): Record<string, Option[]> => ({
 });
 
 export const slowdownOptions = (): Option[] => [
+  choice("--client-device <name>", "estimates the client's time from instruction counts", DEVICE_IDS),
   parsed("--client-slowdown <times>", "multiplies the client's", numberFrom(0, 100_000)).default(1),
   parsed("--server-slowdown <times>", "multiplies the server's", numberFrom(0, 100_000)).default(1),
 ];

@@ -26,6 +26,7 @@ export { DELIVERIES, type Delivery, SERVICES, type Service, USUAL_SERVICES } fro
 export type { Situation } from "./costs/situation.js";
 export type { CostProgress } from "./costs/trial.js";
 export type { DatagramRun } from "./datagram-run.js";
+export { DEVICE_IDS, DEVICES, type DeviceId, describeDevice } from "./devices.js";
 export {
   changeLink,
   DatagramLink,

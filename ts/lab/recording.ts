@@ -7,6 +7,7 @@ import { ItlsError, invalidArgument } from "../errors.js";
 import { checkOptions, integerOption } from "../util/options.js";
 import { type Cast, CONTENDERS, type ContenderId, type ContenderOptions, castFor } from "./contenders.js";
 import { LEAST_SAMPLE_TICKS, tickOf } from "./costs/stopwatch.js";
+import { type DeviceId, deviceMs, deviceOption } from "./devices.js";
 import { numberOption } from "./options.js";
 import type { Side } from "./sides.js";
 import { type Exchange, type Performance, Stage, type Turn } from "./stage.js";
@@ -53,6 +54,8 @@ export interface RecordOptions extends ContenderOptions {
   replySize?: number | undefined;
   /** Each step's CPU time is the median of this many runs. Default 5; with 0 it is 0. */
   runs?: number | undefined;
+  /** Estimates the client's CPU time for one of `DEVICES`, in place of that measured. */
+  clientDevice?: DeviceId | undefined;
 }
 
 const MAX_PAYLOAD = 16_000;
@@ -165,14 +168,30 @@ function stepsOf(turns: readonly Turn[], timed: readonly (readonly number[])[]):
   });
 }
 
+/** A browser's coarse clock may have given every step no time, and the steps then count alike. */
+const weightOf = ({ side, cpuMs }: Step): number => (side === "client" ? Math.max(cpuMs, 1e-6) : 0);
+
+/** The client's steps keep their shares of its time. A mode that was not counted is slowed as a full handshake is. */
+async function onDevice(device: DeviceId, recording: Recording, runs: number): Promise<Recording> {
+  const countedMs = ({ contender, handshake }: Recording) =>
+    deviceMs(device, handshake.mode, handshake.scheme, contender.endsWith("-hidden"));
+  const yardstick = countedMs(recording) === undefined ? await record("itls-full", { runs }) : recording;
+  const factor = (countedMs(yardstick) as number) / sum(yardstick.steps.map(weightOf));
+  const steps = recording.steps.map((step) =>
+    step.side === "client" ? { ...step, cpuMs: factor * weightOf(step) } : step,
+  );
+  return { ...recording, steps };
+}
+
 /** Runs the contender on real Endpoints: a handshake, a request and its reply. All but the times is repeatable. */
 export async function record(id: ContenderId, options: RecordOptions = {}): Promise<Recording> {
   checkOptions(
     options,
-    ["scheme", "suite", "clientName", "serverName", "requestSize", "replySize", "runs"],
+    ["scheme", "suite", "clientName", "serverName", "requestSize", "replySize", "runs", "clientDevice"],
     "record",
   );
   const runs = integerOption(options.runs, "runs", 0, 1000) ?? 5;
+  const device = deviceOption(options.clientDevice);
   const exchange = exchangeOf(options);
   const stage = readyStage(id, await castFor(id, options), exchange);
   const again = (): Turn[] => stage.perform(exchange).turns;
@@ -182,13 +201,14 @@ export async function record(id: ContenderId, options: RecordOptions = {}): Prom
     throw new ItlsError("internal", `The contender ${id} did not get its reply.`);
   }
   const { title, hasScheme } = CONTENDERS[id];
-  return {
+  const recording = {
     contender: id,
     title: hasScheme ? `${title} (${handshake.scheme})` : title,
     handshake,
     steps: stepsOf(seen.turns, timeRuns(runs, again)),
     records: wireRecordsOf(seen),
   };
+  return device !== undefined && runs > 0 ? onDevice(device, recording, runs) : recording;
 }
 
 /** Each step's CPU time, to the microsecond: what `withCpuTimes` needs to repeat a result on another device. */

@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { ItlsError, invalidArgument } from "../../errors.js";
+import { yardstickFor } from "../../lab/costs/on-device.js";
 import { SERVICE_IDS } from "../../lab/costs/services.js";
 import { CONSTRAINED, MAX_ADVISED_MESSAGE } from "../../lab/costs/situation.js";
 import {
@@ -48,7 +49,7 @@ Services. Those with * are needed unless waived:
 ${SERVICE_IDS.map(serviceLine).join("\n")}
 
 Examples:
-  itls advise --need no-key-table --preset nb-iot --client-slowdown 50
+  itls advise --need no-key-table --preset nb-iot --client-device cortex-m4
   itls advise --waive forward-secrecy --constrained server
   itls advise --delivery one-way --waive forward-secrecy --preset lora --messages 60 --message-size 4
   itls cost --json > costs.json         measure once, and then ask many times:
@@ -101,6 +102,7 @@ function situationOf(flags: Flags): Situation {
     connectionsPerDay,
     messages,
     messageSize,
+    clientDevice: flags.clientDevice,
     clientSlowdown: flags.clientSlowdown,
     serverSlowdown: flags.serverSlowdown,
     handshakes: flags.handshake,
@@ -110,9 +112,11 @@ function situationOf(flags: Flags): Situation {
 
 async function run(flags: Flags, terminal: Terminal): Promise<void> {
   const situation = situationOf(flags);
+  const yardstick = flags.clientDevice ? [yardstickFor(flags.delivery)] : [];
+  const handshake = flags.handshake && [...new Set([...flags.handshake, ...yardstick])];
   const costs =
     flags.costs === undefined
-      ? await measure(flags, [flags.delivery], terminal)
+      ? await measure({ ...flags, ...(handshake && { handshake }) }, [flags.delivery], terminal)
       : await readCosts(flags.costs);
   const advice = advise(costs, situation);
   const report = { format: "itls-advice", version: 1, situation, ...advice };

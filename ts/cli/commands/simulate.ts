@@ -95,7 +95,7 @@ const strategyOptions = (): Record<string, Option[]> => ({
 
 /** What --strategies varies, or does without. */
 const NOT_WITH_STRATEGIES =
-  "contender expectedRtt scheme suite carrier preset jitter loss burst bandwidth cpu clientSlowdown " +
+  "contender expectedRtt scheme suite carrier preset jitter loss burst bandwidth cpu clientDevice clientSlowdown " +
   "serverSlowdown paper figure";
 
 async function simulate(flags: Flags, progress: Progress): Promise<string> {

@@ -1,4 +1,4 @@
-import type { CarrierId, ContenderId, DatagramContenderId, FigureNumber } from "../../lab/index.js";
+import type { CarrierId, ContenderId, DatagramContenderId, DeviceId, FigureNumber } from "../../lab/index.js";
 import type { Scheme, Suite } from "../../options/algorithms.js";
 import type { Retransmission } from "../../options/datagram.js";
 import type { LinkFlags } from "../option-parts.js";
@@ -13,6 +13,7 @@ export interface Flags extends LinkFlags {
   readonly suite: Suite;
   readonly carrier: CarrierId;
   readonly cpu: string;
+  readonly clientDevice?: DeviceId;
   readonly clientSlowdown: number;
   readonly serverSlowdown: number;
   readonly paper?: true;

@@ -1,7 +1,15 @@
 // The contenders' recordings, with CPU times from where --cpu says, and what every report says of them.
 
 import { invalidArgument } from "../../errors.js";
-import { type ContenderId, cpuTimesOf, type Recording, record, withCpuTimes } from "../../lab/index.js";
+import {
+  type ContenderId,
+  cpuTimesOf,
+  type DeviceId,
+  describeDevice,
+  type Recording,
+  record,
+  withCpuTimes,
+} from "../../lab/index.js";
 import type { Scheme, Suite } from "../../options/algorithms.js";
 import { readSavedReport } from "../saved-report.js";
 import type { Progress } from "../terminal.js";
@@ -22,6 +30,7 @@ export interface Report extends Method {
   readonly version: typeof VERSION;
   readonly seeds: number;
   readonly cpu: "measured" | "none" | "fixed";
+  readonly clientDevice: DeviceId | undefined;
   readonly clientSlowdown: number;
   readonly serverSlowdown: number;
   /** For each step, before any slow-down. */
@@ -54,20 +63,28 @@ async function readCpuTimes(path: string, ids: readonly ContenderId[], method: M
 export async function recordAll(
   ids: readonly ContenderId[],
   { scheme, suite }: Method,
-  { cpu: source, clientSlowdown, serverSlowdown, seeds }: Flags & { seeds: number },
+  { cpu: source, clientDevice, clientSlowdown, serverSlowdown, seeds }: Flags & { seeds: number },
   progress: Progress,
 ): Promise<{ recordings: Recording[]; report: Report }> {
   const cpu = source === "measured" || source === "none" ? source : "fixed";
+  if (clientDevice !== undefined && cpu !== "measured") {
+    throw invalidArgument("--client-device and --cpu each say what the CPU times are. Leave one out.");
+  }
   const fixed = cpu === "fixed" ? await readCpuTimes(source, ids, { scheme, suite }) : undefined;
   const recordings: Recording[] = [];
   for (const id of ids) {
     progress.show(`recording ${id}`);
-    const recording = await record(id, { scheme, suite, runs: cpu === "measured" ? TIMED_RUNS : 0 });
+    const recording = await record(id, {
+      scheme,
+      suite,
+      clientDevice,
+      runs: cpu === "measured" ? TIMED_RUNS : 0,
+    });
     // Measured times are used as they are printed, rounded, so that the output repeats from them exactly.
     recordings.push(withCpuTimes(recording, fixed?.[id] ?? cpuTimesOf(recording)));
   }
   const cpuTimesMs = Object.fromEntries(recordings.map((each) => [each.contender, cpuTimesOf(each)]));
-  const settings = { scheme, suite, seeds, cpu, clientSlowdown, serverSlowdown } as const;
+  const settings = { scheme, suite, seeds, cpu, clientDevice, clientSlowdown, serverSlowdown } as const;
   return { recordings, report: { format: FORMAT, version: VERSION, ...settings, cpuTimesMs } };
 }
 
@@ -76,10 +93,12 @@ export function describeMethod({
   suite,
   seeds,
   cpu,
+  clientDevice,
   clientSlowdown,
   serverSlowdown,
 }: Report): string {
   const source = { measured: "measured here", none: "left out", fixed: "from an earlier run" }[cpu];
   const slowdowns = cpu === "none" ? "" : `, client x${clientSlowdown}, server x${serverSlowdown}`;
-  return `${scheme}, ${suite}, ${seeds} ${seeds === 1 ? "seed" : "seeds"}; CPU time ${source}${slowdowns}`;
+  const estimate = clientDevice ? `\n${describeDevice(clientDevice)}` : "";
+  return `${scheme}, ${suite}, ${seeds} ${seeds === 1 ? "seed" : "seeds"}; CPU time ${source}${slowdowns}${estimate}`;
 }

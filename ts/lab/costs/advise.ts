@@ -3,8 +3,10 @@
 
 import { invalidArgument } from "../../errors.js";
 import type { Suite } from "../../options/algorithms.js";
+import { describeDevice } from "../devices.js";
 import { type BySide, bySide } from "../sides.js";
 import type { HandshakeId } from "./handshakes.js";
+import { costsOnDevice } from "./on-device.js";
 import type { OnePassId } from "./one-pass.js";
 import { connectionQuotes, onePassQuotes, type Price, type Quote } from "./quotes.js";
 import { type Costs, checkCosts } from "./report.js";
@@ -61,8 +63,9 @@ function bestOf(bySuite: readonly Quote[], situation: Checked) {
   return fitting.find(({ costMs, cpuMs }) => costMs - least <= TIE * costOf(situation, cpuMs, 0));
 }
 
-function choiceOf({ quote, ...candidate }: Candidate & { quote: Quote }): Choice {
-  const { gives, cautions } = quote.offer;
+function choiceOf({ quote, ...candidate }: Candidate & { quote: Quote }, { clientDevice }: Checked): Choice {
+  const { gives } = quote.offer;
+  const cautions = [...quote.offer.cautions, ...(clientDevice ? [describeDevice(clientDevice)] : [])];
   const lost = SERVICE_IDS.filter((service) => !gives.includes(service));
   const givesUp = lost.map((service) => ({ service, meaning: SERVICES[service].without }));
   return { ...candidate, givesUp, cautions, code: quote.code() };
@@ -82,10 +85,10 @@ function conflictOf(needs: readonly Service[], candidates: readonly Candidate[])
  */
 export function advise(costs: Costs, situation: Situation = {}): Advice {
   const checked = checkSituation(situation);
-  const quotes = (checked.delivery === "one-way" ? onePassQuotes : connectionQuotes)(
-    checkCosts(costs),
-    checked,
-  );
+  const { clientDevice, delivery } = checked;
+  const measured = checkCosts(costs);
+  const times = clientDevice ? costsOnDevice(clientDevice, measured, delivery) : measured;
+  const quotes = (delivery === "one-way" ? onePassQuotes : connectionQuotes)(times, checked);
   const ranked = quotes
     .flatMap((bySuite) => bestOf(bySuite, checked) ?? [])
     .sort((a, b) => a.costMs - b.costMs);
@@ -103,5 +106,5 @@ export function advise(costs: Costs, situation: Situation = {}): Advice {
     const verdict = `Nothing here gives ${titles.join(" and ")}${conflict.length > 1 ? " together" : ""}.`;
     return { verdict, choice: null, candidates };
   }
-  return { verdict: `Use ${best.title}.`, choice: choiceOf(best), candidates };
+  return { verdict: `Use ${best.title}.`, choice: choiceOf(best, checked), candidates };
 }

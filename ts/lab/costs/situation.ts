@@ -1,6 +1,7 @@
 // What the advisor is told.
 import { SUITES, type Suite } from "../../options/algorithms.js";
 import { checkOptions, choiceOption, integerOption } from "../../util/options.js";
+import { type DeviceId, deviceOption } from "../devices.js";
 import { type LinkModel, linkModel } from "../link.js";
 import { numberOption, subsetOption } from "../options.js";
 import { bySide } from "../sides.js";
@@ -24,6 +25,8 @@ export interface Situation {
   /** What the client sends on each connection. Default 1 message of 28 bytes. */
   messages?: number | undefined;
   messageSize?: number | undefined;
+  /** Estimates the client's times for one of `DEVICES`, in place of those measured. */
+  clientDevice?: DeviceId | undefined;
   /** How many times slower than the measured device each side is. Default 1. */
   clientSlowdown?: number | undefined;
   serverSlowdown?: number | undefined;
@@ -38,6 +41,7 @@ export function checkSituation(given: Situation) {
     "needs",
     "delivery",
     "constrained",
+    "clientDevice",
     "link",
     "messages",
     "messageSize",
@@ -58,6 +62,7 @@ export function checkSituation(given: Situation) {
     connectionsPerDay: read("connectionsPerDay", 0.001, 1e6),
     messages: integerOption(given.messages, "messages", 1, 1e9) ?? 1,
     messageSize: integerOption(given.messageSize, "messageSize", 1, MAX_ADVISED_MESSAGE) ?? 28,
+    clientDevice: deviceOption(given.clientDevice),
     slowdown: bySide((side) => read(`${side}Slowdown`, 0, 100_000)),
     ...selection(given.handshakes, [delivery], suites),
     suites,
