@@ -15,6 +15,7 @@ const BENCHMARKS = [
   "onepass",
   "log",
   "revocations",
+  "device",
 ];
 // It takes many minutes of every core.
 const ONLY_BY_NAME = ["issue"];
@@ -29,11 +30,15 @@ await main(async () => {
   if (unknown !== undefined) {
     throw new ScriptError(`there is no benchmark "${unknown}". Choose from: ${names.join(", ")}.`);
   }
-  if (!values["no-build"]) await installAndBuild(["dist", "probe", "native", "native-probe"]);
+  const chosen = positionals.length > 0 ? positionals : BENCHMARKS;
+  const targets = chosen.flatMap((name) =>
+    name === "device" ? "firmware" : ["probe", "native", "native-probe"],
+  );
+  if (!values["no-build"]) await installAndBuild(["dist", ...targets]);
   // A benchmark that is not about both engines measures WebAssembly, unless it is told otherwise.
   process.env.ITLS_ENGINE ??= "wasm";
   console.log(`Node ${process.version}, ${cpus().length} cores of ${cpus()[0].model}`);
-  for (const name of positionals.length > 0 ? positionals : BENCHMARKS) {
+  for (const name of chosen) {
     console.log(`\n## ${name}\n`);
     await (await import(`./bench/${name}.mjs`)).run();
   }

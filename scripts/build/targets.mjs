@@ -14,6 +14,7 @@ import { buildWasm } from "./wasm.mjs";
 const compile = (tree, ...targets) => ({ tree, run: () => build(tree, ...targets) });
 const wasm = { tree: WASM, run: buildWasm };
 const library = compile(NATIVE, "all");
+const firmware = compile(CORTEX_M4, "sensor-cortex-m4");
 
 const TARGETS = {
   wasm: [wasm],
@@ -27,7 +28,7 @@ const TARGETS = {
     compile(WASM, "c-tests"),
   ],
   "c-vectors": [
-    compile(NATIVE, "c-vectors", "c-vectors-least"),
+    compile(NATIVE, "c-vectors", "c-vectors-least", "c-vectors-stream-server"),
     compile(WASM, "c-vectors"),
     compile(THREADED, "c-threads"),
   ],
@@ -36,8 +37,10 @@ const TARGETS = {
   "c-tests-certificates": [compile(SANITIZED, "c-tests-certificates")],
   "device-script": [compile(SANITIZED, "device-script")],
   "c-tests-aarch64": [compile(AARCH64, "c-tests", "c-vectors")],
+  "c-tests-cortex-m4": [compile(CORTEX_M4, "vectors-test", "timing-test")],
   library: [library],
-  device: [library, compile(CORTEX_M4, "all")],
+  firmware: [firmware],
+  device: [library, firmware],
   fuzzer: [compile(FUZZING, "fuzzer")],
 };
 

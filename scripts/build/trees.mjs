@@ -24,8 +24,6 @@ export const SANITIZED = {
   variables: {
     ITLS_SANITIZE: "address,undefined",
     ITLS_TESTS_NAME: "c-tests-native",
-    // The tests on aarch64 have the kernel's 64-bit words.
-    ITLS_FIELD_32_BIT_WORDS: "ON",
   },
 };
 
@@ -62,7 +60,11 @@ export const CORTEX_M4 = {
   name: "cortex-m4",
   compiler: cortexMCompiler,
   programs: "build/device",
-  variables: without("SERVER", "DATAGRAMS", "TRACE", "CERTIFICATES", "AES_GCM", "AES_CCM"),
+  variables: {
+    ...without("SERVER", "DATAGRAMS", "TRACE", "CERTIFICATES", "AES_GCM", "AES_CCM"),
+    // test/device/firmware.test.js fails if this is too little.
+    ITLS_STACK_WIPE_SIZE: 15360,
+  },
 };
 
 export const FUZZING = {

@@ -1,5 +1,7 @@
 // What `npm test` fetches and builds before it runs a test file.
+import { cortexMEmulator } from "../toolchain/arm.mjs";
 import { chromium } from "../toolchain/chromium.mjs";
+import { pkgConfig } from "../toolchain/cmake.mjs";
 import { firefox } from "../toolchain/firefox.mjs";
 import { go, openssl, opensslWithMlKem, tshark } from "../toolchain/interop.mjs";
 import { newerNode } from "../toolchain/node.mjs";
@@ -22,13 +24,16 @@ export const NEEDS = {
   "certificates/module": { targets: ["c-tests-certificates"] },
   "cli/": { programs: [redis] },
   "client/clocks": { programs: [mosquitto] },
-  "device/": { targets: ["library", "device-script"], extraTargets: ["device"] },
+  "device/firmware": { programs: [cortexMEmulator], targets: ["firmware"] },
+  "device/posix/": { targets: ["library", "device-script"] },
+  "device/timing": { programs: [cortexMEmulator], targets: ["c-tests-cortex-m4"] },
   "examples/": { programs: [mosquitto, newerNode], targets: ["playground"] },
   "examples/tutorial": { programs: [chromium] },
   "fleet/": { programs: [redis, valkey, nginx, mosquitto] },
   "fuzz/": { targets: ["fuzzer"] },
   "interop/": { programs: [openssl, go, tshark] },
   "interop/openssl-post-quantum": { programs: [opensslWithMlKem] },
+  "library/": { programs: [pkgConfig], targets: ["library"] },
   "limits/quotas": { programs: [redis] },
   "mqtt/": { programs: [mosquitto] },
   "mqtt/chromium": { programs: [chromium] },
@@ -36,6 +41,7 @@ export const NEEDS = {
     targets: ["c-tests-native", "c-tests-wasm", "c-vectors"],
     extraTargets: onLinux("c-tests-aarch64"),
   },
+  "native/public": { programs: [cortexMEmulator], extraTargets: ["c-tests-cortex-m4"] },
   "onepass/browser": { programs: [chromium] },
   "package/pages": { programs: [chromium, firefox] },
   "package/tarball": { programs: [bun, deno] },

@@ -10,14 +10,19 @@ const withToolchainFile = (name) => ({
   variables: { CMAKE_TOOLCHAIN_FILE: join(root, "wasm/cmake/toolchains", `${name}.cmake`) },
 });
 
-/** Distributions package the C and C++ headers apart from the compiler. */
-function findCortexMCompiler() {
-  const cc = which("arm-none-eabi-gcc");
-  return cc && spawnSync(cc, ["-E", "-x", "c++", "-"], { input: "#include <cstring>" }).status === 0;
+/** Distributions package the C and the C++ headers apart from the compiler, and this needs all three. */
+function findNewlib() {
+  const { stdout } = spawnSync("arm-none-eabi-gcc", ["-M", "-x", "c++", "-"], {
+    input: "#include <cstring>",
+  });
+  return /(\S+)\/string\.h/.exec(stdout)?.[1];
 }
 
+/** Resolves to the folder of the Cortex-M's C headers. */
+export const newlibHeaders = () => obtain(TOOLS.cortexMCompiler, { find: findNewlib });
+
 export async function cortexMCompiler() {
-  await obtain(TOOLS.cortexMCompiler, { find: findCortexMCompiler });
+  await newlibHeaders();
   return withToolchainFile("cortex-m4");
 }
 

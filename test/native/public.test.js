@@ -1,10 +1,11 @@
 // The programs of public/, which `npm run build -- c-vectors` builds. They use the public API alone.
 import { execFile } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import { expect, test, vi } from "vitest";
-import { aarch64Emulator } from "../../scripts/toolchain/arm.mjs";
+import { runToEnd } from "../../scripts/device/board.mjs";
+import { aarch64Emulator, cortexMCompiler } from "../../scripts/toolchain/arm.mjs";
 
 vi.setConfig({ testTimeout: 300_000 });
 
@@ -30,12 +31,13 @@ function passes(lines) {
 }
 
 test.for([
-  ["this machine", [built("device/c-vectors")]],
-  ["WebAssembly", [process.execPath, built("c-vectors-wasm.cjs")]],
-  ...(onLinux ? [["aarch64", ["qemu-aarch64", built("c-vectors-aarch64")], aarch64Emulator]] : []),
-])("the vectors pass on %s, with no caches", async ([, command, obtainEmulator]) => {
-  await obtainEmulator?.();
-  expect(passes(await run(...command))).toEqual({ keys: 6, client: 21, server: 21, onePass: 5 });
+  ["this machine", () => run(built("device/c-vectors"))],
+  ["WebAssembly", () => run(process.execPath, built("c-vectors-wasm.cjs"))],
+  ["a Cortex-M4", () => runToEnd(built("cmake/cortex-m4/vectors-test.elf")), cortexMCompiler],
+  ...(onLinux ? [["aarch64", () => run("qemu-aarch64", built("c-vectors-aarch64")), aarch64Emulator]] : []),
+])("the vectors pass on %s, with no caches", async ([, runVectors, obtainTools]) => {
+  await obtainTools?.();
+  expect(passes(await runVectors())).toEqual({ keys: 6, client: 21, server: 21, onePass: 5 });
 });
 
 test("a build without any optional part is a ChaCha20 client, and refuses the rest", async () => {
@@ -44,7 +46,21 @@ test("a build without any optional part is a ChaCha20 client, and refuses the re
   expect(lines.filter((line) => line.endsWith(": not built")).length).toBe(46);
 });
 
-test.runIf(onLinux)("and holds none of their code", async () => {
+test("a build for streams and two kinds of cipher has both roles", async () => {
+  const lines = await run(built("device/c-vectors-stream-server"));
+  const { client, server, onePass } = passes(lines);
+  expect([client > 1, server, onePass]).toEqual([true, client, 0]);
+  expect(lines.filter((line) => !/: (ok|not built)$/.test(line))).toEqual([]);
+});
+
+test("a build's pkg-config file tells programs what it lacks", async () => {
+  await cortexMCompiler();
+  const flags = readFileSync(built("cmake/cortex-m4/itls.pc"), "utf8").match(/-D\S+/g);
+  expect(flags).toContain("-DITLS_WITH_SERVER=0");
+  expect(flags).not.toContain("-DITLS_WITH_ONEPASS=0");
+});
+
+test.runIf(onLinux)("a build without any optional part holds none of their code", async () => {
   const parts = [
     "server_reply",
     "DTLS_RECORDS",

@@ -163,6 +163,13 @@ itls_fault credential_pick_epoch(const itls_credential *credential, itls_role ro
   return ITLS_OK;
 }
 
+itls_fault itls_credential_epoch(const itls_credential *credential, itls_role role, uint32_t unix_seconds,
+                                 uint32_t *epoch) {
+  REQUIRE(role == ITLS_ROLE_CLIENT || role == ITLS_ROLE_SERVER, MISUSE);
+  return credential_pick_epoch(credential, role, epochs_allowed(credential->authority, unix_seconds, 0),
+                               epoch);
+}
+
 span itls_credential_key(const itls_credential *credential, itls_role role, uint32_t epoch) {
   const key_slot *slot = find(credential, role, epoch);
   return slot == NULL ? find_in_table(credential, role, epoch) : private_key_bytes(&slot->key);

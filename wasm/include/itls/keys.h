@@ -49,6 +49,9 @@ ITLS_API itls_fault itls_credential_add(itls_credential *credential, itls_role r
                                         const uint8_t *key, size_t size);
 // Checks a key with a pairing now, instead of before its first use.
 ITLS_API itls_fault itls_credential_check(itls_credential *credential, itls_role role, uint32_t epoch);
+// Gives the epoch of this time, for a one-pass message. If its key is not held, the fault says why.
+ITLS_API itls_fault itls_credential_epoch(const itls_credential *credential, itls_role role,
+                                          uint32_t unix_seconds, uint32_t *epoch);
 // Returns the key as it was added, or no bytes.
 ITLS_API itls_bytes itls_credential_key(const itls_credential *credential, itls_role role, uint32_t epoch);
 // Wipes the keys at once, whoever else holds the credential.
