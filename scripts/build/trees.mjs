@@ -63,7 +63,7 @@ export const CORTEX_M4 = {
   variables: {
     ...without("SERVER", "DATAGRAMS", "TRACE", "CERTIFICATES", "AES_GCM", "AES_CCM"),
     // test/device/firmware.test.js fails if this is too little.
-    ITLS_STACK_WIPE_SIZE: 15360,
+    ITLS_STACK_WIPE_SIZE: 16384,
   },
 };
 

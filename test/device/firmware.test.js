@@ -90,8 +90,8 @@ describe("the sensor", { timeout: 120_000 }, () => {
   });
 
   test("refuses a reply that is larger than it allows, and then connects again", async () => {
-    const { ask, succeed } = await start({}, sensorKey, (text) =>
-      text === "large" ? "x".repeat(2000) : text,
+    const { ask, succeed } = await start({ onError() {} }, sensorKey, (text) =>
+      text === "large" ? "x".repeat(100_000) : text,
     );
     await ask("tickets gateway");
     expect((await ask("send large")).fault).toBe("MESSAGE_TOO_LARGE");
@@ -131,4 +131,10 @@ describe("the sensor", { timeout: 120_000 }, () => {
 test("the linker script holds it to 192 kB of flash and 64 kB of RAM", () => {
   expect(symbols.credential_end - symbols.flash_start).toBeLessThanOrEqual(192_000);
   expect(symbols.heap_end - symbols.stack_start).toBeLessThanOrEqual(64_000);
+});
+
+test("it carries no code for a server, datagrams, AES or ML-KEM", () => {
+  expect(symbols).toHaveProperty("itls_device_connect");
+  const unwanted = /server_reply|DTLS_RECORDS|aes_nohw|mlk_|mlkem|ml_kem|keccak/i;
+  expect(Object.keys(symbols).filter((name) => unwanted.test(name))).toEqual([]);
 });

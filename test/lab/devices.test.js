@@ -45,6 +45,7 @@ test("an unknown device, and a run that cannot be compared with one, are refused
 test.each([
   ["itls-full", "clear full"],
   ["itls-ticket", "clear ticket"],
+  ["itls-hidden", "full"],
   ["itls-resumed", "resumed"],
 ])("a recording of %s gives the client the device's time", async (contender, kind) => {
   const { steps } = await record(contender, { clientDevice, runs: 1 });

@@ -19,15 +19,10 @@ export const DEVICE_IDS = /* @__PURE__ */ Object.keys(DEVICES) as DeviceId[];
 export const deviceOption = (value: unknown): DeviceId | undefined =>
   choiceOption(value, "clientDevice", DEVICE_IDS);
 
-/** The device's time for a kind of handshake, or undefined if its instructions were not counted. */
-export function deviceMs(
-  id: DeviceId,
-  mode: string,
-  scheme: string | undefined = "sck",
-  hidesName = true,
-): number | undefined {
+/** The device's time for a mode under `sck` without ML-KEM, or undefined if its instructions were not counted. */
+export function deviceMs(id: DeviceId, mode: string, hidesName = true): number | undefined {
   const { instructions, cyclesPerInstruction, clockMHz } = DEVICES[id];
-  const counts: Record<string, number> = scheme === "sck" ? instructions : {};
+  const counts: Record<string, number> = instructions;
   const millions = (hidesName ? undefined : counts[`clear ${mode}`]) ?? counts[mode];
   return millions && (1000 * millions * cyclesPerInstruction) / clockMHz;
 }

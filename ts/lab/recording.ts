@@ -174,7 +174,9 @@ const weightOf = ({ side, cpuMs }: Step): number => (side === "client" ? Math.ma
 /** The client's steps keep their shares of its time. A mode that was not counted is slowed as a full handshake is. */
 async function onDevice(device: DeviceId, recording: Recording, runs: number): Promise<Recording> {
   const countedMs = ({ contender, handshake }: Recording) =>
-    deviceMs(device, handshake.mode, handshake.scheme, contender.endsWith("-hidden"));
+    handshake.scheme === "yuan-li" || handshake.postQuantum
+      ? undefined
+      : deviceMs(device, handshake.mode, contender === "itls-hidden");
   const yardstick = countedMs(recording) === undefined ? await record("itls-full", { runs }) : recording;
   const factor = (countedMs(yardstick) as number) / sum(yardstick.steps.map(weightOf));
   const steps = recording.steps.map((step) =>

@@ -15,7 +15,7 @@ function(add_firmware name)
 endfunction()
 
 # It links the library that is installed, and so can use only its API.
-add_firmware(sensor-cortex-m4 CODE 160K RAM 56K STACK 18K SOURCES ports/cortex-m/modem.c ports/cortex-m/sensor.c)
+add_firmware(sensor-cortex-m4 CODE 160K RAM 56K STACK 19K SOURCES ports/cortex-m/modem.c ports/cortex-m/sensor.c)
 target_link_libraries(sensor-cortex-m4 PRIVATE itls)
 
 # ---- For test/device ----

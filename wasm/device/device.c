@@ -137,6 +137,10 @@ static itls_fault new_connection(itls_device *device, span redial) {
   settings.max_message_size =
       config->max_message_size != 0 ? config->max_message_size : DEFAULT_MAX_MESSAGE_SIZE;
   settings.delivery = on_datagrams(&device->link) ? ITLS_DELIVERY_NONE : ITLS_DELIVERY_ACKNOWLEDGED;
+  // A record is gathered whole before it is opened, and a gateway's are otherwise of up to 16 kB.
+  if (!on_datagrams(&device->link) && settings.max_message_size < ITLS_MAX_RECORD_SIZE) {
+    settings.max_record_size = SMALL_RECORD_SIZE;
+  }
   if (config->resumes) {
     settings.resumption[0] = ITLS_RESUMPTION_COMPACT;
     settings.resumption[1] = ITLS_RESUMPTION_GATEWAY_OFFLOAD;

@@ -6,6 +6,8 @@
 #include "common/bytes.h"
 #include "itls/device.h"
 
+enum { SMALL_RECORD_SIZE = 1024 };
+
 typedef enum { TRANSPORT_UNOPENED, TRANSPORT_OPEN, TRANSPORT_BROKEN, TRANSPORT_CLOSED } transport_state;
 
 // The owner sets the first five members, and the rest start zeroed.

@@ -46,6 +46,7 @@ itls_fault service_connect(service_call *call, itls_context *context, const itls
                            itls_config *settings) {
   driver *link = &call->link;
   *link = (driver){.context = context, .config = config, .owner = call, .on_event = on_event};
+  settings->max_record_size = SMALL_RECORD_SIZE;
   TRY(driver_new_connection(link, settings));
   TRY(driver_conclude(link, itls_start(link->connection)));
   return driver_handshake(link);

@@ -34,8 +34,10 @@ export function costsOnDevice(device: DeviceId, costs: Costs, delivery: Delivery
   return {
     ...costs,
     handshakes: costs.handshakes.map((cost) => {
-      const scheme = cost.id.endsWith(".yuan-li") ? "yuan-li" : "sck";
-      const totalMs = deviceMs(device, HANDSHAKES[cost.id].mode, scheme) ?? factor * cost.client.totalMs;
+      // Those with `yuan-li` or ML-KEM were not counted.
+      const isCounted = !/\.(yuan-li|pq)$/.test(cost.id);
+      const countedMs = isCounted ? deviceMs(device, HANDSHAKES[cost.id].mode) : undefined;
+      const totalMs = countedMs ?? factor * cost.client.totalMs;
       return { ...cost, client: { ...cost.client, totalMs } };
     }),
     ciphers: costs.ciphers.map((cost) => ({ ...cost, seal: slower(cost.seal) })),

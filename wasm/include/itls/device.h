@@ -72,7 +72,8 @@ typedef struct {
   // one.
   uint32_t timeout_ms;
   // Default 4,096: the largest message to receive. For enrolment and renewal it is the largest credential,
-  // and the default is 65,536. Memory is taken only for what arrives.
+  // and the default is 65,536. Memory is taken only for what arrives. Below 16,384, a gateway on a stream
+  // is also asked for records of at most 1,024 bytes.
   uint32_t max_message_size;
 } itls_device_config;
 
