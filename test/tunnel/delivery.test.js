@@ -1,12 +1,15 @@
 // A gateway accepts nothing that its backend has not taken.
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { joinStream } from "../../ts/cli/tunnel/join-stream.js";
+import { Connection } from "../../ts/connection/connection.js";
 import { createClient, MemoryStore } from "../../ts/node.js";
 import { firstFlight, play } from "../fleet/flights.js";
 import { PATIENT } from "../fleet/shell.js";
 import { closedPort, dial, failure, sensorKey, storeWithTicket } from "../support/fixtures.js";
-import { openPlant, startBackend } from "./support.js";
+import { call, openPlant, startBackend } from "./support.js";
 
 vi.setConfig({ testTimeout: 90_000 });
 
@@ -69,4 +72,19 @@ test("a handshake that is never finished leaves no socket at the backend", async
   const { urls } = await openPlant().serve(`--forward ${backend} --tcp-port 0`);
   await play(urls[1], await firstFlight("x", { store: await storeWithTicket(urls[0]) }));
   await expect.poll(() => sockets.map(({ destroyed }) => destroyed), PATIENT).toEqual([true, true]);
+});
+
+test("a caller that stops reading while it sends is waited for, as in TCP", async () => {
+  const { urls } = await openPlant().serve(
+    `--forward ${await startBackend((socket) => socket.pipe(socket))}`,
+  );
+  const connection = await dial(urls[0], { closeTimeoutMs: 200 });
+  const socket = call(await startBackend((accepted) => joinStream(connection, accepted)));
+  // More than the windows and the system's buffers hold.
+  const size = 2 ** 26;
+  socket.write(Buffer.alloc(size));
+  await expect.poll(() => Connection.driverOf(connection).channel.isPeerBlocked, PATIENT).toBe(true);
+  await setTimeout(1500);
+  expect(connection.canSend).toBe(true);
+  await once(socket.resume(), "data");
 });

@@ -52,6 +52,7 @@ export function readingPatienceMs({ activity, isAbandoned }: Channel["inbox"], l
 export function stallPatienceMs(
   { inbox, isBlocked, isPeerBlocked }: Channel,
   role: Role,
+  hasWriter: boolean,
   closeTimeoutMs: number,
 ): number {
   if (!isPeerBlocked) {
@@ -61,6 +62,7 @@ export function stallPatienceMs(
   if (!inbox.wasAsked) {
     return closeTimeoutMs;
   }
-  // A loop may be as slow as it likes, unless it waits to send to a peer that is waiting to send too.
-  return inbox.hasLoop && !isBlocked ? Infinity : 3 * closeTimeoutMs;
+  // A loop may be as slow as it likes, unless it waits to send to a peer that is waiting to send too. Through a
+  // writer that is a stream's backpressure, which in TCP may last in both directions at once.
+  return inbox.hasLoop && (hasWriter || !isBlocked) ? Infinity : 3 * closeTimeoutMs;
 }

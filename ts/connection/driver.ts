@@ -587,7 +587,7 @@ export class ConnectionDriver
     if (
       isStalled &&
       this.#hasPassed(
-        stallPatienceMs(channel, this.endpoint.role, this.settings.closeTimeoutMs),
+        stallPatienceMs(channel, this.endpoint.role, this.hasWriter, this.settings.closeTimeoutMs),
         this.#stalledSince,
       )
     ) {
