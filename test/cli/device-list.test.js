@@ -65,6 +65,16 @@ describe("gives the same names", () => {
     expect([namesIn(text).at(-1), namesIn(ansi(text)).at(-1)]).toEqual(["Küche", "Küche"]);
   });
 
+  test("from JSON that escapes all but ASCII, with no note", () => {
+    expect(read('["\\u5009\\u5eab\\u4e00"]')).toMatchObject({ entries: [{ name: "倉庫一" }], notes: [] });
+  });
+
+  test("but not from ASCII that one stray NUL makes look like UTF-16", () => {
+    expect(() => namesIn("name\nsensor-17\0\nKühlraum-2\npump\n", { header: false })).toThrow(
+      /not UTF-8|not text/,
+    );
+  });
+
   test("with a column, a delimiter or an encoding given", () => {
     expect(namesIn(CSV.replace("name", "Serial  No"), { column: "serial no" })).toEqual(NAMES);
     expect(namesIn("name\nPump, north\n", { delimiter: ";" })).toEqual(["Pump, north"]);

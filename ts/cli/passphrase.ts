@@ -18,8 +18,10 @@ export function usualSource(file: string | undefined): PassphraseSource {
 
 async function fromFile(path: string): Promise<string> {
   const { decodeSaved } = await import("./saved-text.js");
-  const text = decodeSaved(await readInputFile(path, "passphrase file")).text.trim();
-  if (text === "" || /[\r\n\0\ufffd]/.test(text)) {
+  const saved = decodeSaved(await readInputFile(path, "passphrase file"));
+  const text = saved.text.trim();
+  // One line is too short to show the byte order of UTF-16 that has no mark.
+  if (text === "" || /[\r\n\0\ufffd]/.test(text) || saved.guess?.startsWith("utf-16")) {
     throw invalidArgument(`The passphrase file ${path} must hold one line of text. Save it as UTF-8.`);
   }
   return text;

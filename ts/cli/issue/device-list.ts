@@ -23,6 +23,7 @@ export interface DeviceList {
 
 const WORKBOOK_SIGNATURES = ["504b0304", "d0cf11e0"];
 // Western words have no such run, and Cyrillic, Greek, Hebrew, Arabic and East Asian ones read as Windows-1252 do.
+// So does ASCII that is read as UTF-16.
 const MISREAD_CODE_PAGE = /[^ -~]{3}/;
 const TOTAL = /^(grand |sub)?totals?(:|\s|$)/i;
 const IN_QUOTES = "If it is one name, put it in double quotes, or give --delimiter.";
@@ -168,18 +169,18 @@ function readRows(text: string, options: ListOptions, notes: string[], problems:
   return table.rows.length > 0 ? withoutHeader(table, options.column, problems) : [];
 }
 
-function checkGuess(entries: readonly Entry[], notes: string[], problems: Problems): void {
+function checkGuess(guess: string, entries: readonly Entry[], notes: string[], problems: Problems): void {
   const misread = entries.find(({ name }) => MISREAD_CODE_PAGE.test(name));
   const affected = entries.find(({ name }) => /[^ -~]/.test(name));
   if (misread !== undefined) {
     problems.add(
       misread.place,
-      `the list is not Unicode, and as Windows-1252 this is ${visible(misread.name)}. ` +
+      `the list is not UTF-8, and as ${guess} this is ${visible(misread.name)}. ` +
         'Give its --encoding, such as windows-1251, or save it as "CSV UTF-8".',
     );
   } else if (affected !== undefined) {
     notes.push(
-      `The list was read as Windows-1252, which makes ${affected.place} ${visible(affected.name)}. ` +
+      `The list was read as ${guess}, which makes ${affected.place} ${visible(affected.name)}. ` +
         "If that is wrong, give --encoding.",
     );
   }
@@ -187,7 +188,7 @@ function checkGuess(entries: readonly Entry[], notes: string[], problems: Proble
 
 /** `path` is for messages. */
 export function readDeviceList(bytes: Buffer, path: string, options: ListOptions = {}): DeviceList {
-  const { text, isGuess } = decodeSaved(bytes, options.encoding);
+  const { text, guess } = decodeSaved(bytes, options.encoding);
   if (WORKBOOK_SIGNATURES.includes(bytes.toString("hex", 0, 4)) || text.includes("\0")) {
     throw new ItlsError("invalid-list", `${path} is a workbook, or is not text. Save it as "CSV UTF-8".`);
   }
@@ -196,8 +197,8 @@ export function readDeviceList(bytes: Buffer, path: string, options: ListOptions
   const found = startsAsJson(text)
     ? readJsonList(text, options.column ?? "name", problems)
     : readRows(text, options, notes, problems);
-  if (isGuess) {
-    checkGuess(found, notes, problems);
+  if (guess !== undefined) {
+    checkGuess(guess, found, notes, problems);
   }
   const entries = checkNames(found, problems, damageOf);
   const last = entries.at(-1);
