@@ -122,6 +122,24 @@ test("a tunnel renews a credential that has ended, and saves it", async () => {
   expect(saved.expiresAt.getTime()).toBeGreaterThan(Date.now());
 });
 
+test("with --resumption, a tunnel's later connections are resumed", async () => {
+  const plant = openPlant();
+  const gateway = await plant.serve("--verbose");
+  const { port } = await plant.tunnel(gateway.urls[0], "--resumption");
+  await expect
+    .poll(() => exchange(port, "x").then(() => gateway.output.stderr), PATIENT)
+    .toContain("resumed");
+});
+
+test("a handshake that takes too long names the flag that waits longer", async () => {
+  const url = `tcp://127.0.0.1:${await startBackend(() => {})}`;
+  expect(
+    await openPlant().run(
+      `itls connect ${url} --credential sensor.json --peer gateway --handshake-timeout 1s`,
+    ),
+  ).toMatchObject(failure(1, /within 1000 ms.*raise --handshake-timeout/));
+});
+
 test("a client that names no service is refused when all have names", async () => {
   const { urls } = await openPlant().serve(`--forward web=${await closedPort()}`);
   expect((await (await dial(urls[0])).closed).error.code).toBe("access-denied");

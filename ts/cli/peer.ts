@@ -4,14 +4,16 @@ import type { Connection } from "../connection/connection.js";
 import { ItlsError } from "../errors.js";
 import { type ClientTarget, type ConnectOptions, connect } from "../node.js";
 import { readAuthorities } from "./key-files.js";
+import { handshakeTimeoutOption, type TimeoutFlags } from "./slow-links.js";
 import { serviceName } from "./tunnel/service-names.js";
 
-export interface PeerFlags {
+export interface PeerFlags extends TimeoutFlags {
   readonly credential: string;
   readonly peer: string;
   readonly peerAuthority?: string;
   readonly service?: string;
   readonly hideName: boolean;
+  readonly resumption?: boolean;
 }
 
 /** A TLS alert has no text, so these say what `itls serve` means by two of them. */
@@ -29,14 +31,20 @@ export function addPeerOptions(command: Command): Command {
     .requiredOption("--peer <name>", "the gateway's name")
     .option("--peer-authority <source>", "its parameters, or a file of them, if it is of another domain")
     .option("--no-hide-name", "send this side's name in the clear, for a gateway of version 0.1")
-    .option("--service <name>", "as the gateway's --forward names it", serviceName);
+    .option("--service <name>", "as the gateway's --forward names it", serviceName)
+    .option("--resumption", "reconnect with no pairing")
+    .addOption(handshakeTimeoutOption());
 }
 
-export async function peerOptions(
-  flags: PeerFlags,
-): Promise<{ peer: NonNullable<ConnectOptions["peer"]>; trust: ConnectOptions["trust"]; hideName: boolean }> {
+export async function peerOptions(flags: PeerFlags) {
   const trust = flags.peerAuthority === undefined ? undefined : await readAuthorities(flags.peerAuthority);
-  return { peer: { name: flags.peer, authority: trust?.[0]?.authority }, trust, hideName: flags.hideName };
+  return {
+    peer: { name: flags.peer, authority: trust?.[0]?.authority },
+    trust,
+    hideName: flags.hideName,
+    resumption: flags.resumption,
+    handshakeTimeoutMs: flags.handshakeTimeout,
+  } satisfies Partial<ConnectOptions>;
 }
 
 export function explainRefusal<T>(error: T): T | ItlsError {

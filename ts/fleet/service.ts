@@ -29,6 +29,7 @@ const PASSED_ON = [
   ...CONNECTION_LIMIT_OPTIONS,
   "threads",
   "puzzles",
+  "handshakeTimeoutMs",
   "observe",
   "onError",
   "onWarning",

@@ -12,12 +12,15 @@ import { Timer } from "../util/timer.js";
 import { type Reply, SERVICE_NAME } from "./messages.js";
 
 export interface CallOptions
-  extends Pick<ConnectOptions, "signal" | "webSocket" | "maxPuzzleDifficulty" | "now"> {
+  extends Pick<
+    ConnectOptions,
+    "signal" | "webSocket" | "handshakeTimeoutMs" | "maxPuzzleDifficulty" | "now"
+  > {
   /** For the whole exchange. Default 60,000. */
   timeoutMs?: number | undefined;
 }
 
-const CONNECT_OPTIONS = ["webSocket", "maxPuzzleDifficulty", "now"] as const;
+const CONNECT_OPTIONS = ["webSocket", "handshakeTimeoutMs", "maxPuzzleDifficulty", "now"] as const;
 export const CALL_OPTIONS = [...CONNECT_OPTIONS, "signal", "timeoutMs"] as const;
 
 export interface Service {

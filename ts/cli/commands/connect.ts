@@ -16,7 +16,6 @@ interface Flags extends PeerFlags {
   readonly earlyData?: string;
   readonly idempotent?: boolean;
   readonly firstContact?: boolean;
-  readonly resumption?: boolean;
   readonly clock?: "trusted" | "untrusted";
   readonly tickets?: string;
   readonly quiet?: boolean;
@@ -35,7 +34,7 @@ Examples:
     --tickets .itls --early-data "21.5 C" --idempotent < /dev/null         0-RTT from the second time on`;
 
 async function optionsOf(flags: Flags): Promise<Parameters<typeof connectToService>[1]> {
-  const { scheme, suite, earlyData, idempotent, firstContact, resumption, clock, tickets } = flags;
+  const { scheme, suite, earlyData, idempotent, firstContact, clock, tickets } = flags;
   return {
     credential: await readCredential(flags.credential),
     ...(await peerOptions(flags)),
@@ -43,7 +42,7 @@ async function optionsOf(flags: Flags): Promise<Parameters<typeof connectToServi
     earlyData: earlyData === undefined ? undefined : { data: earlyData, idempotent },
     store: tickets === undefined ? undefined : new FileStore(tickets),
     alpn: flags.service ?? flags.alpn,
-    ...{ scheme, firstContact, resumption, clock },
+    ...{ scheme, firstContact, clock },
   };
 }
 
@@ -125,7 +124,6 @@ export function addConnect(program: Command, terminal: Terminal): void {
     .option("--early-data <text>", "the first message, sent in the first flight if it can be")
     .option("--idempotent", "send it again if it is declined")
     .option("--first-contact", "send it early without a ticket, which is not forward secret")
-    .option("--resumption", "reconnect with no pairing")
     .addHelpText("after", EXAMPLES)
     .action(async (url: string, flags: Flags) => {
       const { target, webSocket } = await throughProxy(url);

@@ -6,9 +6,10 @@ import { enrol } from "../../node.js";
 import { decodeText } from "../../util/text.js";
 import { credentialSaver, printCredential } from "../key-files.js";
 import { throughProxy } from "../proxy.js";
+import { handshakeTimeoutOption, type TimeoutFlags } from "../slow-links.js";
 import type { Terminal } from "../terminal.js";
 
-interface Flags {
+interface Flags extends TimeoutFlags {
   readonly out: string;
   readonly tokenFile?: string;
   readonly overwrite?: boolean;
@@ -43,6 +44,7 @@ export function addEnrol(program: Command, terminal: Terminal): void {
     .option("--token-file <file>", "holds the token; - for standard input (default: ITLS_TOKEN)")
     .option("--overwrite", "replace the file if it exists")
     .option("--json", "print JSON")
+    .addOption(handshakeTimeoutOption())
     .addHelpText("after", EXAMPLES)
     .action(async (url: string, flags: Flags) => {
       const { out, overwrite = false } = flags;
@@ -51,7 +53,12 @@ export function addEnrol(program: Command, terminal: Terminal): void {
         await checkCanCreate(out);
       }
       const { target, webSocket } = await throughProxy(url);
-      const credential = await enrol(target, { token, webSocket, save: credentialSaver(out, overwrite) });
+      const credential = await enrol(target, {
+        token,
+        webSocket,
+        handshakeTimeoutMs: flags.handshakeTimeout,
+        save: credentialSaver(out, overwrite),
+      });
       printCredential(terminal, flags, "enrolled", credential, out);
     });
 }

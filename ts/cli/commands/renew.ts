@@ -2,9 +2,10 @@ import type { Command } from "commander";
 import { type ItlsCredential, renew } from "../../node.js";
 import { credentialSaver, printCredential, readCredential } from "../key-files.js";
 import { throughProxy } from "../proxy.js";
+import { handshakeTimeoutOption, type TimeoutFlags } from "../slow-links.js";
 import type { Terminal } from "../terminal.js";
 
-interface Flags {
+interface Flags extends TimeoutFlags {
   readonly credential: string;
   readonly force?: boolean;
   readonly json?: boolean;
@@ -30,11 +31,17 @@ export function addRenew(program: Command, terminal: Terminal): void {
     .requiredOption("--credential <file>", "to renew")
     .option("--force", "renew even if it is not due")
     .option("--json", "print JSON")
+    .addOption(handshakeTimeoutOption())
     .addHelpText("after", EXAMPLES)
     .action(async (url: string, flags: Flags) => {
       const credential = await readCredential(flags.credential);
       const { target, webSocket } = await throughProxy(url);
-      const fresh = await renew(target, { credential, webSocket, force: flags.force });
+      const fresh = await renew(target, {
+        credential,
+        webSocket,
+        handshakeTimeoutMs: flags.handshakeTimeout,
+        force: flags.force,
+      });
       if (fresh !== credential) {
         await credentialSaver(flags.credential)(fresh);
       }

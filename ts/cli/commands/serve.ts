@@ -51,6 +51,7 @@ async function serve(flags: ServeFlags, terminal: Terminal): Promise<void> {
       // Each gateway takes the renewed credential from its file.
       const options = {
         store: new FileStore(`${flags.credential}.revocations`),
+        handshakeTimeoutMs: flags.handshakeTimeout,
         onWarning: journal.onWarning,
       };
       const renewer = await keepRenewed(flags.credential, "server", flags.renew, options, defer);

@@ -41,6 +41,7 @@ async function run(flags: Flags, terminal: Terminal): Promise<void> {
     defer(await watchFiles([flags.authority], journal, reload));
     const starting = AuthorityService.start({
       ...portOptions(flags),
+      handshakeTimeoutMs: flags.handshakeTimeout,
       authority,
       log,
       grace: flags.grace,

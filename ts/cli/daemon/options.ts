@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ConnectionLimitOptions } from "../../gateway/connection-limits.js";
 import type { StreamPortOptions } from "../../listen.js";
 import { type Address, address, duration, integerFrom, portNumber, repeated } from "../arguments.js";
+import { handshakeTimeoutOption, type TimeoutFlags } from "../slow-links.js";
 
 export interface LifetimeFlags {
   /** In seconds. */
@@ -10,7 +11,7 @@ export interface LifetimeFlags {
   readonly json?: boolean;
 }
 
-export interface DaemonFlags extends LifetimeFlags {
+export interface DaemonFlags extends LifetimeFlags, TimeoutFlags {
   readonly host: string;
   readonly port: number;
   readonly tcpPort?: number;
@@ -59,6 +60,7 @@ export function addDaemonOptions(command: Command, usualPort: number): Command {
       "for each process; default 128",
       integerFrom(1, 2 ** 31),
     )
+    .addOption(handshakeTimeoutOption())
     .option("--metrics <[host:]port>", "serve /metrics for Prometheus", address);
 }
 

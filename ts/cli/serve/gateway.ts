@@ -58,6 +58,7 @@ export async function startGateway(
       {
         ...keys,
         ...portOptions(flags),
+        handshakeTimeoutMs: flags.handshakeTimeout,
         udp: portOf(flags.udpPort),
         webTransport: portOf(flags.webtransportPort),
         alpn: router.protocols.length > 0 ? router.protocols : undefined,

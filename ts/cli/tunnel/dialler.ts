@@ -24,7 +24,7 @@ export interface DiallerFlags extends PeerFlags {
 export type Dial = (signal: AbortSignal) => Promise<Connection>;
 
 async function followCredential(
-  { credential: path, renew }: DiallerFlags,
+  { credential: path, renew, handshakeTimeout }: DiallerFlags,
   journal: Journal,
   defer: Defer,
 ): Promise<() => Credentials> {
@@ -34,7 +34,7 @@ async function followCredential(
       path,
       "client",
       target,
-      { ...options, onWarning: journal.onWarning },
+      { ...options, handshakeTimeoutMs: handshakeTimeout, onWarning: journal.onWarning },
       defer,
     );
     return () => renewer;
