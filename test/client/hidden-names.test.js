@@ -1,7 +1,8 @@
 // Hidden names as a program meets them. test/peer/hidden.test.js has the protocol's rules.
+import { once } from "node:events";
 import { connect as connectTcp } from "node:net";
-import { expect, test } from "vitest";
-import { Authority, MemoryStore } from "../../ts/node.js";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Authority, Endpoint, MemoryStore } from "../../ts/node.js";
 import {
   authority,
   DAY_MS,
@@ -44,6 +45,33 @@ test.each([
     return (await dial(url, { ...options, ...more, store, earlyData: { data: "x" } })).handshake.mode;
   };
   expect([await modeAfter({ hideName: false }), await modeAfter({})]).toEqual([mode, "full"]);
+});
+
+test("until its proof, a name that is revoked or not allowed is answered like any other", async () => {
+  const authorize = vi.fn(({ name }) => name !== "barred");
+  const gateway = await startGateway({ authorize, onError() {} });
+  await gateway.revoke({ domain: "plant.example", name: "stolen" });
+  const answers = [];
+  for (const name of ["welcome", "stolen", "barred"]) {
+    const client = Endpoint.client({ credential: await authority.issue(name), peer: "gateway" });
+    const socket = connectTcp(Number(new URL(tcpUrl(gateway)).port), "127.0.0.1");
+    onTestFinished(() => socket.destroy());
+    socket.write(client.takeOutput());
+    const [flight] = await once(socket, "data");
+    client.receive(flight);
+    answers.push({ size: flight.length, isAnswered: client.canSend });
+    client.destroy();
+  }
+  expect(answers).toEqual(Array(3).fill({ size: answers[0].size, isAnswered: true }));
+  expect(authorize).not.toHaveBeenCalled();
+});
+
+test("a ticket that has been sent is not sent again, even if no answer came", async () => {
+  const url = tcpUrl(await startGateway({ onError() {} }));
+  const options = { store: await storeWithTicket(url), earlyData: { data: "x" } };
+  const cutter = await startProxy(url, () => cutter.sessions[0].cut());
+  await failure(dial(cutter.url, options));
+  expect((await dial(url, options)).handshake).toMatchObject({ mode: "full", earlyDataReason: "no-ticket" });
 });
 
 /** A device of another authority, with no clock, whose first key is five epochs old. */
