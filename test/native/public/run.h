@@ -17,7 +17,7 @@ extern const char NOT_BUILT[];
     }                                                                                                        \
   } while (0)
 
-enum { MAX_TICKET_SIZE = 320 };
+enum { MAX_TICKET_SIZE = 768 };
 
 typedef struct {
   uint8_t bytes[MAX_TICKET_SIZE];
