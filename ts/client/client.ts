@@ -15,7 +15,7 @@ import type { ConnectionSettings } from "../options/connection.js";
 import { copyOf, type Data } from "../options/payload.js";
 import type { EarlyData } from "../options/protocol.js";
 import { checkStore, type Store } from "../options/store.js";
-import { handled, ignore, notify, onAbort, unlessAborted } from "../util/async.js";
+import { handled, ignore, notify, onAbort, throwIfAborted, unlessAborted } from "../util/async.js";
 import { checkFunctions, checkOptions, choiceOption, pick } from "../util/options.js";
 import { sleep, Timer, within } from "../util/timer.js";
 import { Backoff, type BackoffOptions } from "./backoff.js";
@@ -333,7 +333,7 @@ export class Client {
       }
     }
     await this.#keeper.refresh(lastError, this.#settings.handshakeTimeoutMs, signal);
-    signal.throwIfAborted();
+    throwIfAborted(signal);
     const { earlyData } = this.#options;
     const options = this.#connectOptions(typeof earlyData === "function" ? earlyData() : earlyData);
     return openDriver(this.#platform, this.#target, options, this.#resumable);

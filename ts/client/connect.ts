@@ -19,7 +19,7 @@ import { withDatagram } from "../options/datagram.js";
 import { CLIENT_PROTOCOL_OPTIONS, type ClientProtocolOptions } from "../options/protocol.js";
 import { clientSettings, loadFor, type Settings } from "../options/settings.js";
 import type { Store } from "../options/store.js";
-import { onAbort, unlessAborted } from "../util/async.js";
+import { onAbort, throwIfAborted, unlessAborted } from "../util/async.js";
 import { checkOptions, detailsOf, pick } from "../util/options.js";
 import { Timer } from "../util/timer.js";
 import { Attempt } from "./attempt.js";
@@ -129,7 +129,7 @@ export async function openDriver(
   const unlisten = onAbort(options.signal, (error) => attempt.abort(error));
   deadline.set(handshakeTimeoutMs, () => attempt.abort(handshakeTimeout(handshakeTimeoutMs)));
   try {
-    attempt.signal.throwIfAborted();
+    throwIfAborted(attempt.signal);
     await unlessAborted(loadFor(protocol), attempt.signal);
     const store = options.store ?? defaultStore(platform);
     const canRedial = given === undefined;

@@ -3,7 +3,7 @@ import type { Message } from "../delivery/message.js";
 import { type CloseOptions, encodeClose } from "../endpoint/control.js";
 import { asItlsError, ItlsError } from "../errors.js";
 import type { Data } from "../options/payload.js";
-import { ignore } from "../util/async.js";
+import { ignore, throwIfAborted } from "../util/async.js";
 import { toUtf8, viewOf } from "../util/bytes.js";
 import { Connection } from "./connection.js";
 import type { CloseInfo } from "./driver.js";
@@ -192,7 +192,7 @@ export class ItlsWebSocket extends EventTarget {
     let connection: Connection | undefined;
     try {
       connection = typeof source === "function" ? await source(signal) : source;
-      signal.throwIfAborted();
+      throwIfAborted(signal);
     } catch (cause) {
       connection?.abort();
       await nextTurn();

@@ -11,7 +11,7 @@ import {
   receiveLine,
   sendLine,
 } from "../lifecycle/messages.js";
-import { ignore } from "../util/async.js";
+import { ignore, throwIfAborted } from "../util/async.js";
 import { quote } from "../util/options.js";
 import { Watchdog } from "../util/timer.js";
 import type { Registrar } from "./registrar.js";
@@ -138,7 +138,7 @@ export class Exchanges {
       const request = await nextRequest().catch(ignore);
       if (request === undefined) {
         // This is how a follower leaves.
-        return signal.throwIfAborted();
+        return throwIfAborted(signal);
       }
       page = await this.#publisher.nextPage(request.cursor, connection);
     }

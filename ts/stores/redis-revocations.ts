@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { describe } from "../errors.js";
 import { checkRevocation, type Revocation, RevocationSet } from "../keys/revocation.js";
 import type { RevocationPage } from "../keys/revocation-source.js";
@@ -97,7 +98,7 @@ export class RedisRevocations {
   async read(session: RedisSession, cursor: string | undefined): Promise<RevocationPage> {
     const [lastId = "", lastScore = "0"] = cursor?.split(" ") ?? [];
     const size = this.#pageSize;
-    const args = [crypto.randomUUID(), session.termId, lastId, lastScore, String(size)];
+    const args = [randomUUID(), session.termId, lastId, lastScore, String(size)];
     const [id, isKnown, score, entries] = await this.#run<ReadReply>(
       session,
       READ,

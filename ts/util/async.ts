@@ -31,6 +31,13 @@ function abortError(signal: AbortSignal): ItlsError {
     : new ItlsError("aborted", "The operation was stopped by its AbortSignal.", { cause: reason });
 }
 
+/** The signal's own method of this name is missing from the jsdom of Jest 29. */
+export function throwIfAborted(signal: AbortSignal): void {
+  if (signal.aborted) {
+    throw signal.reason;
+  }
+}
+
 /** Calls `stop` when the signal aborts, or now if it has. Returns a function that stops listening. */
 export function onAbort(signal: AbortSignal | undefined, stop: (error: ItlsError) => void): () => void {
   if (signal === undefined) {
