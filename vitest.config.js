@@ -1,5 +1,5 @@
 import { defineConfig } from "vitest/config";
-import { ForksPoolWorker } from "vitest/node";
+import { BaseSequencer, ForksPoolWorker } from "vitest/node";
 import { newerNode } from "./scripts/toolchain/node.mjs";
 
 const NEED_NEWER_NODE = "test/webtransport/**/*.test.js";
@@ -20,10 +20,23 @@ class NewerNodeWorker extends ForksPoolWorker {
   }
 }
 
+// With no record of an earlier run, Vitest starts large files first. These are small and slow, and would leave
+// one worker running alone at the end.
+const LONGEST =
+  /test\/(native\/programs|delivery\/simulation|package\/(git|tarball)|peer\/wire-flips|fuzz\/targets)\.test/;
+
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => (LONGEST.test(moduleId) ? 0 : 1);
+    return (await super.sort(files)).sort((a, b) => rank(a) - rank(b));
+  }
+}
+
 export default defineConfig({
   test: {
     // Vitest leaves a core unused, which on two is half of them.
     maxWorkers: "100%",
+    sequence: { sequencer: LongestFirst },
     runner: process.env.ITLS_REQUIRE_TOOLS ? undefined : "./scripts/test/runner.mjs",
     // A checkout may have the addon linked into it.
     env: { ITLS_ENGINE: process.env.ITLS_ENGINE ?? "wasm" },
