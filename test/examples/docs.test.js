@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 const root = new URL("../../", import.meta.url);
 const read = (path) => readFileSync(new URL(path, root), "utf8");
 const docs = readdirSync(new URL("docs", root), { recursive: true }).filter((name) => name.endsWith(".md"));
-const PAGES = ["README.md", "examples/README.md", ...docs.map((name) => `docs/${name}`)];
+const PAGES = ["README.md", "CHANGELOG.md", "examples/README.md", ...docs.map((name) => `docs/${name}`)];
 
 test("the errors page has every code, and no other", () => {
   const codes = [...read("ts/errors.ts").matchAll(/^ {2}\| "([a-z-]+)"/gm)].map(([, code]) => code);
