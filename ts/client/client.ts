@@ -373,9 +373,8 @@ export class Client {
     if (error?.code === "aborted") {
       return retryable("aborted", error.message); // of this connection, not of the client
     }
-    return (
-      error ?? retryable("closed", `The connection was closed${reason ? `: ${JSON.stringify(reason)}` : ""}.`)
-    );
+    const why = reason ? `: ${JSON.stringify(reason)}` : ".";
+    return error ?? retryable("closed", `The connection was closed${why}`);
   }
 
   // Early data belongs to one connection. The next sends its own, so only the last, or a function's, is missed.

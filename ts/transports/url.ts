@@ -9,7 +9,7 @@ export function shownUrl(url: URL): string {
 export function unreachable(url: URL, cause: unknown): ItlsError {
   return retryable(
     "connect-failed",
-    `Cannot reach ${shownUrl(url)}: ${describe(cause)}. Is the gateway running?`,
+    `Cannot reach ${shownUrl(url)}: ${describe(cause)}. Is it running?`,
     cause,
   );
 }
