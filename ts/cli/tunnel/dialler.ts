@@ -69,9 +69,14 @@ export async function openDialler(
   const described = alpn && (service === undefined ? `unnamed ${kind}` : `${kind} named ${service}`);
   // A UDP port takes datagrams wherever the carrier has them.
   const datagrams = listen.transport === "udp" && /^(udp|https):/i.test(url);
+  // No reset tells of a gateway that has crashed, and a sender cannot redial. A live gateway pings sooner than this.
+  const liveness = datagrams
+    ? { intervalMs: 30_000, timeoutMs: flags.handshakeTimeout ?? 15_000 }
+    : undefined;
+  const fixed = { ...peer, ...proxy, alpn, datagrams, liveness, onWarning: journal.onWarning };
   return async (signal) => {
     const credential = current();
-    const options = { ...peer, ...proxy, credential, alpn, datagrams, signal, onWarning: journal.onWarning };
+    const options = { ...fixed, credential, signal };
     const keeper = new CredentialKeeper({ credential });
     return connectToService(target, options, described).catch(async (error: ItlsError) => {
       // After a rotation, the gateway may refuse the key before the renewer's next check.
