@@ -140,6 +140,17 @@ test("a handshake that takes too long names the flag that waits longer", async (
   ).toMatchObject(failure(1, /within 1000 ms.*raise --handshake-timeout/));
 });
 
+test("enrol and renew say so when they are given a gateway's URL", async () => {
+  const [plant, fleet, { url }] = [openPlant(), await startPlant(), await startGateway()];
+  plant.env.ITLS_TOKEN = await fleet.token("sensor-18");
+  for (const line of [`itls enrol ${url} --out new.json`, `itls renew ${url} --credential sensor.json`]) {
+    expect(await plant.run(line)).toMatchObject(failure(1, /authority service's, and not a gateway's/));
+  }
+  expect(await plant.run("itls serve --credential sensor.json --port 0")).toMatchObject({
+    stderr: expect.stringContaining("Issue one with --role server."),
+  });
+});
+
 test("a client that names no service is refused when all have names", async () => {
   const { urls } = await openPlant().serve(`--forward web=${await closedPort()}`);
   expect((await (await dial(urls[0])).closed).error.code).toBe("access-denied");

@@ -19,8 +19,7 @@ import { addService } from "./commands/service.js";
 import { addSimulate } from "./commands/simulate.js";
 import { addToken } from "./commands/token.js";
 import { addTunnel } from "./commands/tunnel.js";
-import { withFlagName } from "./slow-links.js";
-import type { Terminal } from "./terminal.js";
+import { type Terminal, withFlagNames } from "./terminal.js";
 
 /** In the order of the help. */
 const COMMANDS = [
@@ -71,7 +70,7 @@ export async function runProgram(args: string[], version: string, terminal: Term
     if (!(error instanceof ItlsError)) {
       throw error;
     }
-    terminal.stderr.write(`error: ${withFlagName(error.message)}\n`);
+    terminal.stderr.write(`error: ${withFlagNames(error.message)}\n`);
     return error.code === "invalid-argument" ? BAD_USAGE : FAILURE;
   }
 }

@@ -21,8 +21,3 @@ export function handshakeTimeoutOption(): Option {
     "raise it where a round trip takes over 4 s (default: 15s)",
   ).argParser(milliseconds);
 }
-
-/** The library's advice names its own option. */
-export function withFlagName(message: string): string {
-  return message.replace("handshakeTimeoutMs", "--handshake-timeout");
-}

@@ -74,3 +74,10 @@ export function table<Row>(rows: readonly Row[], columns: Record<string, (row: R
   const lineAt = (i: number): string => padded.map((cells) => cells[i]).join("  ");
   return Array.from({ length: rows.length + 1 }, (_, i) => lineAt(i).trimEnd()).join("\n");
 }
+
+/** The library's advice names its own options. */
+export function withFlagNames(message: string): string {
+  return message
+    .replace("handshakeTimeoutMs", "--handshake-timeout")
+    .replace(/\{ role: "(\w+)" \}/, "--role $1");
+}

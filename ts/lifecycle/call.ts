@@ -32,6 +32,15 @@ export interface Service {
 /** `liftDeadline` is for an exchange that goes on without end. */
 type Exchange<T> = (connection: Connection, signal: AbortSignal, liftDeadline: () => void) => Promise<T>;
 
+/** Gateways and the service listen on like URLs, and these are how a gateway refuses one of the service's clients. */
+function suspectGateway(error: ItlsError): never {
+  if (!["alpn-mismatch", "not-itls", "wrong-name"].includes(error.code)) {
+    throw error;
+  }
+  const message = `Check that the URL is the authority service's, and not a gateway's. ${error.message}`;
+  throw new ItlsError(error.code, message, { ...error, cause: error });
+}
+
 export async function call<T>(
   { connect, target, options }: Service,
   proof: Parameters<Connect>[1],
@@ -48,7 +57,7 @@ export async function call<T>(
   try {
     // A store of its own, since it may use a key older than the epoch that the device has reached.
     const means = { ...pick(options, CONNECT_OPTIONS), store: new MemoryStore(), signal: stop.signal };
-    connection = await connect(target, { ...means, ...proof });
+    connection = await connect(target, { ...means, ...proof }).catch(suspectGateway);
     return await exchange(connection, stop.signal, () => deadline.clear());
   } finally {
     // The deadline and the signal cover the close too.

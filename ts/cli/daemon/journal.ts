@@ -1,8 +1,7 @@
 import { describe } from "../../errors.js";
 import type { ErrorInfo } from "../../gateway/options.js";
 import type { Warning } from "../../options/connection.js";
-import { withFlagName } from "../slow-links.js";
-import { type Terminal, visible } from "../terminal.js";
+import { type Terminal, visible, withFlagNames } from "../terminal.js";
 
 const MAX_LINES_A_SECOND = 20;
 
@@ -18,7 +17,7 @@ export class Journal {
 
   say(text: string): void {
     this.#terminal.stderr.write(
-      `${new Date().toISOString()} ${withFlagName(text).replace(/\p{Cc}/gu, " ")}\n`,
+      `${new Date().toISOString()} ${withFlagNames(text).replace(/\p{Cc}/gu, " ")}\n`,
     );
   }
 
