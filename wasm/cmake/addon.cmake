@@ -7,15 +7,12 @@ target_include_directories(itls_job SYSTEM PUBLIC ${ITLS_NODE_API_HEADERS})
 
 function(add_addon name)
   add_library(${name} MODULE EXCLUDE_FROM_ALL ${ARGN})
-  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .node)
+  set_target_properties(${name} PROPERTIES PREFIX "" SUFFIX .node LINKER_LANGUAGE C)
   target_link_libraries(${name} PRIVATE itls_job itls_mcl itls_aws_lc)
   # Node-API's functions are those of the process that loads it.
   target_link_options(${name} PRIVATE -pthread
     $<IF:$<PLATFORM_ID:Darwin>,LINKER:-undefined$<COMMA>dynamic_lookup,LINKER:-z$<COMMA>now$<COMMA>-z$<COMMA>nodelete>)
-  # mcl's generator needs the C++ library.
-  set_property(TARGET ${name} PROPERTY LINKER_LANGUAGE CXX)
 endfunction()
 
 add_addon(itls-native ports/node/exports.c)
 add_addon(itls-probe ${CHECKOUT}/scripts/bench/probe.c ${CHECKOUT}/scripts/bench/probe-addon.c)
-set_property(TARGET c-vectors PROPERTY LINKER_LANGUAGE CXX)

@@ -7,6 +7,8 @@ target_compile_options(itls_mcl PRIVATE -fno-exceptions -fno-rtti -fno-threadsaf
 
 if(FIELD_ASSEMBLY)
   target_compile_definitions(itls_mcl PRIVATE ITLS_FIELD_ASSEMBLY MCL_BINT_ASM=0 MCL_MSM=0)
+  # The code generator is the one part of mcl that needs the C++ library.
+  target_link_libraries(itls_mcl INTERFACE $<IF:$<PLATFORM_ID:Darwin>,c++,stdc++>)
 elseif(NOT EMSCRIPTEN)
   target_compile_definitions(itls_mcl PRIVATE MCL_DONT_USE_XBYAK MCL_BINT_ASM=0 MCL_MSM=0)
   # GCC would give the static members of templates a kind of symbol that cannot be made local.

@@ -64,7 +64,7 @@ export async function upgradeRoute(
       refuse(socket, 403);
       return;
     }
-    sockets.handleUpgrade(request, socket.on("error", ignore), head, (webSocket) => {
+    sockets.handleUpgrade(request, socket.off("error", ignore).on("error", ignore), head, (webSocket) => {
       const address = addressOf(request.socket.remoteAddress, forwardedFor);
       request.socket.setKeepAlive(true, 60_000);
       onUpgraded(socket);
@@ -76,7 +76,8 @@ export async function upgradeRoute(
       countStream(socket, accepted);
       // `ws` keeps a socket's error to itself, and the gateway should hear why a handshake was cut.
       const passOn = (error: Error): unknown => error instanceof ItlsError && webSocket.emit("error", error);
-      socket.on("error", passOn);
+      // A third listener for one event would leave each socket with an array that has room for twenty.
+      socket.off("error", ignore).on("error", passOn);
       accepted.then(() => socket.off("error", passOn));
     });
   }
