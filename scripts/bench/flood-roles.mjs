@@ -11,7 +11,7 @@ const SOLVER_SOCKETS = 32;
 const LIFETIME_MS = 120_000;
 
 const [settings] = await once(process, "message");
-const { seconds, perSecond, puzzles, holdMs } = settings;
+const { seconds, perSecond, puzzles, threads, holdMs } = settings;
 const url = `ws://127.0.0.1:${Number(settings.port)}`;
 const credential = await ItlsCredential.import(
   process.argv[2] === "gateway" ? settings.gateway : settings.sensor,
@@ -79,7 +79,7 @@ const ROLES = {
   async gateway() {
     // All of the honest clients share one credential.
     const gateway = await listen(
-      { credential, port: 0, puzzles, maxConnectionsPerIdentity: 2 ** 20 },
+      { credential, port: 0, puzzles, threads, maxConnectionsPerIdentity: 2 ** 20 },
       async (connection) => {
         for await (const { data } of connection) await connection.send(data);
       },

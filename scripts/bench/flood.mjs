@@ -25,11 +25,11 @@ function start(role, settings) {
   };
 }
 
-async function withGateway(keys, puzzles, use) {
+async function withGateway(keys, options, use) {
   const started = [];
   const launch = (role, settings) => started[started.push(start(role, { ...keys, ...settings })) - 1];
   try {
-    const port = await launch("gateway", { puzzles }).next();
+    const port = await launch("gateway", options).next();
     return await use((role, settings) => launch(role, { port, ...settings }));
   } finally {
     await Promise.all(started.map((each) => each.stop()));
@@ -62,8 +62,10 @@ export async function run() {
     gateway: (await authority.issue("gateway", { role: "server" })).export(),
     sensor: (await authority.issue("sensor-000000", { validFor: "60d" })).export(),
   };
-  const capacity = await withGateway(keys, false, (launch) => launch("capacity", { seconds: 5 }).next());
-  console.log(`Capacity: ${capacity.toFixed(0)} hellos answered a second.\n`);
+  const capacity = await withGateway(keys, { puzzles: false, threads: 0 }, (launch) =>
+    launch("capacity", { seconds: 5 }).next(),
+  );
+  console.log(`Capacity: ${capacity.toFixed(0)} hellos answered a second on one thread.\n`);
   const rows = [];
   const perSecond = FLOOD_FACTOR * capacity;
   for (const [run, { puzzles = true, ...flood }] of Object.entries({
@@ -73,7 +75,7 @@ export async function run() {
     "flood that stays silent": { perSecond, holdMs: 1500 },
     "flood that solves its puzzles": { solves: true },
   })) {
-    rows.push({ run, ...(await withGateway(keys, puzzles, (launch) => scenario(launch, flood))) });
+    rows.push({ run, ...(await withGateway(keys, { puzzles }, (launch) => scenario(launch, flood))) });
   }
   printTable(rows);
 }

@@ -16,14 +16,21 @@ describe("the decisions", () => {
   beforeEach(() => void vi.useFakeTimers({ toFake: ["performance"] }));
   afterEach(() => vi.useRealTimers());
 
-  function start(options = {}) {
-    const admission = new Admission({ nextTurn }, options, { handshakeTimeoutMs: 15_000 });
+  function start(options = {}, platform = {}) {
+    const admission = new Admission({ nextTurn, ...platform }, options, { handshakeTimeoutMs: 15_000 });
+    const turns = [];
+    // What is left in the queue would go on moving the next test's clock.
+    onTestFinished(() => {
+      for (const turn of turns) turn?.abandon();
+    });
     const work = ({ proof = "none", solvedDifficulty = 0, demanded = 0, costMs = 5, onRun } = {}) => {
       const proceed = () => {
         vi.advanceTimersByTime(costMs);
         onRun?.();
       };
-      return admission.work({ proceed, takeJob() {} }, { proof, solvedDifficulty }, demanded);
+      const turn = admission.work({ proceed, takeJob() {} }, { proof, solvedDifficulty }, demanded);
+      turns.push(turn);
+      return turn;
     };
     const queue = (count, claim) => Array.from({ length: count }, () => work(claim));
     /** Ends each turn when its work is done, and lists the difficulties that were due meanwhile. */
@@ -64,6 +71,21 @@ describe("the decisions", () => {
     expect(admission.difficultyFor()).toBe(0);
     await serve(turns.slice(0, count), end);
     expect(admission.difficultyFor()).toBeGreaterThanOrEqual(15);
+  });
+
+  test("a gateway so swamped that it does four handshakes a second sees a flood too", async () => {
+    const { admission, queue, serve } = start();
+    await serve(queue(400, { costMs: 250 }).slice(0, 4), (turn) => turn.abandon());
+    expect(admission.difficultyFor()).toBe(15);
+  });
+
+  test("it asks for a thread as soon as many are waiting", () => {
+    const grow = vi.fn();
+    const { queue } = start({}, { newThreads: () => ({ size: 0, fullSize: 2, grow }) });
+    queue(16);
+    expect(grow).not.toHaveBeenCalled();
+    queue(1);
+    expect(grow).toHaveBeenCalled();
   });
 
   test.each([

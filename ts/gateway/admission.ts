@@ -154,6 +154,7 @@ export class Admission {
       },
     };
     this.#queue.add(lane, job);
+    this.#runner.noteWaiting(this.#queue.count(["earned", "admitted"]));
     return {
       done: promise,
       get isWaiting() {

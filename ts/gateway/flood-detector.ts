@@ -7,7 +7,9 @@ const PATIENCE_MS = 1000;
 const TOLERATED_SHARE = 1 / 2;
 const LEAST_THRESHOLD = 25;
 const LONGEST_FREE_WAIT_MS = 250;
-const LEAST_WASTE = 8;
+// While others wait, this much waste is enough. A gateway that gets little work done must go by less.
+const TELLING_WASTE = 8;
+const LEAST_TELLING_WASTE = 3;
 // A flood that has been priced out shows no sign, and must not get in free as soon as it has.
 const HOLD_MS = 3000;
 
@@ -16,6 +18,7 @@ const HOLD_MS = 3000;
  * proof of many names, and a flood's with none, or with the same few again.
  */
 export class FloodDetector {
+  readonly #worked = new SlidingWindow(WINDOW_MS);
   readonly #proved = new SlidingWindow(WINDOW_MS);
   readonly #wasted = new SlidingWindow(WINDOW_MS);
   /** Proofs that came after their handshakes had been counted as waste, as a slow device's do. */
@@ -46,8 +49,8 @@ export class FloodDetector {
   isFlooded(capacity: number, waitMs: number): boolean {
     const { waste } = this;
     const threshold = FloodDetector.threshold(capacity);
-    const crowdsOut =
-      waitMs >= LONGEST_FREE_WAIT_MS && waste >= Math.max(LEAST_WASTE, 2 * this.#proved.count);
+    const telling = Math.min(TELLING_WASTE, Math.max(LEAST_TELLING_WASTE, this.#worked.count / 2));
+    const crowdsOut = waitMs >= LONGEST_FREE_WAIT_MS && waste >= Math.max(telling, 2 * this.#proved.count);
     if (crowdsOut || waste >= threshold || this.#unanswered.count >= threshold) {
       this.#floodSeenAt = performance.now();
     }
@@ -63,6 +66,7 @@ export class FloodDetector {
   }
 
   noteWork(handshake: object): void {
+    this.#worked.add();
     this.#undecided.set(handshake, performance.now());
   }
 

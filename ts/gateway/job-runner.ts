@@ -11,6 +11,8 @@ import { SlidingWindow } from "./sliding-window.js";
 const RECENT_MS = 5000;
 const HANDSHAKES_BEFORE_THREADS = 32;
 const SHARE_BEFORE_THREADS = 0.05;
+// Or once this many are waiting, since a main thread that is swamped gets few done.
+const WAITING_BEFORE_THREADS = 16;
 // A thread must not run dry while the main thread is in a long turn.
 const HANDSHAKES_FOR_EACH_THREAD = 4;
 
@@ -44,6 +46,12 @@ export class JobRunner {
   /** How many handshakes it should be given at a time. */
   get width(): number {
     return HANDSHAKES_FOR_EACH_THREAD * (this.#threads?.size ?? 0) || 1;
+  }
+
+  noteWaiting(count: number): void {
+    if (count >= WAITING_BEFORE_THREADS && this.#threads?.size === 0) {
+      this.#threads.grow();
+    }
   }
 
   /** Answers a `work` pause. Without threads, all is done before it returns. */
