@@ -36,7 +36,14 @@ static itls_fault dh_encapsulate(const exchange_kind *kind, const connection_con
 
 static itls_fault x25519_generate(const connection_context *ctx, uint8_t *own_key, uint8_t *share) {
   TRY(itls_random(ctx->library, own_key, DH_SECRET_SIZE));
+#ifdef __wasm__
+  // The ladder is slower than AWS-LC's routine for the base point, which would add 3 kB to each page's
+  // download.
+  static const uint8_t BASE_POINT[X25519_POINT_SIZE] = {9};
+  REQUIRE(X25519(share, own_key, BASE_POINT) == 1, INTERNAL);
+#else
   X25519_public_from_private(share, own_key);
+#endif
   return ITLS_OK;
 }
 
