@@ -23,7 +23,7 @@ export class Timer {
         this.#handle = undefined;
         fire();
       },
-      Math.min(Math.ceil(delayMs), LONGEST_DELAY_MS),
+      Math.min(Math.max(0, Math.ceil(delayMs)), LONGEST_DELAY_MS),
     );
     if (this.#background) {
       (this.#handle as { unref?: () => void }).unref?.();
