@@ -101,6 +101,7 @@ async function restart(start) {
       seconds: ms / 1000,
       cpu: (cpuMs + (await next("cpu")).all - before.all) / 1000,
       timeouts,
+      puzzles: await next("puzzles"),
     };
     await client.kill();
     await next.kill();
@@ -112,11 +113,15 @@ async function restart(start) {
     "seconds",
   );
   const [, ...columns] = Object.keys(time);
-  const timeouts = columns.map((column, index) => [column, results[CONTENDERS[index]].timeouts]);
+  const count = (measure, figure) => ({
+    measure,
+    ...Object.fromEntries(columns.map((column, index) => [column, results[CONTENDERS[index]][figure]])),
+  });
   return [
     time,
     compare("CPU for that", "cpu"),
-    { measure: "attempts that timed out", ...Object.fromEntries(timeouts) },
+    count("attempts that timed out", "timeouts"),
+    count("puzzles", "puzzles"),
   ];
 }
 

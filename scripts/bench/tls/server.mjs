@@ -6,9 +6,15 @@ import { WebSocketServer } from "ws";
 import { ItlsCredential, listen } from "../../../dist/node.js";
 import { answer, contender, cpuMs, isItls, keys } from "./role.mjs";
 
+let puzzles = 0;
+
+function observe({ type }) {
+  puzzles += Number(type === "puzzle");
+}
+
 async function listenItls(port) {
   const credential = await ItlsCredential.import(keys.gateway);
-  const gateway = await listen({ credential, port }, async (connection) => {
+  const gateway = await listen({ credential, port, observe }, async (connection) => {
     for await (const { data } of connection) await connection.send(data);
   });
   return gateway.url;
@@ -27,6 +33,7 @@ async function listenWebSocket(port) {
 
 answer({
   listen: (port = 0) => (isItls ? listenItls(port) : listenWebSocket(port)),
+  puzzles: () => puzzles,
   cpu: () => ({ all: cpuMs(), main: cpuMs(process.threadCpuUsage()) }),
   // `external` has the module's memory.
   memory() {
