@@ -39,7 +39,7 @@ describe("itls cost", () => {
       stdout.match(/^handshake +overhead +authentication +forward secrecy +rest +total$/gm),
     ).toHaveLength(2);
     expect(stdout).toMatch(/^CHACHA20 +TLS +22( +[\d.]+){6}$/m);
-    expect(stdout).toMatch(/Bytes of a connection.*\n.*CHACHA20\ntls-psk +420$/m);
+    expect(stdout).toMatch(/Bytes of a connection.*\n.*CHACHA20\ntls-psk +438$/m);
     expect(stdout).toMatch(/Break-even.*\n.*CHACHA20\ntls-psk +\d+ \/ \d+$/m);
   });
 
