@@ -8,7 +8,10 @@ import { root } from "../../scripts/lib/paths.mjs";
 import { chromium as findChromium } from "../../scripts/toolchain/chromium.mjs";
 import { sensorKey, serve } from "../support/fixtures.js";
 
-/** Runs one browser for the test file. Returns a function that gives a test a fresh profile in it. */
+/**
+ * Runs one browser for the test file. Returns a function that gives a test a fresh profile in it. With `isShared`,
+ * the profile outlasts the test.
+ */
 export function useChromium() {
   let browser;
   beforeAll(async () => {
@@ -16,9 +19,9 @@ export function useChromium() {
   }, 120_000);
   afterAll(() => browser?.close());
 
-  return async (options) => {
+  return async ({ isShared = false, ...options } = {}) => {
     const profile = await browser.newContext(options);
-    onTestFinished(() => profile.close());
+    if (!isShared) onTestFinished(() => profile.close());
     return profile;
   };
 }

@@ -3,12 +3,13 @@ import { readFile } from "node:fs/promises";
 import { createServer } from "node:http";
 import { extname, join } from "node:path";
 import axe from "axe-core";
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
 import { useChromium, watchProblems } from "../browser/chromium.js";
 import { serve } from "../support/fixtures.js";
 
 export const PATIENT = { timeout: 90_000, interval: 25 };
+const DESKTOP = { width: 1440, height: 900 };
 const NARROWEST = { width: 360, height: 740 };
 export const PHONE = { viewport: { width: 390, height: 844 } };
 export const MARKUP = "<img src=x onerror=alert(1)>";
@@ -64,12 +65,33 @@ async function resize(page, viewport) {
   });
 }
 
-/** Returns a function that opens a URL, or a query on the file server. The option `prepare` gets the page first. */
+/**
+ * Returns a function that opens a URL, or a query on the file server. A new window costs most of a second of CPU, so
+ * tests share one, unless they give options for its profile or `prepare`, which gets the page first.
+ */
 export function usePlayground() {
   const newProfile = useChromium();
-  return async (address, { prepare, ...options } = {}) => {
-    const page = await (await newProfile({ viewport: { width: 1440, height: 900 }, ...options })).newPage();
+  let shared;
+
+  async function sharedPage() {
+    shared ??= await (await newProfile({ viewport: DESKTOP, isShared: true })).newPage();
+    onTestFinished(async ({ task }) => {
+      for (const event of ["console", "pageerror", "request"]) shared.removeAllListeners(event);
+      await shared.goto("about:blank");
+      // A test that failed may have left it in any state.
+      if (task.result.state === "fail") shared = undefined;
+    });
+    return shared;
+  }
+
+  async function ownPage({ prepare, ...options }) {
+    const page = await (await newProfile({ viewport: DESKTOP, ...options })).newPage();
     await prepare?.(page);
+    return page;
+  }
+
+  return async (address, options) => {
+    const page = await (options === undefined ? sharedPage() : ownPage(options));
     const problems = watchProblems(page);
     page.setDefaultTimeout(PATIENT.timeout);
     await page.goto(address.startsWith("http") ? address : (await startFileServer()) + address);
