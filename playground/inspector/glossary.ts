@@ -44,8 +44,10 @@ const FIELDS = {
   delivery: "Both ends will acknowledge each message once their application has handled it.",
   opens_session: "This client reconnects, and will name the session that it goes on with.",
   identity_share: "iTLS's extension: a name and a key share, in place of certificates and signatures.",
-  hidden_share: "iTLS's extension with the client's name encrypted, so that only the gateway can read it.",
-  sealed: "The client's authority, epoch and name, padded, and encrypted to the gateway's name.",
+  hidden_share:
+    "Stands in place of identity_share. The client's name is encrypted, so that only the gateway can read it.",
+  sealed:
+    "The client's authority, epoch and name, encrypted to the gateway's name. Padding to a multiple of 64 bytes hides the name's length.",
   status: "1 if the server accepts the early key, and 0 if not. 2 refuses the client's authority or epoch.",
   scheme: "The key agreement: 1 is sck, 2 is yuan-li.",
   authority_id:
@@ -55,19 +57,21 @@ const FIELDS = {
   key_exchange: "A public value made for one use, which gives forward secrecy.",
   early_data: "Offers, accepts or allows data in the first flight.",
   early_key: "From the client, where the early key comes from. From the server, 1 if it accepts that key.",
-  time: "The ticket's age, or on first contact the client's clock. It bounds replay.",
+  time: "The ticket's age, or on first contact the client's clock. It bounds replay, and is masked if the name is hidden.",
   ticket: "Names the state kept from an earlier connection. Empty on first contact.",
   ticket_lifetime: "How many seconds the ticket lasts.",
   ticket_age_add: "Added to the ticket's age, to hide it from onlookers.",
   ticket_nonce: "Makes each ticket's key different.",
   max_early_data_size: "The most early data that the ticket allows.",
   verify_data: "The MAC over every handshake message so far.",
-  supported_groups: "Negotiates the Diffie-Hellman group.",
+  supported_groups:
+    "Negotiates the group for key_share. iTLS needs one only to resume, or for post-quantum secrecy.",
   named_group_list: "The groups that the client supports.",
   key_share:
-    "An ordinary Diffie-Hellman share, or for X25519MLKEM768 an ML-KEM key or ciphertext and then one.",
+    "An ordinary key exchange. In X25519MLKEM768 the client sends an ML-KEM key of 1,184 bytes, and the server " +
+    "a ciphertext of 1,088, each followed by 32 bytes of X25519. An attacker must break both.",
   client_shares: "The client's shares, one for each group that it guesses.",
-  group: "The share's group. 00 1d is X25519.",
+  group: "The share's group. 00 1d is X25519, and 11 ec is the post-quantum X25519MLKEM768.",
   selected_group: "The group in which the server wants a share.",
   psk_key_exchange_modes: "How a pre-shared key may be used.",
   ke_modes: "0 is the key alone, with no forward secrecy. 1 adds Diffie-Hellman.",
@@ -96,6 +100,8 @@ const FIELDS = {
   cookie: "The server's state, and perhaps a puzzle, for the client to send back.",
   puzzle_solution: "Proof of work, for a gateway under load.",
   nonce: "The value that solves the puzzle.",
+  record_size_limit: "Asks for smaller records, for a side that has little memory.",
+  limit: "The most content that the sender takes in one record.",
   padding: "Filler.",
   request_update: "Whether the peer must change its key too.",
   record_type: "What the record holds. An encrypted one always says 17, application data.",

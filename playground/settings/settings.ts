@@ -13,13 +13,13 @@ import {
   USUAL_SERVICES,
 } from "itls/lab";
 import { choice, cpuTimes, decimal, type Field, gatewayUrl, listOf, shortText, whole } from "./fields.js";
-import { VARIANTS } from "./variants.js";
+import { COMPARISONS, VARIANTS, type Variant } from "./variants.js";
 
 export type PresetId = keyof typeof LINK_PRESETS;
 
 export const FIELDS = {
   view: choice("race", ["race", "bytes", "sweeps", "loss", "costs", "attacks", "delivery", "live"]),
-  contenders: listOf(["itls-ticket", "itls-full", "tls-p256", "tls-rsa"], VARIANTS, "contenders"),
+  contenders: listOf<Variant>(COMPARISONS["Default options"], VARIANTS, "contenders"),
   link: choice("nb-iot", Object.keys(LINK_PRESETS) as PresetId[]),
   // Where one of these six is undefined, the preset's value holds.
   latency: decimal(undefined, 0, 5000),
@@ -60,6 +60,8 @@ export const FIELDS = {
   gateway: gatewayUrl,
   via: choice("websocket", ["websocket", "stream", "datagrams"]),
   peer: shortText("gateway"),
+  name: choice("hidden", ["hidden", "clear"]),
+  secrecy: choice("classical", ["classical", "post-quantum"]),
   cpu: cpuTimes,
 };
 
@@ -93,7 +95,7 @@ export const VIEW_SETTINGS: Record<ViewId, readonly Name[]> = {
   costs: ["delivery", "needs", "constrained", ...TRAFFIC, "runs", ...LINK, ...SPEED],
   attacks: ["scheme", "secret", "bit", ...NAMES],
   delivery: [],
-  live: ["gateway", "via", "peer"],
+  live: ["gateway", "via", "peer", "name", "secrecy"],
 };
 
 const ENTRIES = Object.entries(FIELDS) as [Name, Field<unknown>][];

@@ -26,6 +26,13 @@ export const VARIANTS: readonly Variant[] = [
   ...variantsOf(DATAGRAM_CONTENDER_IDS),
 ];
 
+/** Contenders that belong side by side. TLS encrypts the client's certificate, so by default iTLS hides its name. */
+export const COMPARISONS = {
+  "Default options": ["itls-hidden-ticket", "itls-hidden", "tls-p256", "tls-rsa"],
+  "Post-quantum": ["itls-pq", "tls-p256-pq"],
+  "The paper's": ["itls-full", "tls-psk", "tls-p256", "tls-rsa"],
+} as const satisfies Record<string, readonly Variant[]>;
+
 export interface VariantFacts {
   /** On UDP, the one that it mirrors. */
   readonly contender: ContenderId;

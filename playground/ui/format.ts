@@ -22,3 +22,11 @@ export function rate(kbits: number): string {
   if (kbits >= 1e6) return `${plain(kbits / 1e6)} Gbit/s`;
   return kbits >= 1000 ? `${plain(kbits / 1000)} Mbit/s` : `${plain(kbits)} kbit/s`;
 }
+
+export const SUITE_TITLES = {
+  TLS_AES_128_GCM_SHA256: "AES-128-GCM",
+  TLS_AES_256_GCM_SHA384: "AES-256-GCM",
+  TLS_CHACHA20_POLY1305_SHA256: "ChaCha20",
+  TLS_AES_128_CCM_SHA256: "AES-128-CCM",
+  TLS_AES_128_CCM_8_SHA256: "AES-128-CCM-8",
+};

@@ -1,5 +1,5 @@
 // Words for the attacks. Which of them are shown depends on what really happened.
-import type { AttackId, ContenderId, Outcome } from "itls/lab";
+import { type AttackId, CONTENDERS, type ContenderId, type Outcome } from "itls/lab";
 
 export const ATTACK_NAMES: Record<AttackId, string> = {
   replay: "Replay",
@@ -36,13 +36,25 @@ const WHY_HELD: Record<AttackId, string> = {
   onlooker: "The client's name is nowhere in the recording.",
 };
 
-const NAME_IN_CLEAR =
-  "The hello has the client's name in the clear, so anyone on the path can follow the device. " +
-  "iTLS hides it by default, and this mode is run as the paper has it.";
-const PSK_IN_CLEAR = "The hello names the pre-shared key in the clear, and each device has its own.";
+function verdictOnOnlooker(contender: ContenderId, isNamed: boolean): string {
+  if (contender === "itls-resumed" && !isNamed) {
+    return "A resumed hello names only the state that it resumes. The full handshake before it may show the name.";
+  }
+  const isItls = CONTENDERS[contender].hasScheme;
+  if (isNamed) {
+    return isItls
+      ? "The hello has the client's name in the clear, so anyone on the path can follow the device. iTLS hides it " +
+          "by default, and this mode is run as the paper has it."
+      : "The hello names the pre-shared key in the clear, and each device has its own.";
+  }
+  const how = isItls
+    ? "The hello has it encrypted to the gateway's name."
+    : "TLS encrypts the client's certificate.";
+  return `${WHY_HELD.onlooker} ${how}`;
+}
 
 export function verdictOn(attack: AttackId, contender: ContenderId, { broken, delivered }: Outcome): string {
-  if (broken && attack === "onlooker") return contender.startsWith("itls") ? NAME_IN_CLEAR : PSK_IN_CLEAR;
+  if (attack === "onlooker") return verdictOnOnlooker(contender, broken);
   if (broken) return WHY_BROKEN[`${contender} ${attack}`] ?? "The attacker got what it wanted.";
   return delivered.length > 0
     ? "The request arrived unaltered: TLS ignores that bit, or it did not touch the request."

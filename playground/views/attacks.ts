@@ -118,7 +118,9 @@ export function attacksView(store: SettingsStore): View {
   ]);
   const matrix = panel(
     "Try to break it",
-    subtitle("Each attack is carried out on real endpoints, here and now."),
+    subtitle(
+      "Each attack is carried out on real endpoints, here and now. The first four modes are the paper's, which do not hide the name as iTLS does by default.",
+    ),
     html("div", { class: "matrix" }, table("Outcomes", ["Mode", ...headings], rows)),
     detail,
     hint("“Held” means that this attack failed. It is not a proof that every attack would."),

@@ -1,7 +1,7 @@
 // What was measured: each handshake's parts, each cipher's line, and where the two meet.
 import type { CipherCost, Costs, Delivery, HandshakeCost, OnePassCost, Side, SuiteCost } from "itls/lab";
 import { html } from "../ui/dom.js";
-import { duration, rounded, size, volume } from "../ui/format.js";
+import { duration, rounded, SUITE_TITLES, size, volume } from "../ui/format.js";
 import { folded, hint, legend, panel, subtitle, table } from "../ui/parts.js";
 
 const SIDES = ["client", "server"] as const;
@@ -12,14 +12,6 @@ const PARTS = {
   restMs: "the rest",
 } as const;
 const PART_NAMES = Object.keys(PARTS) as (keyof typeof PARTS)[];
-
-const SUITE_TITLES = {
-  TLS_AES_128_GCM_SHA256: "AES-128-GCM",
-  TLS_AES_256_GCM_SHA384: "AES-256-GCM",
-  TLS_CHACHA20_POLY1305_SHA256: "ChaCha20",
-  TLS_AES_128_CCM_SHA256: "AES-128-CCM",
-  TLS_AES_128_CCM_8_SHA256: "AES-128-CCM-8",
-};
 
 function bar(cost: HandshakeCost, side: Side, longestMs: number): HTMLElement {
   const segments = PART_NAMES.map((part) =>
@@ -61,7 +53,8 @@ function handshakePanel(costs: Costs): HTMLElement {
     legend(PARTS),
     bars,
     hint(
-      "Overhead is a PSK handshake with no Diffie-Hellman. Authentication is signatures or pairings. The rest is " +
+      "Overhead is a PSK handshake with no Diffie-Hellman. Authentication is signatures or pairings, with the hiding " +
+        "of the name. Forward secrecy includes any ML-KEM. The rest is " +
         "early keys, tickets, sealed state and carrying certificates. The split is from Gerasymchuk, “TLS for " +
         "Internet of Things”, 2019.",
     ),

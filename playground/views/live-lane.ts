@@ -10,7 +10,7 @@ import {
 import type { Lane } from "../diagram/lane.js";
 import { messagesOf } from "../inspector/messages.js";
 import { html } from "../ui/dom.js";
-import { duration, size } from "../ui/format.js";
+import { duration, SUITE_TITLES, size } from "../ui/format.js";
 import { hint } from "../ui/parts.js";
 import { Capture } from "./live-capture.js";
 
@@ -38,6 +38,8 @@ export interface LiveTarget {
 export interface Attempt {
   /** Counts from 1. */
   readonly number: number;
+  readonly hideName: boolean;
+  readonly isPostQuantum: boolean;
   /** Holds the ticket from one connection to the next. */
   readonly store: Store;
   readonly signal: AbortSignal;
@@ -57,7 +59,7 @@ async function replyOn(connection: Connection, signal: AbortSignal): Promise<Mes
 /** Connects, sends the request, waits for one reply, and closes. */
 async function exchange(
   { url, carrier, peer, authority, credential, request }: LiveTarget,
-  { store, signal }: Attempt,
+  { store, signal, hideName, isPostQuantum }: Attempt,
 ) {
   const capture = new Capture(request);
   const dial = (): string => {
@@ -69,6 +71,8 @@ async function exchange(
     peer: authority === undefined ? peer : { name: peer, authority },
     store,
     signal,
+    hideName,
+    postQuantum: isPostQuantum ? "require" : undefined,
     closeTimeoutMs: CLOSE_WAIT_MS,
     datagrams: carrier === "datagrams",
     earlyData: { data: request, idempotent: true },
@@ -116,7 +120,11 @@ export async function traceConnection(target: LiveTarget, attempt: Attempt): Pro
       html("p", { class: "headline" }, hasReply ? duration(firstReplyMs) : "No reply"),
       hint(`${size(handshakeSize)} handshake, ${CARRIERS[carrier]}`),
       hint(new URL(url).origin),
-      hint(`${handshake.scheme}, ${handshake.suite}`),
+      hint(`${handshake.scheme}, ${SUITE_TITLES[handshake.suite]}`),
+      hint(
+        (attempt.hideName ? "Name hidden" : "Name in the clear") +
+          (handshake.postQuantum ? ", post-quantum" : ""),
+      ),
     ),
     ends: { client: target.credential.name, server: target.peer },
     arrows: captions.map(({ arrow }) => arrow),

@@ -47,6 +47,8 @@ export function liveView(store: SettingsStore, demo: Promise<Demo | undefined>):
     try {
       const lane = await traceConnection(await source(store.now.via), {
         number: lanes.length + 1,
+        hideName: store.now.name === "hidden",
+        isPostQuantum: store.now.secrecy === "post-quantum",
         store: tickets,
         signal,
       });
@@ -107,5 +109,16 @@ export function liveView(store: SettingsStore, demo: Promise<Demo | undefined>):
     "Carrier",
     options(store, "via", Object.entries(CARRIERS) as [LiveCarrier, string][]),
   );
-  return { element: withSidebar([results], [carrier, controls]), update() {} };
+  const handshake = group(
+    "Handshake",
+    options(store, "name", [
+      ["hidden", "Name hidden"],
+      ["clear", "Name in the clear"],
+    ]),
+    options(store, "secrecy", [
+      ["classical", "Classical"],
+      ["post-quantum", "Post-quantum"],
+    ]),
+  );
+  return { element: withSidebar([results], [carrier, handshake, controls]), update() {} };
 }

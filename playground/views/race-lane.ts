@@ -57,6 +57,12 @@ function describeTypical({ typical }: Run): string {
     : `Median of ${seeds} seeds: ${duration(medianMs)}`;
 }
 
+/** Whether a hello has the client's name, or the label of its own pre-shared key, for anyone to read. */
+function showsClient({ records, handshake }: Run["recording"]): boolean {
+  const hellos = records.flatMap(({ messages }) => messages).filter(({ name }) => name === "ClientHello");
+  return handshake.mode === "psk" || hellos.some(({ fields }) => fields.some(({ name }) => name === "name"));
+}
+
 function headingOf(run: Run, slowestMs: number): HTMLElement {
   const { variant, race, recording } = run;
   const { family, mode, scheme } = factsOf(variant);
@@ -68,7 +74,7 @@ function headingOf(run: Run, slowestMs: number): HTMLElement {
   return html(
     "header",
     { class: !hasReply ? "unanswered" : scheme ? "itls" : "tls" },
-    html("h3", {}, html("small", {}, family), " ", isEarly ? `${mode}, 0-RTT` : mode),
+    html("h3", {}, html("small", {}, isEarly ? `${family}, 0-RTT` : family), " ", mode),
     html(
       "p",
       { class: "headline", "data-ms": firstReplyMs },
@@ -79,6 +85,7 @@ function headingOf(run: Run, slowestMs: number): HTMLElement {
     hint(`${size(bytesOf(recording, "handshake"))} handshake`),
     hint(`${counted(packets.length, "packet")}, ${lost} lost`),
     hint(describeTypical(run)),
+    hint(showsClient(recording) ? "Name in the clear" : "Name not visible"),
   );
 }
 

@@ -16,11 +16,10 @@ function nameOf(variant: Variant): string {
 function because({ cause, savedMs }: Gain, latencyMs: number): string {
   const roundTrips = Math.round(savedMs / (2 * latencyMs));
   return {
-    roundTrips:
-      roundTrips >= 1 ? `it saves ${counted(roundTrips, "round trip")}` : "it waits less for answers",
-    bytes: "it sends fewer bytes",
-    cpu: "it computes less",
-    loss: "loss and jitter delay it less with this seed",
+    roundTrips: roundTrips >= 1 ? `saves ${counted(roundTrips, "round trip")}` : "waits less for answers",
+    bytes: "sends fewer bytes",
+    cpu: "computes less",
+    loss: "meets less delay from loss and jitter with this seed",
   }[cause];
 }
 
@@ -36,6 +35,6 @@ export function verdictOf(lead: Lead | undefined, latencyMs: number): string {
   if (marginMs <= TIE * winnerMs) return `${name} and ${other} tie at ${time}.`;
   const reasons = gains.filter(({ savedMs }) => savedMs >= NOTABLE * marginMs).slice(0, 2);
   const why =
-    reasons.length > 0 ? `, because ${reasons.map((gain) => because(gain, latencyMs)).join(" and ")}` : "";
+    reasons.length > 0 ? `, because it ${reasons.map((gain) => because(gain, latencyMs)).join(" and ")}` : "";
   return `${name} wins in ${time}, ${duration(marginMs)} ahead of ${other.replace(/,$/, "")}${why}.`;
 }

@@ -42,7 +42,8 @@ export function raceView(store: SettingsStore, worker: LabWorker): View {
     ),
   );
   const following = followScenario(store, worker, results, ({ runs, lead }, settings) => {
-    verdict.textContent = verdictOf(lead, linkOf(settings).latencyMs);
+    // A time stays on one line with its unit.
+    verdict.textContent = verdictOf(lead, linkOf(settings).latencyMs).replace(/ (?=[µm]?s\b)/g, "\u00a0");
     link.textContent = describeLink(settings);
     diagram.show(lanesOf(runs, settings));
   });

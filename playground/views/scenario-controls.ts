@@ -3,7 +3,7 @@ import type { Retransmission } from "itls";
 import { DEVICE_IDS, DEVICES, LINK_PRESETS } from "itls/lab";
 import { isPreset, linkOf, NO_OVERRIDES, type PresetId, type Settings } from "../settings/settings.js";
 import type { SettingsStore } from "../settings/store.js";
-import { factsOf, VARIANTS, type Variant } from "../settings/variants.js";
+import { COMPARISONS, factsOf, VARIANTS, type Variant } from "../settings/variants.js";
 import { type Chip, chips, group, options, type Slider, slider, textBox } from "../ui/controls.js";
 import { html } from "../ui/dom.js";
 import { duration, plain, rate, size } from "../ui/format.js";
@@ -89,6 +89,14 @@ const PRESETS = (Object.keys(LINK_PRESETS) as PresetId[]).map(
   }),
 );
 
+const COMPARISON_CHIPS = Object.entries(COMPARISONS).map(
+  ([label, contenders]): Chip => ({
+    label,
+    isOn: (settings) => String(settings.contenders) === String(contenders),
+    changes: () => ({ contenders }),
+  }),
+);
+
 // An empty table of times is filled in from the next runs.
 const CPU_SOURCES: Chip[] = [
   { label: "Measured here", isOn: ({ cpu }) => cpu === undefined, changes: () => ({ cpu: undefined }) },
@@ -149,8 +157,16 @@ export function scenarioControls(store: SettingsStore): HTMLElement[] {
     ["wss", "WebSocket in TLS"],
   ]);
   return [
+    group("Compare", chips(store, "radio", COMPARISON_CHIPS)),
     group("Link", ...linkControls(store), slider(store, SEED_SLIDER)),
-    group("Contenders", contenderPicker(store)),
+    group(
+      "Contenders",
+      contenderPicker(store),
+      hint(
+        "The first four iTLS modes are the paper's, and do not hide the client's name. Post-quantum modes use " +
+          "X25519MLKEM768, in iTLS and in TLS alike.",
+      ),
+    ),
     group("Carrier of TLS", carriers),
     group(
       "Retransmission in DTLS",

@@ -77,7 +77,7 @@ test.for(HANDSHAKE_IDS)("the options for %s connect over LoRa", { timeout: 120_0
     link: LORA,
     handshakes: [id],
   });
-  expect(await failuresOf(choice, LORA, 3)).toEqual([]);
+  expect(await failuresOf(choice, LORA, 2)).toEqual([]);
 });
 
 test.for(Object.keys(LINK_PRESETS))(

@@ -24,6 +24,7 @@ const EXPECTED = {
   "itls-ticket": ["ticket", "accepted", 1, 447],
   "itls-resumed": ["resumed", "accepted", 1, 456],
   "itls-hidden": ["full", "none", 2, 437],
+  "itls-hidden-ticket": ["ticket", "accepted", 1, 497],
   "itls-pq": ["full", "none", 2, 2799],
   "tls-rsa": ["certificate", "none", 2, 5563],
   "tls-p256": ["certificate", "none", 2, 2333],

@@ -23,6 +23,7 @@ describe("a race on UDP", () => {
     ["idtls-first-contact", "first-contact", 1],
     ["idtls-ticket", "ticket", 1],
     ["idtls-resumed", "resumed", 1],
+    ["idtls-hidden-ticket", "ticket", 1],
     ["dtls-p256", "certificate", 3],
     ["dtls-rsa", "certificate", 3],
     ["dtls-psk", "psk", 2],

@@ -30,6 +30,14 @@ test("Costs measures in a worker, saves the run, and advises from a saved one", 
   expect(measured.handshakes.map(({ id }) => id)).toEqual(HANDSHAKE_IDS.filter((id) => !id.includes("dtls")));
   expect(await texts('[aria-label="CPU time"] tbody th')).toContain("TLS, mutual RSA-4096");
 
+  const needs = ["Hidden client", "Post-quantum secrecy"].map((name) =>
+    page.getByLabel(name, { exact: true }),
+  );
+  for (const need of needs) await need.check();
+  await verdict().toMatch(/, post-quantum\.$/);
+  expect((await texts(".snippet code"))[0]).toContain('postQuantum: "require"');
+  for (const need of needs) await need.uncheck();
+
   await press("Measure again");
   await press("Cancel");
   await page.getByText("Cancelled.").waitFor();

@@ -66,6 +66,14 @@ describe("Sweeps and attacks in Chromium", { timeout: 240_000 }, () => {
       .nth(2)
       .press("Enter");
     expect(await texts("#attack-detail code")).toContain("authentication-failed");
+    await page
+      .getByRole("row", { name: /^iTLS, hidden name, ticket/ })
+      .getByRole("button")
+      .last()
+      .click();
+    expect(await texts("#attack-detail .held p")).toEqual([
+      expect.stringContaining("nowhere in the recording"),
+    ]);
     for (const cell of await page.locator("td:nth-child(5) .verdict").all()) {
       await cell.dispatchEvent("click");
       expect((await texts("#attack-detail"))[0]).not.toMatch(/in trust|peer: |\bca\b|psk\./);

@@ -19,7 +19,7 @@ test("every view of the playground works in Firefox", { timeout: 300_000 }, asyn
   const chooseFile = async (name) => (await page.$("[type=file]")).uploadFile(join(folder, name));
   const isDrawn = (canvas) => canvas.getContext("2d").getImageData(0, 0, 300, 300).data.some(Boolean);
 
-  await page.goto(site);
+  await page.goto(`${site}?contenders=itls-pq,tls-p256`);
   await texts("#verdict").toEqual([expect.stringContaining(" wins in ")]);
   await page.waitForSelector('[aria-busy="false"]');
   expect(await page.evaluate(overlappingLabels)).toEqual([]);
@@ -27,11 +27,11 @@ test("every view of the playground works in Firefox", { timeout: 300_000 }, asyn
   await texts(".message h3").toContain("Certificate");
   await click("button", "Close");
   await click("a", "Bytes");
-  await texts(".sizes h3").toHaveLength(4);
+  await texts(".sizes h3").toHaveLength(2);
   await page.evaluate(() => history.back());
   await texts("#verdict").toHaveLength(1);
 
-  for (const view of ["sweeps", "loss"]) {
+  for (const view of ["sweeps&figure=4", "loss&compute=0&pathMtu=1500"]) {
     await page.goto(`${site}?view=${view}&seeds=1`);
     await texts("#sweep-status").toEqual([expect.stringMatching(/^Done/)]);
     await expect.poll(() => page.$eval("canvas", isDrawn), PATIENT).toBe(true);
@@ -42,9 +42,9 @@ test("every view of the playground works in Firefox", { timeout: 300_000 }, asyn
   await texts(".answer h3").toEqual(["Use PSK TLS with X25519."]);
 
   await click("a", "Try to break it");
-  await texts("#losses h3").toContain("iTLS, first contact: steal the key later");
+  await texts(".matrix tbody tr:first-child button").toEqual([...Array(5).fill("✓ Held"), "✕ Broken"]);
 
-  await click("a", "Delivery");
+  await page.goto(`${site}?view=delivery`);
   await texts(".delivery td:last-child").toContain("✓ yes");
 
   await page.goto(`${site}?view=live&gateway=${(await startGateway()).url}`);

@@ -8,7 +8,7 @@ const open = usePlayground();
 const A_TIME = expect.stringMatching(/^[\d.]+ m?s$/);
 
 /** Live, with a credential chosen. `call` presses a button, and gives the problem that is then shown. */
-async function openLive(address = "?view=live", options = {}) {
+async function openLive(address = "?view=live", options = undefined) {
   const tab = await open(address, options);
   await tab.chooseFile(sensorKey.export());
   async function call(button = "Connect") {
@@ -40,18 +40,24 @@ describe("Live in Chromium", { timeout: 240_000 }, () => {
       .getByRole("button", { name: /^ServerHello/ })
       .last()
       .press("Enter");
-    expect(await texts('[data-field="name"] q')).toEqual(["gateway"]);
+    expect(await texts('[data-field="status"] code')).toEqual(["01"]);
     expect(await texts(".keys b")).toContain("SERVER_HANDSHAKE_TRAFFIC_SECRET");
     await press("Close");
 
-    await type("Gateway URL", (await startGateway()).url.replace("127.0.0.1", "localhost"));
+    const { url } = await startGateway({ postQuantum: "require" });
+    await type("Gateway URL", url.replace("127.0.0.1", "localhost"));
+    expect(await call()).toMatch(/insist on post-quantum secrecy\.$/);
+    for (const choice of ["Post-quantum", "Name in the clear"]) await page.getByLabel(choice).check();
     expect(await call()).toBe("");
+    expect(await texts(".lane header p:last-child")).toEqual(["Name in the clear, post-quantum"]);
     expect(await texts(".headline")).toEqual([A_TIME]);
 
+    await page.getByRole("button", { name: /^ClientHello/ }).press("Enter");
+    expect(await texts('[data-field="name"] q')).toEqual(["sensor-17"]);
+    await press("Close");
+
     await page.getByRole("link", { name: "Live dashboard" }).click();
-    await page.getByRole("link", { name: /playground/ }).click();
-    await settled();
-    expect(await texts(".headline")).toHaveLength(4);
+    expect(await page.getByRole("link", { name: /playground/ }).evaluate(({ href }) => href)).toBe(address);
   });
 
   test("as a static page, takes a gateway and a credential file that stays in the page", async () => {

@@ -55,7 +55,10 @@ describe("the playground in Chromium", { timeout: 240_000 }, () => {
   });
 
   test("on a phone, shows the winner at once, a control with its result, row names and errors", async () => {
-    const { page, texts, go, press, settled } = await open("?mtu=9", PHONE);
+    const { page, texts, go, press, settled } = await open(
+      "?mtu=9&contenders=itls-hidden-ticket,itls-hidden,tls-p256",
+      PHONE,
+    );
     await settled();
     const verdict = page.locator("#verdict");
     expect([await isInView(verdict), await isInView(page.locator("#notes span"))]).toEqual([true, true]);

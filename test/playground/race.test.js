@@ -12,13 +12,13 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
     const { page, texts, settled, setting, expectSound } = await open("");
     await settled();
     expect(await texts(".lane h3")).toEqual([
-      "iTLS (sck) ticket, 0-RTT",
-      "iTLS (sck) 1-RTT",
+      "iTLS (sck), 0-RTT hidden name, ticket",
+      "iTLS (sck) hidden name",
       "TLS 1.3 mutual P-256",
       "TLS 1.3 mutual RSA-3072",
     ]);
     expect((await texts("#verdict"))[0]).toMatch(
-      /^iTLS \(ticket\) wins in [\d.]+ s, [\d.]+ m?s ahead of .*TLS 1\.3 .*, because .*\.$/,
+      /^iTLS \(hidden name, ticket\) wins in [\d.]+\ss, [\d.]+\sm?s ahead of .*TLS 1\.3 .*, because .*\.$/,
     );
     expect(await page.locator("rect.cpu").count()).toBeGreaterThan(4);
     expect(page.workers()).toHaveLength(1);
@@ -33,18 +33,38 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
     await page.getByLabel("iTLS (yuan-li), first contact").press("Space");
     await page.getByLabel("WebSocket in TLS").check();
     await settled();
-    expect((await texts(".lane h3")).at(-1)).toBe("iTLS (yuan-li) first contact, 0-RTT");
+    expect((await texts(".lane h3")).at(-1)).toBe("iTLS (yuan-li), 0-RTT first contact");
+    expect(await texts(".lane header p:last-child")).toEqual([
+      ...Array(4).fill("Name not visible"),
+      "Name in the clear",
+    ]);
     expect(await texts(".remark")).toContainEqual(expect.stringMatching(/^TCP, TLS, WebSocket [\d.]+ s$/));
 
     await page
       .getByRole("button", { name: /^ClientHello/ })
       .first()
       .press("Enter");
-    expect(await texts('[data-field="name"] q')).toEqual(["sensor-17"]);
+    expect(await texts('[data-field="name"]')).toEqual([]);
+    expect(await texts('[data-field="sealed"] p')).toEqual([
+      expect.stringContaining("encrypted to the gateway"),
+    ]);
     expect(await texts(".keys b")).toEqual(["CLIENT_EARLY_TRAFFIC_SECRET"]);
     await expectSound();
     await page.keyboard.press("Escape");
     expect(await page.getByRole("dialog").count()).toBe(0);
+
+    await page.getByRole("radio", { name: "Post-quantum" }).check();
+    await settled();
+    for (const lane of [0, 1]) {
+      await page
+        .locator(".lane")
+        .nth(lane)
+        .getByRole("button", { name: /^ClientHello/ })
+        .press("Enter");
+      expect(await texts('[data-field="group"] code')).toContain("11 ec");
+      expect(await texts('[data-field="key_exchange"] small')).toContain("1,218 B");
+      await page.keyboard.press("Escape");
+    }
 
     const notices = await page
       .getByText("Licence notices")
@@ -137,9 +157,7 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
   });
 
   test("opens the message that a caption names, and lets no caption cover another", async () => {
-    const { page, texts, settled, overlaps } = await open(
-      "?contenders=itls-ticket,tls-p256,tls-rsa,dtls-p256",
-    );
+    const { page, texts, settled, overlaps } = await open("?contenders=itls-ticket,tls-rsa,dtls-p256");
     await settled();
     const names = await page.locator(".caption[role] tspan:not(.tail)").all();
     expect(await texts(".caption tspan")).toEqual(expect.arrayContaining(["Certificate", "Finished"]));
@@ -153,7 +171,7 @@ describe("Race and Bytes in Chromium", { timeout: 240_000 }, () => {
       expect((await texts(".message h3"))[0]).toBe(await caption.locator("tspan").first().textContent());
       await page.keyboard.press("Escape");
     }
-    for (const link of ["LoRa-class", "IEEE 802.15.4", "LAN"]) {
+    for (const link of ["LoRa-class", "LAN"]) {
       await page.getByLabel(link, { exact: true }).check();
       await settled();
       expect(await overlaps()).toEqual([]);

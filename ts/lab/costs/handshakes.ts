@@ -77,7 +77,8 @@ export interface Handshake extends Offer<HandshakeId> {
 
 export const ESCROW = "The authority can impersonate any name. Keep its file off the network.";
 const ROTATING_KEY = "Early data is forward secret only once the gateway's rotating key is erased.";
-const DECLINED = "Early data that the gateway declines is sent again only with idempotent: true.";
+const DECLINED =
+  "On datagrams and in plain TLS, early data that the gateway declines is sent again only with idempotent: true.";
 const MAX_PSK_EARLY_DATA = 16_384;
 
 export const when = <T>(condition: boolean, ...items: T[]): T[] => (condition ? items : []);
