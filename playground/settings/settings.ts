@@ -71,7 +71,7 @@ export type Settings = { readonly [N in Name]: (typeof FIELDS)[N]["defaultValue"
 export type ViewId = Settings["view"];
 
 const LINK = ["link", "latency", "jitter", "loss", "burst", "bandwidth", "mtu"] as const;
-const SPEED = ["clientSlowdown", "serverSlowdown"] as const;
+const SPEED = ["clientDevice", "clientSlowdown", "serverSlowdown"] as const;
 const NAMES = ["client", "server"] as const;
 const RACE = [
   "contenders",
