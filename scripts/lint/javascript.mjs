@@ -11,4 +11,5 @@ export function biome({ write }) {
   return runPackage("biome", ["check", ...mode]);
 }
 
-export const tsc = () => runPackage("tsc", ["--project", "tsconfig.json"]);
+/** That project has all of ts/ too. */
+export const tsc = () => runPackage("tsc", ["--project", "playground/tsconfig.json"]);
