@@ -153,6 +153,20 @@ test("a handler that sends until the close has handled its subscription", async 
   expect((await connection.closed).undelivered).toBeUndefined();
 });
 
+test.each([dial, startClient])(
+  "a message that is too large gets a warning, if nobody awaits its send",
+  async (open) => {
+    const onWarning = vi.fn();
+    const sender = await open((await startGateway()).url, { onWarning, maxMessageSize: 1000 });
+    await expect(async () => await sender.send("x".repeat(1001))).rejects.toThrow("1001 bytes");
+    sender.send("x".repeat(1002));
+    await sender.flush();
+    await expect
+      .poll(() => onWarning.mock.calls)
+      .toMatchObject([[{ code: "undelivered", message: expect.stringContaining("1002 bytes") }]]);
+  },
+);
+
 test("a cancelled stream takes no message", async () => {
   const { client, server } = await connected();
   const reader = server.readable.getReader();

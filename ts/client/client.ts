@@ -2,7 +2,14 @@ import type { Platform, WakeCause } from "../connection/carrier.js";
 import { EPOCH_ENDED } from "../connection/closing.js";
 import { Connection } from "../connection/connection.js";
 import type { ConnectionDriver } from "../connection/driver.js";
-import { promised, type RequestOptions, request, type SendOptions, send } from "../connection/sending.js";
+import {
+  promised,
+  type RequestOptions,
+  request,
+  type Sender,
+  type SendOptions,
+  send,
+} from "../connection/sending.js";
 import type { Channel } from "../delivery/channel.js";
 import type { ReceiveOptions } from "../delivery/inbox.js";
 import type { Message } from "../delivery/message.js";
@@ -101,7 +108,7 @@ export class Client {
   readonly #session: Session;
   readonly #stored: StoredOutbox | undefined;
   readonly #listeners = new Set<(change: StateChange) => void>();
-  readonly #sender = { submit: (entry: Outgoing) => this.#submit(entry) };
+  readonly #sender: Sender;
   /** Resolves to what `close` is to reject with, if anything. */
   readonly #finished: Promise<ItlsError | undefined>;
   #state: ClientState = "connecting";
@@ -136,6 +143,7 @@ export class Client {
     }
     const [keys] = protocol.keys ?? [];
     this.#settings = settings;
+    this.#sender = { submit: (entry) => this.#submit(entry), warn: settings.warn };
     this.#maxMessageSize =
       keys === undefined || protocol.core.bytes.alpn?.length ? Infinity : protocol.maxMessageSize;
     this.#expiry = new ExpiryCheck(options);

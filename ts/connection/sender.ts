@@ -34,6 +34,10 @@ export class ConnectionSender implements Sender, ReplySink {
     this.#owner = owner;
   }
 
+  get warn(): ConnectionSettings["warn"] {
+    return this.#owner.settings.warn;
+  }
+
   submit(entry: Outgoing): void {
     const owner = this.#owner;
     if (!owner.canSend && !this.#outlivesConnection(entry)) {

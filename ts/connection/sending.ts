@@ -2,8 +2,8 @@
 
 import type { Message } from "../delivery/message.js";
 import { Outgoing } from "../delivery/outgoing.js";
-import { retryable } from "../errors.js";
-import { delayOption } from "../options/connection.js";
+import { type ItlsError, retryable } from "../errors.js";
+import { type ConnectionSettings, delayOption } from "../options/connection.js";
 import { type Data, payloadOf } from "../options/payload.js";
 import { deferred, handled, onAbort } from "../util/async.js";
 import { checkOptions, flagOption } from "../util/options.js";
@@ -23,6 +23,31 @@ export interface RequestOptions extends SendOptions {
 export interface Sender {
   /** Puts an entry into a session, or throws. */
   submit(entry: Outgoing): void;
+  readonly warn: ConnectionSettings["warn"];
+}
+
+/** A promise that knows whether anyone has asked for its outcome. */
+class WatchedPromise extends Promise<undefined> {
+  isObserved = false;
+
+  // biome-ignore lint/suspicious/noThenProperty: it is a promise, and `await` calls this on a subclass.
+  override then<A, B>(
+    onFulfilled?: ((value: undefined) => A | PromiseLike<A>) | null,
+    onRejected?: ((error: unknown) => B | PromiseLike<B>) | null,
+  ): Promise<A | B> {
+    this.isObserved = true;
+    return super.then(onFulfilled, onRejected);
+  }
+}
+
+/** If nobody awaits it, later messages would go as if nothing were missing, so that gets a warning. */
+function refuse(sender: Sender, error: ItlsError): Promise<void> {
+  const refusal = handled(new WatchedPromise((_resolve, reject) => reject(error))) as WatchedPromise;
+  refusal.isObserved = error.code !== "message-too-large" && error.code !== "queue-full";
+  const warn = (): void => sender.warn("undelivered", `A message was not sent. ${error.message}`, error);
+  // `await` asks one microtask from now.
+  queueMicrotask(() => queueMicrotask(() => refusal.isObserved || warn()));
+  return refusal;
 }
 
 export const REQUEST_TIMEOUT_MS = 30_000;
@@ -50,10 +75,12 @@ export function send(sender: Sender, data: Data, options: SendOptions | undefine
     checkOptions(given, ["redeliver"], "send");
   }
   const entry = entryFor(data, given);
-  return promised(() => {
+  try {
     sender.submit(entry);
     return entry.sent.promise;
-  });
+  } catch (error) {
+    return refuse(sender, error as ItlsError);
+  }
 }
 
 /** Makes the entry a request. Once its caller has stopped waiting, it is not sent, or not sent again. */
