@@ -133,7 +133,7 @@ describe("a client", () => {
     ["ServerHello", "alpn", join([0, 5, 4], "mqtt")],
     ["ServerHello", "cookie", join([0, 1, 7])],
     ["EncryptedExtensions", "supported_versions", join([3, 4])],
-    ["EncryptedExtensions", "identity_share", EMPTY],
+    ["EncryptedExtensions", "hidden_share", EMPTY],
     ["EncryptedExtensions", "early_key", EMPTY],
     ["NewSessionTicket", "supported_versions", join([3, 4])],
     ["NewSessionTicket", "alpn", join([0, 5, 4], "mqtt")],
