@@ -160,7 +160,9 @@ export function firstOffer(config) {
 
 /** `asked` is the retry's extensions. */
 export function secondOffer(config, first, asked) {
-  const epoch = asked.identity_share?.epoch ?? config.epoch;
+  // A retry for a hidden name gives the server's epoch, which is the client's only under one authority.
+  const keepsEpoch = config.hides && config.server.authority !== config.authority;
+  const epoch = (keepsEpoch ? undefined : asked.identity_share?.epoch) ?? config.epoch;
   if (config.certificates !== undefined) {
     return asked.key_share === undefined ? first : certificates(config, [asked.key_share]);
   }

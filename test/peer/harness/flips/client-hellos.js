@@ -33,6 +33,8 @@ const NO_PSK = ["handshake_failure", "unknown_psk_identity"];
 
 const PLAIN_TLS = [
   [/\.sessionId$/, kept],
+  // 1 is max_fragment_length, which has one byte.
+  [/\.server_name\.type$/, byByte(anyOf(diverges, kept), MISTAKEN)],
   // An unknown extension, and a host name that a server with one certificate need not read.
   [/\.server_name\./, anyOf(diverges, kept)],
   // RFC 8446, section 9.2. The binder may be checked first, and a handshake under names reads none of these.
@@ -133,7 +135,8 @@ export const SECOND_CLIENT_HELLO = [
   // A claim beside pre_shared_key had no name to keep.
   [/\.name$/, byFamily({ "lost state": "bad_record_mac" }, "illegal_parameter")],
   [/\.(random|keyExchange|cookie\.value)$/, "illegal_parameter"],
-  [/\.epoch$/, ["illegal_parameter", "certificate_expired"]],
+  // The server has no key for what the hello is sealed to, and cannot ask again.
+  [/\.epoch$|\.hidden_share\.authorityId$/, ["illegal_parameter", "certificate_expired"]],
   // 45 is psk_key_exchange_modes, and 0xff12 is resumption.
   [/\.cookie\.type$/, byByte(["illegal_parameter", "missing_extension"], MISTAKEN)],
   [/\.puzzle_solution\.type$/, byByte(anyOf(diverges, "illegal_parameter"), MISTAKEN)],

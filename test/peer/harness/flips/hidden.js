@@ -10,7 +10,9 @@ const ASKS_AGAIN = /\.hidden_share\.(authorityId|epoch)$/;
  * clear, keeps the hello from opening. One that is answered with a retry is never opened.
  */
 export function outcomeIfSealed(at, inClear) {
-  if (!at.path.startsWith("message.") || fieldOf(at, /\.sealed$/) === undefined || isRetried(at.scene)) {
+  // A hello that is longer than what came is waited for, and is not opened either.
+  const isInside = at.path.startsWith("message.") && at.path !== "message.length";
+  if (!isInside || fieldOf(at, /\.sealed$/) === undefined || isRetried(at.scene)) {
     return inClear;
   }
   const opensLater = ASKS_AGAIN.test(at.path) && at.scene.item.name === "ClientHello";
