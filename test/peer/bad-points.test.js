@@ -47,8 +47,13 @@ describe.each(PLACES)("%s", (_, cell, scene) => {
   const run = (keyExchange) => cell.run(planFor(keyExchange));
   const earned = earnedBy(scene.before, cell.mode);
   const isForgeable = cell.datagram && isPlaintext(scene.item);
+  // A hidden hello's share has no length of its own, and its name opens only under the true share.
+  const isSealed = scene.item.fields.some(({ path }) => path.endsWith(".sealed"));
+  const badShares = BAD_SHARES[shareSize(scene)].filter(
+    ([, share]) => !isSealed || share.length === Y.length,
+  );
 
-  test.each(thinned(BAD_SHARES[shareSize(scene)], cell.datagram ? 6 : 1))("%s", (name, share) => {
+  test.each(thinned(badShares, cell.datagram ? 6 : 1))("%s", (name, share) => {
     const result = run(share);
     expectEnd(result, "illegal_parameter", earned);
     // The pairing check sends the same alert, and would hide a missing check of the G2 point.
@@ -64,7 +69,7 @@ describe.each(PLACES)("%s", (_, cell, scene) => {
 
   test("the share that the bad ones are made from passes as a share", () => {
     const { outcome } = run(join(Y, Y2).subarray(0, shareSize(scene)));
-    expect(["closed", "bad_record_mac", "stall"]).toContain(outcome);
+    expect(isSealed ? ["decrypt_error"] : ["closed", "bad_record_mac", "stall"]).toContain(outcome);
   });
 });
 
