@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { root } from "../../scripts/lib/paths.mjs";
+import { CONTENDER_IDS } from "../../ts/lab/index.js";
 import { startProcess } from "../support/processes.js";
 
 const { bin, version } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
@@ -26,7 +27,7 @@ test("ends with status 2 without a command that it knows", () => {
 test("races every contender by default", () => {
   const { status, stdout } = itls("simulate", "--cpu", "none", "--seeds", "2", "--json");
   expect(status).toBe(0);
-  expect(JSON.parse(stdout).results).toHaveLength(8);
+  expect(JSON.parse(stdout).results.map(({ contender }) => contender)).toEqual(CONTENDER_IDS);
 });
 
 test("ends quietly when its reader has gone", async () => {

@@ -1,6 +1,9 @@
 // postQuantum from end to end, on real sockets. test/peer has the protocol's rules.
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Endpoint, MemoryStore } from "../../ts/node.js";
+import { scratchFolder } from "../scripts/scratch.js";
 import {
   dial,
   failure,
@@ -10,6 +13,7 @@ import {
   startManualGateway,
   streamPair,
 } from "../support/fixtures.js";
+import { unpackReleased } from "../support/released.js";
 
 describe("a gateway whose module is not loaded", () => {
   /** Resolves to the size of its reply to a hello that is already waiting. */
@@ -48,6 +52,22 @@ describe("a gateway whose module is not loaded", () => {
     expect(onWarning.mock.calls).toEqual([
       [{ code: "module-missing", message: expect.stringContaining("post-quantum") }],
     ]);
+  });
+});
+
+test("a gateway of version 0.1.0 ignores the group, so prefer goes on and require does not", async ({
+  skip,
+}) => {
+  const released = await import(pathToFileURL(join(unpackReleased(scratchFolder(), skip), "dist/node.js")));
+  const credential = await released.ItlsCredential.import(gatewayKey.export());
+  const gateway = await released.listen({ credential, port: 0, onError() {} }, () => {});
+  onTestFinished(() => gateway.close({ timeoutMs: 200 }));
+  const { handshake } = await dial(gateway.url, { hideName: false, postQuantum: "prefer" });
+  expect(handshake).toMatchObject({ mode: "full", postQuantum: false });
+  const error = await failure(dial(gateway.url, { hideName: false, postQuantum: "require" }));
+  expect(error).toMatchObject({
+    alert: "insufficient_security",
+    message: expect.stringContaining("too old"),
   });
 });
 

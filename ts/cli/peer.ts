@@ -1,5 +1,5 @@
 // How `itls connect` and `itls tunnel` name a gateway and one of its services.
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import type { Connection } from "../connection/connection.js";
 import { ItlsError } from "../errors.js";
 import { type ClientTarget, type ConnectOptions, connect } from "../node.js";
@@ -14,12 +14,14 @@ export interface PeerFlags extends TimeoutFlags {
   readonly service?: string;
   readonly hideName: boolean;
   readonly resumption?: boolean;
+  readonly postQuantum?: ConnectOptions["postQuantum"];
 }
 
-/** A TLS alert has no text, so these say what `itls serve` means by two of them. */
+/** A TLS alert has no text, so these say what `itls serve` means by three of them. */
 const REFUSALS: Record<string, string> = {
   access_denied:
     "The gateway does not let this name reach that service. Check --service here, and --allow or authorize there.",
+  insufficient_security: "The gateway requires post-quantum secrecy. Add --post-quantum require.",
   internal_error:
     "The gateway cannot serve this now: it is busy, or the service behind it has failed. Its log says which.",
 };
@@ -31,6 +33,12 @@ export function addPeerOptions(command: Command): Command {
     .requiredOption("--peer <name>", "the gateway's name")
     .option("--peer-authority <source>", "its parameters, or a file of them, if it is of another domain")
     .option("--no-hide-name", "send this side's name in the clear, for a gateway of version 0.1")
+    .addOption(
+      new Option("--post-quantum <policy>", "keep recorded traffic from a quantum computer").choices([
+        "prefer",
+        "require",
+      ]),
+    )
     .option("--service <name>", "as the gateway's --forward names it", serviceName)
     .option("--resumption", "reconnect with no pairing")
     .addOption(handshakeTimeoutOption());
@@ -42,6 +50,7 @@ export async function peerOptions(flags: PeerFlags) {
     peer: { name: flags.peer, authority: trust?.[0]?.authority },
     trust,
     hideName: flags.hideName,
+    postQuantum: flags.postQuantum,
     resumption: flags.resumption,
     handshakeTimeoutMs: flags.handshakeTimeout,
   } satisfies Partial<ConnectOptions>;

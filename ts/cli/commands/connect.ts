@@ -52,7 +52,7 @@ function summary({ peer, handshake, alpn }: Connection, milliseconds: number, js
     ? JSON.stringify({ peer, ...handshake, alpn, milliseconds })
     : labelled({
         Peer: `${visible(`${peer.name}`)} of ${visible(`${peer.domain}`)}`,
-        Handshake: `${mode}, ${scheme}, ${suite}, in ${milliseconds} ms`,
+        Handshake: `${mode}, ${scheme}, ${suite}, ${handshake.postQuantum ? "post-quantum, " : ""}in ${milliseconds} ms`,
         "Early data": earlyDataReason === undefined ? earlyData : `${earlyData} (${earlyDataReason})`,
         Protocol: alpn,
       });

@@ -106,6 +106,11 @@ export function addServe(program: Command, terminal: Terminal): void {
     )
     .option("--alpn <protocol>", "offer this protocol; may be repeated", repeated)
     .option("--first-contact", "take early data without a ticket, which is not forward secret")
+    .addOption(
+      new Option("--post-quantum <policy>", "refuse clients without post-quantum secrecy")
+        .choices(["require"])
+        .conflicts("firstContact"),
+    )
     .option("--stateless-tickets", "let clients hold the tickets' state")
     .option("--verbose", "log each connection");
   addDaemonOptions(command, 4433)

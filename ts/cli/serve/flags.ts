@@ -23,6 +23,7 @@ export interface ServeFlags extends DaemonFlags {
   readonly renew?: string;
   readonly workers?: number;
   readonly firstContact?: boolean;
+  readonly postQuantum?: "require";
   readonly statelessTickets?: boolean;
   readonly verbose?: boolean;
 }

@@ -67,6 +67,7 @@ export async function startGateway(
         store: redis ?? store,
         revocations: [log, followed].filter((source) => source !== undefined),
         firstContact: flags.firstContact && { clockErrorSeconds: redis ? CLOCK_ERROR_SECONDS : 0 },
+        postQuantum: flags.postQuantum,
         tickets: { stateless: flags.statelessTickets },
         observe,
         onError: journal.onError,

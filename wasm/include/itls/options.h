@@ -40,7 +40,7 @@
 #endif
 
 // The group X25519MLKEM768. CMake leaves it out for a microcontroller unless it is asked for. Its calls take
-// 24 kB of stack, which they wipe themselves.
+// 28 KiB of stack, which they wipe themselves.
 #ifndef ITLS_WITH_POST_QUANTUM
 #define ITLS_WITH_POST_QUANTUM 1
 #endif
