@@ -38,7 +38,7 @@ describe("the tarball", { timeout: 180_000 }, () => {
       data: "21.5 C",
       peer: { kind: "identity", name: "gateway", generation: 0, domain: "plant.example" },
     };
-    const choices = { scheme: "sck", suite: "TLS_AES_128_GCM_SHA256" };
+    const choices = { scheme: "sck", suite: "TLS_AES_128_GCM_SHA256", postQuantum: false };
     expect(await runScript("api.mjs")).toEqual([
       { ...common, handshake: { mode: "full", earlyData: "none", earlyDataReason: "no-ticket", ...choices } },
       { ...common, handshake: { mode: "ticket", earlyData: "accepted", ...choices } },
