@@ -30,6 +30,7 @@ test("the design's example, with default options, is 0-RTT the second time", asy
     earlyDataReason: "no-ticket",
     scheme: "sck",
     suite: "TLS_AES_128_GCM_SHA256",
+    postQuantum: false,
   });
   await first.close();
 
