@@ -1,3 +1,4 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer, ForksPoolWorker } from "vitest/node";
 import { newerNode } from "./scripts/toolchain/node.mjs";
@@ -23,7 +24,7 @@ class NewerNodeWorker extends ForksPoolWorker {
 // With no record of an earlier run, Vitest starts large files first. These are small and slow, and would leave
 // one worker running alone at the end.
 const LONGEST =
-  /test\/(native\/programs|delivery\/simulation|package\/(git|tarball)|peer\/wire-flips|fuzz\/targets)\.test/;
+  /test\/(native\/programs|delivery\/simulation|package\/tarball|peer\/wire-flips|fuzz\/targets)\.test/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {
@@ -34,8 +35,8 @@ class LongestFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    // Vitest leaves a core unused, which on two is half of them.
-    maxWorkers: "100%",
+    // Many tests wait on sockets and processes, so one worker for each core would leave the cores half idle.
+    maxWorkers: availableParallelism() + 2,
     sequence: { sequencer: LongestFirst },
     runner: process.env.ITLS_REQUIRE_TOOLS ? undefined : "./scripts/test/runner.mjs",
     // A checkout may have the addon linked into it.

@@ -7,7 +7,6 @@ import { root } from "./lib/paths.mjs";
 import { run } from "./lib/process.mjs";
 import { main, say } from "./lib/report.mjs";
 import { needsOf } from "./test/needs.mjs";
-import { ccacheIfAny } from "./toolchain/ccache.mjs";
 import { missingAmong } from "./toolchain/missing.mjs";
 import { installPackages, packageProgram } from "./toolchain/packages.mjs";
 
@@ -39,17 +38,17 @@ async function prepare({ programs, targets, extraTargets }) {
 
   // From here on, neither this process nor a test tries again to install them.
   process.env.ITLS_MISSING_TOOLS = missing?.tools.map(({ title }) => title).join("\n") ?? "";
+  const buildable = [];
   for (const target of others) {
-    if (!missing || !(await missingAmong(programsOf([target])))) await installAndBuild([target]);
+    if (!missing || !(await missingAmong(programsOf([target])))) buildable.push(target);
   }
+  await installAndBuild(buildable);
   return missing;
 }
 
 await main(async () => {
   const args = process.argv.slice(2);
   const files = await chosenFiles(args);
-  // That test builds a second clone, which can take this one's object files.
-  if (files.includes("package/git.test.js")) await ccacheIfAny({ mayDownload: true });
   const missing = await prepare(needsOf(files));
   try {
     await run(packageProgram("vitest"), ["run", ...args], { stdio: "inherit" });

@@ -5,9 +5,8 @@ import { join } from "node:path";
 import { readIfPresent, writeIfChanged } from "../lib/files.mjs";
 import { withLock } from "../lib/lock.mjs";
 import { cacheDirectory, root } from "../lib/paths.mjs";
-import { run } from "../lib/process.mjs";
+import { run, which } from "../lib/process.mjs";
 import { ScriptError, step } from "../lib/report.mjs";
-import { ccacheIfAny } from "../toolchain/ccache.mjs";
 import { buildTools } from "../toolchain/cmake.mjs";
 import { librarySources } from "../toolchain/sources.mjs";
 
@@ -28,7 +27,7 @@ export const programsOfTree = (tree) => [tree.compiler, buildTools, librarySourc
 async function withTree(tree, work) {
   const { cmake, ninja } = await buildTools();
   const compiler = await tree.compiler();
-  const launcher = (await ccacheIfAny()) ?? "";
+  const launcher = which("ccache") ?? "";
   const variables = {
     CMAKE_MAKE_PROGRAM: ninja,
     CMAKE_C_COMPILER_LAUNCHER: launcher,

@@ -59,10 +59,22 @@ export const programsOf = (names) => [
   ...new Set(stepsOf(names).flatMap(({ tree }) => (tree ? programsOfTree(tree) : []))),
 ];
 
-/** Builds the named targets in order, after installing what they need. It works in a fresh clone. */
+/** The steps of each tree, in order. Those that compile nothing package the WebAssembly modules. */
+function byTree(steps) {
+  const treeOf = ({ tree }) => tree ?? WASM;
+  return [...new Set(steps.map(treeOf))].map((tree) => steps.filter((step) => treeOf(step) === tree));
+}
+
+/** Builds the named targets, after installing what they need. It works in a fresh clone. */
 export async function installAndBuild(names = ["dist", "playground"]) {
   await obtainAll(programsOf(names));
   await withLock(join(root, "build", "outputs"), async () => {
-    for (const { run } of stepsOf(names)) await run();
+    // A tree's longest file, or its link, would leave cores idle, so two trees are built at a time.
+    const queue = byTree(stepsOf(names));
+    const work = async () => {
+      while (queue.length > 0) for (const { run } of queue.shift()) await run();
+    };
+    const failure = (await Promise.allSettled([work(), work()])).find(({ status }) => status === "rejected");
+    if (failure) throw failure.reason;
   });
 }

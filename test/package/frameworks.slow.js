@@ -1,4 +1,4 @@
-// The tarball in Jest and Next.js, which it installs. `npm run test:frameworks` runs this file, and `npm test` does not.
+// The tarball in Jest and Next.js, which it installs. `npm run test:slow` runs this file, and `npm test` does not.
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
