@@ -32,8 +32,10 @@ describe("a measurement, on a clock that counts curve operations", async () => {
     expect(partsOf(psk)).toEqual([psk.totalMs, 0, 0, 0]);
     expect(Math.min(full.authenticationMs, full.forwardSecrecyMs)).toBeGreaterThan(90);
     expect(full.restMs).toBeCloseTo(0);
-    expect(ticket).toMatchObject({ ...full, totalMs: expect.any(Number), restMs: expect.any(Number) });
-    expect(ticket.restMs).toBeGreaterThan(90);
+    expect(ticket).toMatchObject({ overheadMs: full.overheadMs, forwardSecrecyMs: full.forwardSecrecyMs });
+    // A client pairs once more for its early key. A gateway has kept a value in the ticket's state, and pairs less.
+    const difference = side === "server" ? full.authenticationMs - ticket.authenticationMs : ticket.restMs;
+    expect(difference).toBeGreaterThan(90);
     // The full handshake that began the chain is not counted.
     expect(costOf("itls-resumed")[side].totalMs).toBeLessThan(100);
   });

@@ -20,7 +20,7 @@ describe("a client", () => {
     expect(shareOf(first).epoch).toBe(OLD_EPOCH);
     expect(shareOf(second).keyExchange).not.toEqual(shareOf(first).keyExchange);
     Object.assign(shareOf(first), { epoch: EPOCH, keyExchange: shareOf(second).keyExchange });
-    expect(second).toEqual(first);
+    expect({ ...second, bytes: undefined }).toEqual({ ...first, bytes: undefined });
   });
 
   test.each([

@@ -21,7 +21,8 @@ export interface AdmissionOptions {
 export interface Turn {
   /** Resolves when the `work` pause has been answered and its jobs are done, or the turn has been abandoned. */
   readonly done: Promise<void>;
-  readonly isWaiting: boolean;
+  /** True while it waits, unless it has spent a ticket, whose early data is wanted even if its sender has gone. */
+  readonly needsClient: boolean;
   proved(identity: string): void;
   abandon(): void;
 }
@@ -157,8 +158,8 @@ export class Admission {
     this.#runner.noteWaiting(this.#queue.count(["earned", "admitted"]));
     return {
       done: promise,
-      get isWaiting() {
-        return state === "waiting";
+      get needsClient() {
+        return state === "waiting" && (claim.proof === "none" || claim.solvedDifficulty > 0);
       },
       proved: end,
       abandon: () => end(),

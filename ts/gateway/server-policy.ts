@@ -348,7 +348,7 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
   // What is unread when a connection ends is still held, for as long as a handler or a loop may read it.
   afterRun(driver: ConnectionDriver): void {
     const { channel, hasEnded } = driver;
-    if (this.#turn !== undefined && (hasEnded || (driver.hasInputEnded && this.#turn.isWaiting))) {
+    if (this.#turn !== undefined && (hasEnded || (driver.hasInputEnded && this.#turn.needsClient))) {
       this.#turn.abandon();
       this.#turn = undefined;
       if (!hasEnded) {
