@@ -26,9 +26,12 @@ test("its gateway serves a connection and a client, early data included", async 
   const credential = await released.ItlsCredential.import(gatewayKey.export());
   const gateway = await released.listen({ credential, port: 0 }, echo);
   onTestFinished(() => gateway.close());
-  const options = { earlyData: { data: "early" } };
+  const options = { hideName: false, earlyData: { data: "early" } };
   for (const open of [dial, startClient]) {
-    const peer = await open(gateway.url, { ...options, store: await storeWithTicket(gateway.url) });
+    const peer = await open(gateway.url, {
+      ...options,
+      store: await storeWithTicket(gateway.url, { hideName: false }),
+    });
     await peer.send("later");
     const received = [await peer.receive(), await peer.receive()];
     expect(received.map(({ data }) => data)).toEqual(["early", "later"]);

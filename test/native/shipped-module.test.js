@@ -46,6 +46,7 @@ test("given a vector's x as its randomness, it writes that vector's hello with a
   const endpoint = Endpoint.client({
     credential: await ItlsCredential.import(JSON.stringify(credential)),
     peer: server,
+    hideName: false,
     suites: ["TLS_AES_128_GCM_SHA256"],
     now: () => vectors.time * 1000,
     random: (bytes) => bytes.set(draws.shift()),
