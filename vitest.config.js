@@ -23,8 +23,7 @@ class NewerNodeWorker extends ForksPoolWorker {
 
 // With no record of an earlier run, Vitest starts large files first. These are small and slow, and would leave
 // one worker running alone at the end.
-const LONGEST =
-  /test\/(native\/programs|delivery\/simulation|package\/tarball|peer\/wire-flips|fuzz\/targets)\.test/;
+const LONGEST = /test\/(native\/programs|delivery\/simulation|package\/tarball)\.test/;
 
 class LongestFirst extends BaseSequencer {
   async sort(files) {

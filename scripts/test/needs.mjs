@@ -21,7 +21,7 @@ export const NEEDS = {
   "addon/": { targets: ["native"] },
   "browser/": { programs: [chromium] },
   "browser/demo": { targets: ["playground"] },
-  "certificates/module": { targets: ["c-tests-certificates"] },
+  "certificates/module": { targets: process.env.ITLS_SLOW_TESTS ? ["c-tests-certificates"] : [] },
   "cli/": { programs: [redis] },
   "client/clocks": { programs: [mosquitto] },
   "device/firmware": { programs: [cortexMEmulator], targets: ["firmware"] },

@@ -718,7 +718,10 @@ describe("memory", () => {
   );
 });
 
-describe("natively, under ASan and UBSan, with each allocation failing and each byte changed", () => {
+// This compiles AWS-LC once more, so only `npm run test:slow` runs it.
+const describeSlow = describe.runIf(process.env.ITLS_SLOW_TESTS);
+
+describeSlow("natively, under ASan and UBSan, with each allocation failing and each byte changed", () => {
   const SIGNING = ["key OK", "sign OK", "verify-signature OK"];
 
   async function sweep({ cert, key }, ca, host) {

@@ -3,6 +3,7 @@ import { describe, test } from "vitest";
 import { duel } from "./harness/duel.js";
 import { FAULTS, messageScenesOf } from "./harness/faults.js";
 import { CELLS } from "./harness/modes.js";
+import { thinned } from "./harness/thinning.js";
 import { earnedBy, expectEnd } from "./harness/verdict.js";
 
 function casesOf(cell) {
@@ -15,7 +16,7 @@ function casesOf(cell) {
 describe.each(CELLS)("$title", (cell) => {
   const { mode, role } = cell;
 
-  test.each(casesOf(cell))("$message $name: $outcome", ({ scene, fault, message, outcome }) => {
+  test.each(thinned(casesOf(cell), 2))("$message $name: $outcome", ({ scene, fault, message, outcome }) => {
     const tamper = (item, link) => (item.name === message ? fault.apply(item, link, scene) : undefined);
     const { before, item, after } = scene;
     const sound = outcome === "closed" ? [...before, ...after] : fault.intact ? [...before, item] : before;

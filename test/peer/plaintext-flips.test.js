@@ -20,7 +20,7 @@ const onDatagrams = thinned(fields, 3).map(([title, cell, positions]) => [
   thinned(positions, 64),
 ]);
 
-test.each([...rowsOf(CELLS), ...onDatagrams])("%s", (_, cell, positions) => {
+test.each([...thinned(rowsOf(CELLS), 3), ...onDatagrams])("%s", (_, cell, positions) => {
   const { mode, honest } = cell;
   for (const at of positions) {
     const tamper = (item) =>

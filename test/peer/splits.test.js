@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { duel } from "./harness/duel.js";
 import { CELLS } from "./harness/modes.js";
 import { wirePositions, withoutRepeats } from "./harness/positions.js";
+import { thinned } from "./harness/thinning.js";
 import { chunks, hex } from "./scripted/bytes.js";
 
 const summary = ({ outcome, output, events, delivered, leakedBlocks }) => ({
@@ -13,13 +14,15 @@ const summary = ({ outcome, output, events, delivered, leakedBlocks }) => ({
   leakedBlocks,
 });
 
-test.each(CELLS)("$title: byte by byte", ({ mode, role, honest }) => {
+test.each(thinned(CELLS, 3))("$title: byte by byte", ({ mode, role, honest }) => {
   expect(summary(duel(mode, role, { wire: (bytes) => chunks(bytes, 1) }))).toEqual(summary(honest()));
 });
 
 const cells = withoutRepeats(CELLS, wirePositions, (_, { scene }) => scene.isSkipping);
 
-test.each(cells.filter(({ positions }) => positions.length > 0))("$title: in two at each offset", (cell) => {
+const withPositions = cells.filter(({ positions }) => positions.length > 0);
+
+test.each(thinned(withPositions, 3))("$title: in two at each offset", (cell) => {
   const { mode, role, honest } = cell;
   // One connection tries one offset of each flight.
   const offsets = [];

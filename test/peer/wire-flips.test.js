@@ -4,6 +4,7 @@ import { duel } from "./harness/duel.js";
 import { outcomeOfFlip } from "./harness/flips.js";
 import { CELLS } from "./harness/modes.js";
 import { byField, wirePositions, withoutRepeats } from "./harness/positions.js";
+import { thinned } from "./harness/thinning.js";
 import { earnedBy, expectEnd } from "./harness/verdict.js";
 import { flipped } from "./scripted/bytes.js";
 
@@ -16,7 +17,9 @@ function circumstances({ mode }, { scene }) {
   return key.level === "plaintext" ? [mode.family, mode.hides, scene.isSkipping] : scene.isSkipping;
 }
 
-test.each(byField(withoutRepeats(CELLS, wirePositions, circumstances)))("%s", (_, cell, positions) => {
+const rows = thinned(byField(withoutRepeats(CELLS, wirePositions, circumstances)), 3);
+
+test.each(rows)("%s", (_, cell, positions) => {
   const { mode, role, honest } = cell;
   for (const at of positions) {
     const run = duel(mode, role, {

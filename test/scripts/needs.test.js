@@ -19,7 +19,9 @@ test("a file needs only what its rows list", () => {
 });
 
 test.each(Object.keys(NEEDS))("the row %s has test files, and targets that exist", (start) => {
-  const files = listFiles(root, "test", /\.test\.js$/).filter((file) => file.startsWith(`test/${start}`));
+  const files = listFiles(root, "test", /\.(test|slow)\.js$/).filter((file) =>
+    file.startsWith(`test/${start}`),
+  );
   expect(files).not.toEqual([]);
   const { targets, extraTargets } = needsOf([start]);
   expect(() => programsOf([...targets, ...extraTargets])).not.toThrow();
