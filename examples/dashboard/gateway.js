@@ -78,7 +78,7 @@ export async function startGateway({ credential, users, origins, webTransport })
   /** Each name is acknowledged when the loop asks for the next, and so only once it is revoked. */
   async function serveRevoker(connection) {
     for await (const message of connection) {
-      // Only ever a user's name. With a last epoch, past any key that it holds, the entry is forgotten in time.
+      // It is only ever a user's name, and is revoked until after the last key that it can hold.
       const lastEpoch = Math.floor(Date.now() / USERS_EPOCH_MS) + 2;
       await gateway.revoke({ domain: USERS_DOMAIN, authority: users, name: message.text(), lastEpoch });
     }

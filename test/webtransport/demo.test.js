@@ -12,7 +12,9 @@ test("the demo answers a subscriber on datagrams with the last readings", { time
   async function firstReply(url, datagrams) {
     const earlyData = { data: "subscribe", idempotent: true };
     const connection = await dial(url, { credential, peer, datagrams, earlyData });
-    return JSON.parse((await connection.receive()).data).map(({ sender }) => sender);
+    const { readings } = JSON.parse((await connection.receive()).data);
+    connection.abort();
+    return readings.map(({ sender }) => sender);
   }
 
   await expect.poll(async () => (await firstReply(webSocket)).length, PATIENT).toBeGreaterThan(20);
