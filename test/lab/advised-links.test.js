@@ -38,6 +38,8 @@ async function failuresOf(choice, link, seeds, change = (options) => options) {
   const { tcp: _tcp, udp: { port: _port, ...tuning } = {}, ...portless } = gatewayOptions;
   const isStream = HANDSHAKES[choice.handshake].delivery === "stream";
   const gateway = await createGateway(change({ ...portless, onError() {} }), echo);
+  // It loads a module, and virtual time would run on while it did.
+  await gateway.ready;
   const store = new MemoryStore();
 
   async function visit(seed) {

@@ -1,9 +1,13 @@
 // One seeded schedule: a real client and real gateways, a run of messages each way, and things that go wrong.
 import { createClientFor, createGatewayFor } from "../../../ts/api.js";
+import { Endpoint } from "../../../ts/endpoint/endpoint.js";
 import { Authority } from "../../../ts/keys/authority.js";
 import { MemoryStore } from "../../../ts/stores/memory.js";
 import { inVirtualTime, seededRandom, sleep } from "./clock.js";
 import { Path, platform, viewOf } from "./network.js";
+
+// A gateway loads this module, and virtual time would run on while it did.
+await Endpoint.load({ postQuantum: true });
 
 const [createClient, createGateway] = [createClientFor(platform), createGatewayFor(platform)];
 const EPOCH_MS = 3_600_000;
