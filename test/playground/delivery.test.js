@@ -2,6 +2,10 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from "vitest";
 import { summaryOf } from "../../playground/delivery/reading-words.ts";
 import { DeliveryRun } from "../../playground/delivery/run.ts";
+import { Endpoint } from "../../ts/index.js";
+
+// A gateway loads this module, and virtual time would run on while it did.
+await Endpoint.load({ postQuantum: true });
 
 const TIMES = { latencyMs: 600, downMs: 1500, silenceMs: 2500 };
 
