@@ -1,11 +1,18 @@
 import { type CipherGCMTypes, createCipheriv, createDecipheriv } from "node:crypto";
 import type { HostAead } from "./engine/engine.js";
+import { loadedAddon } from "./engine/load.js";
 
 function cipherFor(key: Uint8Array): CipherGCMTypes {
   return key.length === 16 ? "aes-128-gcm" : "aes-256-gcm";
 }
 
-/** Node's AES-GCM, which `connect` and gateways use by themselves. An Endpoint takes it as `aead`. */
+/** What `connect` and gateways use: the addon's AES-GCM for records of every size, or else Node's. */
+export function fastestAead(): HostAead {
+  const addon = loadedAddon();
+  return addon === undefined ? nodeAead : { fromSize: 1, seal: addon.seal, open: addon.open };
+}
+
+/** Node's AES-GCM, which `connect` and gateways use unless the addon is installed. An Endpoint takes it as `aead`. */
 export const nodeAead: HostAead = {
   fromSize: 256,
 

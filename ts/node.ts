@@ -8,7 +8,7 @@ import { ThreadPool } from "./engine/node/pool.js";
 import { ItlsError } from "./errors.js";
 import type { Handler } from "./gateway/options.js";
 import { ListeningGateway, type ListenOptions } from "./listen.js";
-import { nodeAead } from "./node-aead.js";
+import { fastestAead } from "./node-aead.js";
 import { MemoryStore } from "./stores/memory.js";
 import { addressMatcher } from "./transports/addresses.js";
 import { adopt } from "./transports/adopt.js";
@@ -33,7 +33,7 @@ const OWN_ROUTE_OPTIONS = ["agent", "createConnection", "lookup", "family", "aut
 
 const node: Platform = {
   adopt,
-  aead: nodeAead,
+  aead: fastestAead,
   newThreads: (most, onFailure) => new ThreadPool(most, onFailure),
   newStore: () => new MemoryStore(),
   nextTurn: () => new Promise((resolve) => webGlobal("setImmediate")(resolve)),

@@ -21,7 +21,7 @@ function manifest() {
   return {
     name: "itls-native",
     version,
-    description: "Native pairings for itls, which uses this package when it is installed",
+    description: "Native pairings and ciphers for itls, which uses this package when it is installed",
     license,
     engines,
     main: "index.js",

@@ -28,6 +28,7 @@ test("it imports only the host's functions, and exports no seam", () => {
       "sign",
       "verify_chain",
       "verify_signature",
+      "x25519",
     ].map((name) => `itls.${name}`),
   );
   expect(exports).toContain("itls_start");

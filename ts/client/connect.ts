@@ -84,7 +84,7 @@ export function connectSettings(platform: Platform, options: ConnectOptions): [S
   const protocol = clientSettings(
     {
       ...pick(options, CLIENT_PROTOCOL_OPTIONS),
-      aead: platform.aead,
+      aead: platform.aead?.(),
       keyLog: settings.keyLog !== undefined,
       trace: settings.trace !== undefined,
     },

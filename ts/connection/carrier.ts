@@ -114,7 +114,7 @@ export interface Platform {
   dial(url: URL, options: DialOptions): Carrier | Promise<Carrier>;
   adopt(stream: ByteStream | Carrier): Carrier;
   newStore(): Store & { clear(): void };
-  readonly aead?: HostAead;
+  aead?(): HostAead;
   /** For a gateway's agreement jobs. `most` defaults to what suits the machine. */
   newThreads?(most: number | undefined, onFailure: (cause: unknown) => void): AgreementThreads;
   /** Resolves after the event loop has had a turn. Unlike a timer, it is not slowed in a background tab. */

@@ -1,4 +1,5 @@
-// The optional package itls-native, which runs agreement jobs in place of the module. wasm/ports/node is its source.
+// The optional package itls-native, which runs agreement jobs, X25519 and AES-GCM in place of the module.
+// wasm/ports/node is its source.
 import { describe, ItlsError, invalidArgument } from "../errors.js";
 
 export interface Addon {
@@ -9,6 +10,11 @@ export interface Addon {
   /** Returns the name of the handshake's fault, if there is one. */
   run(job: Uint8Array, result: Uint8Array): string | undefined;
   forgetKeys(): void;
+  /** Without a point, it takes the base point. False for a point of small order. */
+  x25519(scalar: Uint8Array, out: Uint8Array, point?: Uint8Array): boolean;
+  /** These two are those of a HostAead. */
+  seal(key: Uint8Array, nonce: Uint8Array, aad: Uint8Array, data: Uint8Array, tag: Uint8Array): void;
+  open(key: Uint8Array, nonce: Uint8Array, aad: Uint8Array, data: Uint8Array, tag: Uint8Array): boolean;
 }
 
 /** The longest that an addon or a thread keeps what it has derived from a private key. */

@@ -59,6 +59,7 @@ const SCRATCH_SIZE = 128 * 1024;
 const NO_HOST: Host = {};
 const NONCE_SIZE = 12;
 const TAG_SIZE = 16;
+const X25519_SIZE = 32;
 const P256_SCALAR_SIZE = 32;
 const P256_POINT_SIZE = 65;
 
@@ -76,7 +77,7 @@ export function newSealingKey(): Bytes {
 export class Engine {
   /** A WebAssembly.Module, from which a thread makes an instance of its own. */
   readonly module: object;
-  /** Runs the agreement jobs, if there is one. */
+  /** Runs the agreement jobs and X25519, if there is one. */
   addon: Addon | undefined;
   readonly #forgetting = new Timer("background");
   #exports!: Exports;
@@ -132,6 +133,7 @@ export class Engine {
         event: (event: number) => this.#guard(() => this.#host?.onEvent?.(readEvent(this.struct(event)))),
         aes_gcm: (...args: Parameters<Engine["aesGcm"]>) => this.#guard(() => this.aesGcm(...args)),
         run_agreement: (job: number, result: number) => this.runAgreement(job, result),
+        x25519: (scalar: number, point: number, out: number) => this.#x25519(scalar, point, out),
         ml_kem_generate: (...pointers: number[]) => this.#mlKem("generate", pointers),
         ml_kem_encapsulate: (...pointers: number[]) => this.#mlKem("encapsulate", pointers),
         ml_kem_decapsulate: (...pointers: number[]) => this.#mlKem("decapsulate", pointers),
@@ -146,6 +148,14 @@ export class Engine {
       };
     }
     return imports;
+  }
+
+  #x25519(scalar: number, point: number, out: number): boolean {
+    const addon = this.addon as Addon;
+    const views = [this.view(scalar, X25519_SIZE), this.view(out, X25519_SIZE)] as const;
+    return this.#guard(() =>
+      point === 0 ? addon.x25519(...views) : addon.x25519(...views, this.view(point, X25519_SIZE)),
+    );
   }
 
   #mlKem(operation: Parameters<MlKemHost["run"]>[0], pointers: number[]): boolean {

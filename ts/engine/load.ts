@@ -46,6 +46,11 @@ export function loadedEngine(): Engine {
   return loaded(engine, "Without a credential");
 }
 
+/** Undefined without one, and until the module has loaded. */
+export function loadedAddon(): Engine["addon"] {
+  return engine?.addon;
+}
+
 export function loadedCertificates(): CertificateModule {
   return loaded(certificates, "With certificates or P-256", "{ certificates: true }");
 }

@@ -97,7 +97,7 @@ export class Gateway<Context = unknown> {
     const offered = serverSettings({
       ...pick(options, SERVER_PROTOCOL_OPTIONS),
       psk: options.psk !== undefined,
-      aead: platform.aead,
+      aead: platform.aead?.(),
       keyLog: options.keyLog !== undefined,
       trace: options.trace !== undefined,
     });

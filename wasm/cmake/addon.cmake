@@ -1,4 +1,4 @@
-# The Node addon, itls-native. It runs agreement jobs, and so needs only the curve and the identities.
+# The Node addon, itls-native. It runs agreement jobs and two ciphers, and so needs nothing of the handshake.
 
 find_sources(job_sources wasm ONLY "^wasm/(common|crypto|identity)/" EXCEPT "/field/${unused_kernel}/")
 add_library(itls_job OBJECT EXCLUDE_FROM_ALL ${job_sources} ports/node/addon.c)
@@ -14,5 +14,5 @@ function(add_addon name)
     $<IF:$<PLATFORM_ID:Darwin>,LINKER:-undefined$<COMMA>dynamic_lookup,LINKER:-z$<COMMA>now$<COMMA>-z$<COMMA>nodelete>)
 endfunction()
 
-add_addon(itls-native ports/node/exports.c)
+add_addon(itls-native ports/node/exports.c ports/node/ciphers.c)
 add_addon(itls-probe ${CHECKOUT}/scripts/bench/probe.c ${CHECKOUT}/scripts/bench/probe-addon.c)

@@ -50,7 +50,10 @@ else()
 endif()
 
 # These change the layout of AWS-LC's structures, so whatever includes its headers needs them too.
-add_compile_definitions(OPENSSL_NO_ASM OPENSSL_SMALL OPENSSL_NO_THREADS_CORRUPT_MEMORY_AND_LEAK_SECRETS_IF_THREADED)
+add_compile_definitions(OPENSSL_SMALL OPENSSL_NO_THREADS_CORRUPT_MEMORY_AND_LEAK_SECRETS_IF_THREADED)
+if(NOT AWS_LC_ASSEMBLY)
+  add_compile_definitions(OPENSSL_NO_ASM)
+endif()
 
 add_library(itls_own_code INTERFACE)
 target_include_directories(itls_own_code INTERFACE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)

@@ -3,6 +3,7 @@
 #include <openssl/curve25519.h>
 
 #include "common/fault.h"
+#include "common/library.h"
 #include "crypto/ml_kem.h"
 
 enum { DH_SECRET_SIZE = 32, X25519_POINT_SIZE = 32, P256_POINT_SIZE = 65, UNCOMPRESSED = 4 };
@@ -34,24 +35,37 @@ static itls_fault dh_encapsulate(const exchange_kind *kind, const connection_con
   return kind->decapsulate(ctx, own_key, client_share, secret);
 }
 
-static itls_fault x25519_generate(const connection_context *ctx, uint8_t *own_key, uint8_t *share) {
-  TRY(itls_random(ctx->library, own_key, DH_SECRET_SIZE));
+// A `point` of NULL is the base point.
+static bool x25519_multiply(const connection_context *ctx, const uint8_t *own_key, const uint8_t *point,
+                            uint8_t *out) {
+  const itls_context_config *host = &ctx->library->config;
+  if (host->x25519 != NULL) {
+    return host->x25519(host->user, own_key, point, out);
+  }
+  if (point != NULL) {
+    return X25519(out, own_key, point) == 1;
+  }
 #ifdef __wasm__
   // The ladder is slower than AWS-LC's routine for the base point, which would add 3 kB to each page's
   // download.
   static const uint8_t BASE_POINT[X25519_POINT_SIZE] = {9};
-  REQUIRE(X25519(share, own_key, BASE_POINT) == 1, INTERNAL);
+  return X25519(out, own_key, BASE_POINT) == 1;
 #else
-  X25519_public_from_private(share, own_key);
+  X25519_public_from_private(out, own_key);
+  return true;
 #endif
+}
+
+static itls_fault x25519_generate(const connection_context *ctx, uint8_t *own_key, uint8_t *share) {
+  TRY(itls_random(ctx->library, own_key, DH_SECRET_SIZE));
+  REQUIRE(x25519_multiply(ctx, own_key, NULL, share), INTERNAL);
   return ITLS_OK;
 }
 
 // X25519 fails on a point of small order, whose secret would be zero.
 static itls_fault x25519_agree(const connection_context *ctx, const uint8_t *own_key, const uint8_t *share,
                                uint8_t *secret) {
-  (void)ctx;
-  REQUIRE(X25519(secret, own_key, share) == 1, BAD_KEY_SHARE);
+  REQUIRE(x25519_multiply(ctx, own_key, share, secret), BAD_KEY_SHARE);
   return ITLS_OK;
 }
 

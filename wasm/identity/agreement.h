@@ -13,7 +13,7 @@
 #include "identity/credential.h"
 #include "identity/name.h"
 
-enum { AGREEMENT_VERSION = 3, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
+enum { AGREEMENT_VERSION = 4, SERVER_SHARE_MAX_SIZE = G1_SIZE + G2_SIZE };
 
 // The input to the key schedule: Z || K, or a first-contact key.
 typedef struct {

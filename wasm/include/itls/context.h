@@ -34,6 +34,10 @@ typedef struct {
   // when it is done. It ends in itls_agreement_run with some other context.
   itls_fault (*run_agreement)(void *user, const uint8_t job[ITLS_AGREEMENT_JOB_SIZE],
                               uint8_t result[ITLS_AGREEMENT_RESULT_SIZE]);
+
+  // Optional. Does X25519 (RFC 7748) in place of the library, on arrays of 32 bytes. A `point` of NULL is the
+  // base point. It returns false if the result is all zeros, and keeps no copy of the scalar or the result.
+  bool (*x25519)(void *user, const uint8_t *scalar, const uint8_t *point, uint8_t *out);
 } itls_context_config;
 
 typedef struct {

@@ -1,12 +1,16 @@
 #include "ports/node/addon.h"
 
+#include <openssl/crypto.h>
 #include <pthread.h>
 
 // Any of a process's threads may be the first to load the addon.
 static pthread_once_t once = PTHREAD_ONCE_INIT;
 static itls_fault set_up_fault;
 
-static void set_up(void) { set_up_fault = itls_init(); }
+static void set_up(void) {
+  CRYPTO_library_init(); // without it, AWS-LC takes the processor for one that has no AES instructions
+  set_up_fault = itls_init();
+}
 
 // A job draws no randomness.
 static bool refuse_to_draw(void *user, uint8_t *out, size_t size) { // NOLINT(readability-non-const-parameter)
@@ -41,14 +45,23 @@ itls_context *addon_start(napi_env env) {
   return context;
 }
 
-uint8_t *addon_bytes(napi_env env, napi_value value, size_t size) {
+uint8_t *addon_any_bytes(napi_env env, napi_value value, size_t *size) {
   napi_typedarray_type type = napi_int8_array;
-  size_t length = 0;
   void *data = NULL;
-  if (napi_get_typedarray_info(env, value, &type, &length, &data, NULL, NULL) != napi_ok ||
-      type != napi_uint8_array || length != size) {
-    napi_throw_type_error(env, NULL, "itls-native was not given a Uint8Array of the size that it needs");
-    return NULL;
+  if (napi_get_typedarray_info(env, value, &type, size, &data, NULL, NULL) != napi_ok ||
+      type != napi_uint8_array || *size == 0) {
+    return addon_refuse(env);
   }
   return data;
+}
+
+uint8_t *addon_bytes(napi_env env, napi_value value, size_t size) {
+  size_t given = 0;
+  uint8_t *data = addon_any_bytes(env, value, &given);
+  return data == NULL || given == size ? data : addon_refuse(env);
+}
+
+void *addon_refuse(napi_env env) {
+  napi_throw_type_error(env, NULL, "itls-native was not given a Uint8Array of the size that it needs");
+  return NULL;
 }

@@ -1,4 +1,4 @@
-// What require("itls-native") gives: run(job, result), forgetKeys() and `format`.
+// What require("itls-native") gives. The interface Addon in ts/engine/addon.ts describes it.
 #include <stdio.h>
 
 #include "identity/agreement.h"
@@ -43,6 +43,9 @@ NAPI_MODULE_INIT() {
   const napi_property_descriptor properties[] = {
       {.utf8name = "run", .method = run, .attributes = napi_enumerable},
       {.utf8name = "forgetKeys", .method = forget_keys, .attributes = napi_enumerable},
+      {.utf8name = "x25519", .method = addon_x25519, .attributes = napi_enumerable},
+      {.utf8name = "seal", .method = addon_seal, .attributes = napi_enumerable},
+      {.utf8name = "open", .method = addon_open, .attributes = napi_enumerable},
       {.utf8name = "format", .value = format, .attributes = napi_enumerable},
   };
   napi_define_properties(env, exports, sizeof properties / sizeof *properties, properties);

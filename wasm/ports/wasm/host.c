@@ -17,6 +17,7 @@ IMPORT(sign)
 size_t host_sign(uint32_t scheme, const uint8_t *content, size_t content_size, uint8_t *out, size_t capacity);
 IMPORT(p256) bool host_p256(const uint8_t *scalar, const uint8_t *peer, uint8_t *out);
 IMPORT(run_agreement) itls_fault host_run_agreement(const uint8_t *job, uint8_t *result);
+IMPORT(x25519) bool host_x25519(const uint8_t *scalar, const uint8_t *point, uint8_t *out);
 
 itls_context *port_context;
 
@@ -64,6 +65,11 @@ static itls_fault run_agreement(void *user, const uint8_t job[ITLS_AGREEMENT_JOB
   return host_run_agreement(job, result);
 }
 
+static bool x25519(void *user, const uint8_t *scalar, const uint8_t *point, uint8_t *out) {
+  (void)user;
+  return host_x25519(scalar, point, out);
+}
+
 void port_add_callbacks(itls_config *config) {
   config->on_event = on_event;
   config->aes_gcm = config->aes_gcm_from_size > 0 ? aes_gcm : NULL;
@@ -76,10 +82,11 @@ void port_allow_certificates(itls_config *config, bool allows) {
 
 void port_allow_p256(itls_config *config, bool allows) { config->p256 = allows ? p256 : NULL; }
 
-EXPORT(itls_fault, init, bool host_runs_agreements) {
+EXPORT(itls_fault, init, bool has_addon) {
   itls_context_config config = {
       .random = draw, .cached_names = 1024, .cached_lines = 12, .cached_tables = 4, .cached_bases = 16};
-  config.run_agreement = host_runs_agreements ? run_agreement : NULL;
+  config.run_agreement = has_addon ? run_agreement : NULL;
+  config.x25519 = has_addon ? x25519 : NULL;
   itls_fault fault = itls_init();
   return fault == ITLS_OK && port_context == NULL ? itls_context_new(&port_context, &config) : fault;
 }
