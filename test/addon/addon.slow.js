@@ -1,5 +1,6 @@
 // The addon against the second implementation, and how itls chooses it. scripts/check-native.mjs has the long checks.
 import { execFile } from "node:child_process";
+import { diffieHellman, generateKeyPairSync, randomBytes } from "node:crypto";
 import { cpSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
@@ -10,7 +11,7 @@ import { root } from "../../scripts/lib/paths.mjs";
 
 vi.stubEnv("ITLS_ENGINE", "native");
 const { loadEngine } = await import("../../ts/engine/load.js");
-const { Authority } = await import("../../ts/node.js");
+const { Authority, MemoryStore, nodeAead } = await import("../../ts/node.js");
 const { CELLS } = await import("../peer/harness/modes.js");
 const { dial, startGateway } = await import("../support/fixtures.js");
 const { addon } = await loadEngine();
@@ -40,6 +41,55 @@ test("it refuses bytes of the wrong size or kind, and names a job's fault", () =
     expect(() => addon.run(...given)).toThrow(TypeError);
   }
   expect(addon.run(job, result)).toBe("MISUSE");
+});
+
+test("its X25519 agrees with OpenSSL's, and refuses a point of small order", () => {
+  const [own, peer] = [generateKeyPairSync("x25519"), generateKeyPairSync("x25519")];
+  const part = ({ privateKey }, name) => Buffer.from(privateKey.export({ format: "jwk" })[name], "base64url");
+  const out = Buffer.alloc(32);
+  expect(addon.x25519(part(own, "d"), out)).toBe(true);
+  expect(out).toEqual(part(own, "x"));
+  expect(addon.x25519(part(own, "d"), out, part(peer, "x"))).toBe(true);
+  expect(out).toEqual(diffieHellman({ privateKey: own.privateKey, publicKey: peer.publicKey }));
+  expect(addon.x25519(part(own, "d"), out, Buffer.alloc(32))).toBe(false);
+  expect(() => addon.x25519(part(own, "d"), out, undefined)).toThrow(TypeError);
+  expect(() => addon.x25519(part(own, "d"), out.subarray(1))).toThrow(TypeError);
+});
+
+test.each([16, 32])(
+  "its AES-GCM with a key of %i bytes agrees with OpenSSL's, and shows nothing of a forgery",
+  (keySize) => {
+    for (const size of [1, 17, 300, 16_385]) {
+      const [key, nonce, aad, plaintext] = [keySize, 12, 5, size].map((each) => randomBytes(each));
+      const [ours, theirs] = [addon, nodeAead].map((aead) => {
+        const sealed = [Buffer.from(plaintext), Buffer.alloc(16)];
+        aead.seal(key, nonce, aad, ...sealed);
+        return sealed;
+      });
+      expect(ours).toEqual(theirs);
+      expect(addon.open(key, nonce, aad, ...ours)).toBe(true);
+      expect(ours[0]).toEqual(plaintext);
+      theirs[1][15] ^= 1;
+      expect(addon.open(key, nonce, aad, ...theirs)).toBe(false);
+      expect(theirs[0]).toEqual(Buffer.alloc(size));
+      expect(() => addon.seal(key.subarray(1), nonce, aad, ...ours)).toThrow(TypeError);
+      expect(() => addon.open(key, nonce, aad, ours[0], ours[1].subarray(1))).toThrow(TypeError);
+    }
+  },
+);
+
+test("a resumed connection has it do X25519 and the records", async () => {
+  const [x25519, seal, open] = ["x25519", "seal", "open"].map(spyOn);
+  const { url } = await startGateway();
+  const options = { resumption: true, store: new MemoryStore() };
+  await (await dial(url, options)).close();
+  const connection = await dial(url, options);
+  await connection.send("hello");
+  expect((await connection.receive()).data).toBe("hello");
+  expect(connection.handshake.mode).toBe("resumed");
+  expect(x25519).toHaveBeenCalledTimes(4);
+  expect(seal).toHaveBeenCalled();
+  expect(open).toHaveBeenCalled();
 });
 
 test("it is told to wipe a key that is destroyed", async () => {

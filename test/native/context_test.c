@@ -1,4 +1,7 @@
 // A context's memory, and the boundary between two contexts.
+#include <openssl/curve25519.h>
+
+#include "common/library.h"
 #include "harness/check.h"
 #include "harness/modes.h"
 
@@ -53,6 +56,31 @@ TEST(an_object_is_refused_in_another_context) {
   CHECK_FAULT(self.fault, MISUSE);
   itls_keyring_release(keyring);
   itls_context_free(other);
+}
+
+static tripwire x25519_calls;
+
+static bool count_x25519(void *user, const uint8_t *scalar_bytes, const uint8_t *point, uint8_t *out) {
+  (void)user;
+  static const uint8_t BASE_POINT[32] = {9};
+  return ++x25519_calls.uses != x25519_calls.fails_at &&
+         X25519(out, scalar_bytes, point == NULL ? BASE_POINT : point) == 1;
+}
+
+TEST(a_context_uses_the_programs_x25519_and_heeds_its_failure) {
+  static const itls_fault OUTCOMES[] = {ITLS_OK, ITLS_FAULT_INTERNAL, ITLS_FAULT_BAD_KEY_SHARE};
+  const conversation *talk = mode_conversation(MODE_RESUMED_COMPACT);
+  for (size_t fails_at = 0; fails_at < COUNT_OF(OUTCOMES); fails_at++) {
+    side self;
+    x25519_calls = (tripwire){.fails_at = fails_at};
+    library->config.x25519 = count_x25519;
+    bool exact = conversation_replay(talk, ITLS_ROLE_CLIENT, NULL, &self);
+    library->config.x25519 = NULL;
+    CHECK(exact == (fails_at == 0));
+    CHECK_NUMBER(self.fault, OUTCOMES[fails_at]);
+    CHECK_NUMBER(x25519_calls.uses, fails_at == 1 ? 1 : 2);
+    side_free(&self);
+  }
 }
 
 // The bound is for 64-bit pointers. A device needs somewhat less.
