@@ -6,9 +6,11 @@ import { fileURLToPath } from "node:url";
 
 export const BUNDLED = ["ws", "prom-client", "mqtt-packet"];
 
-/** `ws` then never looks for its optional native addons. */
+const MASK = fileURLToPath(new URL("../../ts/transports/websocket/mask.ts", import.meta.url));
+
+/** `ws` then looks for only one of its optional native addons, `bufferutil`, and is given MASK for it. */
 export const DEFINITIONS = {
-  "process.env.WS_NO_BUFFER_UTIL": "true",
+  "process.env.WS_NO_BUFFER_UTIL": "false",
   "process.env.WS_NO_UTF_8_VALIDATE": "true",
 };
 
@@ -19,6 +21,7 @@ export const asInNode = {
     build.onResolve({ filter: /./ }, ({ path, kind, importer }) => {
       if (kind !== "require-call")
         return BUNDLED.includes(path) ? { path: fileURLToPath(import.meta.resolve(path)) } : undefined;
+      if (path === "bufferutil") return { path: MASK };
       return isBuiltin(path)
         ? { path: path.replace(/^node:/, ""), namespace: "builtin" }
         : { path: createRequire(importer).resolve(path) };
