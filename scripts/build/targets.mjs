@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { withLock } from "../lib/lock.mjs";
 import { root } from "../lib/paths.mjs";
+import { inParallel } from "../lib/process.mjs";
 import { ScriptError } from "../lib/report.mjs";
 import { obtainAll } from "../toolchain/missing.mjs";
 import { build, programsOfTree } from "./cmake.mjs";
@@ -68,13 +69,9 @@ function byTree(steps) {
 /** Builds the named targets, after installing what they need. It works in a fresh clone. */
 export async function installAndBuild(names = ["dist", "playground"]) {
   await obtainAll(programsOf(names));
-  await withLock(join(root, "build", "outputs"), async () => {
-    // A tree's longest file, or its link, would leave cores idle, so two trees are built at a time.
-    const queue = byTree(stepsOf(names));
-    const work = async () => {
-      while (queue.length > 0) for (const { run } of queue.shift()) await run();
-    };
-    const failure = (await Promise.allSettled([work(), work()])).find(({ status }) => status === "rejected");
-    if (failure) throw failure.reason;
-  });
+  const buildTree = async (steps) => {
+    for (const { run } of steps) await run();
+  };
+  // A tree's longest file, or its link, would leave cores idle, so two trees are built at a time.
+  await withLock(join(root, "build", "outputs"), () => inParallel(byTree(stepsOf(names)), buildTree, 2));
 }

@@ -46,8 +46,8 @@ export function run(program, args, { cwd = root, env = {}, stdio = ["ignore", "p
 /** For `run`: shows an installer's own progress, on stderr. */
 export const VISIBLE = ["ignore", 2, 2];
 
-/** Maps `items` with one job for each core. Every job runs, so that one pass reports every failure. */
-export async function inParallel(items, job) {
+/** Maps `items` with `width` jobs at a time. Every job runs, so that one pass reports every failure. */
+export async function inParallel(items, job, width = availableParallelism()) {
   const results = [];
   const failures = [];
   const queue = items.entries();
@@ -60,7 +60,7 @@ export async function inParallel(items, job) {
       }
     }
   };
-  await Promise.all(Array.from({ length: availableParallelism() }, worker));
+  await Promise.all(Array.from({ length: width }, worker));
   if (failures.length === 0) return results;
   const unexpected = failures.find((error) => !(error instanceof ScriptError));
   throw unexpected ?? new ScriptError(failures.map((error) => error.message).join("\n\n"));
