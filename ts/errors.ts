@@ -102,6 +102,15 @@ export function retryable(code: ErrorCode, message: string, cause?: unknown): It
   return new ItlsError(code, message, { retryable: true, cause });
 }
 
+/** For the ordinary end of a connection. A stack would show only this package's frames, and is dear to collect. */
+export function closedWithoutStack(message: string): ItlsError {
+  const limit = Reflect.get(Error, "stackTraceLimit");
+  Reflect.set(Error, "stackTraceLimit", 0);
+  const error = new ItlsError("closed", message);
+  Reflect.set(Error, "stackTraceLimit", limit);
+  return error;
+}
+
 /** Under Jest, Node's own errors come from another realm. */
 function isError(value: unknown): value is Error {
   return value instanceof Error || Object.prototype.toString.call(value) === "[object Error]";

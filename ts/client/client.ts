@@ -277,7 +277,7 @@ export class Client {
 
   #onWake(cause: WakeCause): void {
     this.#backoff.reset();
-    this.#current?.driver.probe();
+    this.#current?.driver.timeouts.probe();
     // An attempt that began before the network changed may be waiting on a dead socket.
     if (this.#state === "waiting" || (this.#state === "connecting" && cause !== "visible")) {
       this.#step.abort(retryable("aborted", "The network has changed."));

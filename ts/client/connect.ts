@@ -7,7 +7,8 @@ import {
   type Platform,
 } from "../connection/carrier.js";
 import { Connection } from "../connection/connection.js";
-import { type ConnectionDriver, handshakeTimeout } from "../connection/driver.js";
+import type { ConnectionDriver } from "../connection/driver.js";
+import { handshakeTimeout } from "../connection/timeouts.js";
 import {
   CONNECTION_OPTIONS,
   type ConnectionOptions,

@@ -76,16 +76,9 @@ export class PeerMemory {
       throw asItlsError(cause, "store-failed", "The newest epoch could not be read from the store");
     }
     if (this.#wantsTicket) {
-      await this.#try("read", async () => {
-        this.#ticket = await this.#store.take(this.#ticketKey);
-      });
+      this.#ticket = await this.#try("read", () => this.#store.take(this.#ticketKey));
     }
-    let sealingKeys: Uint8Array | undefined;
-    if (this.#loadOffloadKeys !== undefined) {
-      await this.#try("read", async () => {
-        sealingKeys = await this.#loadOffloadKeys?.();
-      });
-    }
+    const sealingKeys = this.#loadOffloadKeys && (await this.#try("read", this.#loadOffloadKeys));
     return { ticket: this.#ticket, watermark: this.#watermark, "sealing-keys": sealingKeys };
   }
 
@@ -97,27 +90,33 @@ export class PeerMemory {
     }
   }
 
-  keep(event: KeptEvent): Promise<void> {
-    return this.#try("kept", async () => {
-      const key = this.#watermarkKey;
-      if (event.type === "ticket" && event.lifetimeSeconds === 0) {
-        await this.#store.take(this.#ticketKey);
-      } else if (event.type === "ticket") {
-        await this.#store.put(this.#ticketKey, event.state, event.lifetimeSeconds * 1000);
-      } else if (key !== undefined) {
-        // If another connection has moved it meanwhile, both are kept, and the core takes the later.
-        const stored = await this.#store.peek(key);
-        const other = equalBytes(stored, this.#watermark) ? undefined : stored;
-        await this.#store.put(key, concat([other ?? NO_BYTES, event.state]), Infinity);
+  async keep(event: KeptEvent): Promise<void> {
+    await this.#try<unknown>("kept", () => {
+      if (event.type === "watermark") {
+        return this.#keepWatermark(event.state);
       }
+      return event.lifetimeSeconds === 0
+        ? this.#store.take(this.#ticketKey)
+        : this.#store.put(this.#ticketKey, event.state, event.lifetimeSeconds * 1000);
     });
   }
 
-  async #try(verb: string, action: () => Promise<unknown>): Promise<void> {
+  // If another connection has moved it meanwhile, both are kept, and the core takes the later.
+  async #keepWatermark(state: Uint8Array): Promise<void> {
+    const key = this.#watermarkKey;
+    if (key !== undefined) {
+      const stored = await this.#store.peek(key);
+      const other = equalBytes(stored, this.#watermark) ? undefined : stored;
+      await this.#store.put(key, concat([other ?? NO_BYTES, state]), Infinity);
+    }
+  }
+
+  async #try<T>(verb: string, action: () => Promise<T>): Promise<T | undefined> {
     try {
-      await within(STORE_PATIENCE_MS, action());
+      return await within(STORE_PATIENCE_MS, Promise.resolve(action()));
     } catch (cause) {
       this.#warn("store-failed", `A ticket or epoch could not be ${verb}: ${describe(cause)}`);
+      return undefined;
     }
   }
 }

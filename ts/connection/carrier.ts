@@ -49,6 +49,8 @@ export interface Carrier {
   readonly socket?: { ref?(): unknown; unref?(): unknown } | undefined;
   /** False while it is opening or its buffer is full. */
   readonly writable: boolean;
+  /** Makes room for output in the form that `write` takes fastest. It need not be zeroed. */
+  readonly allocate?: ((size: number) => Bytes) | undefined;
   start(sink: CarrierSink): void;
   write(bytes: Bytes): void;
   /** A wish: a browser's WebSocket cannot stop its input. */
@@ -81,6 +83,12 @@ export interface DuplexLike {
   resume(): unknown;
   on(event: string, listener: (value: unknown) => void): unknown;
 }
+
+// The values of a WebSocket's readyState.
+export const CONNECTING = 0;
+export const OPEN = 1;
+export const CLOSING = 2;
+export const CLOSED = 3;
 
 /** The platform's WebSocket, or one from `ws`. */
 export interface WebSocketLike {

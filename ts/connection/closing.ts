@@ -1,11 +1,12 @@
-// How long a closing connection waits for its own application.
+// How long a closing connection waits for its own application, and what it then writes.
 //
 // When the peer has ended, or a close is asked for, this side goes on sending for as long as its application is at
 // work on a message, and then ends too. It sends its final ack and close_notify once the application has finished
 // reading. Each wait is over after half of closeTimeoutMs with no progress, or after a second if there is no sign that
 // the application is at work.
 import type { Channel } from "../delivery/channel.js";
-import type { Role } from "../engine/abi.js";
+import { type CloseOptions, encodeClose } from "../endpoint/control.js";
+import type { Writer } from "./writer.js";
 
 /** How both sides see a close that came because an epoch had ended. */
 export const EPOCH_ENDED = { code: 1012, reason: "epoch ended" } as const;
@@ -48,21 +49,45 @@ export function readingPatienceMs({ activity, isAbandoned }: Channel["inbox"], l
   return activity === "working" || activity === "answered" ? limitMs : Math.min(LINGER_MS, limitMs);
 }
 
-/** How long the application may leave a full window unread, or a flush unanswered, before the connection fails. */
-export function stallPatienceMs(
-  { inbox, isBlocked, isPeerBlocked }: Channel,
-  role: Role,
-  hasWriter: boolean,
-  closeTimeoutMs: number,
-): number {
-  if (!isPeerBlocked) {
-    // A client may look for messages as seldom as it likes. A handler that has returned will not look again.
-    return role === "client" && inbox.wasAsked ? Infinity : 3 * closeTimeoutMs;
+/** What the close of a connection with acknowledgements depends on, beside its channel. */
+export interface Closing {
+  readonly endpoint: { readonly peerHasClosed: boolean };
+  readonly settings: { readonly closeTimeoutMs: number };
+  readonly peerHasEnded: boolean;
+  /** Whether there has been no progress for this long. If not, the connection runs again when that may be so. */
+  hasPassed(limitMs: number): boolean;
+}
+
+/** Writes the close code, the `end` and the final ack, each when it is due. Says whether close_notify is due too. */
+export function writeLastFrames(
+  connection: Closing,
+  channel: Channel,
+  writer: Writer,
+  ownClose: CloseOptions | undefined,
+): boolean {
+  const { inbox, session } = channel;
+  const { peerHasEnded, endpoint, settings } = connection;
+  const isLast = peerHasEnded || (inbox.isAbandoned && channel.isPeerBlocked);
+  const hasRead =
+    channel.hasFinished ||
+    (isLast && connection.hasPassed(readingPatienceMs(inbox, settings.closeTimeoutMs / 2)));
+  const mayNotify = hasRead && (channel.peerEnd?.closesFirst ? endpoint.peerHasClosed : peerHasEnded);
+  if (channel.isDrained && channel.sending !== "ended") {
+    const code = encodeClose(ownClose ?? {});
+    const end = channel.end();
+    if (code !== undefined) {
+      writer.write({ kind: "control", bytes: code });
+    }
+    // A close_notify says as much, except that a client will return.
+    if (!mayNotify || session.kind === "client") {
+      writer.write(end);
+    }
   }
-  if (!inbox.wasAsked) {
-    return closeTimeoutMs;
+  if (hasRead && !channel.hasFinished) {
+    if (inbox.activity === "holding") {
+      inbox.markHandled();
+    }
+    writer.write(channel.finalAck());
   }
-  // A loop may be as slow as it likes, unless it waits to send to a peer that is waiting to send too. Through a
-  // writer that is a stream's backpressure, which in TCP may last in both directions at once.
-  return inbox.hasLoop && (hasWriter || !isBlocked) ? Infinity : 3 * closeTimeoutMs;
+  return mayNotify && channel.sending === "ended";
 }

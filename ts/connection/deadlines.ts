@@ -18,13 +18,9 @@ export class Deadlines {
   hasPassed(limitMs: number, since: number): boolean {
     const hasPassed = limitMs === 0 || since + limitMs <= performance.now();
     if (!hasPassed) {
-      this.add(limitMs, since);
+      this.#nearest = Math.min(this.#nearest, since + limitMs);
     }
     return hasPassed;
-  }
-
-  add(limitMs: number, since: number): void {
-    this.#nearest = Math.min(this.#nearest, since + limitMs);
   }
 
   schedule(): void {

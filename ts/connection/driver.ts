@@ -1,26 +1,26 @@
 import { Channel, type Output } from "../delivery/channel.js";
-import { holdsMessage, WINDOW } from "../delivery/frames.js";
 import type { Session, SessionListener } from "../delivery/session.js";
 import { type CloseOptions, encodeClose, encodeLeave, GOING_AWAY } from "../endpoint/control.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { EndpointEvent } from "../endpoint/events.js";
-import { asItlsError, ItlsError, retryable, type UndeliveredMessage } from "../errors.js";
+import { asItlsError, closedWithoutStack, ItlsError, retryable, type UndeliveredMessage } from "../errors.js";
 import type { ConnectionSettings } from "../options/connection.js";
 import { ignore, notify } from "../util/async.js";
 import { Milestone } from "../util/milestone.js";
-import { Timer, Watchdog, within } from "../util/timer.js";
+import { within } from "../util/timer.js";
 import type { Carrier, CarrierName } from "./carrier.js";
-import { EPOCH_ENDED, readingPatienceMs, sendingPatienceMs, stallPatienceMs } from "./closing.js";
+import { type Closing, EPOCH_ENDED, sendingPatienceMs, writeLastFrames } from "./closing.js";
 import { DatagramPump } from "./datagram-pump.js";
 import { Deadlines } from "./deadlines.js";
 import { stopWatchingEpoch } from "./epoch-end.js";
-import { Intake, type IntakeOwner } from "./intake.js";
-import { Liveness, type LivenessSubject } from "./liveness.js";
+import { type Input, Intake, type IntakeOwner } from "./intake.js";
 import type { KeptEvent, Policy } from "./policy.js";
 import type { Pump, PumpListener } from "./pump.js";
 import { ConnectionSender, type SenderOwner } from "./sender.js";
+import { isStalled, stallError, stallPatienceMs } from "./stall.js";
 import { StreamPump } from "./stream-pump.js";
-import { ACK_DELAY_MS, Writer } from "./writer.js";
+import { Timeouts, type TimeoutsOwner } from "./timeouts.js";
+import { Writer } from "./writer.js";
 
 /** How a connection ended: with the peer's code and reason, if it gave any, or with an error. */
 export interface CloseInfo {
@@ -45,26 +45,19 @@ type State =
 const ALERT_GRACE_MS = 2000;
 const MAX_BACKLOG_BEFORE_OPEN = 2 ** 20;
 const READ_AHEAD_IN_HANDSHAKE = 32 * 1024;
-const MAX_UNREAD_WITHOUT_WINDOW = 2 ** 20;
-
-export function handshakeTimeout(ms: number): ItlsError {
-  return retryable(
-    "timeout",
-    `The handshake did not finish within ${ms} ms. Check that the peer speaks iTLS, or raise handshakeTimeoutMs.`,
-  );
-}
 
 /**
  * Runs an Endpoint over a carrier, in real time, from the first byte to the close. Whatever happens ends with `run`,
  * which feeds the Endpoint, acts on its events, moves the close along, and writes, in that order.
  */
 export class ConnectionDriver
-  implements PumpListener, LivenessSubject, SessionListener, IntakeOwner, SenderOwner
+  implements PumpListener, TimeoutsOwner, Closing, SessionListener, IntakeOwner, SenderOwner
 {
   readonly endpoint: Endpoint;
   readonly carrierName: CarrierName;
   readonly settings: ConnectionSettings;
   readonly sender = new ConnectionSender(this);
+  readonly timeouts = new Timeouts(this);
   /** The policy resolves it, once the application may have the connection. */
   readonly opened = new Milestone();
   readonly confirmed = new Milestone();
@@ -95,10 +88,6 @@ export class ConnectionDriver
 
   #deadlines: Deadlines | undefined;
   #stalledSince: number | undefined;
-  /** Bounds the handshake, and later the wait for a peer that was asked to leave. */
-  #limit: Timer | undefined;
-  #idleness: Watchdog | undefined;
-  #liveness: Liveness | undefined;
 
   constructor(
     endpoint: Endpoint,
@@ -112,9 +101,9 @@ export class ConnectionDriver
     this.#policy = policy;
     this.#intake = new Intake<ConnectionDriver>(this, policy);
     this.#pump = new (this.isReliable ? StreamPump : DatagramPump)(endpoint, carrier, settings, this);
-    this.#writer = new Writer(endpoint, this.#pump);
+    this.#writer = new Writer(endpoint, this.#pump, this);
     if (endpoint.role === "server") {
-      this.#limitHandshake();
+      this.timeouts.limitHandshake();
     }
     this.run();
   }
@@ -125,6 +114,10 @@ export class ConnectionDriver
 
   get isReliable(): boolean {
     return this.endpoint.datagram === undefined;
+  }
+
+  get isInputPaused(): boolean {
+    return this.#pump.isPaused;
   }
 
   get hasWritten(): boolean {
@@ -265,11 +258,10 @@ export class ConnectionDriver
     this.run();
   }
 
-  /** Why nothing more can be sent. It is made once, since a stack trace is dear. */
+  /** Why nothing more can be sent. */
   endError(): ItlsError {
     const reason = this.#outcome?.reason ?? this.endpoint.peerClose?.reason;
-    this.error ??= new ItlsError(
-      "closed",
+    this.error ??= closedWithoutStack(
       `The connection is closed${reason ? `: ${JSON.stringify(reason)}` : ""}.`,
     );
     return this.error;
@@ -283,12 +275,7 @@ export class ConnectionDriver
     );
   }
 
-  /** Finds out soon whether the path still works. */
-  probe(): void {
-    this.#liveness?.probe();
-  }
-
-  // What its pump, liveness, intake and session call. They are methods, since closures would be a tenth of an idle
+  // What its pump, intake and session call. They are methods, since closures would be a tenth of an idle
   // connection.
 
   maxBacklog(): number {
@@ -296,18 +283,18 @@ export class ConnectionDriver
   }
 
   heard(): void {
-    this.#liveness?.heard();
+    this.timeouts.heard();
   }
 
   // A long message on a slow link is progress, by every measure.
   drained(): void {
-    this.#liveness?.heard();
-    this.#idleness?.touch();
+    this.timeouts.heard();
+    this.timeouts.noteUse();
     this.progressed();
   }
 
   noteUse(): void {
-    this.#idleness?.touch();
+    this.timeouts.noteUse();
   }
 
   progressed(): void {
@@ -325,23 +312,9 @@ export class ConnectionDriver
     this.#state === "closing" || this.endpoint.peerHasClosed ? this.#end(undefined) : this.abort(error);
   }
 
-  get losesPings(): boolean {
-    return !this.isReliable;
-  }
-
-  isDeaf(): boolean {
-    return this.#pump.isPaused;
-  }
-
-  ping(): void {
-    if (this.endpoint.canSend) {
-      this.endpoint.ping();
-      this.run();
-    }
-  }
-
-  giveUp(waitedMs: number): void {
-    this.abort(retryable("timeout", `The peer did not answer a ping in ${waitedMs} ms.`));
+  hasPassed(limitMs: number, since = this.progressAt): boolean {
+    this.#deadlines ??= new Deadlines(() => this.run());
+    return this.#deadlines.hasPassed(limitMs, since);
   }
 
   inboxChanged(): void {
@@ -369,19 +342,23 @@ export class ConnectionDriver
   }
 
   #dispatch(): boolean {
-    const events = this.hasEnded ? [] : this.endpoint.takeEvents();
-    for (const event of events) {
+    if (this.hasEnded || !this.endpoint.hasEvents) {
+      return false;
+    }
+    for (const event of this.endpoint.takeEvents()) {
       if (!this.hasEnded) {
         this.#onEvent(event);
       }
     }
-    return events.length > 0;
+    return true;
   }
 
   #onEvent(event: EndpointEvent): void {
     switch (event.type) {
       case "open":
-        this.#onOpen();
+        this.#state = "open";
+        this.timeouts.start();
+        this.#policy.onOpen(this);
         break;
       case "confirmed":
         this.#isConfirmed = true;
@@ -409,18 +386,12 @@ export class ConnectionDriver
     }
   }
 
-  #onInput(input: Parameters<Intake<ConnectionDriver>["push"]>[0]): void {
+  #onInput(input: Input): void {
     if (input.type === "error" && this.channel === undefined) {
       this.#end(input.error);
       return;
     }
-    if (input.type === "message" || (input.type === "control" && holdsMessage(input.bytes))) {
-      this.#idleness?.touch();
-    }
-    // Datagrams cannot be held back, so those that find no room are lost.
-    if (this.isReliable || input.type !== "message" || !this.#isInboxFull) {
-      this.#intake.push(input);
-    }
+    this.#intake.push(input);
     if (this.channel === undefined) {
       this.#stopLimitingHandshake();
     }
@@ -438,55 +409,16 @@ export class ConnectionDriver
     });
   }
 
-  #limitHandshake(): void {
-    const ms = this.settings.handshakeTimeoutMs;
-    this.#limit = new Timer("foreground");
-    this.#limit.set(ms, () => this.abort(handshakeTimeout(ms)));
-  }
-
   /** A client that has said that it will open a session must also do that in time. */
   #stopLimitingHandshake(): void {
     if (this.#isConfirmed && (this.channel !== undefined || this.#intake.isWaiting)) {
-      this.#limit?.clear();
-      this.#limit = undefined;
+      this.timeouts.stopLimitingHandshake();
     }
-  }
-
-  #onOpen(): void {
-    const { liveness, idleTimeoutMs } = this.settings;
-    this.#state = "open";
-    // `connect` has limited it so far. From here, a gateway that drops a datagram client gives no sign.
-    if (this.endpoint.role === "client" && !this.isReliable) {
-      this.#limitHandshake();
-    }
-    if (idleTimeoutMs !== undefined) {
-      const close = (): void => this.close({ code: GOING_AWAY, reason: "idle timeout" });
-      this.#idleness = new Watchdog("background", () => idleTimeoutMs, close);
-      this.#idleness.check();
-    }
-    if (liveness !== undefined && !(this.endpoint.isStream && this.isReliable)) {
-      this.#liveness = new Liveness(liveness, this);
-    }
-    this.#policy.onOpen(this);
-  }
-
-  get #isInboxFull(): boolean {
-    const { channel } = this;
-    if (channel === undefined) {
-      return false;
-    }
-    // A peer that keeps to the window never fills the larger limit, so its pings and acks always get through.
-    const usual = channel.isAcknowledged
-      ? 2 * WINDOW + this.endpoint.maxMessageSize
-      : MAX_UNREAD_WITHOUT_WINDOW;
-    return (
-      channel.inbox.size >= Math.max(usual, channel.inbox.isAbandoned ? this.settings.maxQueuedBytes : 0)
-    );
   }
 
   #canTakeInput(): boolean {
     const isBehind = this.#isConfirmed && this.#intake.hasDeferred;
-    return !this.hasEnded && !this.endpoint.paused && !isBehind && !this.#isInboxFull;
+    return !this.hasEnded && !this.endpoint.paused && !isBehind && !this.#intake.isFull;
   }
 
   #enter(state: State): void {
@@ -537,15 +469,6 @@ export class ConnectionDriver
     this.#drain({});
   }
 
-  #hasPassed(limitMs: number, since = this.progressAt): boolean {
-    return this.#ensureDeadlines().hasPassed(limitMs, since);
-  }
-
-  #ensureDeadlines(): Deadlines {
-    this.#deadlines ??= new Deadlines(() => this.run());
-    return this.#deadlines;
-  }
-
   #settle(): void {
     const { channel, endpoint } = this;
     if (channel !== undefined && !this.hasEnded) {
@@ -555,16 +478,14 @@ export class ConnectionDriver
         channel.session.finish(this.#pump.lossError);
       }
       this.#checkReading(channel);
-      this.#advanceClose(channel);
+      if (this.#state !== "open") {
+        this.#advanceClose(channel);
+      }
     }
     if (this.hasEnded) {
       return;
     }
     this.#writer.flush();
-    const { ackDueSince } = this.#writer;
-    if (ackDueSince !== undefined) {
-      this.#ensureDeadlines().add(ACK_DELAY_MS, ackDueSince);
-    }
     if (this.#state === "handshake" && endpoint.role === "client" && this.hasWritten) {
       endpoint.workAhead();
     }
@@ -577,24 +498,15 @@ export class ConnectionDriver
     this.#deadlines?.schedule();
   }
 
-  /** A peer that waits because the application does not read is an error, and not a silent stall. */
   #checkReading(channel: Channel): void {
-    const isStalled =
-      (channel.isPeerBlocked || channel.isFlushIgnored) &&
-      !channel.inbox.isAbandoned &&
-      channel.ackDue === "no";
-    this.#stalledSince = isStalled ? (this.#stalledSince ?? performance.now()) : undefined;
+    const since = isStalled(channel) ? (this.#stalledSince ?? performance.now()) : undefined;
+    const { endpoint, hasWriter, settings } = this;
+    this.#stalledSince = since;
     if (
-      isStalled &&
-      this.#hasPassed(
-        stallPatienceMs(channel, this.endpoint.role, this.hasWriter, this.settings.closeTimeoutMs),
-        this.#stalledSince,
-      )
+      since !== undefined &&
+      this.hasPassed(stallPatienceMs(channel, endpoint.role, hasWriter, settings.closeTimeoutMs), since)
     ) {
-      const advice = "Read messages as they come, even those that need no action.";
-      this.abort(
-        new ItlsError("queue-full", `The peer is kept waiting, because this side does not read. ${advice}`),
-      );
+      this.abort(stallError());
     }
   }
 
@@ -606,7 +518,7 @@ export class ConnectionDriver
       // Only a writer knows where its stream ends.
       if (
         (this.hasWriter && this.peerHasEnded) ||
-        !this.#hasPassed(sendingPatienceMs(channel, closeTimeoutMs))
+        !this.hasPassed(sendingPatienceMs(channel, closeTimeoutMs))
       ) {
         return;
       }
@@ -621,7 +533,9 @@ export class ConnectionDriver
       return;
     }
     if (channel.isAcknowledged) {
-      this.#closeWithAcks(channel);
+      if (writeLastFrames(this, channel, this.#writer, this.#ownClose)) {
+        this.#sendCloseNotify({});
+      }
     } else if (channel.isDrained) {
       channel.sending = "ended";
       this.#sendCloseNotify(this.#ownClose);
@@ -632,38 +546,8 @@ export class ConnectionDriver
     }
   }
 
-  #closeWithAcks(channel: Channel): void {
-    const { inbox, session } = channel;
-    const isLast = this.peerHasEnded || (inbox.isAbandoned && channel.isPeerBlocked);
-    const hasRead =
-      channel.hasFinished ||
-      (isLast && this.#hasPassed(readingPatienceMs(inbox, this.settings.closeTimeoutMs / 2)));
-    const mayNotify =
-      hasRead && (channel.peerEnd?.closesFirst ? this.endpoint.peerHasClosed : this.peerHasEnded);
-    if (channel.isDrained && channel.sending !== "ended") {
-      const code = encodeClose(this.#ownClose ?? {});
-      const end = channel.end();
-      if (code !== undefined) {
-        this.write({ kind: "control", bytes: code });
-      }
-      // A close_notify says as much, except that a client will return.
-      if (!mayNotify || session.kind === "client") {
-        this.write(end);
-      }
-    }
-    if (hasRead && !channel.hasFinished) {
-      if (inbox.activity === "holding") {
-        inbox.markHandled();
-      }
-      this.write(channel.finalAck());
-    }
-    if (mayNotify && channel.sending === "ended") {
-      this.#sendCloseNotify({});
-    }
-  }
-
   #sendCloseNotify(options: CloseOptions | undefined): void {
-    this.#liveness?.stop();
+    this.timeouts.stopPinging();
     this.endpoint.close(options);
   }
 
@@ -675,11 +559,11 @@ export class ConnectionDriver
     const hasAnswered = !endpoint.canSend && endpoint.datagram?.timeoutMs === undefined;
     const ms = this.settings.closeTimeoutMs;
     if (hasPeerClosed) {
-      this.#liveness?.stop();
+      this.timeouts.stopPinging();
     }
     if (hasPeerClosed && endpoint.outputSize === 0 && (hasAnswered || pump.isGone)) {
       this.#end(undefined);
-    } else if ((this.#state === "closing" || pump.isGone) && this.#hasPassed(ms)) {
+    } else if ((this.#state === "closing" || pump.isGone) && this.hasPassed(ms)) {
       const late = `The close made no progress for ${ms} ms, so the peer may not have had everything.`;
       // On datagrams, a peer that has closed may have left before its last acknowledgement.
       this.#end(
@@ -700,12 +584,11 @@ export class ConnectionDriver
     this.#state = "closed";
     this.error = error ?? this.error;
     this.progressed();
-    this.#limit?.clear();
     this.#intake.clear();
     stopWatchingEpoch(this);
-    for (const watch of [this.#idleness, this.#deadlines, this.#liveness]) {
-      watch?.stop();
-    }
+    this.timeouts.stop();
+    this.#writer.stop();
+    this.#deadlines?.stop();
     error === undefined ? this.endpoint.destroy() : this.endpoint.abort(error);
     this.#pump.finish(error === undefined ? this.settings.closeTimeoutMs : ALERT_GRACE_MS);
     const failure = this.#releaseSession(error);

@@ -1,7 +1,16 @@
 import { type Arrival, arrivalOf, type Channel } from "../delivery/channel.js";
-import { decodeFrame, deliveryFault, type OpenedFrame, type OpenFrame } from "../delivery/frames.js";
+import {
+  decodeFrame,
+  deliveryFault,
+  holdsMessage,
+  type OpenedFrame,
+  type OpenFrame,
+  WINDOW,
+} from "../delivery/frames.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
 import type { EndpointEvent } from "../endpoint/events.js";
 import { asItlsError, type ItlsError } from "../errors.js";
+import type { ConnectionSettings } from "../options/connection.js";
 import { Queue } from "../util/queue.js";
 import type { Policy } from "./policy.js";
 
@@ -9,13 +18,19 @@ import type { Policy } from "./policy.js";
 export type Input = EndpointEvent & { type: "message" | "control" | "leave" | "close" | "error" };
 
 export interface IntakeOwner {
+  readonly endpoint: Endpoint;
+  readonly settings: ConnectionSettings;
+  readonly isReliable: boolean;
   readonly channel: Channel | undefined;
+  noteUse(): void;
   run(): void;
   abort(error: ItlsError): void;
   /** The peer has acknowledged something. */
   progressed(): void;
   onSignal(signal: (Input & { type: "leave" | "close" | "error" }) | { type: "end" }): void;
 }
+
+const MAX_UNREAD_WITHOUT_WINDOW = 2 ** 20;
 
 function sizeOf(input: Input): number {
   return input.type === "message"
@@ -48,7 +63,25 @@ export class Intake<Owner extends IntakeOwner> {
     return this.#deferred.length > 0;
   }
 
+  /** The application has left so much unread that no more should be taken in. */
+  get isFull(): boolean {
+    const { channel, endpoint, settings } = this.#owner;
+    if (channel === undefined || channel.inbox.isEmpty) {
+      return false;
+    }
+    // A peer that keeps to the window never fills the larger limit, so its pings and acks always get through.
+    const usual = channel.isAcknowledged ? 2 * WINDOW + endpoint.maxMessageSize : MAX_UNREAD_WITHOUT_WINDOW;
+    return channel.inbox.size >= Math.max(usual, channel.inbox.isAbandoned ? settings.maxQueuedBytes : 0);
+  }
+
   push(input: Input): void {
+    if (input.type === "message" || (input.type === "control" && holdsMessage(input.bytes))) {
+      this.#owner.noteUse();
+    }
+    // Datagrams cannot be held back, so those that find no room are lost.
+    if (input.type === "message" && !this.#owner.isReliable && this.isFull) {
+      return;
+    }
     this.#isWaiting ? this.#deferred.push(input) : this.#actOn(input);
     this.bufferedBytes += this.#isWaiting ? sizeOf(input) : 0;
   }

@@ -39,6 +39,7 @@ export abstract class Pump {
     this.carrier = carrier;
     this.listener = listener;
     this.#tap = tap;
+    endpoint.allocateOutputWith(carrier.allocate);
   }
 
   get isGone(): boolean {

@@ -42,8 +42,11 @@ class WatchedPromise extends Promise<undefined> {
 
 /** If nobody awaits it, later messages would go as if nothing were missing, so that gets a warning. */
 function refuse(sender: Sender, error: ItlsError): Promise<void> {
+  if (error.code !== "message-too-large" && error.code !== "queue-full") {
+    return handled(Promise.reject(error));
+  }
   const refusal = handled(new WatchedPromise((_resolve, reject) => reject(error))) as WatchedPromise;
-  refusal.isObserved = error.code !== "message-too-large" && error.code !== "queue-full";
+  refusal.isObserved = false; // `handled` has just called `then`
   const warn = (): void => sender.warn("undelivered", `A message was not sent. ${error.message}`, error);
   // `await` asks one microtask from now.
   queueMicrotask(() => queueMicrotask(() => refusal.isObserved || warn()));

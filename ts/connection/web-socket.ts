@@ -5,13 +5,9 @@ import { asItlsError, ItlsError } from "../errors.js";
 import type { Data } from "../options/payload.js";
 import { ignore, throwIfAborted } from "../util/async.js";
 import { toUtf8, viewOf } from "../util/bytes.js";
+import { CLOSED, CLOSING, CONNECTING, OPEN } from "./carrier.js";
 import { Connection } from "./connection.js";
 import type { CloseInfo } from "./driver.js";
-
-const CONNECTING = 0;
-const OPEN = 1;
-const CLOSING = 2;
-const CLOSED = 3;
 
 // RFC 6455, section 7.4.1.
 const NO_STATUS = 1005;

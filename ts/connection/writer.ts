@@ -2,9 +2,10 @@ import type { Channel, Output } from "../delivery/channel.js";
 import type { Outgoing } from "../delivery/outgoing.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { ItlsError } from "../errors.js";
+import { Timer } from "../util/timer.js";
 import type { Pump } from "./pump.js";
 
-export const ACK_DELAY_MS = 200;
+const ACK_DELAY_MS = 200;
 // An ack that has waited this long rides with the next message. Sooner, it would cost each message of a fast exchange.
 const ACK_RIDES_AFTER_MS = 5;
 const BATCH_SIZE = 64 * 1024;
@@ -13,16 +14,20 @@ const BATCH_SIZE = 64 * 1024;
 export class Writer {
   /** A gateway sends no ticket before it is stored, or a quick client would show one that is not there yet. */
   isHeld = false;
-  /** Since when an ack has been waiting for company. */
-  ackDueSince: number | undefined;
   readonly #endpoint: Endpoint;
   readonly #pump: Pump;
+  readonly #owner: { run(): void };
+  /** Since when an ack has been waiting for company, or "late" once it has waited long enough. */
+  #ackDue: number | "late" | undefined;
+  /** It is left running when an ack goes, since a fast exchange would otherwise set and clear it all the time. */
+  #ackTimer: Timer | undefined;
   /** What is in the Endpoint's output, and has not reached the carrier. */
   #unwritten: Outgoing["sent"][] | undefined;
 
-  constructor(endpoint: Endpoint, pump: Pump) {
+  constructor(endpoint: Endpoint, pump: Pump, owner: { run(): void }) {
     this.#endpoint = endpoint;
     this.#pump = pump;
+    this.#owner = owner;
   }
 
   write(output: Output): void {
@@ -33,19 +38,25 @@ export class Writer {
   }
 
   resolveWhenWritten(sent: Outgoing["sent"]): void {
-    this.#unwritten ??= [];
-    this.#unwritten.push(sent);
+    if (this.#unwritten === undefined) {
+      this.#unwritten = [sent]; // `push` would make room for 17
+    } else {
+      this.#unwritten.push(sent);
+    }
   }
 
   /** Writes an ack if one is urgent or has waited long enough. Otherwise it notes since when one has been due. */
   acknowledge(channel: Channel): void {
     const due = this.#endpoint.canSend ? channel.ackDue : "no";
-    const since = this.ackDueSince;
-    const isLate = due === "soon" && since !== undefined && performance.now() >= since + ACK_DELAY_MS;
-    if (due === "now" || isLate) {
+    if (due === "no") {
+      this.#ackDue = undefined;
+    } else if (due === "now" || this.#ackDue === "late") {
+      this.#ackDue = undefined;
       this.write(channel.ack());
+    } else if (this.#ackDue === undefined) {
+      this.#ackDue = performance.now();
+      this.#ackTimer ??= this.#waitToAcknowledge(ACK_DELAY_MS);
     }
-    this.ackDueSince = due === "soon" && !isLate ? (since ?? performance.now()) : undefined;
   }
 
   /** Messages are encrypted only as the carrier takes them, so that a cut loses none that could have waited. */
@@ -53,13 +64,12 @@ export class Writer {
     const endpoint = this.#endpoint;
     let output: Output | undefined;
     while (channel.hasWork && endpoint.canSend && this.#hasRoom(output !== undefined)) {
-      const since = this.ackDueSince;
-      output = channel.next(endpoint, since !== undefined && performance.now() - since >= ACK_RIDES_AFTER_MS);
+      output = channel.next(endpoint, this.#ackWaitedMs >= ACK_RIDES_AFTER_MS);
       if (output === undefined) {
         break;
       }
       this.write(output);
-      this.ackDueSince = channel.ackDue === "no" ? undefined : since;
+      this.#ackDue = channel.ackDue === "no" ? undefined : this.#ackDue;
     }
   }
 
@@ -68,10 +78,11 @@ export class Writer {
     if (!this.isHeld) {
       this.#pump.flush();
     }
-    if (this.#endpoint.outputSize === 0) {
-      this.settle(this.#pump.isGone && this.#unwritten !== undefined ? this.#pump.lossError : undefined);
+    const isEmpty = this.#endpoint.outputSize === 0;
+    if (isEmpty && this.#unwritten !== undefined) {
+      this.settle(this.#pump.isGone ? this.#pump.lossError : undefined);
     }
-    return this.#endpoint.outputSize === 0;
+    return isEmpty;
   }
 
   /** Settles the `send` of each message that has been written to the Endpoint. */
@@ -80,6 +91,29 @@ export class Writer {
       error === undefined ? sent.resolve() : sent.reject(error);
     }
     this.#unwritten = undefined;
+  }
+
+  stop(): void {
+    this.#ackTimer?.clear();
+  }
+
+  get #ackWaitedMs(): number {
+    const since = this.#ackDue;
+    return since === undefined ? 0 : since === "late" ? Infinity : performance.now() - since;
+  }
+
+  #waitToAcknowledge(delayMs: number): Timer {
+    const timer = new Timer("foreground");
+    timer.set(delayMs, () => {
+      const leftMs = ACK_DELAY_MS - this.#ackWaitedMs;
+      const isDue = this.#ackDue !== undefined;
+      this.#ackTimer = isDue && leftMs > 0 ? this.#waitToAcknowledge(leftMs) : undefined;
+      if (isDue && leftMs <= 0) {
+        this.#ackDue = "late";
+        this.#owner.run();
+      }
+    });
+    return timer;
   }
 
   // Small messages are gathered, so that the carrier gets them in one write.

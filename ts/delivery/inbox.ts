@@ -207,7 +207,7 @@ export class Inbox {
     this.#loops++;
     try {
       for (;;) {
-        yield await this.receive();
+        yield this.receive();
       }
     } catch (error) {
       if (!isClosedError(error)) {

@@ -1,5 +1,5 @@
 // Who a client said it was, for the report of a handshake that failed before its proof.
-import type { CoreConnection } from "../engine/connection.js";
+import type { CoreInfo } from "../engine/connection.js";
 import { ItlsError } from "../errors.js";
 import { toHex } from "../util/bytes.js";
 import { printable } from "../util/options.js";
@@ -22,14 +22,14 @@ export interface Claim {
 }
 
 /** Undefined if no hello has been read, or it named nobody. */
-export function readClaim(core: CoreConnection, pskIdentity: string | undefined): Claim | undefined {
+export function readClaim(info: CoreInfo, pskIdentity: string | undefined): Claim | undefined {
   const shown = (text: string | undefined): string | undefined =>
     text ? printable(text.slice(0, 255)) : undefined;
-  const authority = toHex(core.bytes("claimed-authority")) || undefined;
+  const authority = toHex(info["claimed-authority"]) || undefined;
   if (authority === undefined && pskIdentity === undefined) {
     return undefined;
   }
-  const { name, domain } = readName(core);
+  const { name, domain } = readName(info);
   return {
     proved: false,
     name: shown(name),

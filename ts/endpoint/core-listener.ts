@@ -22,6 +22,8 @@ const RECORD_SIZE = 16384;
 // A header, a type and a tag, and a share of the message's prefix.
 const RECORD_OVERHEAD = 24;
 
+const newBytes = (size: number): Bytes => new Uint8Array(size);
+
 /** Copies the core's events out of its memory while it runs. It must not call the core. */
 export class CoreListener extends GroupHost implements Host {
   readonly random: Random | undefined;
@@ -33,8 +35,8 @@ export class CoreListener extends GroupHost implements Host {
   readonly reports = new Queue<CoreReport>();
   peerAlert: { alert: number; authenticated: boolean } | undefined;
   sentAlert: number | undefined;
+  allocate = newBytes;
   readonly #datagrams: Datagrams | undefined;
-
   readonly #now: () => number;
   #room = NO_BYTES;
   #tracer: Tracer | undefined;
@@ -47,7 +49,6 @@ export class CoreListener extends GroupHost implements Host {
     this.aead = settings.aead;
     this.certificates = settings.plainTls?.newSession(settings.now, settings.random);
     this.pskIdentity = settings.pskIdentity;
-
     this.#now = settings.now;
   }
 
@@ -150,7 +151,7 @@ export class CoreListener extends GroupHost implements Host {
   /** The records that `write` makes of `size` bytes go into one buffer, and not into one each. */
   gatherOutput(size: number, write: () => void): void {
     if (size > RECORD_SIZE && this.#datagrams === undefined) {
-      this.#room = new Uint8Array(size + Math.ceil(size / RECORD_SIZE + 1) * RECORD_OVERHEAD);
+      this.#room = this.allocate(size + Math.ceil(size / RECORD_SIZE + 1) * RECORD_OVERHEAD);
     }
     write();
     this.#room = NO_BYTES;
@@ -158,7 +159,9 @@ export class CoreListener extends GroupHost implements Host {
 
   #keepOutput(bytes: Bytes): void {
     if (bytes.length > this.#room.length) {
-      this.output.push(bytes.slice());
+      const copy = this.allocate(bytes.length);
+      copy.set(bytes);
+      this.output.push(copy);
       return;
     }
     this.#room.set(bytes);

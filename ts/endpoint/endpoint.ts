@@ -1,4 +1,4 @@
-import { EARLY_DATA, type MessageKind, RETRY_AFTER, type Role } from "../engine/abi.js";
+import { EARLY_DATA, type MessageKind, MODES, RETRY_AFTER, type Role } from "../engine/abi.js";
 import type { JobResult } from "../engine/agreement.js";
 import { CoreConnection, type Outcome } from "../engine/connection.js";
 import { isLoaded, loadCertificates, loadEngine, loadedEngine, loadMlKem } from "../engine/load.js";
@@ -18,7 +18,7 @@ import {
   serverSettings,
   withCore,
 } from "../options/settings.js";
-import { type Bytes, fromUtf8, NO_BYTES, viewOf } from "../util/bytes.js";
+import { type Bytes, fromUtf8, NO_BYTES, pieceOf, viewOf } from "../util/bytes.js";
 import { checkOptions, choiceOption, integerOption } from "../util/options.js";
 import { ByteQueue } from "../util/queue.js";
 import { type Claim, readClaim } from "./claim.js";
@@ -36,7 +36,7 @@ import { settleEarlyData, sizeInFlight, writeEarlyData } from "./early.js";
 import { busyError, checkState, closedError, errorForFault, tooLargeError } from "./errors.js";
 import type { EndpointEvent, Pause, Refusal } from "./events.js";
 import { exporterArguments } from "./exporter.js";
-import { type Facts, type HandshakeInfo, modeOf, readFacts, readName } from "./facts.js";
+import { type Facts, type HandshakeInfo, readFacts, readName } from "./facts.js";
 import { EndpointMessage } from "./message.js";
 
 // The close code must share a datagram with close_notify, or it could be lost alone. That takes a length on the
@@ -163,7 +163,7 @@ export class Endpoint {
     if (this.role === "client" || this.#facts !== undefined) {
       return undefined;
     }
-    return this.#core.released ? this.#lastClaim : readClaim(this.#core, this.#listener.pskIdentity);
+    return this.#core.released ? this.#lastClaim : readClaim(this.#core.info(), this.#listener.pskIdentity);
   }
 
   /** After an `error` event, if the gateway has asked for another of the client's keys: the option for one more try. */
@@ -173,7 +173,9 @@ export class Endpoint {
 
   /** @internal Whose state or PSK a `spend` pause is about. */
   claimedPeer(kind: "identity" | "psk"): Peer {
-    return kind === "psk" ? { kind, identity: this.#listener.pskIdentity as string } : readName(this.#core);
+    return kind === "psk"
+      ? { kind, identity: this.#listener.pskIdentity as string }
+      : readName(this.#core.info());
   }
 
   get handshake(): HandshakeInfo | undefined {
@@ -236,8 +238,18 @@ export class Endpoint {
   }
 
   /** @internal */
+  allocateOutputWith(allocate: CoreListener["allocate"] | undefined): void {
+    this.#listener.allocate = allocate ?? this.#listener.allocate;
+  }
+
+  /** @internal */
   takeDatagram(): SentDatagram | undefined {
     return this.#datagrams?.take();
+  }
+
+  /** @internal */
+  get hasEvents(): boolean {
+    return this.#events.length > 0;
   }
 
   takeEvents(): EndpointEvent[] {
@@ -248,24 +260,24 @@ export class Endpoint {
 
   /** Bytes from the peer, split anywhere, or one datagram. After the end they are ignored. */
   receive(data: ArrayBuffer | ArrayBufferView): void {
-    const bytes = viewOf(data);
+    const bytes = data instanceof Uint8Array ? data : viewOf(data);
     if (bytes === undefined) {
       throw invalidArgument("receive takes bytes.");
     }
-    let rest = bytes;
     if (this.#datagrams !== undefined) {
-      this.#step(() => this.#core.receive(rest.subarray(0, MAX_DATAGRAM_SIZE)).fault);
+      this.#step(() => this.#core.receive(pieceOf(bytes, 0, MAX_DATAGRAM_SIZE)).fault);
       return;
     }
-    while (rest.length > 0 && !this.#core.released && this.#pause === undefined) {
+    let at = 0;
+    while (at < bytes.length && !this.#core.released && this.#pause === undefined) {
       this.#step(() => {
-        const { fault, taken } = this.#core.receive(rest);
-        rest = rest.subarray(taken);
+        const { fault, taken } = this.#core.receive(bytes, at);
+        at += taken;
         return fault;
       });
     }
-    if (rest.length > 0 && this.#pause !== undefined) {
-      this.#holdDuringPause(rest);
+    if (at < bytes.length && this.#pause !== undefined) {
+      this.#holdDuringPause(bytes.subarray(at));
     }
   }
 
@@ -463,7 +475,7 @@ export class Endpoint {
     if (this.#inputDuringPause.size + bytes.length > MAX_INPUT_DURING_PAUSE) {
       this.#abortWith("OVERLOADED");
     } else {
-      this.#inputDuringPause.push(bytes.slice());
+      this.#inputDuringPause.push(new Uint8Array(bytes));
     }
   }
 
@@ -545,7 +557,7 @@ export class Endpoint {
     if (seconds) {
       return busyError(seconds);
     }
-    const mode = this.#core.released ? undefined : modeOf(this.#core);
+    const mode = this.#core.released ? undefined : MODES[this.#core.number("mode")];
     const isOpen = this.#sending !== "not-yet";
     return errorForFault(fault, this.#listener, {
       isOpen,
@@ -558,7 +570,7 @@ export class Endpoint {
   #fail(error: ItlsError): void {
     if (!this.#core.released) {
       this.#lastClaim = error.code === "internal" ? undefined : this.claimed;
-      const redial = error.code === "epoch-mismatch" ? this.#core.bytes("redial") : NO_BYTES;
+      const redial = error.code === "epoch-mismatch" ? this.#core.info().redial : NO_BYTES;
       this.#redial = redial.length > 0 ? redial : undefined;
       this.destroy();
       this.error = error;

@@ -1,7 +1,7 @@
 // What a handshake settled, in the API's words.
 import { DELIVERIES, EARLY_DATA, EARLY_REASONS, MODES, RESUMPTIONS } from "../engine/abi.js";
 import type { CertificateInfo } from "../engine/certificates.js";
-import type { CoreConnection } from "../engine/connection.js";
+import type { CoreConnection, CoreInfo } from "../engine/connection.js";
 import { parseWireName } from "../keys/name.js";
 import { loadAuthority, type PublicAuthority } from "../keys/params.js";
 import type { IdentityPeer, Peer } from "../keys/peer.js";
@@ -58,58 +58,58 @@ export interface Proofs {
   readonly pskIdentity: string | undefined;
 }
 
-export function modeOf(core: CoreConnection): Mode {
-  return MODES[core.number("mode")] as Mode;
-}
-
-export function readName(core: CoreConnection): IdentityPeer {
+export function readName(info: CoreInfo): IdentityPeer {
   return {
     kind: "identity",
-    ...parseWireName(core.bytes("peer-name")),
-    domain: fromUtf8(core.bytes("peer-domain")) as string,
+    ...parseWireName(info["peer-name"]),
+    domain: fromUtf8(info["peer-domain"]) as string,
   };
 }
 
-function readPeer(core: CoreConnection, { certificate, pskIdentity }: Proofs): Peer {
-  switch (modeOf(core)) {
+function readPeer(info: CoreInfo, { certificate, pskIdentity }: Proofs): Peer {
+  switch (MODES[info.mode]) {
     case "psk":
       return { kind: "psk", identity: pskIdentity as string };
     case "certificate":
       return certificate === undefined ? { kind: "anonymous" } : { kind: "certificate", ...certificate };
     default:
-      return readName(core);
+      return readName(info);
   }
 }
 
-function readKey(core: CoreConnection, whose: "own" | "peer"): KeyInUse {
+function readKey({ engine }: CoreConnection, info: CoreInfo, whose: "own" | "peer"): KeyInUse {
   return {
-    authority: loadAuthority(core.engine, core.bytes(`${whose}-authority`)),
-    epoch: core.number(`${whose}-epoch`) >>> 0,
+    authority: loadAuthority(engine, info[`${whose}-authority`]),
+    epoch: info[`${whose}-epoch`],
   };
 }
 
 export function readFacts(core: CoreConnection, proofs: Proofs): Facts {
-  const resumption = RESUMPTIONS[core.number("resumption")];
-  const earlyData = EARLY_DATA[core.number("early-data")];
-  const reason = EARLY_REASONS[core.number("early-reason")];
-  const delivery = DELIVERIES[core.number("delivery")];
-  const peer = Object.freeze(readPeer(core, proofs));
+  const info = core.info();
+  const resumption = RESUMPTIONS[info.resumption];
+  const earlyData = EARLY_DATA[info["early-data"]];
+  const reason = EARLY_REASONS[info["early-reason"]];
+  const delivery = DELIVERIES[info.delivery];
+  const peer = Object.freeze(readPeer(info, proofs));
   return {
     peer,
-    keys: peer.kind === "identity" ? { own: readKey(core, "own"), peer: readKey(core, "peer") } : undefined,
+    keys:
+      peer.kind === "identity"
+        ? { own: readKey(core, info, "own"), peer: readKey(core, info, "peer") }
+        : undefined,
     handshake: Object.freeze({
-      mode: modeOf(core),
+      mode: MODES[info.mode] as Mode,
       earlyData: earlyData === "accepted" || earlyData === "declined" ? earlyData : "none",
       earlyDataReason: reason === "none" ? undefined : reason,
-      scheme: SCHEMES[core.number("scheme") - 1],
-      suite: SUITES[core.number("suite") - FIRST_SUITE_ID] as Suite,
+      scheme: SCHEMES[info.scheme - 1],
+      suite: SUITES[info.suite - FIRST_SUITE_ID] as Suite,
       resumption: resumption === "none" ? undefined : resumption,
-      postQuantum: core.flag("post-quantum"),
+      postQuantum: info["post-quantum"],
     }),
     delivery:
       delivery === "none"
         ? undefined
-        : { hasSession: delivery === "session", helloId: toBase64Url(core.bytes("hello-id")) },
-    alpn: fromUtf8(core.bytes("alpn")) || undefined,
+        : { hasSession: delivery === "session", helloId: toBase64Url(info["hello-id"]) },
+    alpn: fromUtf8(info.alpn) || undefined,
   };
 }

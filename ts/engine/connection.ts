@@ -1,4 +1,4 @@
-import { type Bytes, NO_BYTES } from "../util/bytes.js";
+import { type Bytes, NO_BYTES, pieceOf } from "../util/bytes.js";
 import {
   BYTES_OPTIONS,
   type BytesOption,
@@ -22,6 +22,15 @@ export interface CoreOptions {
   readonly numbers: { readonly [name in NumberOption]?: number | boolean | undefined };
   readonly bytes: { readonly [name in BytesOption]?: Uint8Array | undefined };
 }
+
+/** A copy of itls_info. */
+export type CoreInfo = {
+  readonly [fact in Fact]: fact extends "post-quantum"
+    ? boolean
+    : (typeof FACTS)[fact] extends 2
+      ? Bytes
+      : number;
+};
 
 /** The name of a fault in itls/faults.h, or undefined for none. */
 export type Outcome = string | undefined;
@@ -55,16 +64,16 @@ export function inspectDatagram(
 function passOptions(engine: Engine, all: readonly Partial<CoreOptions>[]): [number, number] {
   const words: number[] = [];
   for (const { numbers = {}, bytes = {} } of all) {
-    NUMBER_OPTIONS.forEach((name, index) => {
+    for (const name of Object.keys(numbers) as NumberOption[]) {
       if (numbers[name] !== undefined) {
-        words.push(index, 0, Number(numbers[name]));
+        words.push(NUMBER_OPTIONS.indexOf(name), 0, Number(numbers[name]));
       }
-    });
-    BYTES_OPTIONS.forEach((name, index) => {
+    }
+    for (const name of Object.keys(bytes) as BytesOption[]) {
       if (bytes[name] !== undefined) {
-        words.push(NUMBER_OPTIONS.length + index, ...engine.pass(bytes[name]));
+        words.push(NUMBER_OPTIONS.length + BYTES_OPTIONS.indexOf(name), ...engine.pass(bytes[name]));
       }
-    });
+    }
   }
   return [engine.passWords(words), words.length / 3];
 }
@@ -119,12 +128,12 @@ export class CoreConnection extends Handle {
     return this.#run((c, pointer) => c.itls_work_ahead(pointer));
   }
 
-  /** May take less than it is given: one piece, or up to a pause. */
-  receive(bytes: Uint8Array): { fault: Outcome; taken: number } {
+  /** Reads from `start`. It may take less than it is given: one piece, or up to a pause. */
+  receive(bytes: Uint8Array, start = 0): { fault: Outcome; taken: number } {
     let taken = 0;
     const fault = this.#run((c, pointer) => {
       const out = this.engine.reserve(4);
-      const result = c.itls_receive(pointer, ...this.engine.pass(bytes.subarray(0, PIECE_SIZE)), out);
+      const result = c.itls_receive(pointer, ...this.engine.pass(pieceOf(bytes, start, PIECE_SIZE)), out);
       taken = this.engine.word(out);
       return result;
     });
@@ -141,7 +150,7 @@ export class CoreConnection extends Handle {
     let at = 0;
     let outcome: Outcome;
     do {
-      const piece = bytes.subarray(at, at + PIECE_SIZE);
+      const piece = pieceOf(bytes, at, PIECE_SIZE);
       const begins = at === 0 && kind !== undefined;
       outcome = this.#run(
         (c, pointer) =>
@@ -186,21 +195,29 @@ export class CoreConnection extends Handle {
     });
   }
 
-  #info(c: Exports, fact: Fact): StructReader {
+  #readInfo(c: Exports, from: Fact): StructReader {
     const info = this.engine.reserve(INFO_LAYOUT.size);
     c.itls_get_info(this.pointer, info);
-    return this.engine.struct(info + (INFO_LAYOUT.offsets.get(fact) as number));
+    return this.engine.struct(info + (INFO_LAYOUT.offsets.get(from) as number));
   }
 
   number(fact: Fact): number {
-    return this.engine.call((c) => this.#info(c, fact).word());
+    return this.engine.call((c) => this.#readInfo(c, fact).word());
   }
 
-  flag(fact: Fact): boolean {
-    return this.engine.call((c) => this.#info(c, fact).flag());
-  }
-
-  bytes(fact: Fact): Bytes {
-    return this.engine.call((c) => this.#info(c, fact).bytes().slice());
+  info(): CoreInfo {
+    return this.engine.call((c) => {
+      const struct = this.#readInfo(c, "mode");
+      const info: Record<string, unknown> = {};
+      for (const fact of INFO_LAYOUT.offsets.keys()) {
+        const isBytes = FACTS[fact as Fact] === 2;
+        info[fact] = isBytes
+          ? struct.bytes().slice()
+          : fact === "post-quantum"
+            ? struct.flag()
+            : struct.word();
+      }
+      return info as CoreInfo;
+    });
   }
 }

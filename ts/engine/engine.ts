@@ -316,9 +316,10 @@ export class Engine {
   /** Copies 32-bit words in, and returns their address. */
   passWords(words: readonly number[]): number {
     const pointer = this.reserve(4 * words.length);
+    // WebAssembly is little-endian, whatever the host is.
     const view = new DataView(this.#bytes.buffer, pointer >>> 0);
-    for (const [i, word] of words.entries()) {
-      view.setUint32(4 * i, word, true);
+    for (let i = 0; i < words.length; i++) {
+      view.setUint32(4 * i, words[i] as number, true);
     }
     return pointer;
   }

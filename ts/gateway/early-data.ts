@@ -45,11 +45,9 @@ export class EarlyDataState {
     const key = `issued/${toBase64Url(id)}`;
     const displaced = this.#quota.add(key, holder, lifetimeSeconds * 1000);
     // Taken first, or a full store would also forget another's.
-    await this.#try(() =>
-      Promise.all([
-        displaced && this.#store.take(displaced),
-        this.#store.put(key, state, lifetimeSeconds * 1000),
-      ]),
+    const put = (): Promise<void> => this.#store.put(key, state, lifetimeSeconds * 1000);
+    await this.#try<unknown>(
+      displaced === undefined ? put : () => Promise.all([this.#store.take(displaced), put()]),
     );
   }
 

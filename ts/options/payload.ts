@@ -13,8 +13,7 @@ export function payloadOf(data: unknown): Payload {
   if (typeof data === "string") {
     return { kind: "text", bytes: toUtf8(data, "The message") };
   }
-  // Asking a small array for its buffer makes V8 move it off the heap.
-  const bytes = data instanceof Uint8Array && data.constructor === Uint8Array ? data : viewOf(data);
+  const bytes = viewOf(data);
   if (bytes === undefined) {
     throw invalidArgument(
       "A message is a string, an ArrayBuffer or a view of one. Use JSON.stringify for objects.",

@@ -16,12 +16,17 @@ export interface Deferred<T> {
 
 export function deferred<T = void>(): Deferred<T> {
   let resolve: (value: T) => void = ignore;
-  let reject: (error: unknown) => void = ignore;
+  let fail: (error: unknown) => void = ignore;
   const promise = new Promise<T>((yes, no) => {
     resolve = yes;
-    reject = no;
+    fail = no;
   });
-  return { promise: handled(promise), resolve, reject };
+  // Most are never rejected, and are spared the second promise that `handled` makes.
+  const reject = (error: unknown): void => {
+    handled(promise);
+    fail(error);
+  };
+  return { promise, resolve, reject };
 }
 
 function abortError(signal: AbortSignal): ItlsError {

@@ -39,11 +39,20 @@ export function looselyFromUtf8(bytes: Uint8Array): string {
 
 /** A view of any kind of binary data, from any realm; undefined for anything else. */
 export function viewOf(data: unknown): Uint8Array | undefined {
+  // Asking a small array for its buffer would make V8 move it off the heap.
+  if (data instanceof Uint8Array && data.constructor === Uint8Array) {
+    return data;
+  }
   if (ArrayBuffer.isView(data)) {
     return new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
   }
   const isBuffer = Object.prototype.toString.call(data) === "[object ArrayBuffer]";
   return isBuffer ? new Uint8Array(data as ArrayBuffer) : undefined;
+}
+
+/** Making a view is dear, above all of a small array, which V8 must first move off its heap. So the whole gets none. */
+export function pieceOf(bytes: Uint8Array, start: number, most: number): Uint8Array {
+  return start === 0 && bytes.length <= most ? bytes : bytes.subarray(start, start + most);
 }
 
 export function concat(parts: readonly Uint8Array[]): Bytes {
@@ -57,7 +66,11 @@ export function concat(parts: readonly Uint8Array[]): Bytes {
 }
 
 export function equalBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
-  return a?.length === b?.length && (a ?? NO_BYTES).every((byte, i) => byte === b?.[i]);
+  let at = 0;
+  while (a !== undefined && at < a.length && a[at] === b?.[at]) {
+    at++;
+  }
+  return a?.length === b?.length && at === (a?.length ?? 0);
 }
 
 export function toBase64Url(bytes: Uint8Array): string {

@@ -19,8 +19,8 @@ export function checkOptions(options: unknown, known: readonly string[], what: s
   if (typeof options !== "object" || options === null) {
     throw invalidArgument(`${what} takes an object of options.`);
   }
-  for (const [name, value] of Object.entries(options)) {
-    if (value !== undefined && !known.includes(name)) {
+  for (const name of Object.keys(options)) {
+    if ((options as Record<string, unknown>)[name] !== undefined && !known.includes(name)) {
       throw invalidArgument(`${what} has no option ${quote(name)}. It takes: ${known.join(", ")}.`);
     }
   }
@@ -65,8 +65,15 @@ export function checkFunctions<T extends object>(options: T, names: readonly (ke
   }
 }
 
+/** Leaves out those that are undefined. */
 export function pick<T extends object, K extends keyof T>(options: T, names: readonly K[]): Pick<T, K> {
-  return Object.fromEntries(names.map((name) => [name, options[name]])) as Pick<T, K>;
+  const picked = {} as Pick<T, K>;
+  for (const name of names) {
+    if (options[name] !== undefined) {
+      picked[name] = options[name];
+    }
+  }
+  return picked;
 }
 
 export function listOf<T>(value: T | readonly T[] | undefined): readonly T[] {

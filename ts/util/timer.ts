@@ -61,11 +61,24 @@ export function within<T>(
   work: Promise<T>,
   kind: "foreground" | "background" = "foreground",
 ): Promise<T> {
-  const timer = new Timer(kind);
+  let timer: Timer | "unneeded" | undefined;
+  const stop = (): void => {
+    if (timer instanceof Timer) {
+      timer.clear();
+    }
+    timer = "unneeded";
+  };
   return new Promise<T>((resolve, reject) => {
-    timer.set(limitMs, () => reject(new Error(`no answer in ${limitMs} ms`)));
+    work.then(stop, stop);
     work.then(resolve, reject);
-  }).finally(() => timer.clear());
+    // Most work is done already, as a store in memory's is, and a timer would cost more than it did.
+    Promise.resolve().then(() => {
+      if (timer === undefined) {
+        timer = new Timer(kind);
+        timer.set(limitMs, () => reject(new Error(`no answer in ${limitMs} ms`)));
+      }
+    });
+  });
 }
 
 /** Fires once its time has passed with no `touch`. Touching only notes the time, so it suits hot paths. */

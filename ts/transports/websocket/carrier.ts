@@ -1,6 +1,13 @@
 // iTLS records as binary messages on a WebSocket (protocol section 8): the platform's, or one from `ws`.
 
-import type { Carrier, CarrierSink, WebSocketLike } from "../../connection/carrier.js";
+import {
+  type Carrier,
+  type CarrierSink,
+  CLOSED,
+  CONNECTING,
+  OPEN,
+  type WebSocketLike,
+} from "../../connection/carrier.js";
 import { asItlsError, describe, ItlsError, retryable } from "../../errors.js";
 import { type Bytes, viewOf } from "../../util/bytes.js";
 import { Timer } from "../../util/timer.js";
@@ -18,9 +25,6 @@ interface NodeWebSocket extends WebSocketLike {
   terminate(): void;
 }
 
-const CONNECTING = 0;
-const OPEN = 1;
-const CLOSED = 3;
 const HIGH_WATER = 256 * 1024;
 const SMALL_WRITE = 4096;
 // The platform's WebSocket has no event for a buffer that has drained.
@@ -78,6 +82,11 @@ export class WebSocketCarrier implements Carrier {
     return this.#socket.readyState === OPEN && !this.#blocked;
   }
 
+  get allocate(): Carrier["allocate"] {
+    // Named through globalThis, or a page's bundler would add a likeness of it.
+    return this.#node && globalThis.Buffer.allocUnsafe;
+  }
+
   start(sink: CarrierSink): void {
     const socket = this.#socket;
     this.#sink = sink;
@@ -133,7 +142,7 @@ export class WebSocketCarrier implements Carrier {
   }
 
   #onMessage(data: unknown): void {
-    const bytes = viewOf(data);
+    const bytes = data instanceof Uint8Array ? data : viewOf(data);
     this.#partialSize = 0;
     if (bytes !== undefined) {
       this.#sink.data(bytes);
