@@ -31,6 +31,8 @@ export interface CloseInfo {
   readonly undelivered?: readonly UndeliveredMessage[];
 }
 
+type CloseListener = (driver: ConnectionDriver, info: CloseInfo) => void;
+
 type State =
   | "handshake"
   | "open"
@@ -69,8 +71,6 @@ export class ConnectionDriver
   error: ItlsError | undefined;
   /** The time from which a close's deadlines count. */
   progressAt = 0;
-  /** Called just before those who wait for `closed`. One function can serve every connection. */
-  onClosed: ((driver: ConnectionDriver, info: CloseInfo) => void) | undefined;
 
   readonly #writer: Writer;
   readonly #policy: Policy<ConnectionDriver>;
@@ -83,6 +83,7 @@ export class ConnectionDriver
   /** The promise of a writer's close, until that is written. */
   #halfClosed: Milestone | undefined;
   #saved: Promise<unknown> | undefined;
+  #closeListeners: readonly CloseListener[] = [];
   #isRunning = false;
   #isConfirmed = false;
 
@@ -187,6 +188,15 @@ export class ConnectionDriver
     session.listener = this;
     this.#stopLimitingHandshake();
     return this.channel;
+  }
+
+  /** It is called just before those who wait for `closed`, and takes far less memory than they do. */
+  onClosed(listener: CloseListener): void {
+    if (this.closed.isSettled) {
+      this.closed.promise.then((info) => listener(this, info));
+    } else {
+      this.#closeListeners = this.#closeListeners.concat([listener]);
+    }
   }
 
   /** Writes a frame that goes before the channel's messages. */
@@ -629,7 +639,9 @@ export class ConnectionDriver
   }
 
   #announce(info: CloseInfo): void {
-    queueMicrotask(() => this.onClosed?.(this, info));
+    for (const listener of this.#closeListeners) {
+      queueMicrotask(() => listener(this, info));
+    }
     this.closed.resolve(info);
   }
 }

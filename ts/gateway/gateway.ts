@@ -316,7 +316,7 @@ export class Gateway<Context = unknown> {
     this.#state.unstarted.set(driver.endpoint, driver);
     this.#policies.set(driver, policy);
     driver.confirmed.promise.then(settled, settled);
-    driver.onClosed = this.#onClosed;
+    driver.onClosed(this.#onClosed);
   }
 
   readonly #onClosed = (driver: ConnectionDriver, { error, undelivered }: CloseInfo): void => {

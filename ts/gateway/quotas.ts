@@ -56,9 +56,8 @@ export class TicketQuota {
       this.remove(oldest);
     }
     this.#tickets.set(key, { holder, expiry: now + ttlMs });
-    if (held.push(key) === 1) {
-      this.#keysOf.set(holder, held);
-    }
+    // Most have one ticket, and `push` would make room for 17.
+    held.length === 0 ? this.#keysOf.set(holder, [key]) : held.push(key);
     return displaced;
   }
 

@@ -394,11 +394,10 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     this.afterRun(driver);
   }
 
-  async #serve(driver: ConnectionDriver): Promise<void> {
+  #serve(driver: ConnectionDriver): void {
     const connection = new Connection(driver, this.#context as Context, this.#remoteAddress);
     const { connections, handler, identity, observe, runningHandlers } = this.#state;
     const { peer, handshake } = connection;
-    const { inbox, session } = driver.channel as Channel;
     this.connection = connection;
     connections.add(connection);
     this.#state.byName.add(peer, driver);
@@ -406,24 +405,38 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
     driver.opened.resolve();
     closeAtEpochEnd(driver, identity.settings);
     this.review(driver);
-    inbox.hasHandler = true;
+    (driver.channel as Channel).inbox.hasHandler = true;
     runningHandlers.increment();
+    // An `await` here would keep this call's frame for as long as the connection lasts.
+    let running: unknown;
     try {
-      await handler(connection);
-      // A loop that the handler has left running is not done with its message.
-      if (!inbox.hasLoop) {
-        inbox.markHandled();
-      }
+      running = handler(connection);
     } catch (thrown) {
-      this.#onHandlerThrew(thrown, driver);
+      running = Promise.reject(thrown);
     }
+    Promise.resolve(running).then(this.#onHandlerReturned.bind(this), this.#onHandlerThrew.bind(this));
+  }
+
+  #onHandlerReturned(): void {
+    const { inbox } = (this.#driver as ConnectionDriver).channel as Channel;
+    // A loop that the handler has left running is not done with its message.
+    if (!inbox.hasLoop) {
+      inbox.markHandled();
+    }
+    this.#afterHandler();
+  }
+
+  #afterHandler(): void {
+    const driver = this.#driver as ConnectionDriver;
+    const { inbox, session } = driver.channel as Channel;
     inbox.hasHandler = false;
     session.inboxChanged();
     this.afterRun(driver);
-    runningHandlers.decrement();
+    this.#state.runningHandlers.decrement();
   }
 
-  #onHandlerThrew(thrown: unknown, driver: ConnectionDriver): void {
+  #onHandlerThrew(thrown: unknown): void {
+    const driver = this.#driver as ConnectionDriver;
     const { inbox } = driver.channel as Channel;
     const isAfterEnd = thrown instanceof ItlsError && (!driver.canSend || driver.peerHasEnded);
     const followsTheEnd = isAfterEnd && (driver.isOwnEnd(thrown) || !inbox.hasInHand);
@@ -435,6 +448,7 @@ export class ServerPolicy<Context> implements Policy<ConnectionDriver>, BufferHo
       this.report(failureOf("The handler", "internal", thrown), driver.endpoint, "handler");
       driver.abort(new ItlsError("internal", `The handler failed: ${describe(thrown)}`, { cause: thrown }));
     }
+    this.#afterHandler();
   }
 
   report(error: ItlsError, { peer, claimed }: Endpoint, source: ErrorInfo["source"]): void {

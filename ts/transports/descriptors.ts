@@ -57,7 +57,7 @@ export function descriptors(): { forClients: number; heldByHandlers: number } {
 export function reserveDescriptor(connection: Connection): void {
   heldByHandlers++;
   closeExcess();
-  Connection.driverOf(connection).closed.promise.then(() => heldByHandlers--);
+  Connection.driverOf(connection).onClosed(() => heldByHandlers--);
 }
 
 function forget(this: Duplex): void {
@@ -96,7 +96,7 @@ export function countStream(socket: unknown, accepted: Promise<Connection | unde
     if (connection !== undefined && unused.delete(socket)) {
       socket.off("close", forget);
       inUse++;
-      Connection.driverOf(connection).closed.promise.then(() => {
+      Connection.driverOf(connection).onClosed(() => {
         inUse--;
         countSocket(socket);
       });

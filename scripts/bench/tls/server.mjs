@@ -8,6 +8,15 @@ import { answer, contender, cpuMs, isItls, keys } from "./role.mjs";
 
 let puzzles = 0;
 
+// Node 26 does not count a module's memory as it grows, so the modules are noted as they are made.
+const memories = [];
+const { instantiate } = WebAssembly;
+WebAssembly.instantiate = async (...args) => {
+  const instance = await instantiate(...args);
+  memories.push(instance.exports.memory);
+  return instance;
+};
+
 function observe({ type }) {
   puzzles += Number(type === "puzzle");
 }
@@ -35,11 +44,10 @@ answer({
   listen: (port = 0) => (isItls ? listenItls(port) : listenWebSocket(port)),
   puzzles: () => puzzles,
   cpu: () => ({ all: cpuMs(), main: cpuMs(process.threadCpuUsage()) }),
-  // `external` has the module's memory.
   memory() {
     globalThis.gc();
     globalThis.gc();
-    const { heapUsed, external } = process.memoryUsage();
-    return heapUsed + external;
+    const { heapUsed, arrayBuffers } = process.memoryUsage();
+    return memories.reduce((sum, { buffer }) => sum + buffer.byteLength, heapUsed + arrayBuffers);
   },
 });

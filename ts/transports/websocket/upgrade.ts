@@ -71,14 +71,13 @@ export async function upgradeRoute(
       webSocket.on("ping", answerPing);
       const accepted = accept(webSocket as WebSocketLike, address);
       unproved.watch(request.socket, accepted);
-      WebSocketCarrier.countPartialMessages(webSocket, request.socket);
       // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
       countStream(socket, accepted);
       // `ws` keeps a socket's error to itself, and the gateway should hear why a handshake was cut.
       const passOn = (error: Error): unknown => error instanceof ItlsError && webSocket.emit("error", error);
       // A third listener for one event would leave each socket with an array that has room for twenty.
       socket.off("error", ignore).on("error", passOn);
-      accepted.then(() => socket.off("error", passOn));
+      accepted.then(() => WebSocketCarrier.countPartialMessages(webSocket, socket.off("error", passOn)));
     });
   }
 
