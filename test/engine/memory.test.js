@@ -128,8 +128,8 @@ test("every way out of a connection gives its memory back", async () => {
   const before = engine.liveBlocks;
   const open = await dial(gateway.url);
   await open.confirmed;
-  // One block for each end: no buffer, and nothing of the handshake.
-  expect(engine.liveBlocks - before).toBeLessThanOrEqual(2);
+  // Each end and its names: no buffer, and nothing of the handshake.
+  expect(engine.liveBlocks - before).toBeLessThanOrEqual(4);
   await open.close();
   (await dial(gateway.url)).abort();
   await failure(dial(gateway.url, { peer: "other" }));

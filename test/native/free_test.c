@@ -52,7 +52,7 @@ TEST(a_connection_is_freed_in_every_state_of_every_mode) {
   }
 }
 
-TEST(an_idle_connection_holds_one_block) {
+TEST(an_idle_connection_holds_itself_and_its_names) {
   for (mode which = 0; which < MODE_COUNT; which++) {
     const conversation *talk = mode_conversation(which);
     size_t blocks = live_blocks();
@@ -60,7 +60,7 @@ TEST(an_idle_connection_holds_one_block) {
     note("%s", mode_name(which));
     conversation_connect(talk, sides);
     // A client that will offload also holds the message that it will send at its close.
-    CHECK_NUMBER(live_blocks(), blocks + 2 + (which == MODE_RESUMED_CLIENT_OFFLOAD));
+    CHECK_NUMBER(live_blocks(), blocks + 4 + (which == MODE_RESUMED_CLIENT_OFFLOAD));
     side_free(&sides[0]);
     side_free(&sides[1]);
   }

@@ -50,7 +50,7 @@ static size_t fail_each_use(const resource *scarce, mode which, itls_role role) 
     *scarce->wire = (tripwire){0};
     CHECK_NUMBER(self.fault, tripped ? scarce->fault : ITLS_OK);
     if (tripped && self.connection != NULL) {
-      CHECK_NUMBER(live_blocks(), blocks + 1); // the connection itself
+      CHECK_NUMBER(live_blocks(), blocks + 2); // the connection itself, and its names
       check_it_stays_failed(&self);
     }
     side_free(&self);

@@ -9,6 +9,7 @@
 struct checkpoint {
   handshake hs;
   session settled;
+  uint8_t texts[SESSION_TEXTS_SIZE];
   digest tried; // the hello that the present keys came from
 };
 
@@ -37,6 +38,7 @@ void connection_drop_checkpoint(itls_connection *connection) {
 static itls_fault save(itls_connection *connection) {
   checkpoint *saved = connection->before_hello = memory_alloc(heap_of(&connection->ctx), sizeof *saved);
   REQUIRE(saved != NULL, OUT_OF_MEMORY);
+  memcpy(saved->texts, connection->settled.texts.data, sizeof saved->texts);
   return copy_state(&saved->hs, &saved->settled, connection->hs, &connection->settled);
 }
 
@@ -45,6 +47,7 @@ static itls_fault go_back(itls_connection *connection) {
   itls_wipe(&saved->tried, sizeof saved->tried);
   datagram_forget_hello(datagrams_of(connection));
   release_state(connection->hs, &connection->settled);
+  memcpy(connection->settled.texts.data, saved->texts, sizeof saved->texts);
   return copy_state(connection->hs, &connection->settled, &saved->hs, &saved->settled);
 }
 

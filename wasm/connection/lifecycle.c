@@ -16,8 +16,9 @@ static itls_fault create(itls_connection **out, const connection_context *ctx) {
   connection->settled.is_datagram = uses_datagrams(ctx);
   connection->records = (record_layer *)(connection + 1);
   kind->start(connection->records, &connection->ctx, sink, connection);
-  return handshake_new(&connection->hs, &connection->ctx, &connection->records->as_channel,
-                       &connection->settled);
+  TRY(handshake_new(&connection->hs, &connection->ctx, &connection->records->as_channel,
+                    &connection->settled));
+  return session_start(&connection->settled, heap_of(ctx));
 }
 
 itls_fault itls_connection_new(itls_connection **out, itls_context *context, const itls_config *config) {
@@ -47,7 +48,7 @@ static void drop_secrets(itls_connection *connection) {
 void itls_connection_free(itls_connection *connection) {
   if (connection != NULL) {
     drop_secrets(connection);
-    session_release(&connection->settled);
+    session_end(&connection->settled);
     memory_free(heap_of(&connection->ctx), connection, sizeof *connection + connection->records->kind->size);
     wipe_stack();
   }
@@ -89,7 +90,7 @@ void itls_set_time(itls_connection *connection, int64_t unix_seconds) {
 static itls_party describe(const session *settled, const party *who) {
   itls_party out = {.epoch = who->epoch};
   if (session_has_names(settled)) {
-    out.name = short_bytes_span(&who->name);
+    out.name = text_span(&who->name);
   }
   if (session_has_names(settled) && who->authority != NULL) {
     out.domain = itls_authority_domain(who->authority);
@@ -108,7 +109,7 @@ itls_info itls_get_info(const itls_connection *connection) {
       .scheme =
           settled->scheme != NULL && session_has_names(settled) ? settled->scheme->id : ITLS_SCHEME_NONE,
       .suite = settled->suite == NULL ? 0 : settled->suite->id,
-      .alpn = short_bytes_span(&settled->alpn),
+      .alpn = text_span(&settled->alpn),
       .peer = describe(settled, is_client(connection) ? &settled->server : &settled->client),
       .own = describe(settled, is_client(connection) ? &settled->client : &settled->server),
       .message_limit = connection_message_limit(connection),

@@ -56,6 +56,7 @@ static itls_fault after_step(itls_connection *connection) {
   connection_drop_checkpoint(connection);
   handshake_free(hs);
   connection->hs = NULL;
+  TRY(session_shrink(&connection->settled));
   connection->awaits_state = is_client(connection) && client_may_offload(&connection->settled);
   if (!is_client(connection)) {
     announce(connection, &connection->confirmed, ITLS_EVENT_CONFIRMED);

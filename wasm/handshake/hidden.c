@@ -30,7 +30,7 @@ void put_hidden_identity(buffer *out, const party *client) {
   size_t start = out->size;
   put_bytes(out, authority_id(client->authority));
   put_uint(out, client->epoch, 4);
-  put_vector(out, 1, short_bytes_span(&client->name));
+  put_vector(out, 1, text_span(&client->name));
   put_space(out, (PADDED_TO - ((out->size - start) % PADDED_TO)) % PADDED_TO);
 }
 

@@ -1,18 +1,58 @@
 #include "handshake/session.h"
 
+#include "common/fault.h"
 #include "common/memory.h"
+
+void text_set(session_text *out, span from) {
+  span kept = span_take(&from, MAX_TEXT_SIZE);
+  span_copy(out->data, kept);
+  out->size = (uint8_t)kept.size;
+}
+
+// Moves the three texts to a new block, in which each has `least_room` bytes, which is not 0, or else
+// its own size.
+static itls_fault move_texts(session *settled, size_t least_room) {
+  session_text *texts[] = {&settled->client.name, &settled->server.name, &settled->alpn};
+  size_t starts[4] = {0};
+  for (size_t i = 0; i < 3; i++) {
+    starts[i + 1] = starts[i] + (texts[i]->size > least_room ? texts[i]->size : least_room);
+  }
+  buffer block = buffer_on(settled->texts.heap);
+  buffer_reserve(&block, starts[3]);
+  TRY(block.fault);
+  for (size_t i = 0; i < 3; i++) {
+    span text = text_span(texts[i]);
+    texts[i]->data = block.data + starts[i];
+    span_copy(texts[i]->data, text);
+  }
+  buffer_free(&settled->texts);
+  settled->texts = block;
+  return ITLS_OK;
+}
+
+itls_fault session_start(session *settled, allocator *heap) {
+  settled->texts = buffer_on(heap);
+  return move_texts(settled, MAX_TEXT_SIZE);
+}
+
+itls_fault session_shrink(session *settled) { return move_texts(settled, 1); }
+
+void session_end(session *settled) {
+  session_release(settled);
+  buffer_free(&settled->texts);
+}
 
 void party_set(party *out, itls_authority *authority, uint32_t epoch, span name) {
   authority_retain(authority);
   itls_authority_release(out->authority);
   out->authority = authority;
   out->epoch = epoch;
-  short_bytes_set(&out->name, name);
+  text_set(&out->name, name);
 }
 
 void party_clear(party *who) {
   itls_authority_release(who->authority);
-  memset(who, 0, sizeof *who);
+  *who = (party){.name.data = who->name.data};
 }
 
 bool party_is_at(const party *who, const identity_share *share) {
@@ -20,7 +60,7 @@ bool party_is_at(const party *who, const identity_share *share) {
 }
 
 identity party_identity(const party *who) {
-  return (identity){who->authority, who->epoch, short_bytes_span(&who->name)};
+  return (identity){who->authority, who->epoch, text_span(&who->name)};
 }
 
 identity_share party_share(const party *who, const key_scheme *scheme, span key_exchange) {
@@ -28,7 +68,7 @@ identity_share party_share(const party *who, const key_scheme *scheme, span key_
       .scheme = (uint8_t)scheme->id,
       .authority_id = authority_id(who->authority),
       .epoch = who->epoch,
-      .name = short_bytes_span(&who->name),
+      .name = text_span(&who->name),
       .key_exchange = key_exchange,
   };
 }
@@ -53,7 +93,7 @@ digest session_binding(const session *settled) {
   hash_party(&hash, &settled->client);
   hash_party(&hash, &settled->server);
   hasher_add(&hash, SPAN_OF(choices));
-  hasher_add(&hash, short_bytes_span(&settled->alpn));
+  hasher_add(&hash, text_span(&settled->alpn));
   return hasher_peek(&hash);
 }
 

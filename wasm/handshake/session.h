@@ -8,10 +8,21 @@
 #include "handshake/sealing.h"
 #include "identity/scheme.h"
 
+enum { MAX_TEXT_SIZE = 255, SESSION_TEXTS_SIZE = 3 * MAX_TEXT_SIZE };
+
+// A name or the ALPN protocol, in its session's `texts`. It may be set only during the handshake.
+typedef struct {
+  uint8_t *data;
+  uint8_t size;
+} session_text;
+
+void text_set(session_text *out, span from);
+static inline span text_span(const session_text *text) { return (span){text->data, text->size}; }
+
 typedef struct {
   itls_authority *authority; // counted
   uint32_t epoch;
-  short_bytes name;
+  session_text name;
 } party;
 
 // What is needed, after the handshake, to leave state for the next one.
@@ -41,12 +52,18 @@ typedef struct {
   uint8_t claimed_authority[AUTHORITY_ID_SIZE];
   uint8_t retry_after_seconds;      // a client
   uint8_t redial[ITLS_REDIAL_SIZE]; // a client: the authority id and the epoch that a refusal has asked for
-  short_bytes alpn;
+  session_text alpn;
+  buffer texts; // with room for the longest during the handshake, and afterwards with little to spare
   itls_delivery delivery;
   uint8_t hello_id[ITLS_HELLO_ID_SIZE];
   secret exporter;
   resumption_link resumption;
 } session;
+
+itls_fault session_start(session *settled, allocator *heap);
+// For the end of the handshake. The spare room would be a third of an idle connection.
+itls_fault session_shrink(session *settled);
+void session_end(session *settled);
 
 void party_set(party *out, itls_authority *authority, uint32_t epoch, span name);
 void party_clear(party *who);
@@ -77,7 +94,7 @@ static inline bool session_has_names(const session *settled) {
 
 void session_decline_early_data(session *settled, itls_early_reason why);
 void resumption_wipe(resumption_link *link);
-// For a copy.
+// For a copy, which shares `texts`.
 void session_retain(session *settled);
 void session_release(session *settled);
 

@@ -159,7 +159,7 @@ static itls_fault on_encrypted_extensions(handshake *hs, span message) {
   REQUIRE(offered.size == 0 || chosen.size > 0 || !session_has_names(hs->settled), NO_COMMON_PROTOCOL);
   REQUIRE(chosen.size == 0 || list_has_name(offered, chosen), NOT_AS_OFFERED);
   REQUIRE(!accepted || span_equal(chosen, list_first_name(offered)), NOT_AS_OFFERED);
-  short_bytes_set(&hs->settled->alpn, chosen);
+  text_set(&hs->settled->alpn, chosen);
   if ((ext.present & HAS_DELIVERY) != 0) {
     REQUIRE(session_has_names(hs->settled), NOT_AS_OFFERED);
     hs->settled->delivery = hs->config->delivery;

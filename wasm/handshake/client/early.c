@@ -82,7 +82,7 @@ itls_fault client_keep_ticket(const connection_context *ctx, const session *sett
   REQUIRE(share->scheme == settled->scheme->id, NOT_AS_OFFERED);
   REQUIRE(span_equal(share->authority_id, authority_id(server->authority)), UNKNOWN_AUTHORITY);
   REQUIRE(share->epoch == server->epoch, NO_COMMON_EPOCH);
-  REQUIRE(span_equal(share->name, short_bytes_span(&server->name)), WRONG_SERVER_NAME);
+  REQUIRE(span_equal(share->name, text_span(&server->name)), WRONG_SERVER_NAME);
   g1 in_g1;
   g2 in_g2;
   TRY(server_share_decode(ctx->library->cache, &in_g1, &in_g2, settled->scheme, share->key_exchange));

@@ -213,7 +213,7 @@ static itls_fault offer_early_data(handshake *hs, uint32_t size, extensions *ext
 itls_fault client_start(handshake *hs, const uint32_t *early_size) {
   hs->expects = EXPECT_SERVER_HELLO;
   // Early data is sent under the first protocol offered.
-  short_bytes_set(&hs->settled->alpn, list_first_name(hs->config->alpn));
+  text_set(&hs->settled->alpn, list_first_name(hs->config->alpn));
   TRY(itls_random(hs->ctx->library, hs->client_random, RANDOM_SIZE));
   TRY(client_session_id(hs).size == 0 ? ITLS_OK
                                       : itls_random(hs->ctx->library, hs->client.session_id, RANDOM_SIZE));

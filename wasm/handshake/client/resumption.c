@@ -70,7 +70,7 @@ static NOINLINE itls_fault resume(handshake *hs, span stored, bool offloaded) {
   uint32_t chain_end = read_uint(&in, 4, NULL);
   uint32_t age_add = read_uint(&in, 4, NULL);
   uint32_t max_early_data = read_uint(&in, 4, NULL);
-  bool same_protocol = span_equal(read_vector(&in, 1, 0, NULL), short_bytes_span(&settled->alpn));
+  bool same_protocol = span_equal(read_vector(&in, 1, 0, NULL), text_span(&settled->alpn));
   span psk = read_vector(&in, 1, 1, NULL);
   if (!reader_end(&in) || age < 0 || seconds_since(hs->ctx, chain_end) >= 0 ||
       !config_has_suite(hs->config, suite) || (!is_post_quantum && requires_post_quantum(hs->ctx))) {
@@ -107,7 +107,7 @@ static itls_fault put_state(buffer *out, const connection_context *ctx, const se
   put_uint(&inner, link->chain_end, 4);
   put_uint(&inner, fresh->age_add, 4);
   put_uint(&inner, psk->max_early_data, 4);
-  put_vector(&inner, 1, short_bytes_span(&settled->alpn));
+  put_vector(&inner, 1, text_span(&settled->alpn));
   put_vector(&inner, 1, short_bytes_span(&psk->key));
   bool offloaded = kind == ITLS_RESUMPTION_CLIENT_OFFLOAD;
   digest aad = session_context(settled, purpose_of(settled, offloaded), fresh->ticket);

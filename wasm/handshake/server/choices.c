@@ -33,7 +33,7 @@ itls_fault server_choose_protocol(handshake *hs) {
   while (reader_has_more(&own)) {
     span name = read_vector(&own, 1, 1, NULL);
     if (list_has_name(offered, name)) {
-      short_bytes_set(&hs->settled->alpn, name);
+      text_set(&hs->settled->alpn, name);
       return ITLS_OK;
     }
   }

@@ -136,7 +136,7 @@ static itls_early_reason screen(const handshake *hs) {
     return ITLS_REASON_DISABLED;
   }
   if (settled->suite->id != list_first_u16(hello->suites) ||
-      !span_equal(short_bytes_span(&settled->alpn), list_first_name(hello->ext.alpn))) {
+      !span_equal(text_span(&settled->alpn), list_first_name(hello->ext.alpn))) {
     return ITLS_REASON_MISMATCH;
   }
   return first_contact && !settled->hides_name ? screen_first_contact(hs) : ITLS_REASON_NONE;

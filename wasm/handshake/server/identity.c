@@ -34,7 +34,7 @@ static itls_fault note_claim(session *settled, const identity_share *share) {
   settled->has_claim = true;
   span_copy(settled->claimed_authority, share->authority_id);
   party_clear(&settled->client);
-  short_bytes_set(&settled->client.name, share->name);
+  text_set(&settled->client.name, share->name);
   return ITLS_OK;
 }
 

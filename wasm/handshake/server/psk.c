@@ -49,8 +49,7 @@ static itls_early_reason screen_early_data(const handshake *hs, const psk_offer 
   if (hs->psk.max_early_data == 0) {
     return ITLS_REASON_DISABLED;
   }
-  bool first_protocol =
-      span_equal(short_bytes_span(&hs->settled->alpn), list_first_name(server->hello.ext.alpn));
+  bool first_protocol = span_equal(text_span(&hs->settled->alpn), list_first_name(server->hello.ext.alpn));
   if (server->psk_index != 0 || hs->settled->suite != hs->psk.suite || !first_protocol ||
       (!hs->psk.external && !server->same_protocol)) {
     return ITLS_REASON_MISMATCH;

@@ -18,7 +18,7 @@ static const char STATE[] = "itls1 server state";
 enum { MAX_OFFLOADED_SIZE = MAX_SEALED_SIZE };
 
 static digest offload_slot(const session *settled) {
-  return session_context(settled, "itls1 offload slot", short_bytes_span(&settled->client.name));
+  return session_context(settled, "itls1 offload slot", text_span(&settled->client.name));
 }
 
 // A client whose close was lost resumes from compact state, though it agreed to offload.
@@ -48,7 +48,7 @@ static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   span_copy(server->chain.id, read_bytes(&in, sizeof server->chain.id, NULL));
   server->chain.count = read_uint(&in, 4, NULL);
   span name = read_vector(&in, 1, 0, NULL);
-  server->same_protocol = span_equal(read_vector(&in, 1, 0, NULL), short_bytes_span(&settled->alpn));
+  server->same_protocol = span_equal(read_vector(&in, 1, 0, NULL), text_span(&settled->alpn));
   span key = read_vector(&in, 1, 1, NULL);
   identity_share holder = {0};
   bool is_whole = name.size > 0 ? reader_end(&in) : read_hidden_identity(&in, &holder);
@@ -60,7 +60,7 @@ static bool load(handshake *hs, span id, span sealed, itls_resumption kind) {
   settled->hides_name = name.size == 0;
   settled->is_post_quantum = is_post_quantum;
   hs->psk = psk_for_resumption(suite, max_early_data, key);
-  short_bytes_set(&settled->client.name, settled->hides_name ? holder.name : name);
+  text_set(&settled->client.name, settled->hides_name ? holder.name : name);
   settled->resumption.from = kind;
   settled->resumption.chain_end = chain_end;
   return true;
@@ -149,8 +149,8 @@ static void put_state(buffer *out, const handshake *hs, const new_session_ticket
   put_uint(out, ticket->ext.max_early_data, 4);
   put_bytes(out, SPAN_OF(hs->server.chain.id));
   put_uint(out, hs->server.chain.count + 1, 4);
-  put_vector(out, 1, settled->hides_name ? NO_BYTES : short_bytes_span(&settled->client.name));
-  put_vector(out, 1, short_bytes_span(&settled->alpn));
+  put_vector(out, 1, settled->hides_name ? NO_BYTES : text_span(&settled->client.name));
+  put_vector(out, 1, text_span(&settled->alpn));
   put_vector(out, 1, digest_span(&key.value));
   if (settled->hides_name) {
     put_hidden_identity(out, &settled->client);

@@ -106,8 +106,8 @@ static void choose_delivery(handshake *hs) {
 static itls_fault send_encrypted_extensions(handshake *hs) {
   choose_delivery(hs);
   const session *settled = hs->settled;
-  uint8_t list[1 + sizeof settled->alpn.data] = {settled->alpn.size};
-  span_copy(list + 1, short_bytes_span(&settled->alpn));
+  uint8_t list[1 + MAX_TEXT_SIZE] = {settled->alpn.size};
+  span_copy(list + 1, text_span(&settled->alpn));
   extensions ext = {
       .present = (settled->alpn.size > 0 ? HAS_ALPN : 0) |
                  (settled->delivery != ITLS_DELIVERY_NONE ? HAS_DELIVERY : 0) |
