@@ -12,7 +12,7 @@ import { withProcesses } from "./tls/processes.mjs";
 const ENGINES = ["wasm", "native"];
 const CONTENDERS = ["tls", ...ENGINES];
 const FLEET = Number(process.env.ITLS_BENCH_COUNT ?? 1000);
-const [FEW, MANY] = [FLEET / 2, 3 * FLEET];
+const [FEW, MANY] = [FLEET, 10 * FLEET];
 
 // A median of turns would leave out the garbage collections that fall in only some of them.
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;

@@ -59,11 +59,8 @@ export interface Proofs {
 }
 
 export function readName(info: CoreInfo): IdentityPeer {
-  return {
-    kind: "identity",
-    ...parseWireName(info["peer-name"]),
-    domain: fromUtf8(info["peer-domain"]) as string,
-  };
+  const { name, generation } = parseWireName(info["peer-name"]);
+  return { kind: "identity", name, generation, domain: fromUtf8(info["peer-domain"]) as string };
 }
 
 function readPeer(info: CoreInfo, { certificate, pskIdentity }: Proofs): Peer {

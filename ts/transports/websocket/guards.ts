@@ -1,6 +1,7 @@
 // Bounds on what `ws` holds for a peer, below iTLS and out of its sight.
 import type { Socket } from "node:net";
 import type { WebSocket } from "ws";
+import { retryable } from "../../errors.js";
 
 const MAX_BYTES_BEFORE_PROOF = 2 ** 20;
 const MAX_BYTES_OF_ALL = 256 * 2 ** 20;
@@ -23,7 +24,7 @@ export class UnprovedBudget {
       this.#total += length;
       if (own > (this.#total > MAX_BYTES_OF_ALL ? SURE_BYTES : MAX_BYTES_BEFORE_PROOF)) {
         release();
-        socket.destroy();
+        socket.destroy(retryable("overloaded", "The client sent too much before it had proved who it is."));
       }
     };
     socket.on("data", count);

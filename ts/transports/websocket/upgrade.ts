@@ -4,6 +4,7 @@ import type { Duplex } from "node:stream";
 import type { WebSocketLike } from "../../connection/carrier.js";
 import { ItlsError } from "../../errors.js";
 import { ignore } from "../../util/async.js";
+import { Counter } from "../../util/counter.js";
 import { addressResolver, type TrustProxy } from "../addresses.js";
 import { countStream } from "../descriptors.js";
 import type { Accept } from "../port.js";
@@ -55,8 +56,13 @@ export async function upgradeRoute(
   const sockets = new WebSocketServer({
     ...socketOptions(maxMessageSize),
     noServer: true,
+    clientTracking: false,
     handleProtocols: () => SUBPROTOCOL,
   });
+
+  // One listener serves all sockets, where the tracking of `ws` makes one for each.
+  const open = new Counter();
+  const onClose = (): void => open.decrement();
 
   function take(request: IncomingMessage, socket: Duplex, head: Buffer): void {
     const { origin, "x-forwarded-for": forwardedFor } = request.headers;
@@ -68,7 +74,8 @@ export async function upgradeRoute(
       const address = addressOf(request.socket.remoteAddress, forwardedFor);
       request.socket.setKeepAlive(true, 60_000);
       onUpgraded(socket);
-      webSocket.on("ping", answerPing);
+      open.increment();
+      webSocket.on("close", onClose).on("ping", answerPing);
       const accepted = accept(webSocket as WebSocketLike, address);
       unproved.watch(request.socket, accepted);
       // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
@@ -85,6 +92,9 @@ export async function upgradeRoute(
     path: rules.path,
     isOnPath: (request) => rules.isOnPath(request.url),
     take,
-    close: () => new Promise((resolve) => sockets.close(() => resolve())),
+    close() {
+      sockets.close();
+      return open.whenZero();
+    },
   };
 }
