@@ -118,7 +118,7 @@ test.each([
   ['{"things":["a"],"nextToken":"x"}', '"nextToken" shows that this is only one page'],
   ['```json\n["a"]\n```', "line 1: it is not a JSON value"],
   ["[]", "has no names"],
-  [iconv.encode("name\nДатчик-1\n", "cp1251"), 'as Windows-1252 this is "Äàò÷èê-1". Give its --encoding'],
+  [iconv.encode("name\nДатчик-1\n", "cp1251"), 'as Windows-1252 this is "Äàò÷èê-1". If that is right'],
   ["a\nPump, north\nb\n", "line 2: it has several cells"],
   ["name\na\n<b>b</b>&nbsp;\n", "line 3: it has several cells"],
   ["name,place\nPump, north,yard\n", "line 2: it has more cells than the header"],
@@ -147,6 +147,43 @@ test.each([
   expect(() => read(saved)).toThrow(
     expect.objectContaining({ code: "invalid-list", message: expect.stringContaining(message) }),
   );
+});
+
+describe("a list in a code page", () => {
+  const listOf = (name, encoding) => iconv.encode(`id;name\r\n1;sensor-1\r\n2;${name}\r\n`, encoding);
+
+  test.each([
+    "Küche",
+    "Straße",
+    "café",
+    "Almacén",
+    "Baño-2",
+    "São Paulo",
+    "Måler",
+    "Zoë",
+    "Hall – 1",
+    "ÖLTANK",
+  ])("gives %s from Windows-1252", (name) =>
+    expect(namesIn(listOf(name, "windows-1252"))).toEqual(["sensor-1", name]),
+  );
+
+  test.each(
+    Object.entries({
+      "windows-1250":
+        "Čerpadlo Łódź Kotłownia Měřič Kuchyň Węzeł Poznań Słońce Hűtő Kuća Bucătărie Šachta Garáž",
+      "windows-1251": "д-1 зон Цех-A",
+      "windows-1252": "Køkken Chaudière Forêt",
+      "windows-1253": "Αντλία",
+      "windows-1254": "Işık Soğutucu Kapı",
+      macintosh: "Küche café Gerät Köln Öl Ärger Straße Baño Chaudière Måler",
+      cp850: "Küche Gerät café Baño Köln",
+      shift_jis: "倉庫 センサー",
+      gbk: "温度",
+    }).flatMap(([encoding, names]) => names.split(" ").map((name) => [name, encoding])),
+  )("gives %s from %s only when that is said", (name, encoding) => {
+    expect(() => read(listOf(name, encoding))).toThrow(/line 3: .*--encoding/);
+    expect(namesIn(listOf(name, encoding), { encoding })).toEqual(["sensor-1", name]);
+  });
 });
 
 test.each(["thingName", "deviceId", "dev_eui", "Gerät", "Column1", "0", "ids.device_id"])(

@@ -3,7 +3,7 @@ import { ItlsError } from "../../errors.js";
 import { decodeSaved } from "../saved-text.js";
 import { visible } from "../terminal.js";
 import { readJsonList, startsAsJson } from "./json-list.js";
-import { checkNames, damageOf, type Entry } from "./names.js";
+import { checkNames, damageOf, type Entry, mayBeOtherCodePage } from "./names.js";
 import { Problems } from "./problems.js";
 import { filled, isTitled, type Row, readTable, type Table, USUAL_DELIMITERS } from "./table.js";
 
@@ -22,9 +22,6 @@ export interface DeviceList {
 }
 
 const WORKBOOK_SIGNATURES = ["504b0304", "d0cf11e0"];
-// Western words have no such run, and Cyrillic, Greek, Hebrew, Arabic and East Asian ones read as Windows-1252 do.
-// So does ASCII that is read as UTF-16.
-const MISREAD_CODE_PAGE = /[^ -~]{3}/;
 const TOTAL = /^(grand |sub)?totals?(:|\s|$)/i;
 const IN_QUOTES = "If it is one name, put it in double quotes, or give --delimiter.";
 
@@ -170,13 +167,14 @@ function readRows(text: string, options: ListOptions, notes: string[], problems:
 }
 
 function checkGuess(guess: string, entries: readonly Entry[], notes: string[], problems: Problems): void {
-  const misread = entries.find(({ name }) => MISREAD_CODE_PAGE.test(name));
+  const misread = entries.find(({ name }) => mayBeOtherCodePage(name));
   const affected = entries.find(({ name }) => /[^ -~]/.test(name));
   if (misread !== undefined) {
     problems.add(
       misread.place,
       `the list is not UTF-8, and as ${guess} this is ${visible(misread.name)}. ` +
-        'Give its --encoding, such as windows-1251, or save it as "CSV UTF-8".',
+        `If that is right, give --encoding ${guess.toLowerCase()}. Otherwise give the list's own, such as ` +
+        'windows-1250 or macintosh, or save it as "CSV UTF-8".',
     );
   } else if (affected !== undefined) {
     notes.push(

@@ -28,6 +28,17 @@ const DAMAGE: [RegExp, string][] = [
   ],
 ];
 
+// What a name in Windows-1250, Windows-1254 or Mac Roman does not turn into when it is read as Windows-1252: these
+// letters, and a sign that touches no letter. The bytes of è, ø and ê, for example, are also those of č, ř and ę.
+const SURELY_WESTERN = /[àáâäåçéëíîóôöúüß]|ñ(?=[aeiou])|ã(?=[eo])|(?<!\p{L})\P{L}(?!\p{L})/giu;
+// Cyrillic, Greek, Hebrew, Arabic and East Asian words become accented letters alone.
+const WORD_WITHOUT_ASCII = /(?<!\p{L})[^\P{L}a-zA-Z]+(?!\p{L})/u;
+
+/** For a name whose encoding was guessed. No detector can tell code pages apart by a few letters. */
+export function mayBeOtherCodePage(name: string): boolean {
+  return /[^ -~]/.test(name.replace(SURELY_WESTERN, "")) || WORD_WITHOUT_ASCII.test(name);
+}
+
 function isMisreadUtf8(name: string): boolean {
   if (!/[\u00c2-\u00f4]/.test(name)) {
     return false;
