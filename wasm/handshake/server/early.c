@@ -168,7 +168,9 @@ static itls_early_reason redeem(handshake *hs, span id, span stored) {
   uint32_t lifetime = read_uint(&in, 4, NULL);
   hs->server.early_limit = read_uint(&in, 4, NULL);
   span issued_for = read_bytes(&in, HASH_SHA256, NULL);
-  if (in.rest.size >= GT_SIZE) {
+  // The pairing stands in for the client's name. Whoever could forge a stateless ticket with one would need
+  // no client's key, and for that the gateway's key and a copy of its store are enough.
+  if (id.size > 0 && in.rest.size >= GT_SIZE) {
     hs->job.partial.has_client_base = gt_decode(&hs->job.partial.client_base, read_bytes(&in, GT_SIZE, NULL));
   }
   if (is_hidden && !recall_holder(hs, &in)) {
