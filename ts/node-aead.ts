@@ -9,7 +9,7 @@ function cipherFor(key: Uint8Array): CipherGCMTypes {
 /** What `connect` and gateways use: the addon's AES-GCM for records of every size, or else Node's. */
 export function fastestAead(): HostAead {
   const addon = loadedAddon();
-  return addon === undefined ? nodeAead : { fromSize: 1, seal: addon.seal, open: addon.open };
+  return addon?.hasFastAes ? { fromSize: 1, seal: addon.seal, open: addon.open } : nodeAead;
 }
 
 /** Node's AES-GCM, which `connect` and gateways use unless the addon is installed. An Endpoint takes it as `aead`. */

@@ -88,8 +88,7 @@ test("a resumed connection has it do X25519 and the records", async () => {
   expect((await connection.receive()).data).toBe("hello");
   expect(connection.handshake.mode).toBe("resumed");
   expect(x25519).toHaveBeenCalledTimes(4);
-  expect(seal).toHaveBeenCalled();
-  expect(open).toHaveBeenCalled();
+  expect([seal, open].map(({ mock }) => mock.calls.length > 0)).toEqual([addon.hasFastAes, addon.hasFastAes]);
 });
 
 test("it is told to wipe a key that is destroyed", async () => {

@@ -12,6 +12,8 @@ export interface Addon {
   forgetKeys(): void;
   /** Without a point, it takes the base point. False for a point of small order. */
   x25519(scalar: Uint8Array, out: Uint8Array, point?: Uint8Array): boolean;
+  /** Whether `seal` and `open` use the processor's AES instructions. Without them, Node's own are faster. */
+  readonly hasFastAes: boolean;
   /** These two are those of a HostAead. */
   seal(key: Uint8Array, nonce: Uint8Array, aad: Uint8Array, data: Uint8Array, tag: Uint8Array): void;
   open(key: Uint8Array, nonce: Uint8Array, aad: Uint8Array, data: Uint8Array, tag: Uint8Array): boolean;

@@ -52,13 +52,14 @@ endif()
 if(AWS_LC_ASSEMBLY)
   enable_language(ASM)
   set(generated fipsmodule/aesni-x86_64 fipsmodule/aesni-gcm-x86_64 fipsmodule/vpaes-x86_64 fipsmodule/ghash-x86_64
-    fipsmodule/ghash-ssse3-x86_64 fipsmodule/sha256-x86_64 fipsmodule/sha512-x86_64 chacha/chacha-x86_64
+    fipsmodule/ghash-ssse3-x86_64 fipsmodule/sha256-x86_64 fipsmodule/sha512-x86_64
     cipher_extra/chacha20_poly1305_x86_64)
   list(TRANSFORM generated REPLACE "(.+)" "${AWS_LC}/generated-src/linux-x86_64/crypto/\\1.S")
   file(GLOB x25519 ${AWS_LC}/third_party/s2n-bignum/s2n-bignum-imported/x86_att/curve25519/curve25519_x25519*.S)
   add_library(itls_aws_lc_assembly OBJECT EXCLUDE_FROM_ALL ${generated} ${x25519})
   target_link_libraries(itls_aws_lc_assembly PRIVATE itls_aws_lc_code)
   target_compile_definitions(itls_aws_lc_assembly PRIVATE S2N_BN_HIDE_SYMBOLS)
+  set_property(SOURCE deps/chacha.c deps/ml-kem.c PROPERTY COMPILE_DEFINITIONS OPENSSL_NO_ASM)
   aws_lc_files(choosers fipsmodule cpucap/cpu_intel curve25519/curve25519_s2n_bignum_asm)
   target_sources(itls_aws_lc PRIVATE ${choosers} $<TARGET_OBJECTS:itls_aws_lc_assembly>)
 endif()

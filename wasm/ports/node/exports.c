@@ -1,4 +1,5 @@
 // What require("itls-native") gives. The interface Addon in ts/engine/addon.ts describes it.
+#include <openssl/aead.h>
 #include <stdio.h>
 
 #include "identity/agreement.h"
@@ -35,9 +36,11 @@ static napi_value forget_keys(napi_env env, napi_callback_info info) {
 NAPI_MODULE_INIT() {
   char text[32];
   napi_value format = NULL;
+  napi_value has_fast_aes = NULL;
   int size = snprintf(text, sizeof text, "%d/%d/%d", AGREEMENT_VERSION, ITLS_AGREEMENT_JOB_SIZE,
                       ITLS_AGREEMENT_RESULT_SIZE);
-  if (addon_start(env) == NULL || napi_create_string_utf8(env, text, (size_t)size, &format) != napi_ok) {
+  if (addon_start(env) == NULL || napi_create_string_utf8(env, text, (size_t)size, &format) != napi_ok ||
+      napi_get_boolean(env, EVP_has_aes_hardware() == 1, &has_fast_aes) != napi_ok) {
     return NULL;
   }
   const napi_property_descriptor properties[] = {
@@ -46,6 +49,7 @@ NAPI_MODULE_INIT() {
       {.utf8name = "x25519", .method = addon_x25519, .attributes = napi_enumerable},
       {.utf8name = "seal", .method = addon_seal, .attributes = napi_enumerable},
       {.utf8name = "open", .method = addon_open, .attributes = napi_enumerable},
+      {.utf8name = "hasFastAes", .value = has_fast_aes, .attributes = napi_enumerable},
       {.utf8name = "format", .value = format, .attributes = napi_enumerable},
   };
   napi_define_properties(env, exports, sizeof properties / sizeof *properties, properties);
