@@ -139,7 +139,9 @@ describe("a gateway that is bundled into one file", () => {
     const outfile = join(folder, "gateway.mjs");
     const options = { bundle: true, minify: true, keepNames: true, platform: "node", format: "esm", outfile };
     await build({ stdin: { contents: PROGRAM, resolveDir: root }, ...options });
-    const { stdout } = await promisify(execFile)(process.execPath, [...flags, outfile], { timeout: 25_000 });
+    // The addon is not installed beside the bundle.
+    const settings = { timeout: 25_000, env: { ...process.env, ITLS_ENGINE: "wasm" } };
+    const { stdout } = await promisify(execFile)(process.execPath, [...flags, outfile], settings);
     expect(stdout.trim()).toBe(expected);
   });
 });
