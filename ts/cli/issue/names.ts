@@ -20,6 +20,10 @@ const DAMAGE: [RegExp, string][] = [
     /^(#+\s|```|[-*+•]\s|\/\/|<\S.*>$|\{.*\}$|\[.*\]$|\(.*\)$|[|│].*[|│]$|[\s=*+|:~_\u2500-\u257f-]{3,}$|[{}[\]]+$)/,
     "looks like a comment or markup, and a list has none. Delete the line.",
   ],
+  [
+    /<\/?[a-z][^<>]*>|&(nbsp|amp|lt|gt|quot|#\d+);|^(\*\*|`).+\2$/i,
+    "has HTML or Markdown in it. Leave only the name.",
+  ],
   [/^(-+|\?+|n\/a)$/i, "stands for no name. Fill it in, or delete the row."],
   [/\ufffd/, "has a character that was lost in saving. Save the list as UTF-8, or give --encoding."],
   [
