@@ -6,6 +6,7 @@
 // the application is at work.
 import type { Channel } from "../delivery/channel.js";
 import { type CloseOptions, encodeClose } from "../endpoint/control.js";
+import type { Endpoint } from "../endpoint/endpoint.js";
 import type { Writer } from "./writer.js";
 
 /** How both sides see a close that came because an epoch had ended. */
@@ -51,7 +52,7 @@ export function readingPatienceMs({ activity, isAbandoned }: Channel["inbox"], l
 
 /** What the close of a connection with acknowledgements depends on, beside its channel. */
 export interface Closing {
-  readonly endpoint: { readonly peerHasClosed: boolean };
+  readonly endpoint: Endpoint;
   readonly settings: { readonly closeTimeoutMs: number };
   readonly peerHasEnded: boolean;
   /** Whether there has been no progress for this long. If not, the connection runs again when that may be so. */
