@@ -93,7 +93,7 @@ test("a stranger's large WebSocket message is cut off before it is whole", async
   const socket = new WebSocket((await startGateway({ onError })).url, "itls.v1").on("error", () => {});
   await once(socket, "open");
   socket.send(new Uint8Array(2 * 2 ** 20), { fin: false });
-  await vi.waitFor(() => expect(onError.mock.calls[0][0].code).toBe("overloaded"), 10_000);
+  await vi.waitFor(() => expect(onError.mock.calls[0][0].code).toBe("connection-lost"), 10_000);
   expect(onError.mock.calls[0][0].message).toContain("before it had proved");
 });
 

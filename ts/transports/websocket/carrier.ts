@@ -141,6 +141,17 @@ export class WebSocketCarrier implements Carrier {
     }
   }
 
+  /** Says why a socket is about to be cut. Its client may have sent no whole message, and must not pass for a probe. */
+  static noteExcess(webSocket: object, size: number): void {
+    const carrier = carriers.get(webSocket);
+    if (carrier !== undefined) {
+      carrier.#onError(
+        retryable("connection-lost", `The client sent ${size} bytes before it had proved who it is.`),
+      );
+      carrier.#sink.buffering?.(size);
+    }
+  }
+
   #onMessage(data: unknown): void {
     const bytes = data instanceof Uint8Array ? data : viewOf(data);
     this.#partialSize = 0;

@@ -1,7 +1,6 @@
 // Bounds on what `ws` holds for a peer, below iTLS and out of its sight.
 import type { Socket } from "node:net";
 import type { WebSocket } from "ws";
-import { retryable } from "../../errors.js";
 
 const MAX_BYTES_BEFORE_PROOF = 2 ** 20;
 const MAX_BYTES_OF_ALL = 256 * 2 ** 20;
@@ -12,7 +11,7 @@ const SURE_BYTES = 64 * 1024;
 export class UnprovedBudget {
   #total = 0;
 
-  watch(socket: Socket, proved: Promise<unknown>): void {
+  watch(socket: Socket, proved: Promise<unknown>, onExcess: (size: number) => void): void {
     let own = 0;
     const release = (): void => {
       socket.off("data", count);
@@ -23,8 +22,9 @@ export class UnprovedBudget {
       own += length;
       this.#total += length;
       if (own > (this.#total > MAX_BYTES_OF_ALL ? SURE_BYTES : MAX_BYTES_BEFORE_PROOF)) {
+        onExcess(own);
         release();
-        socket.destroy(retryable("overloaded", "The client sent too much before it had proved who it is."));
+        socket.destroy();
       }
     };
     socket.on("data", count);

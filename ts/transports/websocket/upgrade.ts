@@ -77,7 +77,7 @@ export async function upgradeRoute(
       open.increment();
       webSocket.on("close", onClose).on("ping", answerPing);
       const accepted = accept(webSocket as WebSocketLike, address);
-      unproved.watch(request.socket, accepted);
+      unproved.watch(request.socket, accepted, (size) => WebSocketCarrier.noteExcess(webSocket, size));
       // A borrowed server's sockets are counted from here on. Those of its other requests are its owner's.
       countStream(socket, accepted);
       // `ws` keeps a socket's error to itself, and the gateway should hear why a handshake was cut.
