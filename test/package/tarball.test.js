@@ -20,7 +20,7 @@ describe("the tarball", { timeout: 180_000 }, () => {
   test("holds the built package and its docs, and no source or test", () => {
     const paths = installed.packed.files.map(({ path }) => path);
     const expected =
-      /^(package\.json|README\.md|LICENSE|docs\/.+\.(md|png|svg|pv)|dist\/(.+\.js|(cjs\/)?types\/.+\.d\.ts|cjs\/package\.json|[\w-]+\.wasm|THIRD-PARTY-NOTICES\.txt))$/;
+      /^(package\.json|(README|CHANGELOG)\.md|LICENSE|docs\/.+\.(md|png|svg|pv)|dist\/(.+\.js|(cjs\/)?types\/.+\.d\.ts|cjs\/package\.json|[\w-]+\.wasm|THIRD-PARTY-NOTICES\.txt))$/;
     expect(paths.filter((path) => !expected.test(path) || /\btest\b/.test(path))).toEqual([]);
     expect(paths).toEqual(expect.arrayContaining(["dist/index.js", "dist/node.js", "dist/types/index.d.ts"]));
   });
