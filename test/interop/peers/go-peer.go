@@ -145,5 +145,7 @@ func main() {
 	}()
 	must(io.Copy(os.Stdout, conn))
 	tell("closed", "cleanly")
+	// Close sends no close_notify if the other goroutine has not yet returned from a Write. This waits for it.
+	conn.CloseWrite()
 	conn.Close()
 }
