@@ -488,9 +488,7 @@ export class ConnectionDriver
         channel.session.finish(this.#pump.lossError);
       }
       this.#checkReading(channel);
-      if (this.#state !== "open") {
-        this.#advanceClose(channel);
-      }
+      this.#advanceClose(channel);
     }
     if (this.hasEnded) {
       return;

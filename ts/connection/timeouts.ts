@@ -1,4 +1,4 @@
-import { GOING_AWAY } from "../endpoint/control.js";
+import { type CloseOptions, GOING_AWAY } from "../endpoint/control.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import { type ItlsError, retryable } from "../errors.js";
 import type { ConnectionSettings } from "../options/connection.js";
@@ -12,7 +12,7 @@ export interface TimeoutsOwner {
   /** It has stopped reading, and so could not hear the answer to a ping. */
   readonly isInputPaused: boolean;
   run(): void;
-  close(options: { code: number; reason: string }): void;
+  close(options: CloseOptions): void;
   abort(error: ItlsError): void;
 }
 

@@ -2,7 +2,7 @@ import type { Channel, Output } from "../delivery/channel.js";
 import type { Outgoing } from "../delivery/outgoing.js";
 import type { Endpoint } from "../endpoint/endpoint.js";
 import type { ItlsError } from "../errors.js";
-import { Timer } from "../util/timer.js";
+import { Watchdog } from "../util/timer.js";
 import type { Pump } from "./pump.js";
 
 const ACK_DELAY_MS = 200;
@@ -17,10 +17,10 @@ export class Writer {
   readonly #endpoint: Endpoint;
   readonly #pump: Pump;
   readonly #owner: { run(): void };
-  /** Since when an ack has been waiting for company, or "late" once it has waited long enough. */
-  #ackDue: number | "late" | undefined;
-  /** It is left running when an ack goes, since a fast exchange would otherwise set and clear it all the time. */
-  #ackTimer: Timer | undefined;
+  /** Since when an ack has been waiting for company. */
+  #ackDueSince: number | undefined;
+  /** Until it fires. It runs on when an ack goes, since a fast exchange would otherwise start it all the time. */
+  #ackDelay: Watchdog | undefined;
   /** What is in the Endpoint's output, and has not reached the carrier. */
   #unwritten: Outgoing["sent"][] | undefined;
 
@@ -48,14 +48,15 @@ export class Writer {
   /** Writes an ack if one is urgent or has waited long enough. Otherwise it notes since when one has been due. */
   acknowledge(channel: Channel): void {
     const due = this.#endpoint.canSend ? channel.ackDue : "no";
+    const isLate = this.#ackDueSince !== undefined && this.#ackDelay === undefined;
     if (due === "no") {
-      this.#ackDue = undefined;
-    } else if (due === "now" || this.#ackDue === "late") {
-      this.#ackDue = undefined;
+      this.#ackDueSince = undefined;
+    } else if (due === "now" || isLate) {
+      this.#ackDueSince = undefined;
       this.write(channel.ack());
-    } else if (this.#ackDue === undefined) {
-      this.#ackDue = performance.now();
-      this.#ackTimer ??= this.#waitToAcknowledge(ACK_DELAY_MS);
+    } else if (this.#ackDueSince === undefined) {
+      this.#ackDueSince = performance.now();
+      this.#ackDelay === undefined ? this.#startAckDelay() : this.#ackDelay.touch();
     }
   }
 
@@ -64,12 +65,13 @@ export class Writer {
     const endpoint = this.#endpoint;
     let output: Output | undefined;
     while (channel.hasWork && endpoint.canSend && this.#hasRoom(output !== undefined)) {
-      output = channel.next(endpoint, this.#ackWaitedMs >= ACK_RIDES_AFTER_MS);
+      const since = this.#ackDueSince;
+      output = channel.next(endpoint, since !== undefined && performance.now() - since >= ACK_RIDES_AFTER_MS);
       if (output === undefined) {
         break;
       }
       this.write(output);
-      this.#ackDue = channel.ackDue === "no" ? undefined : this.#ackDue;
+      this.#ackDueSince = channel.ackDue === "no" ? undefined : since;
     }
   }
 
@@ -94,26 +96,16 @@ export class Writer {
   }
 
   stop(): void {
-    this.#ackTimer?.clear();
+    this.#ackDelay?.stop();
   }
 
-  get #ackWaitedMs(): number {
-    const since = this.#ackDue;
-    return since === undefined ? 0 : since === "late" ? Infinity : performance.now() - since;
-  }
-
-  #waitToAcknowledge(delayMs: number): Timer {
-    const timer = new Timer("foreground");
-    timer.set(delayMs, () => {
-      const leftMs = ACK_DELAY_MS - this.#ackWaitedMs;
-      const isDue = this.#ackDue !== undefined;
-      this.#ackTimer = isDue && leftMs > 0 ? this.#waitToAcknowledge(leftMs) : undefined;
-      if (isDue && leftMs <= 0) {
-        this.#ackDue = "late";
-        this.#owner.run();
-      }
-    });
-    return timer;
+  #startAckDelay(): void {
+    const fire = (): void => {
+      this.#ackDelay = undefined;
+      this.#owner.run();
+    };
+    this.#ackDelay = new Watchdog("foreground", () => ACK_DELAY_MS, fire);
+    this.#ackDelay.check();
   }
 
   // Small messages are gathered, so that the carrier gets them in one write.
