@@ -1,7 +1,7 @@
 import type { Engine } from "../engine/engine.js";
 import { CoreAuthority } from "../engine/keys.js";
 import { ItlsError } from "../errors.js";
-import { type Bytes, equalBytes, fromBase64Url, fromUtf8, toBase64Url, viewOf } from "../util/bytes.js";
+import { type Bytes, fromBase64Url, fromUtf8, toBase64Url, viewOf } from "../util/bytes.js";
 
 /** An authority's public parameters: `authority.params` (base64url), or the same as bytes. */
 export type AuthorityParams = string | Uint8Array;
@@ -19,8 +19,6 @@ const MAX_REMEMBERED = 1024;
 
 // Loading costs two pairings, and a client names the same authorities on every connection.
 const remembered = /* @__PURE__ */ new Map<string, PublicAuthority>();
-// Each handshake names two, which are most often the same as the last.
-let last: { readonly bytes: Bytes; readonly authority: PublicAuthority } | undefined;
 
 export function describeAuthority(core: CoreAuthority): PublicAuthority {
   const authority = {
@@ -45,12 +43,7 @@ export function loadAuthority(engine: Engine, params: unknown): PublicAuthority 
       "An authority is named by its parameters: pass authority.params.",
     );
   }
-  if (last === undefined || !equalBytes(bytes, last.bytes)) {
-    const authority =
-      remembered.get(toBase64Url(bytes)) ?? describeAuthority(CoreAuthority.load(engine, bytes));
-    last = { bytes: new Uint8Array(bytes), authority };
-  }
-  return last.authority;
+  return remembered.get(toBase64Url(bytes)) ?? describeAuthority(CoreAuthority.load(engine, bytes));
 }
 
 export function epochAt({ epochSeconds }: PublicAuthority, timeMs: number): number {

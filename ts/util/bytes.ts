@@ -66,11 +66,7 @@ export function concat(parts: readonly Uint8Array[]): Bytes {
 }
 
 export function equalBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
-  let at = 0;
-  while (a !== undefined && at < a.length && a[at] === b?.[at]) {
-    at++;
-  }
-  return a?.length === b?.length && at === (a?.length ?? 0);
+  return a?.length === b?.length && (a ?? NO_BYTES).every((byte, i) => byte === b?.[i]);
 }
 
 export function toBase64Url(bytes: Uint8Array): string {
