@@ -260,6 +260,7 @@ export class Endpoint {
 
   /** Bytes from the peer, split anywhere, or one datagram. After the end they are ignored. */
   receive(data: ArrayBuffer | ArrayBufferView): void {
+    // A Node Buffer is read as it is, since a view of each would add 2% to a small message. Its `slice` does not copy.
     const bytes = data instanceof Uint8Array ? data : viewOf(data);
     if (bytes === undefined) {
       throw invalidArgument("receive takes bytes.");
