@@ -158,7 +158,9 @@ describe("the certificate", () => {
   test("is replaced while running, and a client comes back with 0-RTT", async () => {
     const gateway = await startGateway(PORTS);
     const [before, overWebSocket] = [urlOf(gateway), await dial(gateway.url)];
-    const client = createClient(() => urlOf(gateway), {
+    // A dial that reached the old server as it stopped would spend the ticket there.
+    let replaced = Promise.resolve();
+    const client = createClient(() => replaced.then(() => urlOf(gateway)), {
       credential: sensorKey,
       peer: "gateway",
       store: new MemoryStore(),
@@ -170,7 +172,8 @@ describe("the certificate", () => {
     const first = client.connection;
     await first.confirmed;
 
-    await gateway.setWebTransportCertificate(certificateFor(10));
+    replaced = gateway.setWebTransportCertificate(certificateFor(10));
+    await replaced;
     expect(await first.closed).toMatchObject({ code: 1001 });
     await client.receive();
     expect(client.connection.handshake.earlyData).toBe("accepted");
